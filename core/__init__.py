@@ -1,0 +1,1 @@
+"""The engine: columns and shapes in, decisions out. It runs without QGIS."""

@@ -1,0 +1,122 @@
+"""A layer made ready for either job: its table, its shapes, and the hashes of its content."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Hashes, Ints, Objects, runs
+from .digest import attribute_hashes, content_digest, labels, mix
+from .errors import FeatureIdentityError, some_of
+from .frame import Frame, declared_frame, fitting_frame
+from .host import Host
+from .progress import phase, warn
+from .shapes import Shapes, measure, parse
+from .table import Column, Geometry, Table
+from .text import apply
+
+
+@dataclass(frozen=True, eq=False)
+class Delivery:
+    table: Table
+    shapes: Shapes
+    row_hashes: Hashes  # of geometry and attributes, without the format's row key
+
+    def __len__(self) -> int:
+        return len(self.row_hashes)
+
+    def digest(self, named: Sequence[str] = ()) -> str:
+        """Of the whole content. A row key counts only if it is among the `named` fields."""
+        keys = {c.name: c for c in self.table.require(named) if c.field.row_key}
+        crs = self.table.geometry.crs if self.table.geometry else ""
+        return content_digest(self.row_hashes + attribute_hashes(keys.values(), len(self)), crs)
+
+    @cached_property
+    def copy_numbers(self) -> Ints:
+        """1, 2, ... among rows of the same content, and 0 for a row that has no copy."""
+        order = np.argsort(self.row_hashes)
+        _, sizes = runs(self.row_hashes[order])
+        copies = order[np.repeat(sizes > 1, sizes)]
+        copies = copies[np.lexsort([*self._fine_differences(copies), self.row_hashes[copies]])]
+        starts, sizes = runs(self.row_hashes[copies])
+        numbers = np.zeros(len(self), np.int32)
+        numbers[copies] = np.arange(len(copies)) - np.repeat(starts, sizes) + 1
+        return numbers
+
+    def _fine_differences(self, rows: Ints) -> list[Ints]:
+        """Sort keys for what content leaves out (NULL or "", M, ring order), the weakest first."""
+        columns = sorted(self.table.columns, key=lambda c: (not c.field.row_key, c.name))
+        keys = [
+            c.take(rows).ranks()
+            if c.field.row_key
+            else _spelling_ranks(c.values[rows], c.null[rows])
+            for c in columns
+        ]
+        if self.table.geometry is not None:
+            keys.append(_spelling_ranks(self.table.geometry.wkb[rows], np.zeros(len(rows), bool)))
+        return keys
+
+    @cached_property
+    def content_ranks(self) -> Ints:
+        """A total order of the rows that does not depend on how they were stored."""
+        ranks = np.empty(len(self), np.int32)
+        ranks[np.lexsort([self.copy_numbers, self.row_hashes])] = np.arange(len(self))
+        return ranks
+
+    def content_hashes(self, rows: Ints) -> Objects:
+        """The computed field `content_hash`. Identical rows get the suffixes -1, -2."""
+        names = labels("h", self.row_hashes[rows])
+        numbers = self.copy_numbers[rows]
+        names[numbers > 0] += apply("-{}".format, numbers[numbers > 0])
+        return names
+
+
+def _spelling_ranks(values: Objects, null: np.ndarray) -> Ints:
+    if values.dtype != object:
+        return null.astype(np.int8)
+    return np.unique(apply(repr, values), return_inverse=True)[1]
+
+
+def prepare(tables: Sequence[Table], crs: str | None, host: Host) -> tuple[Frame, list[Delivery]]:
+    """Bring layers into one frame: that of `crs`, else one in metres that fits the first."""
+    share = 1 / len(tables)
+    parsed = []
+    for table in tables:
+        with phase(0.3 * share):
+            parsed.append(parse(table.geometry or Geometry(np.full(len(table), None)), host))
+    points_only = all(layer.xy is not None for layer in parsed)
+    if crs:
+        frame = declared_frame(crs, points_only, host)
+    else:
+        known = [layer for layer in parsed if layer.crs] or parsed
+        guide = next((layer for layer in known if layer.hashes.any()), known[0])
+        frame = fitting_frame(guide.crs, guide.sample(), points_only, host)
+        for layer in parsed:
+            layer.crs = layer.crs or guide.crs
+    deliveries = []
+    for table, layer in zip(tables, parsed, strict=True):
+        if table.geometry is not None and not table.geometry.crs:
+            taken = f"to be in {(layer.crs or frame.crs)[:80]}" if frame.crs else "as they are"
+            warn(f'The layer "{table.name}" has no CRS. Its coordinates are taken {taken}.')
+        with phase(0.4 * share):
+            shapes = measure(layer, frame, host)
+        with phase(0.3 * share):
+            hashes = attribute_hashes(table.content.columns, len(table)) + mix(shapes.hashes)
+        deliveries.append(Delivery(table, shapes, hashes))
+    return frame, deliveries
+
+
+def require_identifier(column: Column, remedy: str, blanks_allowed: bool = False) -> None:
+    """Refuse, with `ID_NOT_UNIQUE`, an identifier that repeats or is blank."""
+    text = column.text
+    faults = []
+    counts = np.bincount(text.codes[~text.blank], minlength=len(text.distinct))
+    if (counts > 1).any():
+        faults.append(f"repeats the values {some_of(sorted(text.distinct[counts > 1]))}")
+    if not blanks_allowed and text.blank.any():
+        faults.append(f"is blank in {text.blank.sum():,} of {len(column):,} rows")
+    if faults:
+        raise FeatureIdentityError(
+            "ID_NOT_UNIQUE", f'The identifier "{column.name}" {" and ".join(faults)}. {remedy}'
+        )

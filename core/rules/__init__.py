@@ -1,0 +1,1 @@
+"""Deduplication rules: their vocabulary, their file format, and how their votes are counted."""
