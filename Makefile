@@ -10,7 +10,7 @@ test: lint pytest
 lint:
 	$(IN_QGIS) ruff check .
 	$(IN_QGIS) ruff format --check .
-	$(IN_QGIS) sh -c 'MYPYPATH="$$QGIS_CUSTOM_CONFIG_PATH/profiles/default/python/plugins" mypy -p feature_identity'
+	$(IN_QGIS) mypy -p feature_identity
 
 pytest:
 	$(IN_QGIS) pytest -n 2

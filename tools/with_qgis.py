@@ -16,6 +16,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "feature-identity"
+PLUGINS = Path("profiles", "default", "python", "plugins")
 RUNTIME = ["pip", "shapely>=2", "numpy", "pyproj", "pyyaml", "libgdal-arrow-parquet"]
 # Left free, the solver takes an old sqlite package, which overwrites the library that GDAL needs.
 RUNTIME += ["sqlite>=3.45", "python>=3.11,<3.13"]
@@ -63,7 +64,7 @@ def _private_profile(version: str) -> Path:
     name = hashlib.sha256(bytes(CHECKOUT)).hexdigest()[:12]
     root = CACHE / "settings" / f"{version}-{name}"
     profile = root / "profiles" / "default"
-    link = profile / "python" / "plugins" / "feature_identity"
+    link = root / PLUGINS / "feature_identity"
     if not link.is_symlink():
         shutil.rmtree(root, ignore_errors=True)
         (profile / "QGIS").mkdir(parents=True)
@@ -79,7 +80,10 @@ def main(command: list[str]) -> None:
     prefix = conda_environment(f"qgis-{version}", [f"qgis={version}", *RUNTIME], requirements)
     os.environ["CONDA_PREFIX"] = str(prefix)
     os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    os.environ.setdefault("QGIS_CUSTOM_CONFIG_PATH", str(_private_profile(version)))
+    settings = _private_profile(version)
+    os.environ["QGIS_CUSTOM_CONFIG_PATH"] = str(settings)
+    # Scripts and mypy find the checkout under its package name, whatever its folder is called.
+    os.environ["PYTHONPATH"] = os.environ["MYPYPATH"] = str(settings / PLUGINS)
     if not os.environ.get("DISPLAY"):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     # Activation turns PROJ's network on; offline, that yields unusable coordinates and no error.

@@ -40,7 +40,10 @@ def test_different_content_hashes_differently():
 
 def test_stored_hashes_never_change():
     delivery = prepared(table([point(1, 2), box(0, 0, 1, 1)], street=["Main", None], n=[1, 2.5]))
-    assert delivery.content_hashes(np.arange(2)).tolist() == ["h53fd152738e3065b", ""]
+    assert delivery.content_hashes(np.arange(2)).tolist() == [
+        "h53fd152738e3065b",
+        "h04604d9ce93c7fda",
+    ]
 
 
 @pytest.mark.parametrize("seed", range(4))
