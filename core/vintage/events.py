@@ -1,0 +1,12 @@
+"""The words in which the result is told."""
+
+RETAINED, CHANGED, SPLIT, MERGED = "retained", "changed", "split", "merged"
+CREATED, RETIRED, AMBIGUOUS, REORGANIZED = "created", "retired", "ambiguous", "reorganized"
+EVENTS = (RETAINED, CHANGED, SPLIT, MERGED, CREATED, RETIRED, AMBIGUOUS, REORGANIZED)
+
+BY_ID, BY_OVERLAP, BY_KEY = "stable_id", "overlap", "source_key"
+BY_PROXIMITY, BY_REVIEW = "proximity", "manual_review"
+DECIDERS = (BY_ID, BY_OVERLAP, BY_KEY, BY_PROXIMITY, BY_REVIEW)
+
+RENUMBERED, RECYCLED, OUTLIVED = "renumbered", "recycled", "outlived"
+FINDINGS = (RENUMBERED, RECYCLED, OUTLIVED)

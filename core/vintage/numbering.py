@@ -1,0 +1,41 @@
+"""The canonical order of a layer's features, and the identifiers of a first vintage."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Ints, Objects, combine, factorize
+from ..delivery import Delivery, prepare
+from ..host import Host
+from ..progress import phase
+from ..table import Table
+from .fields import STABLE_ID
+from .keys import Key
+from .minting import Mint
+
+
+def canonical_order(delivery: Delivery, key: Key) -> Ints:
+    """The rows by geometry (west to east, then south to north), then key, then content."""
+    corners = np.nan_to_num(delivery.shapes.bounds[:, :2], nan=np.inf)
+    places = combine(factorize(corners[:, 0])[0], factorize(corners[:, 1])[0])
+    order = np.argsort(places)
+    tied = np.flatnonzero(np.bincount(places)[places[order]] > 1)
+    if len(tied):
+        rows = order[tied]
+        ties = [delivery.copy_numbers[rows], delivery.row_hashes[rows], *key.ranks(rows)[::-1]]
+        order[tied] = rows[np.lexsort([*ties, delivery.shapes.hashes[rows], places[rows]])]
+    return order
+
+
+def first_identifiers(
+    table: Table, mint: Mint, host: Host, key_fields: Sequence[str] = (), crs: str | None = None
+) -> Objects:
+    """An identifier for each row of a layer that has none: those that a match would give it."""
+    key = Key.of(table, key_fields)
+    with phase(0.7):
+        _, (delivery,) = prepare([table], crs, host)
+    return mint.identifiers(np.argsort(canonical_order(delivery, key)), len(table))
+
+
+def with_stable_id(table: Table, identifiers: Objects) -> Table:
+    return table.extended(Table.of([STABLE_ID], {STABLE_ID.name: identifiers}, len(table)))
