@@ -1,8 +1,27 @@
 """A rule as one frozen value, whether it came from a dialog or from a manifest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 COMPLETENESS, CONTENT_HASH = "completeness", "content_hash"
+AUTO = "auto"  # as a manifest's crs
+
+# What each key of a manifest may be. Dialogs store a position, so options are only ever appended.
+CHOICES = {
+    "predicate": ("dwithin", "intersects", "equals_exact", "equals", "overlap"),
+    "unlocated": ("skip", "compare", "copies"),
+    "on_conflict": ("distinct", "review"),
+    "both_blank": ("completes", "agrees", "abstains"),
+    "order": ("asc", "desc"),
+    "attributes": ("none", "fill_nulls_from_losers"),
+    "geometry": ("keep_survivor", "centroid_of_group"),
+    "on_unresolved": ("quarantine_group", "merge_matches"),
+    "transitivity": ("clique", "connected"),
+}
+
+
+def keys_of(part: type) -> tuple[str, ...]:
+    """The keys of a part of a manifest, which are its class's own names."""
+    return tuple(field.name for field in fields(part))
 
 
 @dataclass(frozen=True)
@@ -13,9 +32,9 @@ class BlockingKey:
 
 @dataclass(frozen=True)
 class Spatial:
-    predicate: str  # dwithin, intersects, equals_exact, equals or overlap
+    predicate: str
     radius: float | None = None
-    tolerance: float = 0.0
+    tolerance: float = 0.001  # of `equals`
     min_ratio: float | None = None
     unlocated: str = "skip"
     accuracy_field: str | None = None
@@ -64,6 +83,10 @@ class Rule:
     transitivity: str = "clique"
     max_block_size: int = 100_000
     max_pairs: int = 50_000_000
+
+    @property
+    def top_score(self) -> float:
+        return sum(vote.weight for vote in self.agreement)
 
     @property
     def compared_fields(self) -> list[str]:

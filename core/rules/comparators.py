@@ -1,0 +1,99 @@
+"""Comparators: how a vote measures two values that are not equal."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Objects, factorize
+from ..errors import FeatureIdentityError, some_of
+from ..progress import warn
+from ..text import Coded, apply
+from . import letters, tokens
+from .letters import Sequences
+
+MAX_TEXT_LENGTH = 1_000
+MIN_SIMILARITY, TOLERANCE = "min_similarity", "tolerance"
+
+Measure = Callable[[Ints, Ints], Floats]
+"""From the codes of two different values, neither blank, to their similarity or difference."""
+
+
+@dataclass(frozen=True)
+class Comparator:
+    meaning: str
+    bar: str | None  # the vote's key that says what agrees; None where only equal values do
+    prepare: Callable[[Coded, str], Measure]  # given a field's values, and its name
+
+
+def _refuse_long_text(values: Coded, field: str) -> None:
+    too_long = values.distinct[apply(len, values.distinct) > MAX_TEXT_LENGTH]
+    if len(too_long):
+        raise FeatureIdentityError(
+            "TEXT_TOO_LONG",
+            f'The field "{field}" holds text of over {MAX_TEXT_LENGTH:,} characters, which is too '
+            f"long to compare by similarity: {some_of(sorted(too_long), most=2)}. Shorten it, or "
+            "vote on this field with compare: exact.",
+        )
+
+
+def _of_texts(meaning: str, similarity: Callable[[Objects, Ints, Ints], Floats]) -> Comparator:
+    def prepare(values: Coded, field: str) -> Measure:
+        _refuse_long_text(values, field)
+
+        def measure(left: Ints, right: Ints) -> Floats:
+            codes, used = factorize(np.concatenate([left, right]))
+            return similarity(values.distinct[used], codes[: len(left)], codes[len(left) :])
+
+        return measure
+
+    return Comparator(meaning, MIN_SIMILARITY, prepare)
+
+
+def _of_letters(meaning: str, similarity: Callable[[Sequences, Sequences], Floats]) -> Comparator:
+    def of_texts(texts: Objects, left: Ints, right: Ints) -> Floats:
+        spelt = Sequences.of_letters(texts)
+        return similarity(spelt.take(left), spelt.take(right))
+
+    return _of_texts(meaning, of_texts)
+
+
+def _of_amounts(meaning: str, read: Callable[[str], float], form: str) -> Comparator:
+    def amount(text: str) -> float:
+        try:
+            return number if math.isfinite(number := read(text)) else math.nan
+        except ValueError:
+            return math.nan
+
+    def prepare(values: Coded, field: str) -> Measure:
+        amounts = apply(amount, values.distinct).astype(float)
+        if (unread := np.isnan(amounts)).any():
+            warn(
+                f'The field "{field}" holds values that are not {form}: '
+                f"{some_of(sorted(values.distinct[unread]))}. Each agrees only with the same text."
+            )
+        return lambda left, right: np.abs(amounts[left] - amounts[right])
+
+    return Comparator(meaning, TOLERANCE, prepare)
+
+
+def _days(text: str) -> float:
+    # Python 3.10 reads neither "Z" nor every count of decimals, and QGIS users have it.
+    text = re.sub(r"(?<=:\d\d)\.\d+", lambda part: part[0].ljust(7, "0")[:7], text)
+    moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
+    epoch = datetime(1970, 1, 1, tzinfo=timezone.utc if moment.tzinfo else None)
+    return (moment - epoch) / timedelta(days=1)
+
+
+COMPARATORS: dict[str, Comparator] = {
+    "exact": Comparator("Equal", None, lambda *_: lambda left, _: np.zeros(len(left))),
+    "levenshtein": _of_letters("Few letters to edit", letters.levenshtein),
+    "jaro_winkler": _of_letters("Similar letters, above all at the start", letters.jaro_winkler),
+    "trigram": _of_texts("Many three-letter sequences in common", tokens.trigram),
+    "token_set": _of_texts("The words of one are among the other's", tokens.token_set),
+    "number": _of_amounts("Numbers within a tolerance", float, "numbers such as 1234.5"),
+    "date": _of_amounts("Dates within a number of days", _days, "dates such as 2024-01-31"),
+}

@@ -1,0 +1,208 @@
+"""The manifest: a file of rules that a steward can read."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from ..errors import FeatureIdentityError, some_of
+from ..progress import warn
+from .comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
+from .document import document
+from .normalizers import NORMALIZERS
+from .rule import (
+    AUTO,
+    CHOICES,
+    COMPLETENESS,
+    BlockingKey,
+    Manifest,
+    Merge,
+    Preference,
+    Rule,
+    Spatial,
+    Vote,
+    keys_of,
+)
+from .sections import Faults, Section, Value
+from .voters import ROUNDING
+from .writer import manifest_text
+
+__all__ = ["manifest_text", "parse_manifest", "rules_for"]
+
+T = TypeVar("T", Rule, Spatial, Vote, Merge)
+_THRESHOLDS = ("auto_match", "review")
+_RULE_KEYS = (*(key for key in keys_of(Rule) if key not in _THRESHOLDS), "thresholds")
+_RULE_OPTIONS = ("merge", "transitivity", "max_block_size", "max_pairs")
+
+
+def parse_manifest(source: str | bytes) -> Manifest:
+    """The rules in a file's content, or `RULE_INVALID` with every fault and its line."""
+    faults = Faults()
+    top = Value("the manifest", document(source), faults).section(*[keys_of(Manifest)] * 2)
+    version, crs = top["manifest_version"].text() or "", (top["crs"].text() or "").strip()
+    rules: list[Rule] = []
+    for entry in top["rules"].items(at_least_one=True):
+        rule = _rule(entry)
+        if rule.name and any((rule.name, rule.layer) == (r.name, r.layer) for r in rules):
+            entry.fault(f'this layer has another rule named "{rule.name[:80]}". Rename one.')
+        rules.append(rule)
+    faults.refuse_if_any()
+    for rule in rules:
+        if rule.auto_match > rule.top_score + ROUNDING:
+            warn(
+                f'The rule "{rule.name}" merges nothing by itself: auto_match is '
+                f"{rule.auto_match:g}, and its votes add up to {rule.top_score:g}."
+            )
+    crs = crs.lower() if crs.lower() in (AUTO, "geodesic") else crs
+    return Manifest(version, None if crs == AUTO else crs, tuple(rules))
+
+
+def rules_for(manifest: Manifest, layer_name: str | None, input_name: str) -> tuple[Rule, ...]:
+    """The rules to run on an input. Those of a manifest for one layer apply whatever its name."""
+    layers = list(dict.fromkeys(rule.layer for rule in manifest.rules))
+    wanted = (layer_name or "").strip() or input_name
+    alike = [layer for layer in layers if layer.casefold() == wanted.casefold()]
+    if len(layers) == 1:
+        if layer_name and not alike:
+            warn(f'LAYER_NAME is "{wanted}", but the rules, all for "{layers[0]}", were applied.')
+        return manifest.rules
+    if wanted not in layers and len(alike) != 1:
+        raise FeatureIdentityError(
+            "RULE_INVALID",
+            f'The manifest covers several layers, and none is named "{wanted}". '
+            f"Set LAYER_NAME to one of {some_of(layers, most=30)}.",
+        )
+    layer = wanted if wanted in layers else alike[0]
+    return tuple(rule for rule in manifest.rules if rule.layer == layer)
+
+
+def _given(defaults: T, **read: Any) -> T:
+    """What the file gives, over the defaults."""
+    return replace(defaults, **{key: value for key, value in read.items() if value is not None})
+
+
+def _choices(section: Section, *keys: str) -> dict[str, str | None]:
+    return {key: section[key].choice(CHOICES[key]) for key in keys}
+
+
+def _rule(entry: Value) -> Rule:
+    keys = entry.section(_RULE_KEYS, [key for key in _RULE_KEYS if key not in _RULE_OPTIONS])
+    faults_before = len(entry.faults)
+    votes = tuple(map(_vote, keys["agreement"].items()))
+    votes_are_sound = keys["agreement"] and len(entry.faults) == faults_before
+    thresholds = keys["thresholds"].section(_THRESHOLDS, _THRESHOLDS)
+    auto_match, review = (thresholds[key].number() for key in _THRESHOLDS)
+    rule = Rule(
+        name=keys["name"].text() or "",
+        layer=keys["layer"].text() or "",
+        blocking_key=tuple(map(_blocking_key, keys["blocking_key"].items())),
+        spatial=_spatial(keys["spatial"]),
+        agreement=votes,
+        auto_match=auto_match or 0.0,
+        review=review or 0.0,
+        survivor=_survivor(keys["survivor"]),
+        merge=_merge(keys["merge"]),
+    )
+    if auto_match is not None and rule.review > auto_match:
+        thresholds["review"].fault(
+            f"review ({review:g}) must not be above auto_match ({auto_match:g})."
+        )
+    elif votes_are_sound and rule.review > rule.top_score + ROUNDING:
+        thresholds["review"].fault(
+            f"review is {review:g}, but the votes add up to {rule.top_score:g}, so no pair could "
+            "reach it. Lower the thresholds, or add votes."
+        )
+    return _given(
+        rule,
+        max_block_size=keys["max_block_size"].count(),
+        max_pairs=keys["max_pairs"].count(),
+        **_choices(keys, "on_unresolved", "transitivity"),
+    )
+
+
+def _normalizers(value: Value) -> tuple[str, ...]:
+    names = (replace(entry, key=value.key).choice(NORMALIZERS) for entry in value.one_or_more())
+    return tuple(name for name in names if name)
+
+
+def _blocking_key(entry: Value) -> BlockingKey:
+    if not entry.has_keys:
+        return BlockingKey(entry.text() or "")
+    keys = entry.section(keys_of(BlockingKey), ["field"])
+    return BlockingKey(keys["field"].text() or "", _normalizers(keys["normalize"]))
+
+
+def _spatial(value: Value) -> Spatial:
+    keys = value.section(keys_of(Spatial), ["predicate"])
+    predicate = keys["predicate"].choice(CHOICES["predicate"])
+    if needed := {"dwithin": "radius", "overlap": "min_ratio"}.get(predicate or ""):
+        keys.require(needed, because=f", and {predicate} needs it")
+    for key, owner in (
+        ("accuracy_field", "dwithin"),
+        ("tolerance", "equals"),
+        ("min_ratio", "overlap"),
+    ):
+        if predicate not in (None, owner):
+            keys.forbid(key, because=f"goes only with predicate: {owner}")
+    return _given(
+        Spatial(predicate or ""),
+        radius=keys["radius"].number(),
+        tolerance=keys["tolerance"].number(),
+        min_ratio=keys["min_ratio"].number(positive=True, most=1),
+        accuracy_field=keys["accuracy_field"].text(),
+        **_choices(keys, "unlocated"),
+    )
+
+
+def _vote(entry: Value) -> Vote:
+    keys = entry.section(keys_of(Vote))
+    compare = keys["compare"].choice(COMPARATORS) if keys["compare"] else "exact"
+    if keys["within"]:
+        on_fields = ("field", "normalize", "compare", MIN_SIMILARITY, TOLERANCE, "both_blank")
+        keys.forbid(*on_fields, because="belongs to a vote on a field, and this one is on distance")
+    else:
+        keys.require("field")
+        if not keys["compare"]:
+            keys.require("normalize", because=" (normalize: [] compares values as they are)")
+        if compare:
+            _check_bar(keys, compare)
+    return _given(
+        Vote(),
+        field=keys["field"].text(),
+        within=keys["within"].number(),
+        normalize=_normalizers(keys["normalize"]),
+        compare=compare,
+        min_similarity=keys[MIN_SIMILARITY].number(most=1),
+        tolerance=keys[TOLERANCE].number(),
+        weight=keys["weight"].number(most=1e6),
+        **_choices(keys, "on_conflict", "both_blank"),
+    )
+
+
+def _check_bar(keys: Section, compare: str) -> None:
+    own = COMPARATORS[compare].bar
+    if own == MIN_SIMILARITY:
+        keys.require(own, because=f", and {compare} needs it")
+    for bar in (MIN_SIMILARITY, TOLERANCE):
+        if bar != own:
+            takers = ", ".join(name for name, c in COMPARATORS.items() if c.bar == bar)
+            keys.forbid(bar, because=f"goes only with compare: {takers}")
+
+
+def _survivor(value: Value) -> tuple[Preference, ...]:
+    entries = value.items(at_least_one=True)
+    sections = [entry.section(*[keys_of(Preference)] * 2) for entry in entries]
+    steps = tuple(
+        Preference(keys["prefer"].text() or "", keys["order"].choice(CHOICES["order"]) or "")
+        for keys in sections
+    )
+    if steps and steps[-1].prefer == COMPLETENESS:
+        entries[-1].fault(
+            "the last survivor step is the record's identifier, which completeness cannot be. "
+            "Add a step on a unique field, or on content_hash."
+        )
+    return steps
+
+
+def _merge(value: Value) -> Merge:
+    keys = value.section(keys_of(Merge))
+    collect = tuple(dict.fromkeys(entry.text() or "" for entry in keys["collect"].items()))
+    return _given(Merge(collect=collect), **_choices(keys, "attributes", "geometry"))

@@ -1,0 +1,141 @@
+"""Normalizers: each rewrites a value so that spellings of one thing become equal.
+
+They take and give text. A result of "" is blank.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from ..table import Column
+from ..text import Coded, as_text
+from . import streets
+
+
+class _Translation(dict[int, str]):
+    """A table for `str.translate` that works each character out when it first meets it."""
+
+    def __init__(self, rewrite: Callable[[str], str]) -> None:
+        self._rewrite = rewrite
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, self._rewrite(chr(code)))
+
+
+def _plain_digit(letter: str) -> str:
+    return str(unicodedata.decimal(letter, letter))
+
+
+def _space_for_punctuation(letter: str) -> str:
+    category = unicodedata.category(letter)
+    if category == "Cf":  # soft hyphens and joiners, which cannot be seen
+        return ""
+    return " " if category[0] in "PZ" or category in ("Cc", "Sk") else _plain_digit(letter)
+
+
+_PLAIN_DIGITS = _Translation(_plain_digit)
+_SPACED = _Translation(_space_for_punctuation)
+_APOSTROPHES = re.compile("(?<![0-9])['’‘`´ʼʻ]")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
+_BETWEEN_DIGITS = re.compile(r"(?<=[0-9]) +(?=[0-9])")
+_WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)\.0+$")
+_LEADING_ZEROS = re.compile(r"^(-?)0+(?=[0-9])")
+_PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
+_NUMBER_LABEL = re.compile(r"^(?:number|num|no|nr|n°|n)(?=[0-9])")
+_BRACKETED = re.compile(r"[(\[（][^()\[\]（）]*[)\]）]")
+_COMMA = re.compile(r"(?<![0-9])[,，،]|[,，،](?![0-9])")
+# Accents, and Hebrew and Arabic vowel points. The marks of Indic scripts and kana are letters.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]")
+_STROKES = str.maketrans(
+    dict(zip("øØđĐłŁħĦðÐı", "oOdDlLhHdDi", strict=True))
+    | {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "þ": "th", "Þ": "TH"}
+)
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+
+
+def casefold(text: str) -> str:
+    """Ignores letter case and repeated spaces."""
+    return " ".join(as_text(unicodedata.normalize("NFD", text).casefold()).split())
+
+
+def casefold_strip_punctuation(text: str) -> str:
+    """Ignores case, punctuation and spaces, but keeps one separator between digits."""
+    sign = "-" if _NEGATIVE.fullmatch(text) else ""
+    return sign + _BETWEEN_DIGITS.sub("-", casefold(text).translate(_SPACED)).replace(" ", "")
+
+
+def strip_leading_zeros(text: str) -> str:
+    """Drops the zeros that pad a number."""
+    return _LEADING_ZEROS.sub(r"\1", _WHOLE_NUMBER.sub(r"\1", text.translate(_PLAIN_DIGITS)))
+
+
+def fold_accents(text: str) -> str:
+    """Drops accents and strokes from letters."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).translate(_STROKES)
+
+
+def strip_qualifier(text: str) -> str:
+    """Drops what stands in brackets or after a comma, unless that is all there is."""
+    return " ".join(_COMMA.split(_BRACKETED.sub(" ", text), maxsplit=1)[0].split()) or text
+
+
+def words(text: str) -> str:
+    """Ignores case and punctuation, but keeps words apart."""
+    return " ".join(_APOSTROPHES.sub("", casefold(text)).translate(_SPACED).split())
+
+
+def digits(text: str) -> str:
+    """Keeps only the digits."""
+    return "".join(filter(str.isdecimal, text)).translate(_PLAIN_DIGITS)
+
+
+def house_number(text: str) -> str:
+    """Ignores case, spaces, padding zeros and a label such as "No."."""
+    spaced = re.sub("[¼-¾]", r" \g<0>", strip_leading_zeros(text))
+    plain = casefold_strip_punctuation(fold_accents(spaced).replace("\u2044", "/").strip())
+    return _PADDING.sub("", _NUMBER_LABEL.sub("", plain))
+
+
+def street_en(text: str) -> str:
+    """Abbreviates English street types, directions and ordinals."""
+    return streets.english(words(fold_accents(text)))
+
+
+def street_de(text: str) -> str:
+    """Abbreviates German street types, spells out umlauts, and joins the words."""
+    spelt = words(fold_accents(casefold(text).translate(_UMLAUTS)))
+    return casefold_strip_punctuation(streets.german(spelt))
+
+
+def street_fr(text: str) -> str:
+    """Abbreviates French street types and titles, and drops articles."""
+    return streets.french(words(fold_accents(_APOSTROPHES.sub(" ", text))))
+
+
+NORMALIZERS: dict[str, Callable[[str], str]] = {
+    normalizer.__name__: normalizer
+    for normalizer in (
+        casefold,
+        casefold_strip_punctuation,
+        strip_leading_zeros,
+        fold_accents,
+        strip_qualifier,
+        house_number,
+        street_en,
+        street_de,
+        street_fr,
+        digits,
+        words,
+    )
+}
+
+
+def normalize(text: str, names: Sequence[str]) -> str:
+    for name in names:
+        text = as_text(NORMALIZERS[name](text))
+    return text
+
+
+def normalized(column: Column, names: Sequence[str]) -> Coded:
+    """The column after these normalizers, in order. Each distinct value is rewritten once."""
+    return column.text.map(lambda text: normalize(text, names)) if names else column.text

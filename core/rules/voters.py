@@ -1,0 +1,97 @@
+"""How one vote falls on pairs of records, and how that is put in words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask, Objects, objects
+from ..text import Coded
+from .comparators import COMPARATORS, TOLERANCE
+from .comparison import Comparison
+from .rule import Vote
+
+ROUNDING = 1e-9  # so that 0.1 + 0.7 reaches 0.8
+_SHOWN = 80  # characters of a value in an explanation
+
+
+@dataclass(frozen=True, eq=False)
+class Cast:
+    """One entry per pair. Where none is set, one side is blank or the distance is unknown."""
+
+    agrees: Mask
+    conflicts: Mask
+    both_blank: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceVoter:
+    vote: Vote
+
+    def cast(self, left: Ints, right: Ints, distance: Floats) -> Cast:
+        reach = (self.vote.within or 0.0) + ROUNDING
+        return Cast(distance <= reach, distance > reach, np.zeros(len(left), bool))
+
+    def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
+        cast = self.cast(left, right, distance)
+        label = f"within {self.vote.within:.10g}"
+        texts = np.full(len(left), f"{label}: no location", object)
+        for chosen, word in ((cast.agrees, "agrees"), (cast.conflicts, "differs")):
+            texts[chosen] = [f"{label} {word}: {d:.2f} apart" for d in distance[chosen].tolist()]
+        return texts
+
+
+@dataclass(frozen=True, eq=False)
+class FieldVoter:
+    vote: Vote
+    written: Coded  # as the source has them
+    values: Coded  # normalized
+    comparison: Comparison
+
+    def cast(self, left: Ints, right: Ints, distance: Floats) -> Cast:
+        ours, theirs = self.values.codes[left], self.values.codes[right]
+        filled = (ours | theirs) >= 0
+        bar = COMPARATORS[self.vote.compare].bar
+        if bar is None:
+            agrees = filled & (ours == theirs)
+        elif bar == TOLERANCE:
+            agrees = self.comparison.measure(ours, theirs) <= (self.vote.tolerance or 0) + ROUNDING
+        else:
+            least = 1.0 if self.vote.min_similarity is None else self.vote.min_similarity
+            agrees = self.comparison.measure(ours, theirs) >= least - ROUNDING
+        return Cast(agrees, filled & ~agrees, (ours & theirs) < 0)
+
+    def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
+        # Each distinct pair of values is put in words once.
+        pairs = (self.written.codes[left].astype(np.int64) << 32) + self.written.codes[right]
+        _, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
+        left, right = left[first], right[first]
+        cast = self.cast(left, right, distance[first])
+        states = np.select(
+            [cast.agrees, cast.conflicts, cast.both_blank],
+            ["agrees", "differs", "is blank on both sides"],
+            "is blank on one side",
+        )
+        measures = self.comparison.measure(self.values.codes[left], self.values.codes[right])
+        ours, theirs = self.written.values(left), self.written.values(right)
+        return objects(map(self._sentence, states.tolist(), ours, theirs, measures.tolist()))[
+            inverse
+        ]
+
+    def _sentence(self, state: str, ours: str, theirs: str, measure: float) -> str:
+        vote = self.vote
+        if not ours and not theirs:
+            return f"{vote.field} {state}"
+        sentence = f"{vote.field} {state}: {_quoted(ours)} / {_quoted(theirs)}"
+        bar = COMPARATORS[vote.compare].bar
+        if bar is None or measure != measure:
+            return sentence
+        if bar == TOLERANCE:
+            unit = " days" if vote.compare == "date" else ""
+            return f"{sentence} ({measure:.6g}{unit} apart, at most {vote.tolerance or 0:g})"
+        # Rounded down, so that a near miss never reads as having reached the bar.
+        shown = int((measure + ROUNDING) * 100) / 100
+        return f"{sentence} ({vote.compare} {shown:.2f}, at least {vote.min_similarity})"
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if len(text) <= _SHOWN else f'"{text[:_SHOWN]}…"'
