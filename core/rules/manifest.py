@@ -12,6 +12,7 @@ from .rule import (
     AUTO,
     CHOICES,
     COMPLETENESS,
+    EQUALS_TOLERANCE,
     BlockingKey,
     Manifest,
     Merge,
@@ -31,6 +32,11 @@ T = TypeVar("T", Rule, Spatial, Vote, Merge)
 _THRESHOLDS = ("auto_match", "review")
 _RULE_KEYS = (*(key for key in keys_of(Rule) if key not in _THRESHOLDS), "thresholds")
 _RULE_OPTIONS = ("merge", "transitivity", "max_block_size", "max_pairs")
+_PREDICATE_OPTIONS = {
+    "accuracy_field": ("dwithin",),
+    "tolerance": ("equals", "equals_exact"),
+    "min_ratio": ("overlap",),
+}
 
 
 def parse_manifest(source: str | bytes) -> Manifest:
@@ -135,15 +141,11 @@ def _spatial(value: Value) -> Spatial:
     predicate = keys["predicate"].choice(CHOICES["predicate"])
     if needed := {"dwithin": "radius", "overlap": "min_ratio"}.get(predicate or ""):
         keys.require(needed, because=f", and {predicate} needs it")
-    for key, owner in (
-        ("accuracy_field", "dwithin"),
-        ("tolerance", "equals"),
-        ("min_ratio", "overlap"),
-    ):
-        if predicate not in (None, owner):
-            keys.forbid(key, because=f"goes only with predicate: {owner}")
+    for key, takers in _PREDICATE_OPTIONS.items():
+        if predicate and predicate not in takers:
+            keys.forbid(key, because=f"goes only with predicate: {', '.join(takers)}")
     return _given(
-        Spatial(predicate or ""),
+        Spatial(predicate or "", tolerance=EQUALS_TOLERANCE if predicate == "equals" else 0.0),
         radius=keys["radius"].number(),
         tolerance=keys["tolerance"].number(),
         min_ratio=keys["min_ratio"].number(positive=True, most=1),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 COMPLETENESS, CONTENT_HASH = "completeness", "content_hash"
+EQUALS_TOLERANCE = 0.001  # where a manifest gives none: a copy rounded to 1 mm is equal
 AUTO = "auto"  # as a manifest's crs
 
 # What each key of a manifest may be. Dialogs store a position, so options are only ever appended.
@@ -34,7 +35,7 @@ class BlockingKey:
 class Spatial:
     predicate: str
     radius: float | None = None
-    tolerance: float = 0.001  # of `equals`
+    tolerance: float = 0.0
     min_ratio: float | None = None
     unlocated: str = "skip"
     accuracy_field: str | None = None

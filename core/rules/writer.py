@@ -71,7 +71,7 @@ def _vote(vote: Vote) -> _Inline:
 def _rule(rule: Rule) -> dict[str, Any]:
     written = _keys(rule, "on_unresolved") | {
         "blocking_key": [_keys(key) if key.normalize else key.field for key in rule.blocking_key],
-        "spatial": _keys(rule.spatial),
+        "spatial": _keys(rule.spatial, *["tolerance"] * (rule.spatial.predicate == "equals")),
         "agreement": [_vote(vote) for vote in rule.agreement],
         "auto_match": _Inline(auto_match=_plain(rule.auto_match), review=_plain(rule.review)),
         "survivor": [_keys(step, "order") for step in rule.survivor],
