@@ -1,0 +1,40 @@
+"""All that is put on one output layer, whether it is being loaded or its style is being stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import Qgis, QgsField, QgsFields, QgsMemoryProviderUtils
+from qgis.PyQt.QtCore import QMetaType
+
+from ...core.table import Table
+from .forms import add_map_tip, label_fields
+from .legends import draw, legend_for
+from .recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Dress:
+    output: str
+    ours: frozenset[str]  # the columns that we added, as against the source's
+    has_sides: bool
+    recipe: Recipe | None = None
+
+    def put_on(self, layer: Any) -> None:
+        ours = self.ours.intersection(layer.fields().names())
+        draw(layer, self.output, legend_for(self.output, ours, self.has_sides))
+        label_fields(layer, self.output, ours)
+        if layer.isSpatial():
+            add_map_tip(layer, ours)
+        if self.recipe:
+            self.recipe.keep_on(layer)
+        layer.triggerRepaint()
+
+    def on_stand_in(self, table: Table) -> Any:
+        """An empty layer like the table, dressed. It is made far sooner than a file is opened."""
+        fields = QgsFields()
+        for name in table.content.names:
+            fields.append(QgsField(name, QMetaType.Type.QString))
+        shape = Qgis.WkbType(table.geometry.wkb_type) if table.geometry else Qgis.WkbType.NoGeometry
+        layer = QgsMemoryProviderUtils.createMemoryLayer(self.output, fields, shape)
+        self.put_on(layer)
+        return layer

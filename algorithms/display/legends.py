@@ -1,0 +1,101 @@
+"""Which legend an output gets."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCategorizedSymbolRenderer,
+    QgsRendererCategory,
+    QgsSingleSymbolRenderer,
+)
+
+from ...core.review import CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
+from .looks import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, YELLOW, Look, symbol
+
+EDITED = "edited"
+EVENTS = {
+    "ambiguous": Look("Ambiguous: to review", VERMILION, "star", "diagonal_x", size=4.4),
+    "split": Look("Split", ORANGE, "triangle", "vertical", size=3.4),
+    "merged": Look("Merged", BLUE, "square", "horizontal", size=2.6),
+    "reorganized": Look("Reorganized", PURPLE, "pentagon", "cross"),
+    "created": Look("Created", GREEN, "cross_fill", "dense6", size=3.4),
+    "retired": Look("Retired", BLACK, "cross2", "f_diagonal", "dash"),
+    "changed": Look("Changed", SKY, "diamond", "b_diagonal"),
+    EDITED: Look("Attributes edited", YELLOW, "semi_circle", "dense3"),
+    "retained": Look("Retained", GREY, "circle", quiet=True),
+}
+STATUSES = {
+    "review": Look("To review", VERMILION, "star", "diagonal_x", size=4.4),
+    "survivor": Look("Survivor of a merge", BLUE, "square", "horizontal", size=2.6),
+    "unique": Look("Unique", GREY, "circle", quiet=True),
+}
+REGISTERED = {
+    "live": Look("Live", BLUE, "circle"),
+    "retired": EVENTS["retired"],
+    "absorbed": Look("Absorbed", ORANGE, "triangle", "vertical"),
+}
+SETTLED = {
+    DECIDED: Look("Decided", GREEN, "diamond", dash="dash dot", hollow=True, size=5.5),
+    CONTEXT: Look("Context", GREY, "hexagon", dash="dot", hollow=True, size=5),
+}
+SIDES = {
+    PREVIOUS: Look("Open, previous", ORANGE, "square", dash="dash", hollow=True, size=5),
+    CURRENT: Look("Open, current", BLUE, "circle", hollow=True, size=5.5),
+}
+OPEN_CASE = Look("Open", VERMILION, "circle", hollow=True, size=5.5)
+PLAIN = {
+    "ABSORBED": Look("Absorbed", ORANGE, "cross2", "f_diagonal", "dash", size=2),
+    "MATCHES": Look("Merged into", BLUE, "filled_arrowhead"),
+    "PROBLEMS": Look("Problem", PURPLE, "triangle", dash="dot", hollow=True, size=5),
+    "PREVIOUS_OUTPUT": Look("Previous", ORANGE, "circle", dash="dash", quiet=True),
+}
+
+
+@dataclass(frozen=True)
+class Legend:
+    classified_by: str  # a field or an expression
+    looks: dict[str, Look]
+
+
+def legend_for(output: str, ours: Collection[str], has_sides: bool) -> Legend | None:
+    """`ours` leaves out source columns, such as the `event` that last year's run wrote."""
+    if output == "REVIEW":
+        # By `decision`, not `case_status`, so that the map follows the steward's edits.
+        waiting = 'lower("side")' if has_sides else f"'{OPEN}'"
+        state = (
+            f"CASE WHEN trim(\"decision\") <> '' THEN '{DECIDED}' "
+            f"WHEN \"case_role\" = '{CONTEXT}' THEN '{CONTEXT}' ELSE {waiting} END"
+        )
+        if has_sides:
+            return Legend(state, SIDES | SETTLED)
+        return Legend(state, {OPEN: OPEN_CASE, DECIDED: SETTLED[DECIDED]})
+    if "dedup_status" in ours:
+        return Legend("dedup_status", STATUSES)
+    if "status" in ours:
+        return Legend("status", REGISTERED)
+    if "event" not in ours:
+        return None
+    hidden = {"retained"} if output == "CHANGES" else {"retired"}
+    classified_by = "event"
+    if "changed_fields" in ours:
+        edited = "\"event\" = 'retained' AND \"changed_fields\" <> ''"
+        classified_by = f"CASE WHEN {edited} THEN '{EDITED}' ELSE \"event\" END"
+    else:
+        hidden.add(EDITED)
+    return Legend(classified_by, {k: look for k, look in EVENTS.items() if k not in hidden})
+
+
+def draw(layer: Any, output: str, legend: Legend | None) -> None:
+    shape = layer.geometryType()
+    if shape in (Qgis.GeometryType.Null, Qgis.GeometryType.Unknown):
+        return
+    if output in PLAIN:
+        layer.setRenderer(QgsSingleSymbolRenderer(symbol(PLAIN[output], shape)))
+    elif legend:
+        categories = [
+            QgsRendererCategory(value, symbol(look, shape), look.label)
+            for value, look in legend.looks.items()
+        ]
+        layer.setRenderer(QgsCategorizedSymbolRenderer(legend.classified_by, categories))

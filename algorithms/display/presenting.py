@@ -1,0 +1,47 @@
+"""The last step of every run."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from .dress import Dress
+from .group import Group
+from .recipe import Recipe
+from .relations import links
+from .stored import store_style
+
+if TYPE_CHECKING:
+    from ..run import Run, Written
+
+SUBJECTS = ("INPUT", "CURRENT")
+
+
+def present(run: "Run", written: "Mapping[str, Written]") -> None:
+    """Store a style in each GeoPackage, and prepare the layers that QGIS is going to load."""
+    declared = {name: run.algorithm.columns.get(name, ()) for name in written}
+    has_sides = run.algorithm.parameterDefinition("CURRENT") is not None
+    group = None
+    for name, output in written.items():
+        ours = frozenset(field.name for field in declared[name])
+        dress = Dress(name, ours, has_sides, Recipe.of(run) if name == "REVIEW" else None)
+        if ours and name != "REPORT" and output.place.suffix == ".gpkg":
+            place = output.place
+            store_style(dress.on_stand_in(output.table), place.address, place.table)
+        if run.context.willLoadLayerOnCompletion(output.destination):
+            group = group or Group(_title(run), links(written))
+            details = run.context.layerToLoadOnCompletionDetails(output.destination)
+            group.expect(name, details, dress.put_on)
+
+
+def _title(run: "Run") -> str:
+    """Such as "Vintages: parcels, 2023 → 2024"."""
+    layers = [run.sources[name].name for name in SUBJECTS if name in run.sources]
+    vintages = [
+        run.text(name)
+        for name in ("FROM_VINTAGE", "TO_VINTAGE", "VINTAGE", "IDENTIFIER")
+        if run.algorithm.parameterDefinition(name)
+    ]
+    about = ", ".join(filter(None, [*layers[:1], " → ".join(filter(None, vintages))]))
+    job = (
+        run.algorithm.group() if "REVIEW" in run.algorithm.columns else run.algorithm.displayName()
+    )
+    return f"{job}: {about}" if about else job

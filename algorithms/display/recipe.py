@@ -1,0 +1,155 @@
+"""What it takes to run a job again. It is kept on the review layer, and in its stored style.
+
+A connection string may hold a password, so none is ever kept: a layer is remembered by its id in
+the project and, if it is a local file, by its path.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingUtils,
+    QgsProperty,
+    QgsProviderRegistry,
+)
+
+if TYPE_CHECKING:
+    from ..run import Run
+
+PROPERTY = "feature_identity/recipe"
+
+
+@dataclass(frozen=True)
+class Input:
+    layer_id: str = ""
+    file: str = ""  # with its layer name and filter, as QGIS spells them
+    selection: str = ""  # a digest, where only the selected features were read
+    limit: int = -1
+    expression: str = ""
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Without a path, a temporary layer or file."""
+
+    path: str = ""
+    table: str = ""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    algorithm: str
+    values: dict[str, Any]
+    inputs: dict[str, Input]
+    destinations: dict[str, Destination]
+
+    @classmethod
+    def of(cls, run: "Run") -> "Recipe":
+        values, inputs, destinations = {}, {}, {}
+        for definition in run.algorithm.parameterDefinitions():
+            name = definition.name()
+            if definition.isDestination():
+                if name in run.destinations:
+                    destinations[name] = _destination(run.destinations[name])
+            elif name in run.sources and name != "DECISIONS":
+                inputs[name] = _input(run.parameters[name], run.context)
+            elif run.has(name) and name != "DECISIONS":
+                values[name] = _plain(run, definition)
+        if "REPORT" in run.written:  # by default it is the layer's name, which may change
+            values["DATASET_ID"] = next(iter(run.written["REPORT"].table["dataset_id"].values), "")
+        return cls(run.algorithm.name(), values, inputs, destinations)
+
+    @classmethod
+    def on(cls, layer: Any) -> "Recipe | None":
+        try:
+            kept = json.loads(layer.customProperty(PROPERTY, ""))
+            inputs = {name: Input(**each) for name, each in kept["inputs"].items()}
+            places = {name: Destination(**each) for name, each in kept["destinations"].items()}
+            return cls(kept["algorithm"], kept["values"], inputs, places)
+        except (ValueError, KeyError, TypeError):
+            return None
+
+    def keep_on(self, layer: Any) -> None:
+        layer.setCustomProperty(PROPERTY, json.dumps(asdict(self), default=lambda null: None))
+
+
+def local_file(source: str) -> tuple[Path, str] | None:
+    """The file and the layer name in an OGR source. None for a database, a service or memory."""
+    parts = QgsProviderRegistry.instance().decodeUri("ogr", source)
+    path = Path(parts.get("path") or "")
+    try:
+        return (
+            (path.absolute(), parts.get("layerName") or "") if path.name and path.exists() else None
+        )
+    except OSError:  # a connection string can be longer than any file name
+        return None
+
+
+def is_temporary(path: Path) -> bool:
+    return path.is_relative_to(QgsProcessingUtils.tempFolder())
+
+
+def _destination(written: str) -> Destination:
+    found = local_file(written)
+    return (
+        Destination(str(found[0]), found[1])
+        if found and not is_temporary(found[0])
+        else Destination()
+    )
+
+
+def selection_digest(layer: Any) -> str:
+    return hashlib.sha256(repr(sorted(layer.selectedFeatureIds())).encode()).hexdigest()
+
+
+def _plain(run: "Run", definition: Any) -> Any:
+    name = definition.name()
+    if definition.type() == "crs":
+        return run.crs(name)
+    if definition.type() == "file" and (path := run.path(name)):
+        return str(path.absolute())
+    return definition.valueAsJsonObject(_evaluated(run.parameters[name], run.context), run.context)
+
+
+def _evaluated(value: Any, context: Any) -> Any:
+    return value.value(context.expressionContext())[0] if isinstance(value, QgsProperty) else value
+
+
+def _input(value: Any, context: Any) -> Input:
+    is_selection, limit, expression = False, -1, ""
+    value = _evaluated(value, context)
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):
+        is_selection, limit = value.selectedFeaturesOnly, value.featureLimit
+        expression = value.filterExpression
+        value = _evaluated(value.source, context)
+    layer = value
+    if not isinstance(value, QgsMapLayer):
+        layer = QgsProcessingUtils.mapLayerFromString(value, context, allowLoadingNewLayers=False)
+    if layer is None:
+        return Input("", _file(value), "", limit, expression)
+    in_project = context.project() and context.project().mapLayer(layer.id())
+    # An id starts with the layer's name, which outside a project may be its connection string.
+    return Input(
+        layer.id() if in_project else "",
+        _file(layer.source()) if layer.providerType() == "ogr" else "",
+        selection_digest(layer) if is_selection else "",
+        limit,
+        expression,
+    )
+
+
+def _file(source: str) -> str:
+    found = local_file(source)
+    if found is None:
+        return ""
+    registry = QgsProviderRegistry.instance()
+    parts = registry.decodeUri("ogr", source)
+    kept = ("layerName", "layerId", "subset", "geometryType")
+    return registry.encodeUri(
+        "ogr", {k: parts[k] for k in kept if k in parts} | {"path": str(found[0])}
+    )

@@ -1,0 +1,28 @@
+"""Which rows of one output a feature of another lists in its form."""
+
+from typing import NamedTuple
+
+
+class Link(NamedTuple):
+    title: str
+    parent: str
+    parent_field: str
+    child: str
+    child_field: str
+
+
+def links(written: object) -> list[Link]:
+    identifier = None
+    found = [
+        Link("Crosswalk rows", "OUTPUT", "stable_id", "CROSSWALK", "successor_id"),
+        Link("Crosswalk rows", "PREVIOUS_OUTPUT", "stable_id", "CROSSWALK", "predecessor_id"),
+        Link("Crosswalk rows", "CHANGES", "event_id", "CROSSWALK", "event_id"),
+        Link("Case members", "OUTPUT", "case_id", "REVIEW", "case_id"),
+    ]
+    if identifier:
+        found += [
+            Link("Merge records", "OUTPUT", identifier, "MATCHES", "survivor_id"),
+            Link("Absorbed records", "OUTPUT", identifier, "ABSORBED", "survivor_id"),
+            Link("Merge record", "ABSORBED", identifier, "MATCHES", "absorbed_id"),
+        ]
+    return found
