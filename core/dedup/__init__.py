@@ -1,0 +1,1 @@
+"""Deduplication: which records of one delivery describe the same thing."""

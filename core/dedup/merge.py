@@ -1,0 +1,134 @@
+"""What a survivor takes from the records that it absorbs."""
+
+import struct
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import wkb as wkb_format
+from ..arrays import Floats, Ints, Mask, runs
+from ..errors import some_of
+from ..frame import LON_LAT
+from ..host import Host
+from ..progress import checkpoint, warn
+from ..rules.rule import HAS_GEOMETRY, Rule
+from ..table import Column
+from .precedence import ranks
+from .records import Records
+
+
+@dataclass(frozen=True, eq=False)
+class Merge:
+    before: Records
+    after: Records  # with the survivors' new values and places
+    absorbed: Ints  # ascending
+    into: Ints
+    givers: dict[str, Ints]  # by field, the absorbed rows whose value filled a blank
+    moved: Ints  # the survivors that now lie at their group's centroid
+
+
+def merge(records: Records, rule: Rule, leader: Ints, host: Host) -> Merge:
+    """Merge each row into its `leader`."""
+    absorbed = np.flatnonzero(leader != np.arange(len(leader), dtype=leader.dtype))
+    result = Merge(records, records, absorbed, leader[absorbed], {}, np.empty(0, np.int64))
+    if not len(absorbed):
+        return result
+    usable = records.delivery.shapes.usable
+    rows = np.union1d(absorbed, result.into)
+    rows = rows[np.lexsort([ranks(records, rule, rows), leader[rows]])]
+    if rule.merge.attributes == "fill_nulls_from_losers":
+        result = _filled(result, rows, leader[rows])
+    if rule.merge.geometry == "centroid_of_group":
+        if records.xy is not None:
+            return _centred(result, rows[usable[rows]], leader[rows[usable[rows]]], host)
+        warn(
+            f'The rule "{rule.name}" asks for centroid_of_group, which only a layer of single '
+            "points can hold. Each survivor keeps its own geometry."
+        )
+    if len(placeless := np.unique(result.into[usable[absorbed] & ~usable[result.into]])):
+        warn(
+            "These survivors have no usable geometry, and absorbed a record that has: "
+            f"{some_of(sorted(records.ids(placeless)))}. To keep them on the map, make "
+            f"{HAS_GEOMETRY}, descending, the first survivor step."
+        )
+    return result
+
+
+def forwarding(merges: list[Merge]) -> Ints:
+    """For every row, the record that stands for it after all of these merges."""
+    survivor = np.arange(len(merges[0].before), dtype=np.int32)
+    for merged in reversed(merges):
+        survivor[merged.absorbed] = survivor[merged.into]
+    return survivor
+
+
+def _filled(result: Merge, rows: Ints, survivors: Ints) -> Merge:
+    table = result.after.table
+    columns, givers = [], {}
+    for column in table.columns:
+        if not column.field.row_key and column.name not in result.after.identifiers:
+            codes = column.text.codes
+            offers = np.flatnonzero((codes[survivors] < 0) & (codes[rows] >= 0))
+            best = offers[runs(survivors[offers])[0]]
+            if len(best):
+                givers[column.name] = rows[best]
+                values, null = column.values.copy(), column.null.copy()
+                values[survivors[best]], null[survivors[best]] = values[rows[best]], False
+                column = Column(column.field, values, null)
+            checkpoint()
+        columns.append(column)
+    records = replace(result.after, table=replace(table, columns=tuple(columns)))
+    return replace(result, after=records, givers=givers)
+
+
+def _centred(result: Merge, rows: Ints, survivors: Ints, host: Host) -> Merge:
+    """`rows` are the located records of each group, the best-ranked first."""
+    records, geometry = result.after, result.after.table.geometry
+    if geometry is None or records.xy is None or not len(rows):
+        return result
+    starts, sizes = runs(survivors)
+    xy = records.xy[rows]
+    offsets = xy - np.repeat(xy[starts], sizes, axis=0)
+    if records.frame.geodesic:
+        centres = _on_the_globe(xy, starts)
+    else:
+        centres = xy[starts] + np.add.reduceat(offsets, starts) / sizes[:, None]
+    spread: Mask = np.logical_or.reduceat(offsets.any(axis=1), starts)
+    centres[~spread] = xy[starts[~spread]]
+    own = _in_layer_crs(records, centres, geometry.crs, host)
+    spread &= np.isfinite(own).all(axis=1)
+    # A survivor without geometry takes that of the best record with one, for its type, Z and M.
+    models, moved = rows[starts], survivors[starts]
+    wkb, frame_xy = geometry.wkb.copy(), records.xy.copy()
+    wkb[moved], frame_xy[moved] = wkb[models], frame_xy[models]
+    wkb[moved[spread]] = list(map(_moved_point, wkb[moved[spread]], own[spread].tolist()))
+    frame_xy[moved[spread]] = centres[spread]
+    table = replace(records.table, geometry=replace(geometry, wkb=wkb))
+    records = replace(records, table=table, xy=frame_xy)
+    return replace(result, after=records, moved=moved[spread | (models != moved)])
+
+
+def _on_the_globe(lon_lat: Floats, starts: Ints) -> Floats:
+    """Means of directions, which are right across the antimeridian and at the poles."""
+    lon, lat = np.radians(lon_lat).T
+    directions = np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)
+    x, y, z = (np.add.reduceat(axis, starts) for axis in directions)
+    return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+
+
+def _in_layer_crs(records: Records, xy: Floats, crs: str, host: Host) -> Floats:
+    frame = records.frame
+    source = LON_LAT if frame.geodesic else frame.crs
+    xy = xy / frame.scale
+    return host.transform(xy, source, crs) if source and crs and source != crs else xy
+
+
+def _moved_point(wkb: bytes, xy: list[float]) -> bytes:
+    """The point with its own Z and M, also where it is wrapped in a multipoint."""
+    start = 0
+    while True:
+        order = "<" if wkb[start] else ">"
+        (kind,) = struct.unpack_from(f"{order}I", wkb, start + 1)
+        if (kind & 0xFFFF) % 1000 == wkb_format.POINT:
+            return wkb[: start + 5] + struct.pack(f"{order}2d", *xy) + wkb[start + 21 :]
+        start += 9

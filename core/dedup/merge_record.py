@@ -1,0 +1,146 @@
+"""`MATCHES`: a line from each absorbed record to its survivor, and why the two are one."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import shapely
+
+from .. import wkb as wkb_format
+from ..arrays import Floats, Ints, Mask, Objects, factorize, objects
+from ..digest import canonical_json
+from ..host import Host
+from ..progress import chunks
+from ..rules.rule import CONTENT_HASH
+from ..shapes import parse
+from ..table import Geometry, Table, stacked
+from ..text import apply
+from . import replaced
+from .cases import Cases
+from .fields import BY_HAND, BY_RULE, MATCHES_FIELDS
+from .ledger import Ledger
+from .merge import Merge
+from .precedence import deciding_steps
+from .predicates import distances, reach
+from .rounds import Round
+
+
+def merge_record(ledger: Ledger, run_id: str, host: Host) -> Table:
+    merges = zip(ledger.rounds * 2, ledger.merges, strict=True)
+    parts = [_of_merge(ledger, played, merged, run_id, host) for played, merged in merges]
+    return stacked(parts).take(ledger.absorbed_order)
+
+
+def _of_merge(ledger: Ledger, played: Round, merged: Merge, run_id: str, host: Host) -> Table:
+    records, rows, into = merged.before, merged.absorbed, merged.into
+    distance = distances(records, into, rows)
+    verdicts = played.ballot.judge(into, rows, distance)
+    explanations = played.ballot.explain(into, rows, distance)
+    by_rule = merged is played.merge
+    if by_rule and played.rule.transitivity == "connected":
+        chained = ~verdicts.match | (distance > reach(played.rule.spatial))
+        explanations[chained] = _through_chain(played, played.partners[chained], rows[chained])
+
+    filled = defaultdict(list)
+    for name in sorted(merged.givers):
+        for place in np.searchsorted(rows, merged.givers[name]).tolist():
+            filled[place].append(name)
+    names = np.full(len(rows), "", object)
+    names[list(filled)] = objects(map(",".join, filled.values()))
+    derived = np.isin(into, merged.moved)
+    values = {
+        "run_id": run_id,
+        "survivor_id": records.ids(ledger.survivor[rows]),
+        "absorbed_id": records.ids(rows),
+        "agreeing_fields": verdicts.agreeing,
+        "distance": distance,
+        "precedence_step": deciding_steps(records, played.rule, into, rows),
+        "attributes_filled": names,
+        "rule_name": played.rule.name,
+        "decided_by": BY_RULE if by_rule else BY_HAND,
+        "replaced": _replaced(ledger, into, filled, derived, host),
+        "merged_into": records.ids(into),
+        "score": verdicts.score,
+        "explanation": explanations,
+        "geometry_derived": derived,
+        **dict.fromkeys(["case_id", "decision", "reviewer", "note"]),
+        **({} if by_rule else _remarks(ledger.cases, rows)),
+    }
+    return Table.of(MATCHES_FIELDS, values, len(rows), _lines(ledger, rows, host))
+
+
+def _through_chain(played: Round, partners: Ints, rows: Ints) -> Objects:
+    votes = played.ballot.explain(partners, rows, distances(played.merge.before, partners, rows))
+    texts = zip(played.merge.before.ids(partners), votes, strict=True)
+    return objects(f'Through a chain, in which it matches "{name}". {why}' for name, why in texts)
+
+
+def _remarks(cases: Cases, rows: Ints) -> dict[str, Objects]:
+    """Who linked these members, and why. One who fills in a single row speaks for its part."""
+    places = np.searchsorted(cases.rows, rows)
+    groups = cases.rulings.group
+
+    def of_part(said: Objects) -> Objects:
+        shared = dict(sorted(pair for pair in zip(groups.tolist(), said, strict=True) if pair[1]))
+        return objects(said[place] or shared.get(groups[place]) for place in places)
+
+    return {
+        "case_id": cases.members.case_id[places],
+        "reviewer": of_part(cases.rulings.reviewer),
+        "note": of_part(cases.rulings.note),
+    }
+
+
+def _replaced(
+    ledger: Ledger, survivors: Ints, filled: dict[int, list[str]], derived: Mask, host: Host
+) -> Objects:
+    """Always the source's own values. A survivor that is absorbed later loses none of them."""
+    records, source = ledger.records, ledger.records.delivery.table
+    is_changed = derived.copy()
+    is_changed[list(filled)] = True
+    places = np.flatnonzero(is_changed & (ledger.survivor[survivors] == survivors))
+    own = source.take(survivors[places])
+    blanks = {name: own[name].tolist() for name in set().union(*filled.values())}
+    if records.identifier == CONTENT_HASH:
+        hashes = replaced.merged_hashes(records.table.take(survivors[places]), host)
+        finders = [{replaced.MERGED_HASH: name} for name in hashes]
+    else:
+        finders = [{replaced.IDENTIFIER: records.identifier}] * len(places)
+
+    def entry(index: int) -> str:
+        place = int(places[index])
+        lost: dict[str, Any] = dict(finders[index])
+        if place in filled:
+            lost[replaced.ATTRIBUTES] = {
+                name: replaced.to_json(blanks[name][index]) for name in filled[place]
+            }
+        if derived[place] and own.geometry is not None:
+            lost[replaced.GEOMETRY] = replaced.to_json(own.geometry.wkb[index])
+        return canonical_json(lost)
+
+    texts = np.full(len(survivors), "{}", object)
+    texts[places] = apply(entry, np.arange(len(places)))
+    return texts
+
+
+def _lines(ledger: Ledger, rows: Ints, host: Host) -> Geometry | None:
+    source, result = ledger.records.delivery.table.geometry, ledger.records.table.geometry
+    if source is None or result is None:
+        return None
+    codes, distinct = factorize(ledger.survivor[rows])
+    ends = np.stack(
+        [_anchors(source.take(rows), host), _anchors(result.take(distinct), host)[codes]], 1
+    )
+    drawn = np.flatnonzero(np.isfinite(ends).all(axis=(1, 2)))
+    wkb = np.full(len(rows), None)
+    for part in chunks(len(drawn)):
+        wkb[drawn[part]] = shapely.to_wkb(shapely.linestrings(ends[drawn[part]]), byte_order=1)
+    return Geometry(wkb, source.crs, wkb_format.LINE)
+
+
+def _anchors(geometry: Geometry, host: Host) -> Floats:
+    """The middle of each geometry's box, in the layer's own CRS."""
+    parsed = parse(geometry, host)
+    if parsed.xy is not None:
+        return parsed.xy
+    return shapely.bounds(parsed.shapes).reshape(-1, 2, 2).mean(axis=1)

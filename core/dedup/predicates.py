@@ -1,0 +1,181 @@
+"""The spatial predicates: where to look for pairs, and the exact test of each."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import shapely
+
+from ..arrays import Floats, Ints, Mask, Objects, factorize
+from ..errors import FeatureIdentityError
+from ..grid import Grid
+from ..progress import chunks, in_parallel
+from ..rules.rule import Rule, Spatial
+from ..shapes import Shapes
+from .boxes import Boxes
+from .records import Records
+
+Index = Grid | Boxes
+# Coordinates in the millions are rounded by about 1e-9, which must not put 2 m beyond 2 m.
+ROUNDING = 1e-8
+_EQUALITIES = ("equals", "equals_exact")
+_MANY_VERTICES = 128
+_PAIRS_AT_ONCE = 2048
+
+
+def comparable(records: Records, rule: Rule) -> Mask:
+    """The rows whose geometry the predicate can judge."""
+    shapes = records.delivery.shapes
+    if rule.spatial.predicate != "overlap":
+        return shapes.usable
+    if shapes.usable.any() and not (shapes.dimension == 2).any():
+        raise FeatureIdentityError(
+            "RULE_INVALID",
+            f'The rule "{rule.name}" asks for overlap, which compares areas, and the layer has no '
+            "polygons. Use dwithin, intersects or equals.",
+        )
+    return shapes.dimension == 2
+
+
+def reach(spatial: Spatial) -> float:
+    """How far apart two records can lie and still pass."""
+    if spatial.predicate == "dwithin":
+        return (spatial.radius or 0.0) + ROUNDING
+    is_loose = spatial.predicate in _EQUALITIES and spatial.tolerance
+    return spatial.tolerance + ROUNDING if is_loose else 0.0
+
+
+def is_literal(spatial: Spatial) -> bool:
+    """Whether only the very same geometry passes, Z and M too."""
+    return spatial.predicate == "equals_exact" and not spatial.tolerance
+
+
+def index(records: Records, spatial: Spatial, rows: Ints, blocks: Ints) -> Index | None:
+    """What finds the pairs that may pass, among rows in different places. None if none can."""
+    if len(rows) < 2 or is_literal(spatial):
+        return None
+    if records.xy is not None:
+        return Grid(records.frame.positions(records.xy[rows]), reach(spatial), blocks)
+    shapes = records.delivery.shapes
+    if spatial.predicate not in _EQUALITIES:
+        return Boxes(shapes.geometries[rows], reach(spatial), blocks)
+    # Equal shapes have equal boxes, so each can stand for a point.
+    west, south, east, north = shapes.bounds[rows].T
+    corners = np.column_stack([west, south, (east + north) / 2])
+    return Grid(corners, reach(spatial) * 3**0.5, blocks)
+
+
+def passing(records: Records, spatial: Spatial, left: Ints, right: Ints) -> tuple[Mask, Floats]:
+    """Which pairs pass the predicate, and the distances of those."""
+    if records.xy is None and spatial.predicate in _SHAPE_TESTS:
+        # Areas differ in their last digit with the order of the two shapes.
+        hashes, shapes = records.delivery.shapes.hashes, records.delivery.shapes.geometries
+        swap = hashes[left] > hashes[right]
+        first, second = np.where(swap, right, left), np.where(swap, left, right)
+        passed = np.ones(len(left), bool)
+        if spatial.predicate == "overlap":
+            passed = _may_overlap(records.delivery.shapes, spatial, first, second)
+        test = partial(_SHAPE_TESTS[spatial.predicate], spatial)
+        passed[passed] = _in_chunks(test, shapes[first[passed]], shapes[second[passed]]) > 0
+        return passed, distances(records, left[passed], right[passed])
+    gaps = distances(records, left, right, reach(spatial))
+    passed = gaps <= reach(spatial)
+    return passed, gaps[passed]
+
+
+def distances(records: Records, left: Ints, right: Ints, up_to: float = np.inf) -> Floats:
+    """Between the nearest points. NaN without geometry; beyond `up_to`, possibly infinite."""
+    usable = records.delivery.shapes.usable
+    found = np.full(len(left), np.nan)
+    known = np.flatnonzero(usable[left] & usable[right])
+    if records.xy is not None:
+        for part in (known[part] for part in chunks(len(known))):
+            found[part] = records.frame.distances(records.xy[left[part]], records.xy[right[part]])
+        return found
+    shapes, hashes = records.delivery.shapes.geometries, records.delivery.shapes.hashes
+    left, right = left[known], right[known]
+    counts = shapely.get_num_coordinates(shapes[left]), shapely.get_num_coordinates(shapes[right])
+    swap = np.where(counts[0] == counts[1], hashes[left] > hashes[right], counts[0] < counts[1])
+    first, second = np.where(swap, right, left), np.where(swap, left, right)
+    heavy = np.maximum(*counts) > _MANY_VERTICES
+    measure = partial(_gaps, up_to)
+    found[known[~heavy]] = _in_chunks(measure, shapes[first[~heavy]], shapes[second[~heavy]])
+    found[known[heavy]] = _indexed_gaps(up_to, shapes, first[heavy], second[heavy])
+    return found
+
+
+def _in_chunks(
+    measure: Callable[[Objects, Objects], Floats | Mask], first: Objects, second: Objects
+) -> Floats:
+    results = in_parallel(lambda p: measure(first[p], second[p]), len(first), _PAIRS_AT_ONCE)
+    return np.concatenate([np.empty(0), *results])
+
+
+def _gaps(up_to: float, first: Objects, second: Objects) -> Floats:
+    if up_to == 0:
+        return np.where(shapely.intersects(first, second), 0.0, np.inf)
+    return shapely.distance(first, second)
+
+
+def _indexed_gaps(up_to: float, shapes: Objects, detailed: Ints, others: Ints) -> Floats:
+    """`_gaps` for shapes of many vertices. Their indexes cannot be shared between threads."""
+    gaps = np.zeros(len(detailed))
+    codes, owners = factorize(detailed)
+    edges = shapes[owners]
+    areas = shapely.get_dimensions(edges) == 2
+    # GEOS finds nearest points through an index for lines only.
+    edges[areas] = shapely.boundary(edges[areas])
+    shapely.prepare([*shapes[owners], *edges])
+    for part in chunks(len(detailed), _PAIRS_AT_ONCE // 8):
+        apart = ~shapely.intersects(shapes[detailed[part]], shapes[others[part]])
+        gaps[part][apart] = np.inf
+        if up_to:
+            nearest = shapely.shortest_line(edges[codes[part][apart]], shapes[others[part][apart]])
+            gaps[part][apart] = shapely.length(nearest)
+    shapely.destroy_prepared(shapes[owners])
+    return gaps
+
+
+def _same_vertices(spatial: Spatial, first: Objects, second: Objects) -> Mask:
+    return shapely.equals_exact(first, second, reach(spatial))
+
+
+def _same_shape(spatial: Spatial, first: Objects, second: Objects) -> Mask:
+    """No point of either outline lies further than the tolerance from the other."""
+    tolerance = reach(spatial)
+    same = shapely.equals_exact(shapely.normalize(first), shapely.normalize(second), tolerance)
+    shift = np.abs(shapely.bounds(first) - shapely.bounds(second)).max(axis=1)
+    alike = shapely.get_dimensions(first) == shapely.get_dimensions(second)
+    unsure = np.flatnonzero(~same & alike & (shift <= tolerance))
+    same[unsure] = shapely.equals(first[unsure], second[unsure])
+    unsure = unsure[~same[unsure]]
+    if tolerance:
+        one, other = (
+            np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
+            for shapes in (first[unsure], second[unsure])
+        )
+        same[unsure] = shapely.covers(shapely.buffer(one, tolerance), other)
+        same[unsure] &= shapely.covers(shapely.buffer(other, tolerance), one)
+    return same
+
+
+def _may_overlap(shapes: Shapes, spatial: Spatial, first: Ints, second: Ints) -> Mask:
+    """Most neighbours are ruled out by their areas and boxes, with no intersection."""
+    codes, rows = factorize(np.concatenate([first, second]))
+    areas = shapely.area(shapes.geometries[rows])[codes].reshape(2, -1)
+    one, other = shapes.bounds[first], shapes.bounds[second]
+    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
+    at_most = np.minimum(areas.min(axis=0), sides.clip(0).prod(axis=1))
+    return _is_enough(spatial, at_most, areas.max(axis=0))
+
+
+def _overlapping(spatial: Spatial, first: Objects, second: Objects) -> Mask:
+    larger = np.maximum(shapely.area(first), shapely.area(second))
+    return _is_enough(spatial, shapely.area(shapely.intersection(first, second)), larger)
+
+
+def _is_enough(spatial: Spatial, shared: Floats, larger: Floats) -> Mask:
+    return (shared > 0) & (shared >= (spatial.min_ratio or 0.0) * larger * (1 - 1e-9))
+
+
+_SHAPE_TESTS = {"equals_exact": _same_vertices, "equals": _same_shape, "overlap": _overlapping}

@@ -1,0 +1,95 @@
+"""The records that a rule sees: the delivery, with whatever earlier rules filled in or moved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import wkb as wkb_format
+from ..arrays import Floats, Hashes, Ints, Objects, combine, factorize
+from ..delivery import Delivery, prepare, require_identifier
+from ..digest import mix, vertex_hashes
+from ..frame import Frame
+from ..host import Host
+from ..progress import chunks
+from ..rules.rule import COMPLETENESS, CONTENT_HASH, HAS_GEOMETRY, Rule
+from ..table import Table
+
+COMPUTED = (COMPLETENESS, HAS_GEOMETRY, CONTENT_HASH)
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Rows keep their numbers from rule to rule: an absorbed row stays, and is passed over."""
+
+    delivery: Delivery
+    frame: Frame
+    table: Table
+    xy: Floats | None  # in the frame, for a layer of single points
+    identifiers: tuple[str, ...]  # the fields of the rules' last survivor steps
+
+    @classmethod
+    def of(cls, table: Table, rules: Sequence[Rule], crs: str | None, host: Host) -> "Records":
+        """Check the layer against the rules, and bring it into the frame of `crs`."""
+        table.require(name for rule in rules for name in named_fields(rule))
+        last_steps = (rule.survivor[-1].prefer for rule in rules)
+        identifiers = dict.fromkeys(table.require(n for n in last_steps if n != CONTENT_HASH))
+        for column in identifiers:
+            require_identifier(
+                column,
+                "The last survivor step must tell every record apart. Add a field that does, "
+                f"or {CONTENT_HASH}, as a further step.",
+            )
+        frame, (delivery,) = prepare([table], crs, host)
+        names = tuple(column.name for column in identifiers)
+        return cls(delivery, frame, table, delivery.shapes.xy, names)
+
+    @property
+    def identifier(self) -> str:
+        """The field that names a record in every output."""
+        return self.identifiers[0] if self.identifiers else CONTENT_HASH
+
+    def __len__(self) -> int:
+        return len(self.delivery)
+
+    def ids(self, rows: Ints) -> Objects:
+        if self.identifier == CONTENT_HASH:
+            return self.delivery.content_hashes(rows)
+        return self.delivery.table[self.identifier].text.values(rows)
+
+    def id_ranks(self, rows: Ints) -> Ints:
+        """The order of these rows' identifiers, sorted as their type."""
+        if self.identifier != CONTENT_HASH:
+            return self.delivery.table[self.identifier].take(rows).ranks()
+        return self.hash_ranks(rows)
+
+    def hash_ranks(self, rows: Ints) -> Ints:
+        contents = factorize(self.delivery.row_hashes[rows])[0]
+        return combine(contents, self.delivery.copy_numbers[rows])
+
+    def places(self, rows: Ints, exactly: bool) -> Hashes:
+        """Equal for rows that lie in one place; `exactly`, for the same geometry, Z and M too."""
+        places = np.zeros(len(rows), np.uint64)
+        for part in chunks(len(rows)):
+            places[part] = (
+                self.delivery.shapes.hashes[rows[part]]
+                if self.xy is None
+                else vertex_hashes(self.xy[rows[part]], np.ones(part.stop - part.start, np.int64))
+            )
+        if self.table.geometry is None:
+            return places
+        # Those hashes leave out M, ring order, and all of a geometry that is of no use.
+        unclear = ~self.delivery.shapes.usable[rows]
+        if self.xy is None:
+            unclear[:] = True
+        elif exactly:
+            unclear |= wkb_format.type_codes(self.table.geometry.wkb[rows]) != wkb_format.POINT
+        spellings = factorize(self.table.geometry.wkb[rows[unclear]])[0]
+        places[unclear] = mix(spellings.astype(np.uint64) + np.uint64(1))
+        return places
+
+
+def named_fields(rule: Rule) -> list[str]:
+    """Every field of the layer that the rule names."""
+    steps = [s.prefer for s in rule.survivor if s.prefer not in COMPUTED]
+    return list(dict.fromkeys([*rule.compared_fields, *steps, *rule.merge.collect]))

@@ -1,0 +1,45 @@
+"""The `replaced` column of `MATCHES`: what a merge overwrote, and how to find its row again.
+
+    {"attributes": {"unit": null}, "geometry": "0101...", "identifier": "feature_id"}
+
+`geometry` is WKB in hexadecimal. A layer without an identifier has `merged_hash` in its place,
+which is the `content_hash` of the survivor as `OUTPUT` holds it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Objects
+from ..digest import attribute_hashes, labels, mix
+from ..host import Host
+from ..shapes import parse
+from ..table import Kind, Table
+
+ATTRIBUTES, GEOMETRY, IDENTIFIER, MERGED_HASH = (
+    "attributes",
+    "geometry",
+    "identifier",
+    "merged_hash",
+)
+
+
+def merged_hashes(table: Table, host: Host) -> Objects:
+    shapes = np.zeros(len(table), np.uint64)
+    if table.geometry is not None:
+        shapes = parse(table.geometry, host).hashes
+    return labels("h", attribute_hashes(table.content.columns, len(table)) + mix(shapes))
+
+
+def to_json(value: Any) -> Any:
+    """A blank cell or a geometry. JSON has neither NaN nor bytes."""
+    if isinstance(value, float) and math.isnan(value):
+        return "NaN"
+    return value.hex() if isinstance(value, bytes) else value
+
+
+def from_json(value: Any, kind: Kind) -> Any:
+    if value is None:
+        return None
+    return bytes.fromhex(value) if kind is Kind.BINARY else float(value) if kind.numeric else value

@@ -1,0 +1,159 @@
+"""Putting a deduplicated layer back as it was delivered."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Ints
+from ..errors import FeatureIdentityError, some_of
+from ..host import Host, in_crs
+from ..progress import chunks
+from ..table import Column, Kind, Table, stacked
+from . import replaced
+from .fields import ABSORBED_FIELDS, OUTPUT_FIELDS, UNIQUE
+
+_SAME_RUN = "Give the OUTPUT, ABSORBED and MATCHES of one run, whole and unedited."
+
+
+def restore(output: Table, absorbed: Table, matches: Table, host: Host) -> Table:
+    """The rows of `OUTPUT` as they came, then the absorbed; or in the order of their row key."""
+    status = output.require(field.name for field in OUTPUT_FIELDS)[0]
+    survivor_ids = absorbed.require(field.name for field in ABSORBED_FIELDS)[0].text.values()
+    named, losses = (c.text.values() for c in matches.require(["survivor_id", "replaced"]))
+    if sorted(named) != sorted(survivor_ids):
+        raise _mismatch(
+            f"ABSORBED ({len(absorbed):,} rows) and MATCHES ({len(matches):,} rows) do not tell "
+            "of the same merges"
+        )
+    merged = status.text.values() != UNIQUE
+    if merged.sum() < len(set(named)):
+        raise _mismatch("INPUT holds fewer survivors than MATCHES names")
+
+    absorbed = _source_columns(absorbed, output)
+    output = _only(output, absorbed)
+    output = _unmerged(output, np.flatnonzero(merged), _losses(named, losses), host)
+    if output.geometry is not None and absorbed.geometry is not None:
+        absorbed = replace(absorbed, geometry=in_crs(absorbed.geometry, output.geometry.crs, host))
+    whole = stacked([output, absorbed])
+    for column in whole.columns:
+        if column.field.row_key and len(column.text.distinct) == len(whole):
+            return whole.take(np.argsort(column.ranks()))
+    return whole
+
+
+def _mismatch(what: str) -> FeatureIdentityError:
+    return FeatureIdentityError("RESTORE_MISMATCH", f"{what}. {_SAME_RUN}")
+
+
+def _set_aside(name: str, table: Table, own_names: set[str]) -> Column | None:
+    """The source column that gave way to one of ours, as `Table.extended` renamed it."""
+    name = f"src_{name}"
+    while name.casefold() in own_names:
+        name = f"src_{name}"
+    return table.find(name)
+
+
+def _source_columns(absorbed: Table, output: Table) -> Table:
+    """`ABSORBED` under the source's own field names."""
+    ours = absorbed[ABSORBED_FIELDS[0].name]
+    namesake, aside = output.find(ours.name), None
+    if namesake is not None:
+        aside = _set_aside(ours.name, absorbed, {name.casefold() for name in output.names})
+    columns = (
+        column.renamed(namesake.name) if namesake is not None and column is aside else column
+        for column in absorbed.columns
+        if column is not ours
+    )
+    return replace(absorbed, columns=tuple(columns))
+
+
+def _only(output: Table, source: Table) -> Table:
+    """`OUTPUT` with just the source's fields, under their own names."""
+    taken = {name.casefold() for name in source.names}
+    columns = {}
+    for name in sorted(source.content.names, key=len):
+        aside = _set_aside(name, output, taken)
+        columns[name] = output[name] if aside is None else aside.renamed(name)
+        if aside is not None:
+            taken.add(aside.name.casefold())
+    keys = [column for column in output.columns if column.field.row_key]
+    columns |= {column.name: column for column in keys}
+    order = dict.fromkeys(name for name in [*source.names, *columns] if name in columns)
+    return replace(output, columns=tuple(columns[name] for name in order))
+
+
+def _losses(survivor_ids: np.ndarray, texts: np.ndarray) -> dict[str, dict[str, Any]]:
+    """By survivor, all that its merges overwrote."""
+    losses: dict[str, dict[str, Any]] = defaultdict(dict)
+    changed = np.flatnonzero((texts != "{}") & (texts != ""))
+    for part in chunks(len(changed)):
+        for name, text in zip(survivor_ids[changed[part]], texts[changed[part]], strict=True):
+            try:
+                lost = dict(json.loads(text))
+                values = losses[name].get(replaced.ATTRIBUTES, {}) | lost.get(
+                    replaced.ATTRIBUTES, {}
+                )
+            except (ValueError, TypeError) as error:
+                raise _mismatch(
+                    f'The "replaced" value of the survivor "{name}" was edited or cut short, as a '
+                    "shapefile cuts long text"
+                ) from error
+            losses[name] |= lost | {replaced.ATTRIBUTES: values}
+    return losses
+
+
+def _unmerged(output: Table, rows: Ints, losses: dict[str, dict[str, Any]], host: Host) -> Table:
+    if not losses:
+        return output
+    places = _find_survivors(output, rows, losses, host)
+    cells: dict[Column, dict[int, Any]] = defaultdict(dict)
+    shapes = {}
+    columns_named = {
+        name: output[name]
+        for name in set().union(*(lost[replaced.ATTRIBUTES] for lost in losses.values()))
+    }
+    for name, lost in losses.items():
+        for field, value in lost[replaced.ATTRIBUTES].items():
+            column = columns_named[field]
+            cells[column][places[name]] = replaced.from_json(value, column.field.kind)
+        if replaced.GEOMETRY in lost:
+            shapes[places[name]] = replaced.from_json(lost[replaced.GEOMETRY], Kind.BINARY)
+
+    columns = tuple(_with_cells(c, cells[c]) if c in cells else c for c in output.columns)
+    geometry = output.geometry
+    if geometry is not None:
+        geometry = replace(geometry, wkb=geometry.wkb.copy())
+        geometry.wkb[list(shapes)] = np.fromiter(shapes.values(), object)
+    return Table(columns, geometry, output.name)
+
+
+def _find_survivors(
+    output: Table, rows: Ints, losses: dict[str, dict[str, Any]], host: Host
+) -> dict[str, int]:
+    identifier = next(iter(losses.values())).get(replaced.IDENTIFIER)
+    if identifier:
+        names = output[identifier].text.values(rows)
+    else:
+        names = replaced.merged_hashes(output.take(rows), host)
+    rows_by_name = defaultdict(list)
+    for name, row in zip(names, rows.tolist(), strict=True):
+        rows_by_name[name].append(row)
+    places = {}
+    for name, lost in losses.items():
+        if found := rows_by_name[lost.get(replaced.MERGED_HASH, name)]:
+            places[name] = found.pop()
+    if missing := sorted(set(losses) - set(places)):
+        raise _mismatch(
+            f"INPUT does not hold the survivors {some_of(missing)} as the run left them"
+        )
+    return places
+
+
+def _with_cells(column: Column, cells: dict[int, Any]) -> Column:
+    patch = Column.of(column.field, cells.values())
+    values, null = column.values.copy(), column.null.copy()
+    values[list(cells)], null[list(cells)] = patch.values, patch.null
+    return Column(column.field, values, null)
