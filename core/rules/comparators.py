@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ..progress import warn
 from ..text import Coded, apply
 from . import letters, tokens
 from .letters import Sequences
+from .rare_words import RareWords
 
 MAX_TEXT_LENGTH = 1_000
 MIN_SIMILARITY, TOLERANCE = "min_similarity", "tolerance"
@@ -61,6 +63,11 @@ def _of_letters(meaning: str, similarity: Callable[[Sequences, Sequences], Float
     return _of_texts(meaning, of_texts)
 
 
+def _rare_words(values: Coded, field: str) -> Measure:
+    _refuse_long_text(values, field)
+    return RareWords(values.distinct)
+
+
 def _of_amounts(meaning: str, read: Callable[[str], float], form: str) -> Comparator:
     def amount(text: str) -> float:
         try:
@@ -96,4 +103,7 @@ COMPARATORS: dict[str, Comparator] = {
     "token_set": _of_texts("The words of one are among the other's", tokens.token_set),
     "number": _of_amounts("Numbers within a tolerance", float, "numbers such as 1234.5"),
     "date": _of_amounts("Dates within a number of days", _days, "dates such as 2024-01-31"),
+    "rare_words": Comparator("Words in common, rare ones above all", MIN_SIMILARITY, _rare_words),
+    "abbreviation": _of_letters("One is short for the other", letters.abbreviation),
+    "damerau": _of_letters("Few letters to edit or swap", partial(letters.levenshtein, swaps=True)),
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, ranges, runs
+from ..arrays import Floats, Ints, Mask, ranges, runs
 from ..progress import chunks
 
 _CELLS = 1 << 23  # letters times letters in one step, which keeps it in the processor's cache
@@ -32,13 +32,26 @@ class Sequences:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def take(self, rows: Ints | slice) -> "Sequences":
+    def take(self, rows: Ints | Mask | slice) -> "Sequences":
         return Sequences(self.items, self.starts[rows], self.lengths[rows])
 
     def flat(self) -> tuple[Ints, Ints]:
         """Every item, and the number of the sequence that it is in."""
         owners = np.repeat(np.arange(len(self)), self.lengths)
         return self.items[ranges(self.starts, self.lengths)], owners
+
+    def begins_like(self, other: "Sequences") -> Mask:
+        """Whether the shorter sequence of each pair is the beginning of the longer."""
+        shorter = np.minimum(self.lengths, other.lengths)
+        alike = np.ones(len(self), bool)
+        undecided = np.flatnonzero(shorter)
+        place = 0
+        while len(undecided):
+            ours, theirs = (s.items[s.starts[undecided] + place] for s in (self, other))
+            alike[undecided] = ours == theirs
+            place += 1
+            undecided = undecided[(ours == theirs) & (shorter[undecided] > place)]
+        return alike
 
     def padded(self, filler: int) -> Ints:
         """A column per sequence, filled up to the longest."""
@@ -94,6 +107,13 @@ def edits(
 def levenshtein(first: Sequences, second: Sequences, swaps: bool = False) -> Floats:
     """One less the share of the longer text that must be edited."""
     return 1 - edits(first, second, swaps=swaps) / np.maximum(first.lengths, second.lengths)
+
+
+def abbreviation(first: Sequences, second: Sequences) -> Floats:
+    """The share of the shorter text's letters that the longer has in order. 0 if they start apart."""
+    in_order = (first.lengths + second.lengths - edits(first, second, substitution=2)) / 2
+    same_start = first.items[first.starts] == second.items[second.starts]
+    return same_start * in_order / np.minimum(first.lengths, second.lengths)
 
 
 def jaro_winkler(first: Sequences, second: Sequences) -> Floats:

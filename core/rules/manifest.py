@@ -158,7 +158,15 @@ def _vote(entry: Value) -> Vote:
     keys = entry.section(keys_of(Vote))
     compare = keys["compare"].choice(COMPARATORS) if keys["compare"] else "exact"
     if keys["within"]:
-        on_fields = ("field", "normalize", "compare", MIN_SIMILARITY, TOLERANCE, "both_blank")
+        on_fields = (
+            "field",
+            "normalize",
+            "compare",
+            MIN_SIMILARITY,
+            TOLERANCE,
+            "both_blank",
+            "max_count",
+        )
         keys.forbid(*on_fields, because="belongs to a vote on a field, and this one is on distance")
     else:
         keys.require("field")
@@ -174,6 +182,7 @@ def _vote(entry: Value) -> Vote:
         compare=compare,
         min_similarity=keys[MIN_SIMILARITY].number(most=1),
         tolerance=keys[TOLERANCE].number(),
+        max_count=keys["max_count"].count(),
         weight=keys["weight"].number(most=1e6),
         **_choices(keys, "on_conflict", "both_blank"),
     )

@@ -42,8 +42,15 @@ _WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)\.0+$")
 _LEADING_ZEROS = re.compile(r"^(-?)0+(?=[0-9])")
 _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
 _NUMBER_LABEL = re.compile(r"^(?:number|num|no|nr|n°|n)(?=[0-9])")
+_UNIT_LABEL = re.compile(
+    r"^(?:apartment|appartement|appt|apt|flat|unit|suite|ste|wohnung|whg)(?![^\W\d])\.?\s*", re.I
+)
 _BRACKETED = re.compile(r"[(\[（][^()\[\]（）]*[)\]）]")
 _COMMA = re.compile(r"(?<![0-9])[,，،]|[,，،](?![0-9])")
+_ROMAN = dict(
+    zip(("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"), "123456789", strict=True)
+)
+_DESIGNATOR = re.compile(rf"[0-9]+|(?<![^ 0-9])(?:[a-z]|{'|'.join(_ROMAN)})(?![^ 0-9])")
 # Accents, and Hebrew and Arabic vowel points. The marks of Indic scripts and kana are letters.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]")
 _STROKES = str.maketrans(
@@ -89,11 +96,28 @@ def digits(text: str) -> str:
     return "".join(filter(str.isdecimal, text)).translate(_PLAIN_DIGITS)
 
 
+def designators(text: str) -> str:
+    """Keeps only what tells siblings apart: numbers, single letters and Roman numerals."""
+    found = (_ROMAN.get(word, word) for word in _DESIGNATOR.findall(words(text)))
+    return " ".join(map(strip_leading_zeros, found))
+
+
+def qualifier(text: str) -> str:
+    """Keeps only what stands after the first comma, or else in brackets."""
+    _, *after_comma = _COMMA.split(_BRACKETED.sub(" ", text), maxsplit=1)
+    return " ".join(after_comma or [part[1:-1] for part in _BRACKETED.findall(text)])
+
+
 def house_number(text: str) -> str:
     """Ignores case, spaces, padding zeros and a label such as "No."."""
     spaced = re.sub("[¼-¾]", r" \g<0>", strip_leading_zeros(text))
     plain = casefold_strip_punctuation(fold_accents(spaced).replace("\u2044", "/").strip())
     return _PADDING.sub("", _NUMBER_LABEL.sub("", plain))
+
+
+def unit(text: str) -> str:
+    """As `house_number`, and drops a label such as "Flat" or "Apt."."""
+    return house_number(_UNIT_LABEL.sub("", text) or text)
 
 
 def street_en(text: str) -> str:
@@ -126,6 +150,9 @@ NORMALIZERS: dict[str, Callable[[str], str]] = {
         street_fr,
         digits,
         words,
+        designators,
+        qualifier,
+        unit,
     )
 }
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, fields
 
-COMPLETENESS, CONTENT_HASH = "completeness", "content_hash"
+COMPLETENESS, CONTENT_HASH, HAS_GEOMETRY = "completeness", "content_hash", "has_geometry"
+COMPUTED = (COMPLETENESS, CONTENT_HASH, HAS_GEOMETRY)  # survivor steps that read no field
 EQUALS_TOLERANCE = 0.001  # where a manifest gives none: a copy rounded to 1 mm is equal
 AUTO = "auto"  # as a manifest's crs
 
@@ -54,6 +55,7 @@ class Vote:
     weight: float = 1.0
     on_conflict: str | None = None
     both_blank: str = "completes"
+    max_count: int | None = None  # a value that more records hold is too common to agree
 
 
 @dataclass(frozen=True)

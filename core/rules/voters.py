@@ -1,6 +1,7 @@
 """How one vote falls on pairs of records, and how that is put in words."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _SHOWN = 80  # characters of a value in an explanation
 
 @dataclass(frozen=True, eq=False)
 class Cast:
-    """One entry per pair. Where none is set, one side is blank or the distance is unknown."""
+    """One entry per pair. Where none is set, the vote has nothing to say."""
 
     agrees: Mask
     conflicts: Mask
@@ -58,7 +59,15 @@ class FieldVoter:
         else:
             least = 1.0 if self.vote.min_similarity is None else self.vote.min_similarity
             agrees = self.comparison.measure(ours, theirs) >= least - ROUNDING
-        return Cast(agrees, filled & ~agrees, (ours & theirs) < 0)
+        conflicts = filled & ~agrees
+        if self.vote.max_count is not None:
+            agrees &= np.maximum(self._counts[ours], self._counts[theirs]) <= self.vote.max_count
+        return Cast(agrees, conflicts, (ours & theirs) < 0)
+
+    @cached_property
+    def _counts(self) -> Ints:
+        """How many records hold each value. The last entry stands for blanks."""
+        return np.roll(np.bincount(self.values.codes + 1), -1)
 
     def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
         # Each distinct pair of values is put in words once.
@@ -66,12 +75,13 @@ class FieldVoter:
         _, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
         left, right = left[first], right[first]
         cast = self.cast(left, right, distance[first])
+        codes = self.values.codes[left], self.values.codes[right]
         states = np.select(
-            [cast.agrees, cast.conflicts, cast.both_blank],
-            ["agrees", "differs", "is blank on both sides"],
-            "is blank on one side",
+            [cast.agrees, cast.conflicts, cast.both_blank, (codes[0] | codes[1]) < 0],
+            ["agrees", "differs", "is blank on both sides", "is blank on one side"],
+            "is too common to count",
         )
-        measures = self.comparison.measure(self.values.codes[left], self.values.codes[right])
+        measures = self.comparison.measure(*codes)
         ours, theirs = self.written.values(left), self.written.values(right)
         return objects(map(self._sentence, states.tolist(), ours, theirs, measures.tolist()))[
             inverse

@@ -1,0 +1,90 @@
+"""Rules that come with the plugin, and how to fit their fields to a layer's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import FeatureIdentityError, some_of
+from .manifest import parse_manifest
+from .rule import COMPUTED, CONTENT_HASH, Manifest, Preference, Rule
+from .sections import hint
+from .voters import ROUNDING
+
+# Dialogs store a position, so presets are only ever appended.
+PRESETS = ("addresses", "places", "settlements", "buildings", "parcels", "lines")
+_FOLDER = Path(__file__).resolve().parents[2] / "resources" / "presets"
+
+
+def preset_path(name: str) -> Path:
+    if name not in PRESETS:
+        raise FeatureIdentityError(
+            "RULE_INVALID", f'There is no preset "{name[:80]}". {hint(name, PRESETS)}'
+        )
+    return _FOLDER / f"{name}.yaml"
+
+
+def preset(name: str) -> Manifest:
+    return parse_manifest(preset_path(name).read_bytes())
+
+
+def fields_of(manifest: Manifest) -> list[str]:
+    """Every field of the layer that the rules name, in the order in which they do."""
+    names: list[str] = []
+    for rule in manifest.rules:
+        steps = [step.prefer for step in rule.survivor if step.prefer not in COMPUTED]
+        names += [*rule.compared_fields, *rule.merge.collect, *steps]
+    return list(dict.fromkeys(names))
+
+
+def with_fields(manifest: Manifest, mapping: Mapping[str, str | None]) -> Manifest:
+    """The rules with their fields renamed to the layer's. Those not in `mapping` stay as they are.
+
+    A field mapped to None or "" is one that the layer lacks. The rules then judge as they would if
+    it were blank in every record, and an identifier gives way to `content_hash`.
+    """
+    known = fields_of(manifest)
+    if unknown := [name for name in mapping if name not in known]:
+        raise FeatureIdentityError(
+            "RULE_INVALID",
+            f"The rules use no field {some_of(unknown)}. They use {some_of(known, most=30)}.",
+        )
+    names = {name: mapping.get(name, name) or "" for name in known}
+    rules = [_renamed(rule, names) for rule in manifest.rules]
+    able = tuple(rule for rule in rules if rule is not None)
+    if not able:
+        raise FeatureIdentityError(
+            "RULE_INVALID",
+            f"Without {some_of(name for name in known if not names[name])} these rules can match "
+            "nothing. Choose the layer's fields for them.",
+        )
+    return replace(manifest, rules=able)
+
+
+def _renamed(rule: Rule, names: dict[str, str]) -> Rule | None:
+    """None if too few votes are left for any pair to count."""
+    lacking = [vote for vote in rule.agreement if vote.field and not names[vote.field]]
+    agreed = sum(vote.weight for vote in lacking if vote.both_blank == "agrees")
+    completed = sum(vote.weight for vote in lacking if vote.both_blank == "completes")
+    review = max(0.0, rule.review - agreed)
+    steps = [replace(step, prefer=names.get(step.prefer, step.prefer)) for step in rule.survivor]
+    if not steps[-1].prefer:
+        steps.append(Preference(CONTENT_HASH))
+    renamed = replace(
+        rule,
+        blocking_key=tuple(
+            replace(key, field=names[key.field]) for key in rule.blocking_key if names[key.field]
+        ),
+        spatial=replace(
+            rule.spatial, accuracy_field=names.get(rule.spatial.accuracy_field or "") or None
+        ),
+        agreement=tuple(
+            replace(vote, field=names.get(vote.field or ""))
+            for vote in rule.agreement
+            if vote not in lacking
+        ),
+        auto_match=max(review, rule.auto_match - agreed - completed),
+        review=review,
+        survivor=tuple(step for step in steps if step.prefer),
+        merge=replace(rule.merge, collect=tuple(filter(None, map(names.get, rule.merge.collect)))),
+    )
+    return renamed if renamed.top_score >= review - ROUNDING else None
