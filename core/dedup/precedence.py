@@ -6,9 +6,9 @@ import numpy as np
 
 from ..arrays import Ints, Objects, factorize, objects
 from ..progress import checkpoint, warn
-from ..rules.rule import COMPLETENESS, CONTENT_HASH, HAS_GEOMETRY, Preference, Rule
+from ..rules.rule import COMPLETENESS, COMPUTED, CONTENT_HASH, HAS_GEOMETRY, Preference, Rule
 from ..table import Kind, Table
-from .records import COMPUTED, Records, named_fields
+from .records import Records, named_fields
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{4}\b.*")

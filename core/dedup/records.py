@@ -12,10 +12,8 @@ from ..digest import mix, vertex_hashes
 from ..frame import Frame
 from ..host import Host
 from ..progress import chunks
-from ..rules.rule import COMPLETENESS, CONTENT_HASH, HAS_GEOMETRY, Rule
+from ..rules.rule import COMPUTED, CONTENT_HASH, Rule
 from ..table import Table
-
-COMPUTED = (COMPLETENESS, HAS_GEOMETRY, CONTENT_HASH)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,66 @@
+"""What the two deduplication algorithms share: all but where the rules come from."""
+
+from typing import Any
+
+from qgis.core import Qgis, QgsProcessingParameterFeatureSource
+
+from ..core.dedup.fields import (
+    ABSORBED_FIELDS,
+    COUNTS,
+    MATCHES_FIELDS,
+    OUTPUT_FIELDS,
+    REPORT_FIELDS,
+)
+from ..core.dedup.job import deduplicate
+from ..core.progress import phase
+from ..core.rules.rule import Manifest
+from ..core.table import Table
+from .base import DUPLICATES, tr
+from .job import Job
+from .run import Run
+
+
+class RuleJob(Job):
+    GROUP = DUPLICATES
+
+    def add_layer(self) -> None:
+        self.add(
+            QgsProcessingParameterFeatureSource(
+                "INPUT", tr("Layer"), [Qgis.ProcessingSourceType.Vector]
+            ),
+            tr("Points, lines, polygons or a table. It is never edited."),
+        )
+
+    def add_outputs(self) -> None:
+        self.add_sink(
+            "OUTPUT",
+            tr("Deduplicated"),
+            tr("The layer less the absorbed records. Those in a review case all stay."),
+            OUTPUT_FIELDS,
+        )
+        self.add_sink(
+            "ABSORBED",
+            tr("Absorbed records"),
+            tr("The records that were merged into another, whole, each with its survivor."),
+            ABSORBED_FIELDS,
+        )
+        self.add_sink(
+            "MATCHES",
+            tr("Merge record"),
+            tr(
+                "A line from each absorbed record to its survivor, with the votes that agreed. To "
+                "undo a merge, write separate in its decision and give this layer as DECISIONS."
+            ),
+            MATCHES_FIELDS,
+        )
+        for name, title in COUNTS.items():
+            self.add_count(name, tr(title))
+        self.add_job_outputs(REPORT_FIELDS)
+
+    def apply(
+        self, run: Run, table: Table, manifest: Manifest, layer_name: str | None = None
+    ) -> dict[str, Any]:
+        decisions, dataset_id = self.decisions(run), self.dataset_id(run, table)
+        with phase(0.4):
+            outcome = deduplicate(table, manifest, run.host, dataset_id, decisions, layer_name)
+        return self.finish(run, outcome)
