@@ -18,7 +18,7 @@ ALIASES = {
     "crs": "CRS",
 }
 TITLES = ("member_id", "absorbed_id", "stable_id", "successor_id")
-NOT_IN_TIPS = ("run_id", "replaced", "case_status", "case_role")
+NOT_IN_TIPS = ("run_id", "replaced", "merged_into", "case_status", "case_role")
 SOURCE_FIELDS_IN_TIP = 8
 LONGEST_IN_TIP = 300
 

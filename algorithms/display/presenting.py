@@ -1,7 +1,8 @@
 """The last step of every run."""
 
+import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .dress import Dress
 from .group import Group
@@ -19,17 +20,23 @@ def present(run: "Run", written: "Mapping[str, Written]") -> None:
     """Store a style in each GeoPackage, and prepare the layers that QGIS is going to load."""
     declared = {name: run.algorithm.columns.get(name, ()) for name in written}
     has_sides = run.algorithm.parameterDefinition("CURRENT") is not None
+    report = written["REPORT"].table.rows()[0] if "REPORT" in written else {}
     group = None
     for name, output in written.items():
         ours = frozenset(field.name for field in declared[name])
-        dress = Dress(name, ours, has_sides, Recipe.of(run) if name == "REVIEW" else None)
+        recipe = Recipe.of(run, report.get("dataset_id")) if name == "REVIEW" else None
+        dress = Dress(name, ours, has_sides, recipe)
         if ours and name != "REPORT" and output.place.suffix == ".gpkg":
             place = output.place
             store_style(dress.on_stand_in(output.table), place.address, place.table)
         if run.context.willLoadLayerOnCompletion(output.destination):
-            group = group or Group(_title(run), links(written))
+            group = group or Group(_title(run), links(_identifier(report)))
             details = run.context.layerToLoadOnCompletionDetails(output.destination)
             group.expect(name, details, dress.put_on)
+
+
+def _identifier(report: dict[str, Any]) -> str | None:
+    return json.loads(report.get("parameters", "{}")).get("identifier")
 
 
 def _title(run: "Run") -> str:

@@ -6,6 +6,7 @@ the project and, if it is a local file, by its path.
 
 import hashlib
 import json
+import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -49,7 +50,7 @@ class Recipe:
     destinations: dict[str, Destination]
 
     @classmethod
-    def of(cls, run: "Run") -> "Recipe":
+    def of(cls, run: "Run", dataset_id: str | None) -> "Recipe":
         values, inputs, destinations = {}, {}, {}
         for definition in run.algorithm.parameterDefinitions():
             name = definition.name()
@@ -60,8 +61,8 @@ class Recipe:
                 inputs[name] = _input(run.parameters[name], run.context)
             elif run.has(name) and name != "DECISIONS":
                 values[name] = _plain(run, definition)
-        if "REPORT" in run.written:  # by default it is the layer's name, which may change
-            values["DATASET_ID"] = next(iter(run.written["REPORT"].table["dataset_id"].values), "")
+        if dataset_id:  # by default it is the layer's name, which may change
+            values["DATASET_ID"] = dataset_id
         return cls(run.algorithm.name(), values, inputs, destinations)
 
     @classmethod
@@ -82,12 +83,10 @@ def local_file(source: str) -> tuple[Path, str] | None:
     """The file and the layer name in an OGR source. None for a database, a service or memory."""
     parts = QgsProviderRegistry.instance().decodeUri("ogr", source)
     path = Path(parts.get("path") or "")
-    try:
-        return (
-            (path.absolute(), parts.get("layerName") or "") if path.name and path.exists() else None
-        )
-    except OSError:  # a connection string can be longer than any file name
-        return None
+    # Unlike Path.exists, this is False for a connection string too long to be a file's name.
+    if path.name and os.path.exists(path):  # noqa: PTH110
+        return path.absolute(), parts.get("layerName") or ""
+    return None
 
 
 def is_temporary(path: Path) -> bool:
@@ -96,11 +95,9 @@ def is_temporary(path: Path) -> bool:
 
 def _destination(written: str) -> Destination:
     found = local_file(written)
-    return (
-        Destination(str(found[0]), found[1])
-        if found and not is_temporary(found[0])
-        else Destination()
-    )
+    if found is None or is_temporary(found[0]):
+        return Destination()
+    return Destination(str(found[0]), found[1])
 
 
 def selection_digest(layer: Any) -> str:

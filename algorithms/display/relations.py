@@ -11,8 +11,8 @@ class Link(NamedTuple):
     child_field: str
 
 
-def links(written: object) -> list[Link]:
-    identifier = None
+def links(identifier: str | None) -> list[Link]:
+    """`identifier` is the field by which a deduplication's merge records name its records."""
     found = [
         Link("Crosswalk rows", "OUTPUT", "stable_id", "CROSSWALK", "successor_id"),
         Link("Crosswalk rows", "PREVIOUS_OUTPUT", "stable_id", "CROSSWALK", "predecessor_id"),

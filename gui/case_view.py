@@ -1,0 +1,76 @@
+"""The case in hand, on the map and in the panel's table."""
+
+from typing import Any
+
+from qgis.PyQt.QtCore import QObject
+from qgis.PyQt.QtWidgets import QHeaderView
+
+from .cases import Case, Cases, Member
+from .comparison import Comparison
+from .form import Form
+from .neighbours import Surroundings
+from .overlay import Overlay, letter
+
+MOST_STRETCHED = 6  # with more members than this, the table scrolls
+
+
+class CaseView(QObject):
+    def __init__(self, form: Form, canvas: Any) -> None:
+        super().__init__(form)
+        self._form, self._table = form, form.members
+        self._members: list[Member] = []
+        self.overlay = Overlay(canvas, self)
+        self.comparison = Comparison(self)
+        self._table.setModel(self.comparison)
+        self._table.selectionModel().selectionChanged.connect(self._mark_chosen)
+
+    @property
+    def chosen(self) -> list[Member]:
+        return [self._members[place] for place in self._chosen_places()]
+
+    def show(self, case: Case, cases: Cases, around: Surroundings) -> None:
+        features = cases.features(case)
+        self._members = case.members if len(features) == len(case.members) else []
+        self._form.note.setText(next((m.answer.note for m in case.members if m.answer.note), ""))
+        self.comparison.show(self._members, features, cases.layer)
+        modes = QHeaderView.ResizeMode
+        is_small = len(features) <= MOST_STRETCHED
+        self._table.horizontalHeader().setSectionResizeMode(
+            modes.Stretch if is_small else modes.Interactive
+        )
+        if self._members:
+            self.overlay.show(self._members, features, cases.layer.crs(), around)
+        self.choose_next(after=None)
+
+    def clear(self, words: str) -> None:
+        self._members = []
+        self._form.reason.setPlainText(words)
+        self._form.note.clear()
+        self.comparison.show([], [], None)
+        self.overlay.clear()
+
+    def choose_next(self, after: Member | None) -> None:
+        """The next member without a decision, so that a row of digits sorts a case into parts."""
+        start = self._members.index(after) + 1 if after in self._members else 0
+        places = [*range(start, len(self._members)), *range(start)]
+        waiting = (
+            p
+            for p in places
+            if not self._members[p].answer.decision and not self._members[p].is_context
+        )
+        if places:
+            self._table.selectColumn(next(waiting, 0))
+
+    def _chosen_places(self) -> list[int]:
+        ranges = self._table.selectionModel().selection()
+        return sorted({place for each in ranges for place in range(each.left(), each.right() + 1)})
+
+    def _mark_chosen(self) -> None:
+        places = self._chosen_places()
+        self.overlay.choose(places)
+        if places:
+            reason = self._members[places[0]].reason
+            is_shared = all(member.reason == reason for member in self._members)
+            self._form.reason.setPlainText(
+                reason if is_shared else f"{letter(places[0])}: {reason}"
+            )

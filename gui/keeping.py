@@ -1,0 +1,88 @@
+"""Moving a review layer that would not outlive QGIS into a GeoPackage."""
+
+import re
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsDataProvider,
+    QgsProject,
+    QgsVectorFileWriter,
+)
+
+from ..algorithms.display.recipe import is_temporary, local_file
+from ..algorithms.display.stored import store_style
+from ..algorithms.provider import tr
+from .cases import NotDone
+
+TABLE = "review"
+
+
+def file_of(layer: Any) -> tuple[Path, str] | None:
+    return local_file(layer.source()) if layer.providerType() == "ogr" else None
+
+
+def holds_decisions(layer: Any) -> bool:
+    """Whether what is written to this layer will still be there tomorrow."""
+    file = file_of(layer)
+    if layer.providerType() == "memory" or (file and is_temporary(file[0])):
+        return False
+    can = layer.dataProvider().capabilities()
+    return bool(can & Qgis.VectorProviderCapability.ChangeAttributeValues)
+
+
+def default_path(name: str) -> Path:
+    """A free name beside the project or, while that is unsaved, in the user's QGIS profile."""
+    profile = Path(QgsApplication.qgisSettingsDirPath(), "feature_identity", "reviews")
+    folder = Path(QgsProject.instance().homePath() or profile)
+    words = re.sub(r"\W+", "_", name)[:60]
+    stem = f"{words}_review_{datetime.now():%Y-%m-%d}".lstrip("_")
+    paths = (folder / (f"{stem}.gpkg" if n == 1 else f"{stem}_{n}.gpkg") for n in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def keep(layer: Any, path: Path) -> None:
+    """Write every row to `path`, and point the layer there. Its id, style and relations stay."""
+    options = QgsVectorFileWriter.SaveVectorOptions()
+    options.driverName, options.layerName = "GPKG", TABLE
+    keys = layer.primaryKeyAttributes() if layer.storageType() == "GPKG" else []
+    options.attributes = [place for place in layer.attributeList() if place not in keys]
+    names = {layer.fields().at(place).name().casefold() for place in options.attributes}
+    row_key = next(key for key in ("fid" + "_" * n for n in count()) if key not in names)
+    options.layerOptions = [f"FID={row_key}"]
+    if (file := file_of(layer)) and file[0] == path:
+        return
+    if path.exists():
+        options.actionOnExistingFile = (
+            QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
+        )
+    if layer.isEditable() and not layer.commitChanges():
+        raise NotDone(tr("Nothing was saved. {}").format(" ".join(layer.commitErrors())))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(path, str(error)) from error
+
+    shown = layer.subsetString()
+    layer.setSubsetString("")  # a filter hides rows, and with them decisions
+    context = QgsProject.instance().transformContext()
+    error, message, *_ = QgsVectorFileWriter.writeAsVectorFormatV3(
+        layer, str(path), context, options
+    )
+    if error == QgsVectorFileWriter.WriterError.NoError:
+        store_style(layer, str(path), TABLE)
+        source = f"{path}|layername={TABLE}"
+        layer.setDataSource(source, layer.name(), "ogr", QgsDataProvider.ProviderOptions())
+        QgsProject.instance().setDirty(True)
+    layer.setSubsetString(shown)
+    if error != QgsVectorFileWriter.WriterError.NoError:
+        raise _unwritable(path, message)
+
+
+def _unwritable(path: Path, cause: str) -> NotDone:
+    text = tr("Nothing was saved: {} cannot be written. Pick another file with Save as. {}")
+    return NotDone(text.format(path, cause))

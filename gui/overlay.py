@@ -1,0 +1,212 @@
+"""Drawing one case over the map. Nothing here enters the project."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsGeometry,
+    QgsProject,
+    QgsRectangle,
+    QgsUnitTypes,
+)
+from qgis.gui import QgsMapCanvasItem, QgsRubberBand
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject, QPointF, QRectF, Qt
+from qgis.PyQt.QtGui import QColor, QPainter, QPen
+
+from ..algorithms.display.looks import BLUE, GREY, ORANGE, YELLOW
+from ..core.review import CONTEXT, CURRENT, PREVIOUS
+from .cases import Member
+from .neighbours import NeighbourSearch, Surroundings
+
+MARGIN = 2.0  # the view, as a multiple of the case's size
+SMALLEST_VIEW = 30  # metres
+MOST_BADGES = 52
+
+
+@dataclass(frozen=True)
+class Stroke:
+    colour: str
+    dash: Any
+    icon: Any
+    width: int
+    icon_size: int
+    fill: int = 0  # alpha
+
+
+_Icon, _Dash = QgsRubberBand.IconType, Qt.PenStyle
+# From bottom to top. Where the sides share a boundary, the thin dashes show on the wide line.
+MEMBERS = {
+    CONTEXT: Stroke("#555555", _Dash.DotLine, _Icon.ICON_DIAMOND, 2, 20, 25),
+    "": Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 3, 12, 50),
+    CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 5, 10, 45),
+    PREVIOUS: Stroke(ORANGE, _Dash.DashLine, _Icon.ICON_BOX, 3, 20, 45),
+}
+NEIGHBOURS = {
+    "": Stroke(GREY, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 6),
+    CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 5),
+    PREVIOUS: Stroke(ORANGE, _Dash.DashLine, _Icon.ICON_BOX, 1, 9),
+}
+CHOSEN = Stroke(YELLOW, _Dash.SolidLine, _Icon.ICON_CIRCLE, 12, 22, 90)
+
+
+def role(member: Member) -> str:
+    return CONTEXT if member.is_context else member.side if member.side in MEMBERS else ""
+
+
+def letter(place: int) -> str:
+    """A, B, ... Z, AA. Members get letters because parts get digits."""
+    return (letter(place // 26 - 1) if place >= 26 else "") + chr(ord("A") + place % 26)
+
+
+class Overlay(QObject):
+    def __init__(self, canvas: Any, parent: Any) -> None:
+        super().__init__(parent)
+        self._canvas = canvas
+        self.neighbours = {side: self._band(stroke) for side, stroke in NEIGHBOURS.items()}
+        self.chosen = self._band(CHOSEN)
+        self.members = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
+        self._badges = Badges(canvas)
+        self._shapes: list[Any] = []
+        self._search: Any = None
+
+    def show(
+        self, members: list[Member], features: list[Any], crs: Any, around: Surroundings
+    ) -> None:
+        self.clear()
+        map_crs = self._canvas.mapSettings().destinationCrs()
+        to_map = QgsCoordinateTransform(crs, map_crs, QgsProject.instance())
+        self._shapes = [_moved(feature.geometry(), to_map) for feature in features]
+        drawn = list(zip(members, self._shapes, strict=True))
+        for name, band in self.members.items():
+            _fill(band, [shape for member, shape in drawn if role(member) == name])
+        self._badges.set(
+            [
+                (_anchor(shape), letter(place), role(member))
+                for place, (member, shape) in enumerate(drawn[:MOST_BADGES])
+                if not shape.isEmpty()
+            ]
+        )
+        if self._zoom([shape for shape in self._shapes if not shape.isEmpty()]):
+            self._search = NeighbourSearch(around.layers(), self._canvas.extent(), map_crs)
+            self._search.found.connect(self._show_neighbours)
+            QgsApplication.taskManager().addTask(self._search)
+
+    def choose(self, places: list[int]) -> None:
+        _fill(self.chosen, [self._shapes[place] for place in places if place < len(self._shapes)])
+
+    def clear(self) -> None:
+        if self._search and not sip.isdeleted(self._search):
+            self._search.cancel()
+        self._search, self._shapes = None, []
+        for band in self._bands():
+            band.reset()
+        self._badges.set([])
+
+    def remove(self) -> None:
+        self.clear()
+        for item in (*self._bands(), self._badges):
+            sip.delete(item)
+
+    def _bands(self) -> list[Any]:
+        return [*self.neighbours.values(), self.chosen, *self.members.values()]
+
+    def _band(self, stroke: Stroke) -> Any:
+        band, fill = QgsRubberBand(self._canvas), QColor(stroke.colour)
+        fill.setAlpha(stroke.fill)
+        band.setStrokeColor(QColor(stroke.colour))
+        band.setFillColor(fill)
+        band.setLineStyle(stroke.dash)
+        band.setWidth(stroke.width)
+        band.setIcon(stroke.icon)
+        band.setIconSize(stroke.icon_size)
+        return band
+
+    def _zoom(self, shapes: list[Any]) -> bool:
+        if not shapes:
+            return False
+        box = shapes[0].boundingBox()
+        for shape in shapes:
+            box.combineExtentWith(shape.boundingBox())
+        metre = QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, self._canvas.mapUnits())
+        sides = (max(side * MARGIN, SMALLEST_VIEW * metre) for side in (box.width(), box.height()))
+        self._canvas.setExtent(QgsRectangle.fromCenterAndSize(box.center(), *sides))
+        self._canvas.refresh()
+        return True
+
+    def _show_neighbours(self, search: Any, shapes: dict[str, list[Any]]) -> None:
+        if search is self._search:
+            for side, found in shapes.items():
+                _fill(self.neighbours[side], found)
+
+
+class Badges(QgsMapCanvasItem):
+    """Each member's letter. Those on one spot line up beside each other."""
+
+    def __init__(self, canvas: Any) -> None:
+        super().__init__(canvas)
+        self._canvas = canvas
+        self._badges: list[tuple[Any, str, str]] = []
+        self.setZValue(100)
+
+    def set(self, badges: list[tuple[Any, str, str]]) -> None:
+        self._badges = badges
+        self.updatePosition()
+
+    def updatePosition(self) -> None:
+        self.prepareGeometryChange()
+        self.update()
+
+    def boundingRect(self) -> Any:
+        return QRectF(self._canvas.rect())
+
+    def paint(self, painter: Any, option: Any = None, widget: Any = None) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        font = painter.font()
+        font.setBold(True)
+        painter.setFont(font)
+        size = painter.fontMetrics().height() + 4
+        taken: list[Any] = []
+        for point, text, name in self._badges:
+            box = QRectF(0, 0, size * (1 + 0.4 * (len(text) - 1)), size)
+            box.moveBottomLeft(self.toCanvasCoordinates(point) + QPointF(8, -8))
+            while any(box.intersects(other) for other in taken):
+                box.translate(size / 2, 0)
+            taken.append(box)
+            corner = 2 if name == PREVIOUS else size / 2
+            painter.setPen(QPen(QColor("white"), 1.5))
+            painter.setBrush(QColor(MEMBERS[name].colour))
+            painter.drawRoundedRect(box, corner, corner)
+            painter.setPen(QColor("black" if name == PREVIOUS else "white"))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def _moved(shape: Any, transform: Any) -> Any:
+    try:
+        shape.transform(transform)
+    except QgsCsException:
+        return QgsGeometry()
+    return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
+
+
+def _anchor(shape: Any) -> Any:
+    if shape.type() == Qgis.GeometryType.Line:
+        point = shape.interpolate(shape.length() / 2)
+    else:
+        point = shape.pointOnSurface()
+    return shape.boundingBox().center() if point.isEmpty() else point.asPoint()
+
+
+def _fill(band: Any, shapes: list[Any]) -> None:
+    """A band draws one kind of geometry: that of the first shape."""
+    shapes = [shape for shape in shapes if not shape.isEmpty()]
+    band.reset(shapes[0].type() if shapes else Qgis.GeometryType.Line)
+    for shape in shapes:
+        if shape.type() == shapes[0].type():
+            band.addGeometry(shape, doUpdate=shape is shapes[-1])
+    band.updatePosition()
+    band.show()
