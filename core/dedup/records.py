@@ -8,7 +8,7 @@ import numpy as np
 from .. import wkb as wkb_format
 from ..arrays import Floats, Hashes, Ints, Objects, combine, factorize
 from ..delivery import Delivery, prepare, require_identifier
-from ..digest import mix, vertex_hashes
+from ..digest import vertex_hashes
 from ..frame import Frame
 from ..host import Host
 from ..progress import chunks
@@ -83,7 +83,7 @@ class Records:
         elif exactly:
             unclear |= wkb_format.type_codes(self.table.geometry.wkb[rows]) != wkb_format.POINT
         spellings = factorize(self.table.geometry.wkb[rows[unclear]])[0]
-        places[unclear] = mix(spellings.astype(np.uint64) + np.uint64(1))
+        places[unclear] = spellings + 1
         return places
 
 
