@@ -36,7 +36,8 @@ class CaseList(QAbstractListModel):
         if role == Qt.ItemDataRole.DisplayRole:
             is_begun = any(member.answer.decision for member in case.members)
             mark = "✓" if not case.waiting else "◐" if is_begun else "○"
-            return f"{mark} {index.row() + 1}   {' '.join(case.reason[:200].split())}"
+            reason = " ".join(case.reason[:200].split())
+            return f"{mark} {index.row() + 1}  ({len(case.members)})  {reason}"
         if role == Qt.ItemDataRole.ToolTipRole:
             return tooltip(f"{case.case_id}\n{case.reason}")
         return None

@@ -11,7 +11,7 @@ from .form import Form
 from .neighbours import Surroundings
 from .overlay import Overlay, letter
 
-MOST_STRETCHED = 6  # with more members than this, the table scrolls
+MOST_STRETCHED = 12
 
 
 class CaseView(QObject):
@@ -32,12 +32,9 @@ class CaseView(QObject):
         features = cases.features(case)
         self._members = case.members if len(features) == len(case.members) else []
         self._form.note.setText(next((m.answer.note for m in case.members if m.answer.note), ""))
+        self.comparison.show([], [], None)
+        self._fit()
         self.comparison.show(self._members, features, cases.layer)
-        modes = QHeaderView.ResizeMode
-        is_small = len(features) <= MOST_STRETCHED
-        self._table.horizontalHeader().setSectionResizeMode(
-            modes.Stretch if is_small else modes.Interactive
-        )
         if self._members:
             self.overlay.show(self._members, features, cases.layer.crs(), around)
         self.choose_next(after=None)
@@ -60,6 +57,13 @@ class CaseView(QObject):
         )
         if places:
             self._table.selectColumn(next(waiting, 0))
+
+    def _fit(self) -> None:
+        """A small case fills the width and wraps its values; a large one scrolls."""
+        modes, is_small = QHeaderView.ResizeMode, len(self._members) <= MOST_STRETCHED
+        columns, rows = self._table.horizontalHeader(), self._table.verticalHeader()
+        columns.setSectionResizeMode(modes.Stretch if is_small else modes.Interactive)
+        rows.setSectionResizeMode(modes.ResizeToContents if is_small else modes.Fixed)
 
     def _chosen_places(self) -> list[int]:
         ranges = self._table.selectionModel().selection()

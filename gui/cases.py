@@ -192,15 +192,20 @@ def saved_edit(layer: Any) -> Iterator[None]:
     was_editing = layer.isEditable()
     if not was_editing and not layer.startEditing():
         raise NotDone(tr("Nothing was saved: the layer cannot be edited."))
-    stack = layer.undoStack()
-    before = stack.index()
+    # As one command, or QGIS redraws the legend and the attribute table for every cell.
+    layer.beginEditCommand(tr("Review"))
     try:
         yield
-        if not layer.commitChanges(stopEditing=not was_editing):
-            raise NotDone(tr("Nothing was saved. {}").format(" ".join(layer.commitErrors())))
     except NotDone:
-        if was_editing:
-            stack.setIndex(before)
-        else:
+        layer.destroyEditCommand()
+        if not was_editing:
             layer.rollBack()
         raise
+    layer.endEditCommand()
+    if not layer.commitChanges(stopEditing=not was_editing):
+        cause = " ".join(" ".join(layer.commitErrors()).split())
+        if was_editing:
+            layer.undoStack().undo()
+        else:
+            layer.rollBack()
+        raise NotDone(tr("Nothing was saved. {}").format(cause))

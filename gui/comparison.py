@@ -6,10 +6,10 @@ from typing import Any
 
 from qgis.core import Qgis, QgsCsException, QgsDistanceArea, QgsProject
 from qgis.PyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
-from qgis.PyQt.QtGui import QColor, QFont
+from qgis.PyQt.QtGui import QColor, QFont, QPixmap
 
 from ..algorithms.provider import tr
-from ..core.review import CONTEXT, REVIEW_FIELDS
+from ..core.review import CONTEXT, LINKED, REVIEW_FIELDS
 from ..core.text import as_text
 from .cases import Member, cell_text
 from .overlay import MEMBERS, letter, role
@@ -45,10 +45,11 @@ class Comparison(QAbstractTableModel):
         self.beginResetModel()
         self._members, self._lines = members, []
         if members:
-            fields = _field_lines(features, layer)
+            ids = [member.member_id for member in members]
+            fields = [line for line in _field_lines(features, layer) if line.cells != ids]
             self._lines = [
                 self._decisions(),
-                Line(tr("Member"), [member.member_id for member in members]),
+                Line(tr("Member"), ids),
                 *_measures([feature.geometry() for feature in features], layer),
                 *sorted(fields, key=lambda line: not line.differs),
             ]
@@ -63,7 +64,7 @@ class Comparison(QAbstractTableModel):
         def said(member: Member) -> str:
             decision, part = member.answer[:2]
             if decision:
-                return tr("{}, part {}").format(decision, part) if part else decision
+                return tr("part {}").format(part) if part and decision == LINKED else decision
             return tr("none needed") if member.is_context else "?"
 
         return Line(tr("Decision"), [said(member) for member in self._members])
@@ -96,9 +97,13 @@ class Comparison(QAbstractTableModel):
             return tooltip(line.label) if wanted == _Role.ToolTipRole else None
         member = self._members[place]
         if wanted == _Role.DisplayRole:
-            words = [letter(place), member.side, f"({CONTEXT})" if member.is_context else ""]
-            return " ".join(filter(None, words))
-        return QColor(MEMBERS[role(member)].colour) if wanted == _Role.DecorationRole else None
+            words = f"{letter(place)} {member.side}".strip()
+            return f"{words}\n({CONTEXT})" if member.is_context else words
+        if wanted == _Role.DecorationRole and member.side:
+            swatch = QPixmap(8, 8)
+            swatch.fill(QColor(MEMBERS[role(member)].colour))
+            return swatch
+        return None
 
 
 def _bold() -> Any:

@@ -19,6 +19,8 @@ from qgis.PyQt.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QSplitter,
+    QStyle,
+    QStyledItemDelegate,
     QTableView,
     QToolButton,
     QVBoxLayout,
@@ -169,11 +171,29 @@ def _button(text: str, tip: str) -> Any:
     return button
 
 
+class _Framing(QStyledItemDelegate):
+    """Frames the selected member. The usual highlight would cover the marks on what differs."""
+
+    def paint(self, painter: Any, option: Any, index: Any) -> None:
+        is_selected = option.state & QStyle.StateFlag.State_Selected
+        if index.row() > 0:
+            painter.fillRect(option.rect, option.palette.base())
+            option.state &= ~(QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
+        super().paint(painter, option, index)
+        if is_selected:
+            cell = option.rect
+            for left in (cell.left(), cell.right() - 1):
+                painter.fillRect(left, cell.top(), 2, cell.height() + 1, option.palette.highlight())
+
+
 def _member_table() -> Any:
-    table = QTableView(wordWrap=False, tabKeyNavigation=False, cornerButtonEnabled=False)
+    table = QTableView(tabKeyNavigation=False, cornerButtonEnabled=False)
     table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
     table.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    table.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    table.setItemDelegate(_Framing(table))
     line = table.fontMetrics().height()
+    table.verticalHeader().setMaximumSectionSize(line * 4)
     table.verticalHeader().setDefaultSectionSize(line + 6)
     table.verticalHeader().setMaximumWidth(line * 9)
     table.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)

@@ -77,6 +77,7 @@ def keep(layer: Any, path: Path) -> None:
         store_style(layer, str(path), TABLE)
         source = f"{path}|layername={TABLE}"
         layer.setDataSource(source, layer.name(), "ogr", QgsDataProvider.ProviderOptions())
+        layer.dataChanged.emit()  # or the layer tree goes on calling it temporary
         QgsProject.instance().setDirty(True)
     layer.setSubsetString(shown)
     if error != QgsVectorFileWriter.WriterError.NoError:

@@ -24,7 +24,7 @@ from .cases import Member
 from .neighbours import NeighbourSearch, Surroundings
 
 MARGIN = 2.0  # the view, as a multiple of the case's size
-SMALLEST_VIEW = 30  # metres
+SMALLEST_VIEW = 60  # metres
 MOST_BADGES = 52
 
 

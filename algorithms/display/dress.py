@@ -17,11 +17,12 @@ class Dress:
     output: str
     ours: frozenset[str]  # the columns that we added, as against the source's
     has_sides: bool
+    rows: int
     recipe: Recipe | None = None
 
     def put_on(self, layer: Any) -> None:
         ours = self.ours.intersection(layer.fields().names())
-        draw(layer, self.output, legend_for(self.output, ours, self.has_sides))
+        draw(layer, self.output, legend_for(self.output, ours, self.has_sides), self.rows)
         label_fields(layer, self.output, ours)
         if layer.isSpatial():
             add_map_tip(layer, ours)

@@ -69,7 +69,9 @@ class Group:
             if (node := root.findLayer(layer)) is None:
                 continue
             rows = layer.featureCount()
-            node.setCustomProperty("showFeatureCount", 0 <= rows <= MOST_TO_COUNT)
+            # The review layer's rows are members, and would be taken for cases.
+            is_counted = output != "REVIEW" and 0 <= rows <= MOST_TO_COUNT
+            node.setCustomProperty("showFeatureCount", is_counted)
             repeats_changes = output == "OUTPUT" and "CHANGES" in self._layers
             node.setExpanded(rows != 0 and not repeats_changes)
             if output == "PREVIOUS_OUTPUT":

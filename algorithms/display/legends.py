@@ -14,6 +14,7 @@ from qgis.core import (
 from ...core.review import CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
 from .looks import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, YELLOW, Look, symbol
 
+MOST_IN_LEVELS = 100_000
 EDITED = "edited"
 EVENTS = {
     "ambiguous": Look("Ambiguous: to review", VERMILION, "star", "diagonal_x", size=4.4),
@@ -87,15 +88,20 @@ def legend_for(output: str, ours: Collection[str], has_sides: bool) -> Legend | 
     return Legend(classified_by, {k: look for k, look in EVENTS.items() if k not in hidden})
 
 
-def draw(layer: Any, output: str, legend: Legend | None) -> None:
+def draw(layer: Any, output: str, legend: Legend | None, rows: int) -> None:
     shape = layer.geometryType()
     if shape in (Qgis.GeometryType.Null, Qgis.GeometryType.Unknown):
         return
     if output in PLAIN:
         layer.setRenderer(QgsSingleSymbolRenderer(symbol(PLAIN[output], shape)))
     elif legend:
-        categories = [
-            QgsRendererCategory(value, symbol(look, shape), look.label)
-            for value, look in legend.looks.items()
-        ]
-        layer.setRenderer(QgsCategorizedSymbolRenderer(legend.classified_by, categories))
+        categories = []
+        for value, look in legend.looks.items():
+            drawn = symbol(look, shape)
+            for part in drawn.symbolLayers():
+                part.setRenderingPass(0 if look.quiet else 1)
+            categories.append(QgsRendererCategory(value, drawn, look.label))
+        renderer = QgsCategorizedSymbolRenderer(legend.classified_by, categories)
+        # Levels keep the quiet bulk under the rest, but hold every feature in memory to do so.
+        renderer.setUsingSymbolLevels(rows <= MOST_IN_LEVELS)
+        layer.setRenderer(renderer)

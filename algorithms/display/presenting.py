@@ -25,7 +25,7 @@ def present(run: "Run", written: "Mapping[str, Written]") -> None:
     for name, output in written.items():
         ours = frozenset(field.name for field in declared[name])
         recipe = Recipe.of(run, report.get("dataset_id")) if name == "REVIEW" else None
-        dress = Dress(name, ours, has_sides, recipe)
+        dress = Dress(name, ours, has_sides, len(output.table), recipe)
         if ours and name != "REPORT" and output.place.suffix == ".gpkg":
             place = output.place
             store_style(dress.on_stand_in(output.table), place.address, place.table)
