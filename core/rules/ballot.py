@@ -1,8 +1,8 @@
 """Counting a rule's votes on pairs of records."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -12,19 +12,48 @@ from ..table import Table
 from ..text import Coded
 from .comparison import Comparison
 from .normalizers import normalized
-from .rule import Rule
+from .rule import Rule, Vote
 from .voters import ROUNDING, Cast, DistanceVoter, FieldVoter
 
 
 @dataclass(frozen=True, eq=False)
+class Tally:
+    """Every vote counted, for each pair."""
+
+    score: Floats
+    agreeing: Ints
+    distinct: Mask
+
+
+@dataclass(frozen=True, eq=False)
 class Verdicts:
-    """One entry per pair. A pair that is neither `match` nor `review` is unrelated."""
+    """One entry per pair. A pair that is neither `match` nor `review` is unrelated.
+
+    Most pairs are found unrelated before all their votes are cast, so the full count is made only
+    if it is asked for.
+    """
 
     match: Mask
     review: Mask
-    distinct: Mask  # ruled out by a conflict, whatever its score
-    score: Floats
-    agreeing: Ints  # how many votes are in the score
+    count: Callable[[], Tally]
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return self.count()
+
+    @property
+    def score(self) -> Floats:
+        return self._tally.score
+
+    @property
+    def agreeing(self) -> Ints:
+        """How many votes are in the score."""
+        return self._tally.agreeing
+
+    @property
+    def distinct(self) -> Mask:
+        """Ruled out by a conflict, whatever the score."""
+        return self._tally.distinct
 
 
 class Ballot:
@@ -55,6 +84,9 @@ class Ballot:
             for vote in rule.agreement
         ]
         self._on_fields = [voter for voter in self._voters if isinstance(voter, FieldVoter)]
+        self._cheapest_first = sorted(
+            self._voters, key=lambda voter: (voter.vote.compare != "exact", -voter.vote.weight)
+        )
 
     @cached_property
     def signature(self) -> Ints:
@@ -83,26 +115,46 @@ class Ballot:
         return (voter.cast(left, right, distance) for voter in self._voters)
 
     def judge(self, left: Ints, right: Ints, distance: Floats) -> Verdicts:
-        evidence, completion = np.zeros(len(left)), np.zeros(len(left))
-        agreeing, completing = np.zeros(len(left), np.int32), np.zeros(len(left), np.int32)
-        distinct, doubted = np.zeros(len(left), bool), np.zeros(len(left), bool)
-        for vote, cast in zip(self.rule.agreement, self.casts(left, right, distance), strict=True):
-            agrees = cast.agrees | cast.both_blank if vote.both_blank == "agrees" else cast.agrees
-            evidence += vote.weight * agrees
-            agreeing += agrees
-            if vote.both_blank == "completes":
-                completion += vote.weight * cast.both_blank
-                completing += cast.both_blank
+        rule, count = self.rule, partial(self._tally, left, right, distance)
+        match, review = np.zeros(len(left), bool), np.zeros(len(left), bool)
+        alive = np.arange(len(left))
+        # The most that each pair can still reach: without blanks, and with them.
+        evidence, score = np.full(len(left), rule.top_score), np.full(len(left), rule.top_score)
+        doubted = np.zeros(len(left), bool)
+        for voter in self._cheapest_first:
+            vote, cast = voter.vote, voter.cast(left, right, distance)
+            agrees, completes = _counted(vote, cast)
+            evidence -= vote.weight * ~agrees
+            score -= vote.weight * ~(agrees | completes)
+            # Blanks can complete a match, but never start one.
+            related = evidence >= rule.review - ROUNDING
             if vote.on_conflict == "distinct":
-                distinct |= cast.conflicts
+                related &= ~cast.conflicts
             elif vote.on_conflict == "review":
                 doubted |= cast.conflicts
-        # Blanks can complete a match, but never start one.
+            if not related.all():
+                kept = np.flatnonzero(related)
+                alive, left, right, distance, evidence, score, doubted = (
+                    each[kept] for each in (alive, left, right, distance, evidence, score, doubted)
+                )
+        match[alive] = (score >= rule.auto_match - ROUNDING) & ~doubted
+        review[alive] = ~match[alive] & (rule.top_score >= rule.review - ROUNDING)
+        return Verdicts(match, review, count)
+
+    def _tally(self, left: Ints, right: Ints, distance: Floats) -> Tally:
+        evidence, completion = np.zeros(len(left)), np.zeros(len(left))
+        agreeing, completing = np.zeros(len(left), np.int32), np.zeros(len(left), np.int32)
+        distinct = np.zeros(len(left), bool)
+        for vote, cast in zip(self.rule.agreement, self.casts(left, right, distance), strict=True):
+            agrees, completes = _counted(vote, cast)
+            evidence += vote.weight * agrees
+            agreeing += agrees
+            completion += vote.weight * completes
+            completing += completes
+            if vote.on_conflict == "distinct":
+                distinct |= cast.conflicts
         started = evidence >= self.rule.review - ROUNDING
-        score = evidence + completion * started
-        related = started & ~distinct
-        match = related & ~doubted & (score >= self.rule.auto_match - ROUNDING)
-        return Verdicts(match, related & ~match, distinct, score, agreeing + completing * started)
+        return Tally(evidence + completion * started, agreeing + completing * started, distinct)
 
     def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
         """For each pair, how each vote fell, with both values and their similarity."""
@@ -112,3 +164,9 @@ class Ballot:
             if parts:
                 texts[rows] = list(map("; ".join, zip(*parts, strict=True)))
         return texts
+
+
+def _counted(vote: Vote, cast: Cast) -> tuple[Mask, Mask]:
+    """Where the vote counts as an agreement, and where it only completes a match."""
+    agrees = cast.agrees | (cast.both_blank & (vote.both_blank == "agrees"))
+    return agrees, cast.both_blank & (vote.both_blank == "completes")

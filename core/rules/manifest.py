@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..errors import FeatureIdentityError, some_of
+from ..frame import GEODESIC
 from ..progress import warn
 from .comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
 from .document import document
@@ -13,6 +14,7 @@ from .rule import (
     CHOICES,
     COMPLETENESS,
     EQUALS_TOLERANCE,
+    HAS_GEOMETRY,
     BlockingKey,
     Manifest,
     Merge,
@@ -42,7 +44,7 @@ _PREDICATE_OPTIONS = {
 def parse_manifest(source: str | bytes) -> Manifest:
     """The rules in a file's content, or `RULE_INVALID` with every fault and its line."""
     faults = Faults()
-    top = Value("the manifest", document(source), faults).section(*[keys_of(Manifest)] * 2)
+    top = Value("the manifest", document(source), faults).section(keys_of(Manifest))
     version, crs = top["manifest_version"].text() or "", (top["crs"].text() or "").strip()
     rules: list[Rule] = []
     for entry in top["rules"].items(at_least_one=True):
@@ -57,7 +59,7 @@ def parse_manifest(source: str | bytes) -> Manifest:
                 f'The rule "{rule.name}" merges nothing by itself: auto_match is '
                 f"{rule.auto_match:g}, and its votes add up to {rule.top_score:g}."
             )
-    crs = crs.lower() if crs.lower() in (AUTO, "geodesic") else crs
+    crs = crs.lower() if crs.lower() in (AUTO, GEODESIC) else crs
     return Manifest(version, None if crs == AUTO else crs, tuple(rules))
 
 
@@ -94,7 +96,7 @@ def _rule(entry: Value) -> Rule:
     faults_before = len(entry.faults)
     votes = tuple(map(_vote, keys["agreement"].items()))
     votes_are_sound = keys["agreement"] and len(entry.faults) == faults_before
-    thresholds = keys["thresholds"].section(_THRESHOLDS, _THRESHOLDS)
+    thresholds = keys["thresholds"].section(_THRESHOLDS)
     auto_match, review = (thresholds[key].number() for key in _THRESHOLDS)
     rule = Rule(
         name=keys["name"].text() or "",
@@ -132,12 +134,12 @@ def _normalizers(value: Value) -> tuple[str, ...]:
 def _blocking_key(entry: Value) -> BlockingKey:
     if not entry.has_keys:
         return BlockingKey(entry.text() or "")
-    keys = entry.section(keys_of(BlockingKey), ["field"])
+    keys = entry.section(keys_of(BlockingKey), required=["field"])
     return BlockingKey(keys["field"].text() or "", _normalizers(keys["normalize"]))
 
 
 def _spatial(value: Value) -> Spatial:
-    keys = value.section(keys_of(Spatial), ["predicate"])
+    keys = value.section(keys_of(Spatial), required=["predicate"])
     predicate = keys["predicate"].choice(CHOICES["predicate"])
     if needed := {"dwithin": "radius", "overlap": "min_ratio"}.get(predicate or ""):
         keys.require(needed, because=f", and {predicate} needs it")
@@ -155,7 +157,7 @@ def _spatial(value: Value) -> Spatial:
 
 
 def _vote(entry: Value) -> Vote:
-    keys = entry.section(keys_of(Vote))
+    keys = entry.section(keys_of(Vote), required=[])
     compare = keys["compare"].choice(COMPARATORS) if keys["compare"] else "exact"
     if keys["within"]:
         on_fields = (
@@ -200,20 +202,20 @@ def _check_bar(keys: Section, compare: str) -> None:
 
 def _survivor(value: Value) -> tuple[Preference, ...]:
     entries = value.items(at_least_one=True)
-    sections = [entry.section(*[keys_of(Preference)] * 2) for entry in entries]
+    sections = [entry.section(keys_of(Preference)) for entry in entries]
     steps = tuple(
         Preference(keys["prefer"].text() or "", keys["order"].choice(CHOICES["order"]) or "")
         for keys in sections
     )
-    if steps and steps[-1].prefer == COMPLETENESS:
+    if steps and steps[-1].prefer in (COMPLETENESS, HAS_GEOMETRY):
         entries[-1].fault(
-            "the last survivor step is the record's identifier, which completeness cannot be. "
-            "Add a step on a unique field, or on content_hash."
+            f"the last survivor step is the record's identifier, which {steps[-1].prefer} cannot "
+            "be. Add a step on a unique field, or on content_hash."
         )
     return steps
 
 
 def _merge(value: Value) -> Merge:
-    keys = value.section(keys_of(Merge))
+    keys = value.section(keys_of(Merge), required=[])
     collect = tuple(dict.fromkeys(entry.text() or "" for entry in keys["collect"].items()))
     return _given(Merge(collect=collect), **_choices(keys, "attributes", "geometry"))

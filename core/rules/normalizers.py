@@ -78,6 +78,8 @@ def strip_leading_zeros(text: str) -> str:
 
 def fold_accents(text: str) -> str:
     """Drops accents and strokes from letters."""
+    if text.isascii():
+        return text
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).translate(_STROKES)
 
 

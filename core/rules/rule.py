@@ -89,7 +89,7 @@ class Rule:
 
     @property
     def top_score(self) -> float:
-        return sum(vote.weight for vote in self.agreement)
+        return float(sum(vote.weight for vote in self.agreement))
 
     @property
     def compared_fields(self) -> list[str]:

@@ -122,9 +122,10 @@ class Value:
     def has_keys(self) -> bool:
         return isinstance(self.node, yaml.MappingNode)
 
-    def section(self, known: Collection[str], required: Collection[str] = ()) -> "Section":
+    def section(self, known: Collection[str], required: Collection[str] | None = None) -> "Section":
+        """Unless told otherwise, every known key is required."""
         section = Section(self, known)
-        section.require(*required)
+        section.require(*(known if required is None else required))
         return section
 
     def entries(self) -> Iterator[tuple[yaml.Node, yaml.Node]]:

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, Objects, factorize, objects
+from ..arrays import Floats, Ints, Mask, Objects, factorize, objects, runs
 from .letters import Sequences, edits
 
 
@@ -26,14 +26,20 @@ def _shared(first: Sequences, second: Sequences) -> tuple[Mask, Mask]:
     )
 
 
-def _trigrams(text: str) -> set[str]:
-    padded = [f"  {word} " for word in text.split()]
-    return {word[start : start + 3] for word in padded for start in range(len(word) - 2)}
+def _trigrams(texts: Objects) -> Sequences:
+    """Each text's distinct trigrams, as numbers."""
+    letters, owners = Sequences.of_letters(f"  {'  '.join(t.split())} " for t in texts).flat()
+    first, middle, last = (letters[at : len(letters) - 2 + at].astype(np.int64) for at in range(3))
+    is_trigram = (middle != ord(" ")) | (last != ord(" "))  # else it spans two words
+    codes, _ = factorize((first << 42 | middle << 21 | last)[is_trigram])
+    held = np.sort(owners[2:][is_trigram] << 32 | codes)
+    held = held[runs(held)[0]]
+    return Sequences.of(held & 0xFFFFFFFF, np.bincount(held >> 32, minlength=len(texts)))
 
 
 def trigram(texts: Objects, left: Ints, right: Ints) -> Floats:
     """The share of their three-letter sequences that both have. Each word is padded with spaces."""
-    sets, _ = split(texts, _trigrams)
+    sets = _trigrams(texts)
     first, second = sets.take(left), sets.take(right)
     common = np.bincount(first.flat()[1], _shared(first, second)[0], len(left))
     return common / (first.lengths + second.lengths - common)
