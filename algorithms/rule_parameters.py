@@ -15,7 +15,8 @@ from ..core.rules.presets import PRESETS
 from ..core.rules.rule import CHOICES, EQUALS_TOLERANCE, Rule
 from .base import Algorithm, tr
 
-WIDGET = "featureidentity_rule"
+# By name, so that it is imported only where there is a dialog.
+_WIDGET = f"{__name__.rsplit('.', 2)[0]}.gui.rule_widgets.RuleWidget"
 MIN_RATIO = 0.8
 # Each choice's words in a manifest, in the order of its options.
 WORDS = {
@@ -81,7 +82,7 @@ def _fields(name: str, title: str, several: bool = True) -> Any:
 
 def _table(name: str, title: str) -> Any:
     text = QgsProcessingParameterString(name, title, optional=True)
-    text.setMetadata({"widget_wrapper": {"widget_type": WIDGET}})
+    text.setMetadata({"widget_wrapper": {"class": _WIDGET}})
     return text
 
 
@@ -107,9 +108,7 @@ def add_rule(algorithm: Algorithm) -> None:
     )
     add(
         _Choice("PREDICATE", tr("Compare records that are")),
-        tr(
-            "The test of geometry. Left empty, it is dwithin given a radius, else equals_exact."
-        ),
+        tr("The test of geometry. Left empty, it is dwithin given a radius, else equals_exact."),
     )
     add(
         _fields("BLOCKING_FIELDS", tr("Compare only records with the same")),
@@ -195,9 +194,7 @@ def _rare() -> list[tuple[Any, str]]:
         ),
         (
             _Choice("TRANSITIVITY", tr("Chains of matches")),
-            tr(
-                "A matches B and B matches C, but not A and C. Left empty, they are reviewed."
-            ),
+            tr("A matches B and B matches C, but not A and C. Left empty, they are reviewed."),
         ),
         (
             _Choice("ON_UNRESOLVED", tr("Inside a review case")),

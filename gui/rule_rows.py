@@ -32,7 +32,7 @@ class Picker(QComboBox):
 
     @classmethod
     def of_fields(cls, fields: list[str] | None, others: dict[str, str]) -> "Picker":
-        """In a model the layer is not known yet, so there, as in all of QGIS, names are typed."""
+        """While no layer is chosen, names can be typed."""
         picker = cls({name: name for name in fields or []} | others)
         picker.setEditable(fields is None)
         return picker

@@ -11,10 +11,11 @@ from qgis.core import (
 from qgis.gui import (
     QgsAbstractProcessingParameterWidgetWrapper,
     QgsGui,
-    QgsProcessingParameterWidgetFactoryInterface,
+    QgsProcessingGui,
 )
+from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
 
-from ..algorithms.rule_parameters import WIDGET, WORDS
+from ..algorithms.rule_parameters import WORDS
 from .rule_tables import PresetFieldTable, RuleTable, SurvivorTable, VoteTable
 
 _TABLES: dict[str, type[RuleTable]] = {
@@ -25,13 +26,18 @@ _TABLES: dict[str, type[RuleTable]] = {
 
 
 class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
-    def createWidget(self) -> RuleTable:
+    def createWidget(self) -> QWidget:
         self.table = _TABLES[self.parameterDefinition().name()]()
         self.table.set_value(None)
         self.table.changed.connect(self._announce)
         self._fields: list[str] | None = None
         self._preset: str | None = None
-        return self.table
+        # PyQGIS cuts the returned widget loose from its Python half, so the table goes inside it.
+        holder = QWidget()
+        layout = QVBoxLayout(holder)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.table)
+        return holder
 
     def postInitialize(self, wrappers: list[Any]) -> None:
         super().postInitialize(wrappers)
@@ -67,24 +73,17 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
         self.table.set_context(self._fields, self._preset)
 
 
-class _Factory(QgsProcessingParameterWidgetFactoryInterface):
-    def parameterType(self) -> str:
-        return WIDGET
+class RuleWidget:
+    """What Processing calls for a widget. Models and batches, which know no layer, get text."""
 
-    def createWidgetWrapper(self, parameter: Any, kind: Any) -> Any:
-        return _Wrapper(parameter, kind)
-
-    def compatibleParameterTypes(self) -> list[str]:
-        return ["string", "field"]
-
-    def compatibleOutputTypes(self) -> list[str]:
-        return ["outputString"]
-
-
-class RuleWidgets:
-    def __init__(self) -> None:
-        self._factory = _Factory()
-        QgsGui.processingGuiRegistry().addParameterWidgetFactory(self._factory)
-
-    def unload(self) -> None:
-        QgsGui.processingGuiRegistry().removeParameterWidgetFactory(self._factory)
+    def __new__(cls, parameter: Any, dialog: Any, row: int = 0, column: int = 0) -> Any:
+        registry = QgsGui.processingGuiRegistry()
+        if type(dialog).__name__ == "ModelerParametersDialog":
+            return registry.createModelerParameterWidget(
+                dialog.model, dialog.childId, parameter, dialog.context
+            )
+        if type(dialog).__name__ == "BatchAlgorithmDialog":
+            return registry.createParameterWidgetWrapper(
+                parameter, QgsProcessingGui.WidgetType.Batch
+            )
+        return _Wrapper(parameter)

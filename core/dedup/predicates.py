@@ -137,7 +137,12 @@ def _indexed_gaps(up_to: float, shapes: Objects, detailed: Ints, others: Ints) -
 
 
 def _same_vertices(spatial: Spatial, first: Objects, second: Objects) -> Mask:
-    return shapely.equals_exact(first, second, reach(spatial))
+    """Where a polygon's rings start, and which way they run, is lost once it is prepared."""
+    same = shapely.equals_exact(first, second, reach(spatial))
+    as_many = shapely.get_num_coordinates(first) == shapely.get_num_coordinates(second)
+    unsure = ~same & as_many & (shapely.get_dimensions(first) == 2)
+    same[unsure] = _same_shape(spatial, first[unsure], second[unsure])
+    return same
 
 
 def _same_shape(spatial: Spatial, first: Objects, second: Objects) -> Mask:

@@ -34,7 +34,12 @@ def restore(output: Table, absorbed: Table, matches: Table, host: Host) -> Table
 
     absorbed = _source_columns(absorbed, output)
     output = _only(output, absorbed)
-    output = _unmerged(output, np.flatnonzero(merged), _losses(named, losses), host)
+    try:
+        output = _unmerged(output, np.flatnonzero(merged), _losses(named, losses), host)
+    except (ValueError, TypeError) as error:
+        raise _mismatch(
+            'A "replaced" value of MATCHES was edited, or cut short as a shapefile cuts long text'
+        ) from error
     if output.geometry is not None and absorbed.geometry is not None:
         absorbed = replace(absorbed, geometry=in_crs(absorbed.geometry, output.geometry.crs, host))
     whole = stacked([output, absorbed])
@@ -91,16 +96,8 @@ def _losses(survivor_ids: np.ndarray, texts: np.ndarray) -> dict[str, dict[str, 
     changed = np.flatnonzero((texts != "{}") & (texts != ""))
     for part in chunks(len(changed)):
         for name, text in zip(survivor_ids[changed[part]], texts[changed[part]], strict=True):
-            try:
-                lost = dict(json.loads(text))
-                values = losses[name].get(replaced.ATTRIBUTES, {}) | lost.get(
-                    replaced.ATTRIBUTES, {}
-                )
-            except (ValueError, TypeError) as error:
-                raise _mismatch(
-                    f'The "replaced" value of the survivor "{name}" was edited or cut short, as a '
-                    "shapefile cuts long text"
-                ) from error
+            lost = dict(json.loads(text))
+            values = losses[name].get(replaced.ATTRIBUTES, {}) | lost.get(replaced.ATTRIBUTES, {})
             losses[name] |= lost | {replaced.ATTRIBUTES: values}
     return losses
 
