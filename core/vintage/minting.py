@@ -24,7 +24,7 @@ _NAMESPACE = uuid.UUID("7d0c5a3e-6b1f-4c58-9a27-e3f48b61d905")
 
 @dataclass(frozen=True)
 class Mint:
-    """Makes the identifiers of one vintage. Without a register they must differ between vintages."""
+    """Makes the identifiers of one vintage."""
 
     pattern: str
     dataset_id: str

@@ -1,0 +1,92 @@
+"""Match this year's layer to last year's."""
+
+from typing import Any
+
+from qgis.core import QgsProcessingParameterString
+
+from ..core.progress import phase
+from ..core.vintage.fields import STABLE_ID
+from ..core.vintage.job import match_vintages
+from . import vintage_parameters as shared
+from .base import VINTAGES, tr
+from .job import Job
+from .run import Run
+
+
+class MatchVintages(Job):
+    ID = "matchvintages"
+    TITLE = tr("Match vintages")
+    GROUP = VINTAGES
+    TAGS = tr("change,detect,compare,crosswalk,identifier,split,merge,parcels,versions").split(",")
+    HELP = tr(
+        "Finds what became of each point, line or polygon between two vintages of a layer, and "
+        "gives each current feature a stable identifier.\n"
+        "A feature that is retained or changed keeps its identifier. One that is split, merged or "
+        "retired loses it, and its successors get new ones. What is not clear becomes a review "
+        "case, and has no identifier until a person decides.\n"
+        "The run fails rather than guess if one layer is shifted against the other, or if much "
+        "of the previous layer is missing. It refuses heaps of different geometries that make "
+        "more than 50 million pairs; stacks of equal geometries make none.\n"
+        "New identifiers never equal one in the two layers. But only a register knows all that "
+        "were ever issued, so only a register can promise that an identifier is never reissued."
+    )
+
+    def declare(self) -> None:
+        shared.add_layer(
+            self,
+            "PREVIOUS",
+            tr("Previous vintage"),
+            tr("The earlier layer, or the result of last year's match once it has no open case."),
+        )
+        self.add(
+            QgsProcessingParameterString("FROM_VINTAGE", tr("Label of the previous vintage")),
+            tr("Such as its year. It is copied to the crosswalk."),
+        )
+        shared.add_field(
+            self,
+            "PREVIOUS_ID_FIELD",
+            tr("Stable identifier on the previous vintage"),
+            tr(
+                "Unique and never blank; in last year's result it is stable_id. Left empty, the "
+                "previous layer is numbered first."
+            ),
+            "PREVIOUS",
+        )
+        shared.add_field(
+            self,
+            "PREVIOUS_KEY_FIELD",
+            tr("Source's code on the previous vintage"),
+            tr(
+                "One field or several, such as street, number and unit. Codes may repeat, be "
+                "renumbered or be recycled. They are copied to the crosswalk."
+            ),
+            "PREVIOUS",
+            several=True,
+        )
+        shared.add_current(self)
+        shared.add_matching(self)
+        self.add_job_inputs()
+        shared.add_match_outputs(self)
+        self.add_sink(
+            "PREVIOUS_OUTPUT",
+            tr("Previous vintage with identifiers"),
+            tr("The previous layer with its stable_id. Keep it if the layer had no identifiers."),
+            (STABLE_ID,),
+            by_default=False,
+        )
+
+    def work(self, run: Run) -> dict[str, Any]:
+        options = shared.match_options(
+            run,
+            run.text("FROM_VINTAGE"),
+            previous_id_field=run.text("PREVIOUS_ID_FIELD") or None,
+            previous_key_fields=tuple(run.fields("PREVIOUS_KEY_FIELD")),
+        )
+        previous, current = run.table("PREVIOUS", 0.08), run.table("CURRENT", 0.08)
+        name, decisions = self.dataset_id(run, current), self.decisions(run)
+        coverage = shared.coverage(run)
+        with phase(0.5):
+            outcome = match_vintages(
+                previous, current, options, run.host, name, decisions, coverage
+            )
+        return self.finish(run, outcome)

@@ -1,0 +1,153 @@
+"""The features of both vintages in one numbering: the previous ones, then the current ones.
+
+Each vintage is in its canonical order, so nothing that works on these numbers can depend on how
+the rows were stored.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Hashes, Ints, Mask, Objects
+from ..delivery import Delivery
+from ..errors import FeatureIdentityError
+from ..review import CURRENT, PREVIOUS
+from ..shapes import UNUSABLE
+from ..text import Coded
+from .keys import Key, key_codes
+from .numbering import canonical_order
+
+KINDS = ("points", "lines", "polygons")
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    delivery: Delivery
+    key: Key
+    ids: Coded  # by row; blank where a current feature brings none
+    rows: Ints  # in canonical order
+
+    @classmethod
+    def of(cls, delivery: Delivery, key: Key, ids: Coded | None) -> "Side":
+        blank = Coded(np.full(len(delivery), -1, np.int32), np.empty(0, object))
+        return cls(delivery, key, ids or blank, canonical_order(delivery, key))
+
+    def member_ids(self, rows: Ints) -> Objects:
+        """Each row's identifier, else its `content_hash`."""
+        names = self.ids.values(rows)
+        blank = self.ids.codes[rows] < 0
+        if blank.any():
+            names[blank] = self.delivery.content_hashes(rows[blank])
+        return names
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    previous: Side
+    current: Side
+
+    def __len__(self) -> int:
+        return len(self.previous.rows) + len(self.current.rows)
+
+    @property
+    def first_new(self) -> int:
+        return len(self.previous.rows)
+
+    @cached_property
+    def is_new(self) -> Mask:
+        return np.arange(len(self)) >= self.first_new
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Each feature's row in its own layer."""
+        return np.concatenate([self.previous.rows, self.current.rows])
+
+    def joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+        """Values by feature, from values by row of each layer."""
+        return np.concatenate([old[self.previous.rows], new[self.current.rows]])
+
+    def gathered(self, values: Callable[[Delivery], NDArray[Any]]) -> NDArray[Any]:
+        return self.joined(values(self.previous.delivery), values(self.current.delivery))
+
+    @cached_property
+    def usable(self) -> Mask:
+        return self.gathered(lambda delivery: delivery.shapes.usable)
+
+    @cached_property
+    def geometries(self) -> Objects:
+        return self.gathered(lambda delivery: delivery.shapes.geometries)
+
+    @cached_property
+    def bounds(self) -> Floats:
+        return self.gathered(lambda delivery: delivery.shapes.bounds)
+
+    @cached_property
+    def shape_hashes(self) -> Hashes:
+        return self.gathered(lambda delivery: delivery.shapes.hashes)
+
+    @cached_property
+    def keys(self) -> Ints:
+        """Equal for equal source keys, in either vintage. -1 is blank."""
+        codes = key_codes(self.previous.key, self.current.key, len(self))
+        return self.joined(codes[: self.first_new], codes[self.first_new :])
+
+    @cached_property
+    def brings_id(self) -> Mask:
+        """The current features that come with an identifier."""
+        return self.joined(np.zeros(self.first_new, bool), ~self.current.ids.blank)
+
+    def ids(self, features: Ints) -> Objects:
+        """The identifiers that the features came with, or ""."""
+        return self._texts(features, lambda side, rows: side.ids.values(rows))
+
+    def member_ids(self, features: Ints) -> Objects:
+        return self._texts(features, Side.member_ids)
+
+    def key_texts(self, features: Ints) -> Objects:
+        return self._texts(features, lambda side, rows: side.key.texts(rows))
+
+    def sides(self, features: Ints) -> Objects:
+        return np.array([PREVIOUS, CURRENT], object)[self.is_new[features].astype(np.int8)]
+
+    def _texts(self, features: Ints, of: Callable[[Side, Ints], Objects]) -> Objects:
+        """-1 stands for no feature, and gives ""."""
+        texts = np.full(len(features), "", object)
+        new = features >= self.first_new
+        for side, here in ((self.previous, ~new & (features >= 0)), (self.current, new)):
+            texts[here] = of(side, self.rows[features[here]])
+        return texts
+
+
+def common_dimension(previous: Delivery, current: Delivery) -> int:
+    """0, 1 or 2: what most features of each layer are. The two must agree."""
+    counts = [
+        np.bincount(layer.shapes.dimension[layer.shapes.usable], minlength=3)
+        for layer in (previous, current)
+    ]
+    found = [2 - int(np.argmax(count[::-1])) for count in counts if count.any()]
+    if len(set(found)) > 1:
+        raise FeatureIdentityError(
+            "GEOMETRY_KINDS_DIFFER",
+            f"The previous layer holds {KINDS[found[0]]} and the current one {KINDS[found[1]]}, "
+            "which cannot be compared. Give two layers of one kind, for example the centroids of "
+            "the polygons.",
+        )
+    return found[0] if found else 0
+
+
+def of_one_kind(delivery: Delivery, dimension: int) -> Delivery:
+    """With stray shapes, such as a point among parcels, set aside as problems."""
+    shapes = delivery.shapes
+    stray = shapes.usable & (shapes.dimension != dimension)
+    if not stray.any():
+        return delivery
+    kept = replace(
+        shapes,
+        dimension=np.where(stray, UNUSABLE, shapes.dimension),
+        problems=np.where(stray, "GEOMETRY_OTHER_KIND", shapes.problems),
+    )
+    return replace(delivery, shapes=kept)

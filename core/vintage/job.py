@@ -1,0 +1,179 @@
+"""Match two vintages: prepare, measure, classify, gather cases, apply decisions."""
+
+from collections.abc import Collection
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+
+from ..decisions import Decisions
+from ..delivery import Delivery, prepare, require_identifier
+from ..digest import canonical_json, run_id
+from ..frame import Frame
+from ..host import Host
+from ..outcome import Outcome
+from ..progress import phase, warn
+from ..table import Table
+from ..text import Coded, as_text
+from .cases import gather_cases
+from .classify import classify, matched_by_id
+from .coverage import Coverage
+from .decided import review
+from .features import KINDS, Features, Side, common_dimension, of_one_kind
+from .fields import COUNTS, REPORT_FIELDS
+from .guards import check_offset, check_retirements, refuse_open_cases, refuse_reused_ids
+from .keys import Key
+from .lines import Lines
+from .measure import Measure
+from .minting import Mint
+from .options import MatchOptions
+from .outputs import Outputs
+from .points import Points
+from .polygons import Polygons
+from .result import Result
+
+
+def match_vintages(
+    previous: Table,
+    current: Table,
+    options: MatchOptions,
+    host: Host,
+    dataset_id: str,
+    decisions: Decisions = Decisions(),  # noqa: B008 (it is frozen)
+    coverage: Table | None = None,
+    issued: Collection[str] | None = None,
+) -> Outcome:
+    """What became of each feature. `issued` holds every identifier that a register has issued."""
+    mint = Mint(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
+    _check_inputs(previous, current, options)
+    with phase(0.4, "Preparing both vintages"):
+        with phase(0.85):
+            frame, (old, new) = prepare([previous, current], options.crs, host)
+        dimension = common_dimension(old, new)
+        features = _features(
+            of_one_kind(old, dimension), of_one_kind(new, dimension), options, mint
+        )
+        by_id = matched_by_id(features)
+        if issued is not None:
+            refuse_reused_ids(features, by_id[1], issued)
+        own_crs = current.geometry.crs if current.geometry else ""
+        delivered = None if coverage is None else Coverage(coverage, frame, own_crs, host)
+    with phase(0.45, "Comparing geometry"):
+        measure = _measure(dimension, features, options, frame, host)
+        check_offset(measure, len(by_id[0]))
+    with phase(0.1, "Classifying events"):
+        ledger = classify(measure, by_id, delivered)
+        check_retirements(ledger, options.max_retired_share, frame.crs)
+    with phase(0.05, "Gathering cases"):
+        reviewed = review(gather_cases(ledger, measure), ledger, measure, decisions)
+        result = Result(ledger, measure, reviewed, mint, issued or ())
+        counts = result.counts
+
+    digests = {
+        "PREVIOUS": old.digest(
+            _named(options, options.previous_id_field, options.previous_key_fields)
+        ),
+        "CURRENT": new.digest(
+            _named(options, options.current_id_field, options.current_key_fields)
+        ),
+        "COVERAGE": delivered.digest if delivered else "",
+        "DECISIONS": decisions.digest,
+    }
+    digests = {name: digest for name, digest in digests.items() if digest}
+    parameters = _effective(options, measure)
+    run = run_id(dataset_id, digests, frame.crs, parameters)
+    report = {
+        "dataset_id": dataset_id,
+        "run_id": run,
+        "from_vintage": options.from_vintage,
+        "to_vintage": options.to_vintage,
+        "geometry_kind": KINDS[dimension],
+        "previous_count": len(previous),
+        "current_count": len(current),
+        **{name.lower(): counts[name] for name in COUNTS},
+        "tolerance": measure.tolerance,
+        "review_pending": counts["REVIEW_COUNT"],
+        "result": "review" if counts["REVIEW_COUNT"] else "pass",
+        "input_digests": canonical_json(digests),
+        "crs": frame.crs,
+        "parameters": canonical_json(parameters),
+    }
+    outputs = Outputs(result, run, host)
+    builders = {
+        "OUTPUT": outputs.output,
+        "PREVIOUS_OUTPUT": outputs.previous_output,
+        "CROSSWALK": outputs.crosswalk,
+        "CHANGES": outputs.changes,
+        "KEY_CHANGES": outputs.key_changes,
+        "REVIEW": outputs.review,
+        "PROBLEMS": outputs.problems,
+        "REPORT": lambda: Table.of(REPORT_FIELDS, report, 1),
+    }
+    return Outcome(run, counts, builders)
+
+
+def _named(options: MatchOptions, id_field: str | None, key_fields: tuple[str, ...]) -> list[str]:
+    return [name for name in (id_field, *key_fields, *options.compare_fields) if name]
+
+
+def _check_inputs(previous: Table, current: Table, options: MatchOptions) -> None:
+    """All that can be refused before any geometry is read."""
+    previous.require(_named(options, options.previous_id_field, options.previous_key_fields))
+    current.require(_named(options, options.current_id_field, options.current_key_fields))
+    refuse_open_cases(previous)
+    if options.previous_id_field:
+        require_identifier(
+            previous[options.previous_id_field],
+            "Name another PREVIOUS_ID_FIELD, or none to have the layer numbered. The source's own "
+            "codes belong in PREVIOUS_KEY_FIELD.",
+        )
+    elif previous.find("stable_id") is not None:
+        warn(
+            "PREVIOUS has a stable_id field, but is numbered afresh. To keep its identifiers, "
+            "name that field as PREVIOUS_ID_FIELD."
+        )
+    if options.current_id_field:
+        require_identifier(
+            current[options.current_id_field],
+            "Clear the copies' values, or name the field as CURRENT_KEY_FIELD instead.",
+            blanks_allowed=True,
+        )
+    if bool(options.previous_key_fields) != bool(options.current_key_fields):
+        warn("Only one layer has a key. It is copied to the crosswalk, and settles nothing.")
+    if as_text(options.from_vintage) == as_text(options.to_vintage):
+        warn("FROM_VINTAGE and TO_VINTAGE are the same. Give each vintage a label of its own.")
+
+
+def _features(old: Delivery, new: Delivery, options: MatchOptions, mint: Mint) -> Features:
+    def side(delivery: Delivery, id_field: str | None, key_fields: tuple[str, ...]) -> Side:
+        ids = delivery.table[id_field].text if id_field else None
+        return Side.of(delivery, Key.of(delivery.table, key_fields), ids)
+
+    previous = side(old, options.previous_id_field, options.previous_key_fields)
+    current = side(new, options.current_id_field, options.current_key_fields)
+    if not options.previous_id_field:
+        first = replace(mint, vintage=options.from_vintage)
+        numbered = first.identifiers(np.arange(len(old)), len(old))
+        previous = replace(previous, ids=Coded(np.argsort(previous.rows), numbered))
+    return Features(previous, current)
+
+
+def _measure(
+    dimension: int, features: Features, options: MatchOptions, frame: Frame, host: Host
+) -> Measure:
+    if dimension:
+        return (Lines if dimension == 1 else Polygons)(features, options)
+    declared = host.facts(frame.crs) if options.crs and not frame.geodesic else None
+    return Points(features, options, frame, declared.metres_per_unit if declared else 1.0)
+
+
+def _effective(options: MatchOptions, measure: Measure) -> dict[str, Any]:
+    """The parameters under their public names. 2 and 2.0 are the same distance."""
+    values = asdict(replace(options, tolerance=measure.tolerance))
+    del values["crs"]
+    return {
+        name.upper().replace("KEY_FIELDS", "KEY_FIELD"): float(value)
+        if type(value) is int
+        else value
+        for name, value in values.items()
+    }

@@ -1,0 +1,43 @@
+"""What the source did to its own codes. These are the joins that break silently downstream."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Ints, Objects
+from .events import AMBIGUOUS, FINDINGS
+from .ledger import Ledger
+from .measure import pair_codes
+from .sets import lowest
+
+
+@dataclass(frozen=True, eq=False)
+class KeyChanges:
+    """A row per finding: the feature that had the code, and the one that is in question now."""
+
+    finding: Objects
+    old: Ints
+    new: Ints
+
+
+def key_changes(ledger: Ledger) -> KeyChanges:
+    """Features in an open case are not reported, since nobody knows yet what became of them."""
+    keys, is_new = ledger.features.keys, ledger.features.is_new
+    kept_old, kept_new = ledger.keeping()
+    differs = (keys[kept_old] >= 0) & (keys[kept_old] != keys[kept_new])
+    renumbered = kept_old[differs], kept_new[differs]
+
+    keyed = (keys >= 0) & ~ledger.having(AMBIGUOUS)
+    keyed[kept_new[keys[kept_old] == keys[kept_new]]] = False
+    old, new = np.flatnonzero(keyed & ~is_new), np.flatnonzero(keyed & is_new)
+    both = np.append(old, new)
+    _, codes = np.unique(pair_codes(ledger.group[both], keys[both]), return_inverse=True)
+    in_own_event = lowest(old, codes[: len(old)], len(both))[codes[len(old) :]]
+    anywhere = lowest(old, keys[old], len(keys))[keys[new]]
+    moved = (in_own_event < 0) & (anywhere >= 0)
+    recycled = anywhere[moved], new[moved]
+    outlived = in_own_event[in_own_event >= 0], new[in_own_event >= 0]
+
+    found = (renumbered, recycled, outlived)
+    finding = np.repeat(np.array(FINDINGS, object), [len(ends[0]) for ends in found])
+    return KeyChanges(finding, *map(np.concatenate, zip(*found, strict=True)))

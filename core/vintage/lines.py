@@ -1,0 +1,144 @@
+"""Lines are measured by the length over which they run alongside each other."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from ..arrays import Floats, Ints, Mask, runs
+from ..progress import checkpoint, phase
+from .boxes import meeting
+from .measure import DIGITS, Measure, Pairs, pair_codes
+from .segments import Segments
+
+MAX_ANGLE = 45  # degrees between two segments that run alongside
+# Lines that meet or cross are near each other for a while too, but all the while at an angle. The
+# mean angle that is allowed, where neither line, one or both are mostly alongside the other:
+MAX_MEAN_ANGLES = np.array([5, 15, 30])
+MOSTLY = 0.8
+_WHOLE = 10**DIGITS  # places along a line are whole numbers up to this, so that sums are exact
+_NOISE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class _Stretches:
+    """Where along the line `own` it runs alongside the line `other`."""
+
+    own: Ints
+    other: Ints
+    low: Ints
+    high: Ints
+
+    def take(self, rows: Ints | Mask) -> "_Stretches":
+        return _Stretches(self.own[rows], self.other[rows], self.low[rows], self.high[rows])
+
+    def united(self, groups: Ints) -> "_Stretches":
+        """With the stretches of each group joined where they overlap, group by group."""
+        shift = np.unique(groups, return_inverse=True)[1].astype(np.int64) * 2 * _WHOLE
+        order = np.argsort(self.low + shift)
+        shift, ordered = shift[order], self.take(order)
+        reached = np.maximum.accumulate(ordered.high + shift)
+        fresh = np.ones(len(order), bool)
+        fresh[1:] = (ordered.low + shift)[1:] > reached[:-1]
+        high = (reached - shift)[np.roll(fresh, -1)]
+        return _Stretches(ordered.own[fresh], ordered.other[fresh], ordered.low[fresh], high)
+
+    def by_pair(self) -> "_Stretches":
+        return self.united(pair_codes(self.own, self.other))
+
+
+class Lines(Measure):
+    @cached_property
+    def sizes(self) -> Floats:
+        return shapely.length(self.features.geometries)
+
+    @cached_property
+    def _found(self) -> tuple[Pairs, _Stretches]:
+        """All pairs of spots that run alongside each other, and where they do."""
+        with phase(0.8):
+            stretches, turns = self._search()
+        codes = pair_codes(*np.sort([stretches.own, stretches.other], axis=0))
+        distinct, pair = np.unique(codes, return_inverse=True)
+        old, new = np.divmod(distinct, 2**31)
+        is_new, lengths = self.features.is_new[stretches.own], stretches.high - stretches.low
+        ratios = [
+            np.bincount(pair, lengths * side, len(old)) / _WHOLE for side in (~is_new, is_new)
+        ]
+        pairs = Pairs(old, new, *(np.where(self.identical(old, new), 1.0, r) for r in ratios))
+        checkpoint()
+
+        mean_turn = np.zeros(len(old), complex)
+        np.add.at(mean_turn, np.searchsorted(distinct, turns[0]), turns[1])
+        mostly = (pairs.old_to_new >= MOSTLY).astype(int) + (pairs.new_to_old >= MOSTLY)
+        kept = np.abs(np.angle(mean_turn, deg=True)) <= MAX_MEAN_ANGLES[mostly]
+        return pairs.take(kept), stretches.take(kept[pair])
+
+    def _search(self) -> tuple[_Stretches, tuple[Ints, np.ndarray]]:
+        """The stretches; and by pair the turn from old to new, as a vector as long as they are."""
+        spots = np.concatenate(self.spots_of())
+        distance = self.options.match_distance + _NOISE
+        segments = Segments.of(self.features.geometries[spots], distance)
+        line = spots[segments.line]
+        old, new = (np.flatnonzero(self.features.is_new[line] == side) for side in (False, True))
+
+        def compare(left: Ints, right: Ints) -> tuple[np.ndarray, ...]:
+            left, right = old[left], new[right]
+            turn = segments.heading[right] * segments.heading[left].conj()
+            turn *= np.sign(turn.real)  # which way a line was drawn does not matter
+            likely = turn.real >= np.cos(np.radians(MAX_ANGLE))
+            likely[likely] = segments.comes_near(left[likely], right[likely], distance)
+            left, right, turn = left[likely], right[likely], turn[likely]
+            own, other = np.append(left, right), np.append(right, left)
+            lengths = segments.alongside(own, other, distance)
+            low, high = (np.rint(segments.shares(own, at) * _WHOLE).astype(int) for at in lengths)
+            real = high > low
+            found = _Stretches(line[own], line[other], low, high).take(real).by_pair()
+            codes = np.tile(pair_codes(line[left], line[right]), 2)[real]
+            codes, pair = np.unique(codes, return_inverse=True)
+            turns = np.zeros(len(codes), complex)
+            np.add.at(turns, pair, (np.tile(turn, 2) * (lengths[1] - lengths[0]))[real])
+            return found.own, found.other, found.low, found.high, codes, turns
+
+        nothing = np.empty(0, np.int64)
+        batches = meeting(segments.boxes(old, distance), segments.boxes(new, 0), compare, 0.9)
+        *found, codes, turns = map(
+            np.concatenate, zip(compare(nothing, nothing), *batches, strict=True)
+        )
+        return _Stretches(*found).by_pair(), (codes, turns)
+
+    @cached_property
+    def partners(self) -> Pairs:
+        pairs = self._found[0]
+        return pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0.5)
+
+    def touching(self, features: Ints) -> Pairs:
+        return self.involving(self._found[0], features)
+
+    def between(self, old: Ints, new: Ints) -> Pairs:
+        return Pairs(old, new, *self._found[0].look_up(self.spots[old], self.spots[new]))
+
+    def covered_beyond(self, features: Ints, share: float) -> Mask:
+        stretches = self._found[1]
+        stretches = stretches.take(np.isin(stretches.own, self.spots[features]))
+        cover = stretches.united(stretches.own)
+        covered = np.bincount(cover.own, cover.high - cover.low, len(self.spots)) / _WHOLE
+        return np.asarray(covered[self.spots[features]] > share)
+
+    def doubled(self, wholes: Ints, parts: Ints) -> Floats:
+        """Measured on the whole, so that two carriageways are no split of one centre line."""
+        stretches = self._found[1]
+        wanted = pair_codes(self.spots[wholes], self.spots[parts])
+        stretches = stretches.take(np.isin(pair_codes(stretches.own, stretches.other), wanted))
+        low, high = (stretches.own * 2 * _WHOLE + end for end in (stretches.low, stretches.high))
+        # Walk along the wholes, and add up the length that lies in two stretches or more.
+        marks = np.sort(np.append(low, high))
+        depth = np.searchsorted(np.sort(low), marks, "right")
+        depth -= np.searchsorted(np.sort(high), marks, "right")
+        so_far = np.append(0, np.cumsum(np.diff(marks) * (depth[:-1] > 1)))
+        twice = so_far[np.searchsorted(marks, high)] - so_far[np.searchsorted(marks, low)]
+        codes = pair_codes(stretches.own, stretches.other)
+        starts, _ = runs(codes)
+        shares = np.add.reduceat(twice, starts) / np.add.reduceat(high - low, starts)
+        own, other = stretches.own[starts], stretches.other[starts]
+        return Pairs(own, other, shares, shares).look_up(self.spots[wholes], self.spots[parts])[0]

@@ -1,0 +1,143 @@
+"""Points are measured by distance. Within `MATCH_DISTANCE` one counts as covering the other."""
+
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from ..arrays import Floats, Ints, Mask, combine, factorize
+from ..frame import Frame
+from ..grid import Grid
+from .boxes import check_pair_count
+from .events import BY_PROXIMITY
+from .features import Features
+from .measure import Measure, Pairs
+from .options import MatchOptions
+
+NEAR_MISS = 5  # times MATCH_DISTANCE
+DEFAULT_TOLERANCE = 0.01  # metres
+_CROWD = 8  # positions in a cell an eighth of MATCH_DISTANCE wide, beyond which they are one spot
+_NOISE = 1e-7  # what rounding may add to a distance
+
+
+class Points(Measure):
+    decided_by = BY_PROXIMITY
+    has_ratios = False
+
+    def __init__(
+        self, features: Features, options: MatchOptions, frame: Frame, metres_per_unit: float
+    ) -> None:
+        super().__init__(features, options)
+        self._frame, self._metres_per_unit = frame, metres_per_unit
+        low, high = features.bounds[:, :2], features.bounds[:, 2:]
+        self._xy = (low + high) / 2
+        self._scattered = (low != high).any(axis=1) & features.usable  # true multipoints
+        self._positions = frame.positions(self._xy)
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return np.ones(len(self.features))
+
+    @property
+    def tolerance(self) -> float:
+        given = self.options.tolerance
+        return DEFAULT_TOLERANCE / self._metres_per_unit if given is None else given
+
+    @cached_property
+    def spots(self) -> Ints:
+        """A stack is rarely exact. Only keys can settle a crowd, so its pairs are not needed."""
+        spots = np.arange(len(self.features))
+        located = np.flatnonzero(self.features.usable)
+        xy, is_new = self._xy[located], self.features.is_new[located]
+        moves = np.ones(len(located), bool)
+        moves[1:] = (xy[1:] != xy[:-1]).any(axis=1) | (is_new[1:] != is_new[:-1])
+        places = located[moves]
+        width = max(self.options.match_distance / 8, _NOISE)
+        axes = [factorize(np.floor(axis / width))[0] for axis in self._positions[places].T]
+        cells = combine(is_new[moves].astype(np.int8), *axes)
+        crowded = np.flatnonzero(np.bincount(cells)[cells] > _CROWD)
+        _, first, crowd = np.unique(cells[crowded], return_index=True, return_inverse=True)
+        places[crowded] = places[crowded[first]][crowd]
+        spots[located] = places[np.cumsum(moves) - 1]
+        return spots
+
+    @cached_property
+    def _radii(self) -> Floats:
+        """How far from each spot its features lie."""
+        radii = np.zeros(len(self.spots))
+        others = np.flatnonzero(self.spots != np.arange(len(self.spots)))
+        np.maximum.at(radii, self.spots[others], self._gaps(others, self.spots[others]))
+        return radii
+
+    def _gaps(self, first: Ints, second: Ints) -> Floats:
+        return self._frame.distances(self._xy[first], self._xy[second])
+
+    def _distances(self, old: Ints, new: Ints) -> Floats:
+        """Between multipoints, how far the point that moved most has gone."""
+        distances = self._gaps(old, new)
+        usable = self.features.usable[old] & self.features.usable[new]
+        if (several := usable & (self._scattered[old] | self._scattered[new])).any():
+            shapes = self.features.geometries
+            distances[several] = shapely.hausdorff_distance(
+                shapes[old[several]], shapes[new[several]]
+            )
+        return np.where(usable, distances - _NOISE, np.inf)
+
+    def _within(self, old: Ints, new: Ints, distance: float, share: float = 0.0) -> Pairs:
+        if not len(old) or not len(new):
+            return Pairs.none()
+        spots, radii = np.append(old, new), self._radii
+        grid = Grid(self._positions[spots], distance + radii[old].max() + radii[new].max())
+        check_pair_count(grid.candidate_count, len(spots))
+        found = []
+        for left, right in grid.pairs(share):
+            across = (left < len(old)) & (right >= len(old))
+            left, right = spots[left[across]], spots[right[across]]
+            near = self._gaps(left, right) <= distance + radii[left] + radii[right] + _NOISE
+            found.append(Pairs(left[near], right[near], *np.ones((2, near.sum()))))
+        return Pairs.joined(found)
+
+    @cached_property
+    def partners(self) -> Pairs:
+        return self._within(*self.spots_of(), self.options.match_distance, share=0.8)
+
+    def near_misses(self, features: Ints) -> Pairs:
+        return self._within(*self.spots_of(features), NEAR_MISS * self.options.match_distance)
+
+    def touching(self, features: Ints) -> Pairs:
+        return self.involving(self.partners, features)
+
+    def between(self, old: Ints, new: Ints) -> Pairs:
+        near = (self._distances(old, new) <= self.options.match_distance).astype(float)
+        return Pairs(old, new, near, near.copy())
+
+    def covered_beyond(self, features: Ints, share: float) -> Mask:
+        return np.isin(self.spots[features], self.partners.both_ways()[0])
+
+    def doubled(self, wholes: Ints, parts: Ints) -> Floats:
+        """A point has no parts: several candidates all claim the whole of it."""
+        return np.ones(len(parts))
+
+    def same(self, pairs: Pairs) -> Mask:
+        return self._distances(pairs.old, pairs.new) <= self.tolerance
+
+    def alike(self, pairs: Pairs) -> Mask:
+        return self._distances(pairs.old, pairs.new) <= self.options.match_distance
+
+    @cached_property
+    def mutual(self) -> Pairs:
+        """Each other's nearest. A shift a little over MATCH_DISTANCE shows in the near misses."""
+        alone = np.isin(self.spots, self.partners.both_ways()[0], invert=True)
+        pairs = Pairs.joined([self.partners, self.near_misses(np.flatnonzero(alone))])
+        gaps = self._gaps(pairs.old, pairs.new)
+        least = np.full(len(self.spots), np.inf)
+        np.minimum.at(least, pairs.both_ways()[0], np.tile(gaps, 2))
+        return pairs.take((gaps == least[pairs.old]) & (gaps == least[pairs.new]))
+
+    def displacements(self, pairs: Pairs) -> Floats:
+        start, end = self._xy[pairs.old], self._xy[pairs.new]
+        if not self._frame.geodesic:
+            return end - start
+        corner = np.column_stack([end[:, 0], start[:, 1]])
+        steps = [self._frame.distances(start, corner), self._frame.distances(corner, end)]
+        return np.asarray(np.column_stack(steps) * np.sign((end - start + 180) % 360 - 180))

@@ -1,0 +1,121 @@
+"""Polygons are measured by the area they share."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from ..arrays import Floats, Ints, Mask, Objects, runs
+from ..progress import checkpoint, in_parallel
+from .areas import shared_areas
+from .boxes import common_area, meeting
+from .measure import ENOUGH, Measure, Pairs, rounded
+
+MAX_SLACK = 0.3
+
+
+class Polygons(Measure):
+    def _each(self, function: Callable[[Objects], np.ndarray]) -> np.ndarray:
+        shapes = self.features.geometries
+        return np.concatenate(list(in_parallel(lambda rows: function(shapes[rows]), len(shapes))))
+
+    @cached_property
+    def sizes(self) -> Floats:
+        return self._each(shapely.area)
+
+    @cached_property
+    def _perimeters(self) -> Floats:
+        return self._each(shapely.length)
+
+    @cached_property
+    def _vertices(self) -> Ints:
+        return self._each(shapely.get_num_coordinates).astype(np.int64)
+
+    @cached_property
+    def tolerance(self) -> float:
+        """As given; else twice as far as the boundaries of mutual pairs typically wander."""
+        pairs = self.mutual
+        if self.options.tolerance is not None:
+            return self.options.tolerance
+        if self.options.allow_offset or len(pairs) < ENOUGH:
+            return 0.0
+        differences = self.sizes[pairs.old] * (1 - pairs.old_to_new)
+        differences += self.sizes[pairs.new] * (1 - pairs.new_to_old)
+        perimeters = (self._perimeters[pairs.old] + self._perimeters[pairs.new]) / 2
+        return float(f"{2 * np.median(differences / perimeters):.6g}")
+
+    def slack(self, features: Ints) -> Floats:
+        slack = self.tolerance * self._perimeters[features] / (2 * self.sizes[features])
+        return np.asarray(np.minimum(slack, MAX_SLACK))
+
+    @cached_property
+    def partners(self) -> Pairs:
+        pairs = self._measured(*self._candidates(*self.spots_of(), 0.5, share=0.4), share=0.5)
+        return Pairs.joined([pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0.5)])
+
+    def touching(self, features: Ints) -> Pairs:
+        (old, new), (all_old, all_new) = self.spots_of(features), self.spots_of()
+        other_old = np.setdiff1d(all_old, old, assume_unique=True)
+        sought = ((old, all_new), (other_old, new))
+        pairs = Pairs.joined(self.between(*self._candidates(*ends, 0.0)) for ends in sought)
+        return pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0)
+
+    def between(self, old: Ints, new: Ints) -> Pairs:
+        old_to_new, new_to_old = self.partners.look_up(self.spots[old], self.spots[new])
+        unknown = np.flatnonzero(np.maximum(old_to_new, new_to_old) == 0)
+        unknown = unknown[self.features.usable[old[unknown]] & self.features.usable[new[unknown]]]
+        found = self._measured(old[unknown], new[unknown])
+        old_to_new[unknown], new_to_old[unknown] = found.old_to_new, found.new_to_old
+        return Pairs(old, new, old_to_new, new_to_old)
+
+    def covered_beyond(self, features: Ints, share: float) -> Mask:
+        spots, others, shares = self.touching(features).both_ways()
+        total, most = np.bincount(spots, shares, len(self.spots)), np.zeros(len(self.spots))
+        np.maximum.at(most, spots, shares)
+        # Only between the largest share and the sum can it matter whether the others overlap.
+        unsure = np.isin(spots, self.spots[features]) & (most[spots] <= share)
+        rows = np.flatnonzero(unsure & (rounded(total[spots]) > share))
+        rows = rows[np.argsort(spots[rows], kind="stable")]
+        shapes = self.features.geometries
+        for start, count in zip(*runs(spots[rows]), strict=True):
+            spot, above = spots[rows[start]], others[rows[start : start + count]]
+            cover = shapely.union_all(shapely.intersection(shapes[spot], shapes[above]))
+            total[spot] = cover.area / self.sizes[spot]
+            checkpoint()
+        return np.asarray(rounded(total[self.spots[features]]) > share)
+
+    def doubled(self, wholes: Ints, parts: Ints) -> Floats:
+        boxes = self.features.bounds[parts]
+
+        def siblings(left: Ints, right: Ints) -> Ints:
+            kept = (left < right) & (wholes[left] == wholes[right])
+            pairs = np.stack([left[kept], right[kept]])
+            return pairs[:, common_area(boxes[pairs[0]], boxes[pairs[1]]) > 0]
+
+        left, right = np.hstack([np.empty((2, 0), np.int64), *meeting(boxes, boxes, siblings)])
+        pairs = self._measured(parts[left], parts[right])
+        shares = np.append(pairs.old_to_new, pairs.new_to_old)
+        return np.asarray(np.bincount(np.append(left, right), shares, len(parts)), float)
+
+    def _candidates(self, old: Ints, new: Ints, least: float, share: float = 0.0) -> Ints:
+        """The pairs whose boxes share more than `least` of the smaller feature's area."""
+        old_boxes, new_boxes = self.features.bounds[old], self.features.bounds[new]
+        old_sizes, new_sizes = self.sizes[old], self.sizes[new]
+
+        def likely(left: Ints, right: Ints) -> Ints:
+            room = common_area(old_boxes.take(left, axis=0), new_boxes.take(right, axis=0))
+            kept = room > least * np.minimum(old_sizes[left], new_sizes[right])
+            return np.stack([old[left[kept]], new[right[kept]]])
+
+        found = meeting(old_boxes, new_boxes, likely, share)
+        return np.hstack([np.empty((2, 0), np.int64), *found])
+
+    def _measured(self, old: Ints, new: Ints, share: float = 0.0) -> Pairs:
+        differ = ~self.identical(old, new)
+        shared = np.full(len(old), np.inf)
+        shared[differ] = shared_areas(
+            self.features.geometries, self._vertices, old[differ], new[differ], share
+        )
+        ratios = (rounded(np.minimum(shared / self.sizes[ends], 1)) for ends in (old, new))
+        return Pairs(old, new, *ratios)
