@@ -117,7 +117,7 @@ class Ballot:
     def judge(self, left: Ints, right: Ints, distance: Floats) -> Verdicts:
         rule, count = self.rule, partial(self._tally, left, right, distance)
         match, review = np.zeros(len(left), bool), np.zeros(len(left), bool)
-        alive = np.arange(len(left))
+        alive: Ints = np.arange(len(left))
         # The most that each pair can still reach: without blanks, and with them.
         evidence, score = np.full(len(left), rule.top_score), np.full(len(left), rule.top_score)
         doubted = np.zeros(len(left), bool)
@@ -134,9 +134,8 @@ class Ballot:
                 doubted |= cast.conflicts
             if not related.all():
                 kept = np.flatnonzero(related)
-                alive, left, right, distance, evidence, score, doubted = (
-                    each[kept] for each in (alive, left, right, distance, evidence, score, doubted)
-                )
+                alive, left, right, distance = alive[kept], left[kept], right[kept], distance[kept]
+                evidence, score, doubted = evidence[kept], score[kept], doubted[kept]
         match[alive] = (score >= rule.auto_match - ROUNDING) & ~doubted
         review[alive] = ~match[alive] & (rule.top_score >= rule.review - ROUNDING)
         return Verdicts(match, review, count)

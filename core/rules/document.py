@@ -4,6 +4,7 @@ Nothing is constructed from it, and YAML's guesses at types are not used: the fo
 value is, so a field named `no` and the version `1.10` stay as they were typed.
 """
 
+import re
 from typing import Any
 
 import yaml
@@ -13,6 +14,7 @@ from ..errors import FeatureIdentityError
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 20_000  # with every alias written out
+_NO_BREAK_SPACING = re.compile(r"^(?:[^#\n]*[:-])? *\xa0", re.MULTILINE)
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "seq", "map")}
 
 
@@ -83,8 +85,14 @@ def _unreadable(error: yaml.reader.ReaderError, source: str | bytes) -> str:
 def _malformed(error: yaml.MarkedYAMLError) -> str:
     mark = error.problem_mark or error.context_mark
     problem = ", ".join(part[:200] for part in (error.context, error.problem) if part)
+    before = (mark.buffer or "")[: mark.pointer + 1] if mark else ""
     if "'\\t'" in problem:
         advice = "YAML allows no tabs here: use spaces."
+    elif "'`'" in problem:
+        advice = "Remove the backticks that were copied with the text."
+    elif spacing := _NO_BREAK_SPACING.search(before):
+        line = before.count("\n", 0, spacing.end()) + 1
+        advice = f"Line {line} has a no-break space, as web pages do: type a plain one."
     elif error.context_mark and mark and error.context_mark.line != mark.line:
         opened = error.context_mark.line + 1
         advice = f"Check the indentation, brackets and quotes from line {opened} on."

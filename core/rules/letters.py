@@ -110,7 +110,7 @@ def levenshtein(first: Sequences, second: Sequences, swaps: bool = False) -> Flo
 
 
 def abbreviation(first: Sequences, second: Sequences) -> Floats:
-    """The share of the shorter text's letters that the longer has in order. 0 if they start apart."""
+    """The share of the shorter text found in order in the longer; 0 if initials differ."""
     in_order = (first.lengths + second.lengths - edits(first, second, substitution=2)) / 2
     same_start = first.items[first.starts] == second.items[second.starts]
     return same_start * in_order / np.minimum(first.lengths, second.lengths)

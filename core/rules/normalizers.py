@@ -41,7 +41,7 @@ _BETWEEN_DIGITS = re.compile(r"(?<=[0-9]) +(?=[0-9])")
 _WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)\.0+$")
 _LEADING_ZEROS = re.compile(r"^(-?)0+(?=[0-9])")
 _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
-_NUMBER_LABEL = re.compile(r"^(?:number|num|no|nr|n°|n)(?=[0-9])")
+_NUMBER_LABEL = re.compile(r"^(?:number|num|no|nr|n°)(?=[0-9])")
 _UNIT_LABEL = re.compile(
     r"^(?:apartment|appartement|appt|apt|flat|unit|suite|ste|wohnung|whg)(?![^\W\d])\.?\s*", re.I
 )
