@@ -120,13 +120,13 @@ class Decisions:
             if case_id in by_case:
                 met.add(case_id)
                 rows_by_name[case_id, members.member_id[row]].append(row)
-                rows_by_name[case_id, _as_spreadsheet_number(members.member_id[row])].append(row)
+                rows_by_name[case_id, as_spreadsheet_number(members.member_id[row])].append(row)
 
         said: dict[int, Entry] = {}
         for entry in (entry for case_id in sorted(met) for entry in by_case[case_id]):
             exact = rows_by_name.get((entry.case_id, entry.member_id))
             rows = exact or rows_by_name.get(
-                (entry.case_id, _as_spreadsheet_number(entry.member_id)), []
+                (entry.case_id, as_spreadsheet_number(entry.member_id)), []
             )
             if entry.side and members.side is not None:
                 rows = [row for row in rows if members.side[row] == entry.side]
@@ -160,7 +160,7 @@ def _verdict(entry: Entry) -> tuple[str, str]:
     return entry.decision, entry.part.casefold() if entry.decision == LINKED else ""
 
 
-def _as_spreadsheet_number(text: str) -> tuple[str]:
+def as_spreadsheet_number(text: str) -> tuple[str]:
     """What is left of an identifier that a spreadsheet took for a number: 007 and 7.0 are 7."""
     number = re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text)
     return (f"{number[1]}.{number[2] or ''}" if number else text,)

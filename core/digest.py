@@ -63,13 +63,7 @@ def vertex_hashes(coordinates: Floats, counts: Ints) -> Hashes:
 
 
 def shape_hashes(shapes: Objects) -> Hashes:
-    """A hash per shape, Z included.
-
-    Formats rewind rings and wrap single parts as they please, so neither counts.
-    """
-    shapes = shapes.copy()
-    areas = shapely.get_dimensions(shapes) == 2
-    shapes[areas] = shapely.normalize(shapes[areas])
+    """A hash of each shape's vertices, Z included. Wrapping a single part makes no difference."""
     coordinates = shapely.get_coordinates(shapes, include_z=bool(shapely.has_z(shapes).any()))
     return vertex_hashes(coordinates, shapely.get_num_coordinates(shapes))
 

@@ -15,6 +15,7 @@ MESSAGES = {
     "GEOMETRY_COLLAPSED": "The geometry is invalid, and has no area or length once repaired.",
     "GEOMETRY_UNREADABLE": "The geometry is malformed, and could not be repaired.",
     "GEOMETRY_UNPROJECTABLE": "The coordinates cannot be reprojected. Check the layer's CRS.",
+    "GEOMETRY_OTHER_KIND": "The geometry is of another kind than the rest, and was not compared.",
 }
 PROBLEM_FIELDS = (
     Field("code", meaning="What is wrong, as a stable code"),

@@ -88,8 +88,11 @@ def parse(geometry: Geometry, host: Host) -> Parsed:
     def read(rows: slice) -> None:
         with np.errstate(invalid="ignore"):
             readable = np.where(plain[rows], wkb[rows], np.array(None))
-            shapes[rows] = shapely.from_wkb(readable, on_invalid="ignore")
-        hashes[rows] = shape_hashes(shapes[rows])
+            part = shapely.from_wkb(readable, on_invalid="ignore")
+        # Formats rewind rings as they please, which must change neither a hash nor an area.
+        areas = shapely.get_dimensions(part) == 2
+        part[areas] = shapely.normalize(part[areas])
+        shapes[rows], hashes[rows] = part, shape_hashes(part)
 
     list(in_parallel(read, len(wkb), _SHAPES_AT_ONCE, share=1.0))
     awkward = np.flatnonzero(shapely.is_missing(shapes) & (types != wkb_format.NO_GEOMETRY))

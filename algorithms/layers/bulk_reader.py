@@ -1,0 +1,159 @@
+"""Reading a whole file by columns, through GDAL's Arrow interface.
+
+The result must equal what QGIS gives feature by feature. Wherever it might not, this stands aside.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from osgeo import gdal
+from qgis.core import Qgis, QgsProviderRegistry
+
+from ...core import wkb as wkb_format
+from ...core.arrays import Objects, factorize
+from ...core.progress import checkpoint
+from ...core.table import Column, Field, Kind, Table
+from ...core.text import apply
+from .complaints import listening
+from .place import FILE, Place
+
+HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
+_FORMATS = ("GPKG", "FlatGeobuf", "ESRI Shapefile")
+_PLAIN_ADDRESS = {"path", "layerName", "layerId"}
+_STORED_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{3})?(Z|[+-]\d\d:[03]0)?")
+
+
+class _DiffersError(Exception):
+    """The file holds something that QGIS might read another way."""
+
+
+def shows_file_as_it_is(layer: Any, place: Place) -> bool:
+    provider = layer.dataProvider()
+    if not HAS_ARROW or layer.providerType() != FILE or layer.storageType() not in _FORMATS:
+        return False
+    parts = QgsProviderRegistry.instance().decodeUri(FILE, layer.source())
+    fields = layer.fields()
+    return (
+        place.path is not None
+        and {name for name, value in parts.items() if value} <= _PLAIN_ADDRESS
+        and not layer.subsetString()
+        and not layer.isEditable()
+        and provider.transaction() is None
+        and all(fields.fieldOrigin(i) == Qgis.FieldOrigin.Provider for i in range(len(fields)))
+        and layer.crs() == provider.crs()
+        and provider.encoding().upper() == "UTF-8"
+    )
+
+
+def read_in_bulk(place: Place, empty: Table, count: int) -> Table | None:
+    """The `count` rows of a layer that QGIS describes as `empty`. None leaves them to QGIS."""
+    with listening() as heard:
+        try:
+            table = _read(place, empty, count)
+        except (_DiffersError, RuntimeError, UnicodeDecodeError):
+            return None
+    # An impossible date, for one, draws a warning and comes out as 1 January 1970.
+    return None if heard.failures or heard.warnings else table
+
+
+def _read(place: Place, empty: Table, count: int) -> Table:
+    dataset = gdal.OpenEx(place.address, gdal.OF_VECTOR)
+    layer = dataset.GetLayerByName(place.table) if place.table else dataset.GetLayer(0)
+    driver = dataset.GetDriver().ShortName
+    fields = [column.field for column in empty.columns]
+    kinds = {field.kind for field in fields}
+    moments = [field for field in fields if field.kind is Kind.DATETIME]
+    if (
+        count <= 0
+        or kinds & {Kind.TIME, Kind.JSON, Kind.LIST}
+        or (moments and driver != "GPKG")
+        or layer.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") not in (None, "UTF-8")
+    ):
+        raise _DiffersError
+    shapes = Field(layer.GetGeometryColumn() or "wkb_geometry", Kind.BINARY)
+    wanted = [field for field in fields if field not in moments]
+    columns = _columns(layer, wanted if empty.geometry is None else [*wanted, shapes], count)
+    if moments:
+        columns |= _moments(dataset, layer, moments, count)
+    table = replace(empty, columns=tuple(columns[field.name] for field in fields))
+    if empty.geometry is None:
+        return table
+    wkb = _as_qgis_has_it(columns[shapes.name].values, empty.geometry.wkb_type)
+    return replace(table, geometry=replace(empty.geometry, wkb=wkb))
+
+
+def _columns(layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
+    columns = {
+        field.name: Column(field, np.empty(count, field.kind.dtype), np.empty(count, bool))
+        for field in fields
+    }
+    for rows, batch in _batches(layer, count):
+        for name, column in columns.items():
+            if name not in batch:
+                raise _DiffersError
+            null = column.null[rows] = np.ma.getmaskarray(batch[name])
+            column.values[rows] = _values(np.ma.getdata(batch[name]), column.field.kind)
+            column.values[rows][null] = None if column.field.kind.dtype is object else 0
+    return columns
+
+
+def _batches(layer: Any, count: int) -> Iterator[tuple[slice, dict[str, Any]]]:
+    done = 0
+    for batch in layer.GetArrowStreamAsNumPy():
+        size = len(next(iter(batch.values())))
+        if done + size > count:
+            raise _DiffersError
+        yield slice(done, done + size), batch
+        done += size
+        checkpoint(size / count)
+    if done != count:
+        raise _DiffersError
+
+
+def _values(stored: Any, kind: Kind) -> Any:
+    if kind is Kind.DATE:
+        days, distinct = factorize(stored)
+        return np.datetime_as_string(distinct, "D").astype(object)[days]
+    if kind in (Kind.TEXT, Kind.DATETIME) and stored.dtype.kind == "S":
+        return _once_each(bytes.decode, stored.astype(object))
+    if kind.dtype is object and stored.dtype != object:
+        raise _DiffersError
+    return stored
+
+
+def _once_each(convert: Callable[[Any], Any], values: Objects) -> Objects:
+    """Equal texts then share one object, which is most of a large layer's memory."""
+    codes, distinct = factorize(values)
+    return apply(convert, distinct)[codes]
+
+
+def _moments(dataset: Any, layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
+    """Arrow would turn every time into UTC, so these are read as the text that is stored."""
+    texts = ", ".join(f"CAST({quoted(f.name)} AS TEXT) AS {quoted(f.name)}" for f in fields)
+    table, key = quoted(layer.GetName()), quoted(layer.GetFIDColumn() or "rowid")
+    with dataset.ExecuteSQL(f"SELECT {texts} FROM {table} ORDER BY {key}") as rows:  # nosec B608
+        columns = _columns(rows, fields, count)
+    return {n: replace(c, values=_once_each(_moment, c.values)) for n, c in columns.items()}
+
+
+def _moment(stored: str | None) -> str | None:
+    if stored is not None and not _STORED_MOMENT.fullmatch(stored):
+        raise _DiffersError
+    return stored and stored.replace(".000", "").replace("+00:00", "Z")
+
+
+def quoted(name: str) -> str:
+    """A table's or column's name in SQL."""
+    return '"{}"'.format(name.replace('"', '""'))
+
+
+def _as_qgis_has_it(wkb: Objects, declared: int) -> Objects:
+    """QGIS hands out single parts as multipart in a layer that is declared so."""
+    if not wkb_format.is_iso(wkb):
+        raise _DiffersError
+    if declared % 1000 in wkb_format.MULTI_OF.values():
+        return wkb_format.as_multipart(wkb)
+    return wkb

@@ -1,0 +1,87 @@
+"""Filling a GeoPackage layer by columns, through GDAL's Arrow interface.
+
+QGIS has created the layer, so its fields are the same as on the ordinary path.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from osgeo import gdal
+
+from ...core import wkb as wkb_format
+from ...core.arrays import combine, factorize
+from ...core.progress import chunks
+from ...core.table import Column, Field, Kind, Table
+from ...core.text import apply
+from .arrow import Batch, Vector, bits, variable_width
+
+_NUMBERS = {Kind.INTEGER: ("i", np.int32), Kind.BIG_INTEGER: ("l", np.int64)}
+_NUMBERS |= {Kind.REAL: ("g", np.float64)}
+
+
+def append_in_bulk(table: Table, path: str, name: str) -> None:
+    with gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
+        layer = dataset.GetLayerByName(name)
+        shape, key = layer.GetGeometryColumn(), layer.GetFIDColumn()
+        if key not in table.names:
+            numbers = Column.of(Field(key, Kind.BIG_INTEGER), np.arange(1, len(table) + 1))
+            table = replace(table, columns=(numbers, *table.columns))
+        dataset.StartTransaction()
+        for rows in chunks(len(table), share=0.7):
+            for part in _by_time_zone(table.take(rows)):
+                vectors = [_vector(column) for column in part.columns]
+                if part.geometry is not None:
+                    wkb, null = part.geometry.wkb, wkb_format.is_null(part.geometry.wkb)
+                    vectors.append(Vector(shape, "Z", null, variable_width(wkb, null, False)))
+                options = [f"FID={key}", f"GEOMETRY_NAME={shape}"]
+                layer.WriteArrow(Batch(vectors, len(part)), None, False, options)
+        dataset.CommitTransaction()
+        if shape:
+            _index(dataset, name, shape)
+
+
+def _by_time_zone(table: Table) -> list[Table]:
+    """Arrow has one time zone for a whole column, where a layer has one for each value."""
+    zones = [c.text.map(_zone).codes for c in table.columns if c.field.kind is Kind.DATETIME]
+    if not zones:
+        return [table]
+    groups = combine(*zones)
+    return [table.take(groups == group) for group in range(groups.max() + 1)]
+
+
+def _index(dataset: Any, name: str, shape: str) -> None:
+    table, column = (text.replace("'", "''") for text in (name, shape))
+    dataset.ReleaseResultSet(
+        dataset.ExecuteSQL(f"SELECT CreateSpatialIndex('{table}', '{column}')")
+    )
+
+
+def _vector(column: Column) -> Vector:
+    kind, values, null = column.field.kind, column.values, column.null
+    if kind in _NUMBERS:
+        code, dtype = _NUMBERS[kind]
+        return Vector(column.name, code, null, [values.astype(dtype)])
+    if kind is Kind.BOOLEAN:
+        return Vector(column.name, "b", null, [bits(values)])
+    if kind in (Kind.DATE, Kind.DATETIME):
+        return _dates(column)
+    text = kind is not Kind.BINARY
+    return Vector(column.name, "U" if text else "Z", null, variable_width(values, null, text))
+
+
+def _dates(column: Column) -> Vector:
+    codes, distinct = factorize(column.values)
+    if column.field.kind is Kind.DATE:
+        days = distinct.astype("datetime64[D]").astype(np.int32)
+        return Vector(column.name, "tdD", column.null, [days[codes]])
+    zone = next((_zone(text) for text in distinct if text), "")
+    clock = apply(lambda text: text and text.removesuffix(zone), distinct).astype("datetime64[ms]")
+    if len(zone) > 1:
+        clock -= np.timedelta64(int(zone[:3]) * 60 + int(zone[0] + zone[4:]), "m")
+    code = f"tsm:{zone.replace('Z', 'UTC')}"
+    return Vector(column.name, code, column.null, [clock.astype(np.int64)[codes]])
+
+
+def _zone(moment: str) -> str:
+    return "Z" if moment.endswith("Z") else moment[-6:] if moment[-6] in "+-" else ""

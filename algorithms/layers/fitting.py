@@ -1,0 +1,74 @@
+"""Fitting a table to a destination: one geometry type, distinct names, and a sound row key."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core import wkb as wkb_format
+from ...core.progress import warn
+from ...core.table import Column, Field, Geometry, Kind, Table
+
+# Each family's types, from the narrowest, with the flat types that each can hold.
+_POINTS = {wkb_format.POINT: {1}, wkb_format.MULTI_POINT: {1, 4}}
+_LINES = {2: {2}, 8: {8}, 9: {2, 8, 9}, 5: {2, 5}, 11: {2, 5, 8, 9, 11}}
+_POLYGONS = {3: {3}, 10: {3, 10}, 6: {3, 6}, 12: {3, 6, 10, 12}}
+_HOLDS = _POINTS | _LINES | _POLYGONS
+
+
+def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
+    """Declared as the narrowest type that holds it all, and the types that it really has."""
+    present = set(np.unique(wkb_format.type_codes(geometry.wkb)).tolist()) - {-1}
+    codes = present | {geometry.wkb_type} - {0}
+    flat = {code % 1000 for code in codes}
+    fitting = [code for code, held in _HOLDS.items() if flat and flat <= held]
+    base = fitting[0] if fitting else flat.pop() if len(flat) == 1 else 0
+    if base in wkb_format.MULTI_OF.values() and geometry.wkb_type == 0 and len(flat) > 1:
+        base = 0  # the source mixes single and multipart, and so may we
+    dimensions = int(np.bitwise_or.reduce([code // 1000 for code in codes] or [0]))
+    wkb = geometry.wkb
+    if base in wkb_format.MULTI_OF.values() and {c % 1000 for c in present} - {base}:
+        wkb = wkb_format.as_multipart(wkb)
+    return replace(geometry, wkb=wkb, wkb_type=base and base + 1000 * dimensions), present
+
+
+def with_distinct_names(table: Table, output: str) -> Table:
+    """Most formats cannot tell "Name" from "name"."""
+    taken: list[str] = []
+    columns = []
+    for column in table.columns:
+        name = column.name
+        if name.casefold() in map(str.casefold, taken):
+            name = free_name(name, table.names + taken)
+            warn(f'In {output}, the field "{column.name}" is written as "{name}".')
+        taken.append(name)
+        columns.append(column if name == column.name else column.renamed(name))
+    return replace(table, columns=tuple(columns))
+
+
+def as_qgis_accepts(column: Column, checks_json: bool) -> Column:
+    """QGIS's sinks refuse the lowest 32-bit integer, and most refuse JSON that is no object."""
+    kind = column.field.kind
+    if kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
+        return column.converted(Field(column.name, Kind.BIG_INTEGER))
+    if kind is Kind.JSON and checks_json and any(t[0] != "{" for t in column.text.distinct):
+        return column.converted(Field(column.name))
+    return column
+
+
+def free_name(wanted: str, names: list[str]) -> str:
+    taken = {name.casefold() for name in names}
+    numbered = (f"{wanted}_{number}" for number in range(1, len(taken) + 2))
+    return next(name for name in (wanted, *numbered) if name.casefold() not in taken)
+
+
+def row_key_name(table: Table, usual: str) -> str:
+    """The source's own key if it still is one. A repeated `fid` would drop rows with no error."""
+    keys = [column for column in table.columns if column.field.row_key and _can_number(column)]
+    return keys[0].name if keys else free_name(usual, table.names)
+
+
+def _can_number(column: Column) -> bool:
+    if column.field.kind not in (Kind.INTEGER, Kind.BIG_INTEGER) or column.null.any():
+        return False
+    ordered = np.sort(column.values)
+    return bool((ordered[:1] > 0).all() and (ordered[1:] != ordered[:-1]).all())

@@ -1,0 +1,139 @@
+"""A run's outputs: refused early if they are unsafe, and put in place together at the end."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal
+
+from ...core.errors import FeatureIdentityError
+from ...core.table import Table
+from .complaints import listening, without_password
+from .drafts import FAULTS, FileDraft, TableDraft
+from .place import MEMORY, Place
+from .writer import write_layer
+
+REGISTER_MARK = "register_format"  # a table that every register has, in every format version
+
+
+class Outputs:
+    def __init__(self, context: Any) -> None:
+        self.irrevocable = False  # something was committed, so it is too late to cancel
+        self._context = context
+        self._inputs: list[tuple[str, Place]] = []
+        self._claims: list[tuple[str, Place]] = []
+        self._files: dict[Path, tuple[str, FileDraft]] = {}
+        self._tables: list[tuple[str, Place, TableDraft]] = []
+
+    def protect(self, name: str, place: Place) -> None:
+        self._inputs.append((name, place))
+
+    def claim(self, name: str, place: Place) -> None:
+        """Refuse a destination that would lose something, or that cannot be written."""
+        for others, what in ((self._inputs, "input"), (self._claims, "output")):
+            for other, taken in others:
+                if place.overlaps(taken):
+                    raise FeatureIdentityError(
+                        "OUTPUT_UNSAFE",
+                        f"{name} would replace the {what} {other}, which is {taken}. "
+                        "Choose another file, or a new table in a GeoPackage.",
+                    )
+        if place.path is not None:
+            if _is_register(place.path):
+                raise FeatureIdentityError(
+                    "OUTPUT_UNSAFE",
+                    f'{name} is aimed at "{place.path.name}", which is a register. '
+                    "Choose another file.",
+                )
+            with _writing(name, place):
+                _require_writable(place.path.resolve())
+        self._claims.append((name, place))
+
+    @contextmanager
+    def file(self, name: str, target: Path) -> Iterator[Path]:
+        """The path at which to write what becomes `target`."""
+        with _writing(name, Place.of_file(target)):
+            if target.resolve() not in self._files:
+                self._files[target.resolve()] = name, FileDraft(target)
+            yield self._files[target.resolve()][1].path
+
+    def write_layer(self, name: str, table: Table, place: Place, options: dict[str, Any]) -> str:
+        """Returns the text by which QGIS will open the layer."""
+        path = place.path
+        if place.suffix == ".shp" and table.geometry is None:
+            path = Path(place.address).with_suffix(".dbf")
+            place = Place.of_file(path)
+        if path is not None and not (place.table and path.exists()):
+            with self.file(name, path) as draft:
+                write_layer(name, table, Place.of_file(draft, place.table), self._context, options)
+            return place.source
+        with _writing(name, place):
+            if place.provider == MEMORY:
+                return write_layer(name, table, place, self._context, options)
+            self._tables.append((name, place, unfinished := TableDraft(place)))
+            written = write_layer(name, table, unfinished.place, self._context, options)
+        return place.source if path else written.replace(unfinished.place.table, place.table)
+
+    def commit(self) -> None:
+        try:
+            for path, (name, file) in self._files.items():
+                with _writing(name, Place.of_file(path)):
+                    file.commit()
+            for name, place, table in self._tables:
+                with _writing(name, place):
+                    table.commit()
+        except FeatureIdentityError:
+            for _, file in self._files.values():
+                file.undo()
+            raise
+
+    def discard(self) -> None:
+        for *_, file in self._files.values():
+            file.discard()
+        for *_, table in self._tables:
+            table.discard()
+
+
+@contextmanager
+def _writing(name: str, place: Place) -> Iterator[None]:
+    try:
+        with listening():
+            yield
+    except FAULTS as fault:
+        cause = without_password(getattr(fault, "strerror", None) or str(fault))
+        raise FeatureIdentityError(
+            "OUTPUT_FAILED",
+            f"{name} could not be written to {place}: {cause.rstrip('.')}. Check that there is "
+            "space, that you may write there, and that no other program holds it.",
+        ) from None
+
+
+def _is_register(path: Path) -> bool:
+    with suppress(RuntimeError), listening():
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"], ["LIST_ALL_TABLES=YES"])
+        return dataset is not None and dataset.GetLayerByName(REGISTER_MARK) is not None
+    return False
+
+
+def _require_writable(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise OSError(f'there is no folder "{path.parent}"')
+    if path.is_dir() and path.suffix.lower() != ".gdb":
+        raise OSError("it is a folder")
+    if not all(os.access(each, os.W_OK) for each in (path.parent, path) if each.exists()):
+        raise OSError("it, or its folder, is read-only")
+    if path.suffix.lower() in (".gpkg", ".sqlite") and path.exists():
+        _require_unlocked(path)
+
+
+def _require_unlocked(path: Path) -> None:
+    """Replacing a database that another program is writing to would lose that program's work."""
+    try:
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+        dataset.ExecuteSQL("BEGIN IMMEDIATE")
+        dataset.ExecuteSQL("ROLLBACK")
+    except RuntimeError as fault:
+        if "locked" in str(fault):
+            raise OSError("it is locked") from None

@@ -1,0 +1,146 @@
+"""An input layer, and the ordinary way to read it: feature by feature, through QGIS."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsFeatureRequest,
+    QgsProcessingFeatureSourceDefinition,
+    QgsWkbTypes,
+)
+
+from ...core.arrays import objects
+from ...core.errors import FeatureIdentityError
+from ...core.progress import checkpoint
+from ...core.table import Field, Geometry, Kind, Table, stacked
+from .bulk_reader import read_in_bulk, shows_file_as_it_is
+from .complaints import listening
+from .host import crs_text
+from .place import Place
+from .sheets import require_utf8
+from .values import column_of, field_of
+
+_ROWS_AT_ONCE = 10_000
+_ROW_KEY_NAMES = ("fid", "gml_id", "ogc_fid")
+# In other formats, such as GeoJSON, what QGIS calls the key is an attribute of the user's own.
+_NUMBERING_FORMATS = ("GPKG", "SQLite", "OpenFileGDB", "FileGDB")
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that reading needs, taken from the layer while on its own thread."""
+
+    features: Any
+    name: str
+    place: Place
+    joined: tuple[Place, ...]
+    fields: tuple[Field, ...]
+    encoding: str
+    bulk: bool  # whether GDAL, reading the file itself, would see the same
+
+    def read(self) -> Table:
+        require_utf8(self.place, self.encoding)
+        expected = self.features.featureCount()
+        if self.bulk:
+            table = read_in_bulk(self.place, self._table([]), expected)
+            if table is not None:
+                return table
+        with listening() as heard:
+            table = self._read_features(expected)
+        if heard.failures or (heard.logged and len(table) != expected):
+            raise FeatureIdentityError(
+                "INPUT_UNREADABLE",
+                f'The layer "{self.name}" could not be read whole. Its file may be cut short or '
+                f"damaged, or its connection lost. Check it, and run again.{heard.cause}",
+            )
+        return table
+
+    def _read_features(self, expected: int) -> Table:
+        # Otherwise Processing would drop, or stop at, an invalid geometry before we see it.
+        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+        features = self.features.getFeatures(QgsFeatureRequest(), unchecked)
+        parts = [self._table([])]
+        while batch := list(islice(features, _ROWS_AT_ONCE)):
+            parts.append(self._table(batch))
+            checkpoint(len(batch) / expected if expected > 0 else 0.01)
+        return stacked(parts)
+
+    def _table(self, features: list[Any]) -> Table:
+        rows = [feature.attributes() for feature in features]
+        cells = zip(*rows, strict=True) if rows else [()] * len(self.fields)
+        columns = tuple(map(column_of, self.fields, cells))
+        declared = self.features.wkbType()
+        if declared == Qgis.WkbType.NoGeometry:
+            return Table(columns, None, self.name)
+        wkb = objects(_wkb(feature.geometry()) for feature in features)
+        crs = crs_text(self.features.sourceCrs())
+        return Table(columns, Geometry(wkb, crs, int(_iso_type(declared))), self.name)
+
+
+def open_source(
+    algorithm: Any, name: str, parameters: dict[str, Any], context: Any
+) -> Source | None:
+    features = algorithm.parameterAsSource(parameters, name, context)
+    if features is None:
+        return None
+    value, whole = parameters.get(name), True
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):
+        whole = (
+            not (value.selectedFeaturesOnly or value.filterExpression) and value.featureLimit < 0
+        )
+        value = value.source
+    return source_of(
+        algorithm.parameterAsVectorLayer({name: value}, name, context), features, whole
+    )
+
+
+def source_of(layer: Any, features: Any, whole: bool) -> Source:
+    """`features` is Processing's view of `layer`, which shows all its rows if `whole`."""
+    place = Place.of_layer(layer)
+    # A layer opened from a connection string may be named after that string, password and all.
+    name = place.table if place.path is None and "=" in layer.name() else layer.name()
+    joined = [join.joinLayer() for join in layer.vectorJoins()]
+    key = _numbering(layer)
+    fields = tuple(
+        field_of(field, field.name() == key or field.name().lower() in _ROW_KEY_NAMES)
+        for field in features.fields()
+    )
+    return Source(
+        features,
+        name,
+        place,
+        tuple(Place.of_layer(other) for other in joined if other is not None),
+        fields,
+        layer.dataProvider().encoding(),
+        whole and shows_file_as_it_is(layer, place),
+    )
+
+
+def _numbering(layer: Any) -> str | None:
+    """The name of the primary key, if it only numbers the rows."""
+    keys = [layer.fields().at(index) for index in layer.primaryKeyAttributes()]
+    if len(keys) != 1 or (
+        layer.providerType() == "ogr" and layer.storageType() not in _NUMBERING_FORMATS
+    ):
+        return None
+    numbers = field_of(keys[0]).kind in (Kind.INTEGER, Kind.BIG_INTEGER)
+    return keys[0].name() if numbers or keys[0].typeName() == "uuid" else None
+
+
+def _iso_type(wkb_type: Any) -> Any:
+    """QGIS has a second, older set of codes for geometry with Z."""
+    flat = QgsWkbTypes.flatType(wkb_type)
+    return QgsWkbTypes.zmType(flat, QgsWkbTypes.hasZ(wkb_type), QgsWkbTypes.hasM(wkb_type))
+
+
+def _wkb(geometry: Any) -> bytes | None:
+    if geometry.isNull():
+        return None
+    wkb = bytes(geometry.asWkb())
+    if wkb[4] & 0x80:
+        shape = geometry.get()
+        shape.convertTo(_iso_type(shape.wkbType()))
+        return bytes(shape.asWkb())
+    return wkb

@@ -1,0 +1,166 @@
+"""Writing a table as a layer, and checking what arrived."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsDataSourceUri,
+    QgsFeature,
+    QgsFeatureSink,
+    QgsFields,
+    QgsProcessingException,
+    QgsProcessingUtils,
+    QgsVectorFileWriter,
+    QgsVectorLayer,
+)
+from qgis.PyQt import sip
+
+from ...core.progress import chunks, warn
+from ...core.table import Table
+from .bulk_reader import HAS_ARROW
+from .bulk_writer import append_in_bulk
+from .complaints import listening
+from .fitting import as_qgis_accepts, free_name, row_key_name, with_distinct_names, with_one_type
+from .host import qgis_crs, qgis_geometry
+from .losses import losses
+from .place import FILE, MEMORY, Place
+from .values import qgis_field, qgis_values
+
+_ROWS_AT_ONCE = 5_000
+
+
+def write_layer(
+    output: str, table: Table, place: Place, context: Any, options: dict[str, Any]
+) -> str:
+    """Returns the layer's address. Raises `RuntimeError` unless every row arrived."""
+    types: set[int] = set()
+    table = with_distinct_names(table, output)
+    if table.geometry is not None:
+        geometry, types = with_one_type(table.geometry)
+        table = replace(table, geometry=geometry)
+    in_bulk = HAS_ARROW and place.suffix == ".gpkg"
+    checks_json = place.provider in (FILE, MEMORY)
+    accepted = tuple(as_qgis_accepts(column, checks_json) for column in table.columns)
+    rows = table if in_bulk else replace(table, columns=accepted)
+    with listening() as heard:
+        if place.path is None:
+            source = _write_to_provider(rows, place, context, options)
+        else:
+            source = _write_to_file(rows, place, context, in_bulk)
+    if heard.failures:
+        raise RuntimeError(heard.failures[0])
+    layer = context.getMapLayer(source) if place.provider == MEMORY else _reopened(place, context)
+    # Some formats cannot hold a layer without rows, and then nothing is missing.
+    if (arrived := max(0, layer.featureCount())) != len(table):
+        raise RuntimeError(f"{arrived:,} of {len(table):,} rows arrived.{heard.cause}")
+    if arrived:
+        as_they_came = in_bulk or place.provider == MEMORY
+        unnamed = [said for said in heard.warnings if "field name" not in said]
+        for loss in losses(table, set() if as_they_came else types, layer) + unnamed:
+            warn(f"In {output}: {loss}")
+    return source
+
+
+def _write_to_file(table: Table, place: Place, context: Any, in_bulk: bool) -> str:
+    path = Path(place.address)
+    driver = QgsVectorFileWriter.driverForExtension(place.suffix) or "ESRI Shapefile"
+    saving = QgsVectorFileWriter.SaveVectorOptions()
+    saving.driverName, saving.fileEncoding = driver, "UTF-8"
+    saving.layerName = place.table or path.stem
+    saving.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
+    chosen = dict(o.split("=", 1) for o in QgsVectorFileWriter.defaultLayerOptions(driver))
+    chosen |= _layer_options(driver, table) | ({"SPATIAL_INDEX": "NO"} if in_bulk else {})
+    saving.layerOptions = [f"{key}={value}" for key, value in chosen.items()]
+    if path.exists():
+        saving.actionOnExistingFile = (
+            QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
+        )
+    writer = QgsVectorFileWriter.create(
+        place.address, *_layout(table), context.transformContext(), saving
+    )
+    try:
+        if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
+            raise RuntimeError(writer.errorMessage())
+        if not in_bulk:
+            _add_features(writer, table)
+    finally:
+        # Only deleting the writer closes its file, and a traceback may still hold it.
+        sip.delete(writer)
+    if in_bulk:
+        append_in_bulk(table, place.address, saving.layerName)
+    return place.source
+
+
+def _layer_options(driver: str, table: Table) -> dict[str, str]:
+    """Whatever keeps a format from dropping rows or changing names and values unasked."""
+    shape = free_name("geom", table.names)
+    return {
+        "GPKG": lambda: {"FID": row_key_name(table, "fid"), "GEOMETRY_NAME": shape},
+        "SQLite": lambda: {
+            "FID": row_key_name(table, "ogc_fid"),
+            "GEOMETRY_NAME": shape,
+            "LAUNDER": "NO",
+        },
+        "OpenFileGDB": lambda: {
+            "FID": free_name("OBJECTID", table.names),
+            "TARGET_ARCGIS_VERSION": "ARCGIS_PRO_3_2_OR_LATER",
+        },
+        "FlatGeobuf": lambda: {"SPATIAL_INDEX": "NO"},  # its index cannot hold a null geometry
+        "GeoJSON": lambda: {"COORDINATE_PRECISION": "17"},
+    }.get(driver, dict)()
+
+
+def _write_to_provider(table: Table, place: Place, context: Any, options: dict[str, Any]) -> str:
+    address = f"{MEMORY}:{place.address}"
+    if place.provider != MEMORY:
+        uri = QgsDataSourceUri(place.address)
+        if table.geometry is None:
+            uri.setGeometryColumn("")
+        elif not uri.geometryColumn():
+            uri.setGeometryColumn(free_name("geom", table.names))
+        uri.setKeyColumn(uri.keyColumn() or row_key_name(table, "fid"))
+        address = f"{place.provider}://{uri.uri(False)}"
+    fields, wkb_type, crs = _layout(table)
+    try:
+        sink, source = QgsProcessingUtils.createFeatureSink(
+            address, context, fields, wkb_type, crs, options
+        )
+    except QgsProcessingException as fault:
+        raise RuntimeError(str(fault).replace(address, place.table)) from None
+    _add_features(sink, table)
+    return source
+
+
+def _layout(table: Table) -> tuple[Any, Any, Any]:
+    fields = QgsFields()
+    for column in table.columns:
+        fields.append(qgis_field(column.field))
+    if table.geometry is None:
+        return fields, Qgis.WkbType.NoGeometry, qgis_crs("")
+    return fields, Qgis.WkbType(table.geometry.wkb_type), qgis_crs(table.geometry.crs)
+
+
+def _add_features(sink: Any, table: Table) -> None:
+    fields = _layout(table)[0]
+    for rows in chunks(len(table), _ROWS_AT_ONCE, share=1.0):
+        part = table.take(rows)
+        features = [QgsFeature(fields) for _ in range(len(part))]
+        cells = zip(*map(qgis_values, part.columns), strict=True)
+        for feature, values in zip(features, cells, strict=False):
+            feature.setAttributes(list(values))
+        if part.geometry is not None:
+            for feature, wkb in zip(features, part.geometry.wkb, strict=True):
+                feature.setGeometry(qgis_geometry(wkb))
+        if not sink.addFeatures(features, QgsFeatureSink.Flag.FastInsert):
+            raise RuntimeError(sink.lastError())
+    if not sink.flushBuffer():
+        raise RuntimeError(sink.lastError())
+
+
+def _reopened(place: Place, context: Any) -> Any:
+    options = QgsVectorLayer.LayerOptions(context.transformContext(), False)
+    options.skipCrsValidation = True
+    address = place.source if place.path else place.address
+    return QgsVectorLayer(address, "", place.provider, options)

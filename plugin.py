@@ -1,0 +1,45 @@
+"""What QGIS loads: the Processing provider and, where there is a window, the review panel."""
+
+from pathlib import Path
+from typing import Any
+
+from qgis.core import Qgis, QgsApplication, QgsMessageLog
+from qgis.PyQt.QtCore import QCoreApplication, QTranslator
+
+from .algorithms.provider import NAME, Provider
+
+TRANSLATIONS = Path(__file__).parent / "resources" / "i18n"
+
+
+class Plugin:
+    def __init__(self, iface: Any) -> None:
+        self._iface = iface
+        self._provider: Any = None
+        self._actions: Any = None
+        self._translator = QTranslator()
+        if self._translator.load(f"feature_identity_{QgsApplication.locale()}", str(TRANSLATIONS)):
+            QCoreApplication.installTranslator(self._translator)
+
+    def initProcessing(self) -> None:
+        if self._provider is None:
+            self._provider = Provider()
+            QgsApplication.processingRegistry().addProvider(self._provider)
+            if missing := self._provider.warningMessage():
+                QgsMessageLog.logMessage(missing, NAME, Qgis.MessageLevel.Critical)
+
+    def initGui(self) -> None:
+        self.initProcessing()
+        if missing := self._provider.warningMessage():
+            self._iface.messageBar().pushCritical(NAME, missing)
+            return
+        from .gui.actions import Actions
+
+        self._actions = Actions(self._iface)
+
+    def unload(self) -> None:
+        if self._actions is not None:
+            self._actions.unload()
+        if self._provider is not None:
+            QgsApplication.processingRegistry().removeProvider(self._provider)
+        self._actions = self._provider = None
+        QCoreApplication.removeTranslator(self._translator)

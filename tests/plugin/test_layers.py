@@ -1,0 +1,188 @@
+"""The one reader and the one writer: values come out as they went in, on either path."""
+
+import json
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+import shapely
+from layers import file_layer, memory_layer
+from qgis.core import QgsGeometry
+from tables import UTM, contents, point, table
+
+from feature_identity.algorithms.layers import bulk_reader, writer
+from feature_identity.algorithms.layers.files import read_file, read_layer, write_file
+from feature_identity.core.arrays import objects
+from feature_identity.core.table import Geometry, Kind
+
+EVERY_KIND = {
+    "text": ['Müller "&" <b>', "", None],
+    "small": [1 - 2**31, 0, None],
+    "big": [2**63 - 1, -(2**53) - 1, None],
+    "real": [0.1 + 0.2, -1e-300, None],
+    "flag": [True, False, None],
+    "day": ["1850-02-03", "2024-02-29", None],
+    "moment": ["2024-02-29T23:59:58.125Z", "1969-01-01T00:00:00Z", None],
+    "blob": [b"\x00\xff\x00", b"a", None],
+}
+KINDS = {"small": Kind.INTEGER, "day": Kind.DATE, "moment": Kind.DATETIME}
+SHAPES = [
+    "Point ZM (1 2 3 4)",
+    "Point M (1 2 4)",
+    "LineString Z (0 0 1, 1 1 2)",
+    "CompoundCurve (CircularString (0 0, 1 1, 2 0),(2 0, 3 0))",
+    "MultiSurface (CurvePolygon (CircularString (0 0, 2 0, 0 0)))",
+    "Polygon ((0 0, 2 2, 2 0, 0 2, 0 0))",
+    "GeometryCollection (Point (1 1),LineString (0 0, 1 1))",
+    "Polygon EMPTY",
+]
+
+
+@pytest.fixture(params=["bulk", "ordinary"])
+def either_path(request, monkeypatch):
+    for module in (bulk_reader, writer):
+        monkeypatch.setattr(module, "HAS_ARROW", request.param == "bulk")
+
+
+def every_kind():
+    return table([point(0, 0), None, point(1, 1)], kinds=KINDS, **EVERY_KIND)
+
+
+def drawn(*wkts, declared=0):
+    wkb = objects(bytes(QgsGeometry.fromWkt(wkt).asWkb()) for wkt in wkts)
+    return replace(table(n=list(range(len(wkts)))), geometry=Geometry(wkb, UTM, declared))
+
+
+def kinds(layer):
+    return {column.name: column.field.kind for column in layer.content.columns}
+
+
+def test_every_kind_of_value_survives_a_geopackage(either_path, tmp_path, warnings_given):
+    back = read_file(write_file(every_kind(), tmp_path / "kinds.gpkg"))
+    assert contents(back.content) == contents(every_kind())
+    assert kinds(back) == kinds(every_kind())
+    assert back.geometry.crs == UTM
+    assert warnings_given == []
+
+
+def test_every_kind_of_value_survives_a_memory_layer():
+    layer = every_kind().extended(
+        table(
+            kinds={"clock": Kind.TIME, "tree": Kind.JSON},
+            clock=["23:59:58.125", "00:00:00", None],
+            tree=['{"a": [1, null, "é"]}', '{"b": {"c": true}}', None],
+        )
+    )
+    assert contents(read_layer(memory_layer(layer))) == contents(layer)
+
+
+def test_the_lowest_integer_survives(either_path, tmp_path):
+    layer = table(small=[-(2**31)], kinds=KINDS)
+    assert read_file(write_file(layer, tmp_path / "i.gpkg"))["small"].tolist() == [-(2**31)]
+    assert read_layer(memory_layer(layer)).rows() == layer.rows()
+
+
+def test_json_that_a_sink_refuses_becomes_text_with_a_warning(warnings_given):
+    layer = table(tree=["[1, 2]", '{"a": 1}'], kinds={"tree": Kind.JSON})
+    assert read_layer(memory_layer(layer)).rows() == layer.rows()
+    assert 'changes the type of "tree"' in warnings_given[0]
+
+
+def test_json_stays_json(tmp_path):
+    trees = ['{"a": [1, null, "é"]}', "[1, 2]", None]
+    back = read_file(write_file(table(tree=trees, kinds={"tree": Kind.JSON}), tmp_path / "j.gpkg"))
+    assert back["tree"].field.kind is Kind.JSON
+    assert [t and json.loads(t) for t in back["tree"].tolist()] == [
+        t and json.loads(t) for t in trees
+    ]
+
+
+@pytest.mark.parametrize(
+    "moments",
+    [
+        ["2020-06-01T10:00:00", "2020-01-01T00:30:00.500", None],
+        ["2020-06-01T10:00:00+02:00", "2020-01-01T00:30:00+02:00"],
+        ["2020-06-01T10:00:00-03:30", "2020-01-01T23:30:00-03:30"],
+        ["2020-06-01T10:00:00+02:00", "2020-01-01T00:30:00Z", "2020-01-01T00:30:00"],
+    ],
+)
+def test_a_time_keeps_its_own_zone(either_path, tmp_path, moments):
+    layer = table(moment=moments, kinds=KINDS)
+    assert read_file(write_file(layer, tmp_path / "m.gpkg"))["moment"].tolist() == moments
+
+
+@pytest.mark.parametrize("wkt", SHAPES)
+def test_z_m_curves_and_faults_survive(either_path, tmp_path, wkt):
+    layer = drawn(wkt)
+    assert read_file(write_file(layer, tmp_path / "s.gpkg")).geometry.wkb == layer.geometry.wkb
+
+
+def test_a_layer_of_mixed_shapes_survives_or_warns(tmp_path, warnings_given):
+    layer = drawn(*SHAPES)
+    back = read_file(write_file(layer, tmp_path / "mixed.gpkg"))
+    assert back.geometry.wkb.tolist() == layer.geometry.wkb.tolist()
+    assert warnings_given == []
+    write_file(layer, tmp_path / "mixed.geojson")
+    assert "holds no Z or M or curves" in warnings_given[0]
+
+
+def test_a_curve_hidden_in_a_multipolygon_layer_survives(either_path, tmp_path):
+    layer = drawn("MultiPolygon (((0 0, 1 0, 1 1, 0 0)))", SHAPES[4], declared=6)
+    back = read_file(write_file(layer, tmp_path / "hidden.gpkg"))
+    assert back.geometry.wkb[1] == layer.geometry.wkb[1]
+    assert back.geometry.wkb_type == 12
+
+
+@pytest.mark.parametrize("fids", [[7, 7, 7], ["a", "b", "c"], [1, None, 1], [-1, 0, 2]])
+def test_rows_that_share_a_fid_are_all_written(either_path, tmp_path, fids):
+    layer = table([point(0, n) for n in range(3)], fid=fids, geom=["x", "y", "z"])
+    back = read_file(write_file(layer, tmp_path / "fid.gpkg"))
+    assert (back["fid"].tolist(), back["geom"].tolist()) == (fids, ["x", "y", "z"])
+
+
+def test_a_sound_fid_stays_the_key(either_path, tmp_path):
+    back = read_file(write_file(table(fid=[9, 4], n=[1, 2]), tmp_path / "fid.gpkg"))
+    assert back.rows() == [{"fid": 4, "n": 2}, {"fid": 9, "n": 1}]
+    assert back.content.names == ["n"]
+
+
+def test_names_that_differ_only_in_case_are_both_kept(either_path, tmp_path, warnings_given):
+    back = read_file(write_file(table(Road=["a"], road=["b"]), tmp_path / "case.gpkg"))
+    assert back.content.rows() == [{"Road": "a", "road_1": "b"}]
+    assert '"road_1"' in warnings_given[0]
+
+
+def test_odd_paths_and_names(either_path, tmp_path):
+    folder = tmp_path / "Bürger amt 地図"
+    folder.mkdir()
+    layer = every_kind().extended(table(**{'a "b", c\'s': ["x", "y", "z"], "select": [1, 2, 3]}))
+    path = folder / "l'été 2024.gpkg"
+    write_file(layer, path, 'it\'s "odd"')
+    assert contents(read_file(path).content) == contents(layer)
+    assert [file.name for file in folder.iterdir()] == [path.name]
+
+
+def test_the_spatial_index_finds_every_feature(either_path, tmp_path):
+    shapes = [point(n % 50, n // 50).buffer(0.3, 1) for n in range(3000)]
+    path = tmp_path / "indexed.gpkg"
+    layer = file_layer(table([None, "POLYGON EMPTY", *shapes], n=list(range(-2, 3000))), path)
+    with closing(sqlite3.connect(path)) as package:
+        assert package.execute("SELECT rtreecheck('rtree_indexed_geom')").fetchone() == ("ok",)
+        assert package.execute("SELECT count(*) FROM rtree_indexed_geom").fetchone() == (3000,)
+    window = point(20, 30).buffer(4.1).envelope
+    found = layer.getFeatures(QgsGeometry.fromWkt(window.wkt).boundingBox())
+    assert {f["n"] for f in found} == set(shapely.STRtree(shapes).query(window).tolist())
+    assert layer.extent().toRectF().getCoords() == pytest.approx(shapely.total_bounds(shapes))
+
+
+def test_a_shapefile_warns_of_what_it_cannot_hold(tmp_path, warnings_given):
+    layer = drawn(SHAPES[3]).extended(
+        table(a_rather_long_name=["x" * 300], moment=["2020-01-01T10:00:00Z"], kinds=KINDS)
+    )
+    write_file(layer, tmp_path / "lossy.shp")
+    said = " ".join(warnings_given)
+    assert 'field names "a_rather_long_name"' in said
+    assert 'type of "moment"' in said
+    assert "no curves" in said
+    assert "truncated" in said
