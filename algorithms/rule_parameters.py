@@ -29,28 +29,22 @@ WORDS = {
     "ON_UNRESOLVED": CHOICES["on_unresolved"],
 }
 _LABELS = {
-    "addresses": tr("Addresses"),
-    "places": tr("Places, such as shops and venues"),
-    "settlements": tr("Settlements"),
-    "buildings": tr("Buildings"),
-    "parcels": tr("Parcels"),
-    "lines": tr("Lines"),
-    "dwithin": tr("Within the radius"),
-    "intersects": tr("Intersecting or touching"),
-    "equals_exact": tr("Exactly the same geometry"),
-    "equals": tr("The same shape, however it was drawn"),
-    "overlap": tr("Polygons that mostly cover each other"),
-    "none": tr("Keep the survivor's own"),
-    "fill_nulls_from_losers": tr("Fill its blanks from the absorbed records"),
-    "keep_survivor": tr("Keep the survivor's own"),
-    "centroid_of_group": tr("Move to the group's centroid (points)"),
-    "skip": tr("Leave them alone"),
-    "compare": tr("Compare with their whole block, on fields alone"),
-    "copies": tr("Compare only with each other"),
-    "clique": tr("Review them"),
-    "connected": tr("Merge them"),
-    "quarantine_group": tr("Merge nothing"),
-    "merge_matches": tr("Merge what matches, review the rest"),
+    "dwithin": tr("within the radius"),
+    "intersects": tr("intersecting or touching"),
+    "equals_exact": tr("exactly the same geometry"),
+    "equals": tr("the same shape, however it was drawn"),
+    "overlap": tr("polygons that mostly cover each other"),
+    "none": tr("keep the survivor's own"),
+    "fill_nulls_from_losers": tr("fill its blanks from the absorbed records"),
+    "keep_survivor": tr("keep the survivor's own"),
+    "centroid_of_group": tr("move to the group's centroid (points)"),
+    "skip": tr("leave them alone"),
+    "compare": tr("compare with their whole block, on fields alone"),
+    "copies": tr("compare only with each other"),
+    "clique": tr("review them"),
+    "connected": tr("merge them"),
+    "quarantine_group": tr("merge nothing"),
+    "merge_matches": tr("merge what matches, review the rest"),
 }
 
 
@@ -58,7 +52,8 @@ class _Choice(QgsProcessingParameterEnum):
     """Takes the manifest's word for an option, as well as its position."""
 
     def __init__(self, name: str, title: str) -> None:
-        labels = [f"{_LABELS.get(word, word)} ({word})" for word in WORDS[name]]
+        # Messages and manifests use the word, so it is shown too.
+        labels = [f"{word}: {_LABELS[word]}" if word in _LABELS else word for word in WORDS[name]]
         super().__init__(name, title, labels, optional=True)
 
     def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
@@ -99,7 +94,8 @@ def add_rule(algorithm: Algorithm) -> None:
         _table("PRESET_FIELDS", tr("The preset's fields in this layer")),
         tr(
             "Which field of the layer stands for each field that the preset names. In a script: "
-            "street=ST_NAME; unit= where nothing after the sign means that the layer lacks it."
+            "street_name=STREET; postcode= where nothing after the sign means that the layer "
+            "lacks it."
         ),
     )
     add(

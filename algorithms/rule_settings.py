@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from ..core.errors import FeatureIdentityError
+from ..core.errors import FeatureIdentityError, some_of
 from ..core.progress import warn
 from ..core.rules.manifest import manifest_text, parse_manifest
 from ..core.rules.presets import fields_of, preset, with_fields
@@ -75,9 +75,9 @@ def _preset(run: Run, table: Table, name: str) -> Entry:
     if lacking:
         raise FeatureIdentityError(
             "FIELD_MISSING",
-            f'The preset "{name}" names fields that the layer lacks. Say in PRESET_FIELDS which '
-            "of the layer's stands for each, or leave it empty after the sign if none does: "
-            + "; ".join(f"{field}=" for field in lacking),
+            f'The preset "{name}" names fields that the layer lacks: {some_of(lacking, most=30)}. '
+            "In PRESET_FIELDS, choose the layer's field for each, or say that it has none. In a "
+            f'script, write "{lacking[0]}=FIELD" or "{lacking[0]}=", with semicolons between.',
         )
     return yaml.safe_load(manifest_text(mapped))
 

@@ -23,7 +23,8 @@ _ORDERED = re.compile(r"(.+?)[\s:]+(asc|desc)(?:ending)?", re.IGNORECASE)
 
 def votes(value: Any, fields: Collection[str] = ()) -> list[Entry]:
     """`fields` are the layer's own names, which are never taken apart."""
-    found = [{"field": e} if isinstance(e, str) else e for e in _items("AGREEMENT", value, fields)]
+    items = _items("AGREEMENT", value, fields)
+    found: list[Entry] = [{"field": item} if isinstance(item, str) else item for item in items]
     for vote in found:
         if "field" in vote:
             vote.setdefault("normalize", usual_normalizers(str(vote.get("compare", "exact"))))
@@ -53,8 +54,8 @@ def usual_order(prefer: Any) -> str:
 
 
 def field_mapping(value: Any) -> dict[str, str]:
-    """`street=ST_NAME; unit=`, in which nothing after the sign means that the layer lacks it."""
-    mapping = {}
+    """`street_name=STREET; postcode=`, where the layer has no postcode."""
+    mapping: dict[str, str] = {}
     for item in _items("PRESET_FIELDS", value, ()):
         if isinstance(item, dict):
             mapping |= {role: str(field or "") for role, field in item.items()}

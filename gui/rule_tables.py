@@ -15,6 +15,8 @@ from ..core.rules.presets import fields_of, preset
 from ..core.rules.rule import CONTENT_HASH
 from .rule_rows import Picker, Row, StepRow, VoteRow
 
+_UNCHOSEN = tr("(choose a field)")
+
 
 class RuleTable(QWidget):
     changed = pyqtSignal()
@@ -171,8 +173,10 @@ class PresetFieldTable(RuleTable):
             return
         spelt = {name.casefold(): name for name in self.fields or []}
         for line, role in enumerate(fields_of(preset(self.preset))):
-            picker = Picker.of_fields(self.fields, {"": tr("(not in this layer)")})
-            picker.choose(mapping.get(role, role if self.fields is None else spelt.get(role, "")))
+            # A vote is dropped only on the user's word: without the unit, flats would merge.
+            others = {"": tr("(not in this layer)"), _UNCHOSEN: _UNCHOSEN}
+            picker = Picker.of_fields(self.fields, others)
+            picker.choose(mapping.get(role, spelt.get(role, _UNCHOSEN)))
             picker.currentTextChanged.connect(self._edited)
             self._grid.addWidget(QLabel(role), line, 0)
             self._grid.addWidget(picker, line, 1)
@@ -180,7 +184,8 @@ class PresetFieldTable(RuleTable):
         self._edited()
 
     def _edited(self) -> None:
-        self._store({role: picker.value() for role, picker in self.pickers.items()})
+        chosen = {role: picker.value() for role, picker in self.pickers.items()}
+        self._store({role: field for role, field in chosen.items() if field != _UNCHOSEN})
 
 
 def _label(text: str) -> QLabel:

@@ -43,7 +43,7 @@ class Boxes:
         self._turn = _best_turn(shapes[_spread(order, _SAMPLE)])
         self._bounds = upright if self._turn == 1 else _turned_bounds(shapes, self._turn)
         # Each block gets its own stretch of the x axis, so that one tree serves them all.
-        width = np.ptp(self._bounds[:, ::2]) + 4 * self._reach + 1
+        width = 2 * (np.ptp(self._bounds[:, ::2]) + self._reach)
         self._offsets = factorize(blocks)[0] * width
 
         is_large = sizes[order] > _LARGE * (np.median(sizes) + reach)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Ints, Mask, combine
+from ..progress import checkpoint
 from ..rules.normalizers import normalized
 from .links import Links, joined
 from .meetings import Meetings
@@ -47,6 +48,7 @@ def grouped(search: Search) -> Grouping:
         matched += int(copies[left[verdicts.match]] @ copies[right[verdicts.match]])
     matches.fold()
     reviews.fold()
+    checkpoint()
 
     # A group that cannot merge falls back on the next narrower one: in the end, on its copies.
     group = np.where(search.matches_own_copy, stands_for, np.arange(count, dtype=np.int32))
@@ -64,12 +66,14 @@ def grouped(search: Search) -> Grouping:
     root = matches.root[stands_for]
     group = np.where(sound[root] & search.matches_own_copy, root, group)
 
+    checkpoint()
     doubted = np.flatnonzero(reviews.degree)
     related = joined(matches.root, doubted, reviews.root[doubted])[stands_for]
     is_case = np.bincount(related[group == np.arange(count)], minlength=count)[related] > 1
     if rule.on_unresolved == "quarantine_group":
         group[is_case] = np.flatnonzero(is_case)
 
+    checkpoint()
     leader = np.arange(count, dtype=np.int32)
     rows = np.flatnonzero(np.bincount(group, minlength=count)[group] > 1)
     leader[rows] = leaders(records, rule, rows, group[rows])

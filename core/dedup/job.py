@@ -1,5 +1,6 @@
 """Deduplicate a layer by a manifest."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from itertools import accumulate
@@ -77,7 +78,7 @@ def deduplicate(
         "ABSORBED_COUNT": len(ledger.absorbed),
         "REVIEW_COUNT": sum(map(cases.open_count, range(len(rounds)))),
     }
-    builders = {
+    builders: dict[str, Callable[[], Table]] = {
         "OUTPUT": ledger.output_table,
         "ABSORBED": ledger.absorbed_table,
         "MATCHES": partial(merge_record, ledger, run, host),

@@ -94,16 +94,17 @@ class Ledger:
 
     def review_table(self) -> Table:
         """Open cases, decided ones and undone merges: all that the next run needs to know."""
-        cases = self.cases.rows, self.cases.members, self.cases.rulings
-        rows, members, rulings = zip(self.undone, cases, strict=True)
-        source = self.records.delivery.table.take(np.concatenate(rows))
-        table = review_table(_joined(members), _joined(rulings), source)
+        (rows, members, rulings), cases = self.undone, self.cases
+        source = self.records.delivery.table.take(np.concatenate([rows, cases.rows]))
+        table = review_table(
+            _joined(members, cases.members), _joined(rulings, cases.rulings), source
+        )
         names: Objects = table.columns[0].values
         case_id = Column.of(table.columns[0].field, np.where(names == "", np.array(None), names))
         return replace(table, columns=(case_id, *table.columns[1:]))
 
 
-def _joined(parts: tuple[T, ...]) -> T:
+def _joined(*parts: T) -> T:
     names = [field.name for field in fields(parts[0]) if getattr(parts[0], field.name) is not None]
     columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return replace(parts[0], **columns)

@@ -13,7 +13,7 @@ class Links:
     """Pairs of one kind. Call `fold` after the last `add`."""
 
     def __init__(self, count: int, ranks: Callable[[Ints], Ints]) -> None:
-        self.root = np.arange(count, dtype=np.int32)  # equal for rows that pairs connect
+        self.root: Ints = np.arange(count, dtype=np.int32)  # equal for connected rows
         self.degree = np.zeros(count, np.int32)
         self.partner = np.full(count, -1, np.int32)  # the best-ranked row that each pairs with
         self._ranks = ranks

@@ -101,15 +101,17 @@ def _replaced(
     places = np.flatnonzero(is_changed & (ledger.survivor[survivors] == survivors))
     own = source.take(survivors[places])
     blanks = {name: own[name].tolist() for name in set().union(*filled.values())}
+    finders: list[dict[str, Any]]
     if records.identifier == CONTENT_HASH:
-        hashes = replaced.merged_hashes(records.table.take(survivors[places]), host)
-        finders = [{replaced.MERGED_HASH: name} for name in hashes]
+        fields = sorted(source.content.names)
+        hashes = replaced.merged_hashes(records.table.take(survivors[places]), fields, host)
+        finders = [{replaced.MERGED_HASH: name, replaced.HASHED: fields} for name in hashes]
     else:
         finders = [{replaced.IDENTIFIER: records.identifier}] * len(places)
 
     def entry(index: int) -> str:
         place = int(places[index])
-        lost: dict[str, Any] = dict(finders[index])
+        lost = dict(finders[index])
         if place in filled:
             lost[replaced.ATTRIBUTES] = {
                 name: replaced.to_json(blanks[name][index]) for name in filled[place]

@@ -16,7 +16,7 @@ _DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{4}\b.*")
 
 def ranks(records: Records, rule: Rule, rows: Ints) -> Ints:
     """The place of each of these distinct rows among them. The lowest survives."""
-    places = np.zeros(len(rows), np.int64)
+    places: Ints = np.zeros(len(rows), np.int64)
     for step in rule.survivor:
         places, distinct = factorize(
             places * np.int64(2**32) + _standing(records, rule, step, rows)

@@ -55,7 +55,8 @@ def index(records: Records, spatial: Spatial, rows: Ints, blocks: Ints) -> Index
     if len(rows) < 2 or is_literal(spatial):
         return None
     if records.xy is not None:
-        return Grid(records.frame.positions(records.xy[rows]), reach(spatial), blocks)
+        parts = [records.frame.positions(records.xy[rows[part]]) for part in chunks(len(rows))]
+        return Grid(np.concatenate(parts), reach(spatial), blocks)
     shapes = records.delivery.shapes
     if spatial.predicate not in _EQUALITIES:
         return Boxes(shapes.geometries[rows], reach(spatial), blocks)

@@ -2,8 +2,9 @@
 
     {"attributes": {"unit": null}, "geometry": "0101...", "identifier": "feature_id"}
 
-`geometry` is WKB in hexadecimal. A layer without an identifier has `merged_hash` in its place,
-which is the `content_hash` of the survivor as `OUTPUT` holds it.
+`geometry` is WKB in hexadecimal. A layer without an identifier has `merged_hash` in its place: a
+hash of the survivor's geometry and `hashed` fields as `OUTPUT` holds them. The fields are listed
+because a row key is content in one format and not in the next.
 """
 
 import math
@@ -17,19 +18,15 @@ from ..host import Host
 from ..shapes import parse
 from ..table import Kind, Table
 
-ATTRIBUTES, GEOMETRY, IDENTIFIER, MERGED_HASH = (
-    "attributes",
-    "geometry",
-    "identifier",
-    "merged_hash",
-)
+ATTRIBUTES, GEOMETRY = "attributes", "geometry"
+IDENTIFIER, MERGED_HASH, HASHED = "identifier", "merged_hash", "hashed"
 
 
-def merged_hashes(table: Table, host: Host) -> Objects:
+def merged_hashes(table: Table, fields: list[str], host: Host) -> Objects:
     shapes = np.zeros(len(table), np.uint64)
     if table.geometry is not None:
         shapes = parse(table.geometry, host).hashes
-    return labels("h", attribute_hashes(table.content.columns, len(table)) + mix(shapes))
+    return labels("h", attribute_hashes(table.require(fields), len(table)) + mix(shapes))
 
 
 def to_json(value: Any) -> Any:

@@ -130,11 +130,11 @@ def _unmerged(output: Table, rows: Ints, losses: dict[str, dict[str, Any]], host
 def _find_survivors(
     output: Table, rows: Ints, losses: dict[str, dict[str, Any]], host: Host
 ) -> dict[str, int]:
-    identifier = next(iter(losses.values())).get(replaced.IDENTIFIER)
-    if identifier:
+    first = next(iter(losses.values()))
+    if identifier := first.get(replaced.IDENTIFIER):
         names = output[identifier].text.values(rows)
     else:
-        names = replaced.merged_hashes(output.take(rows), host)
+        names = replaced.merged_hashes(output.take(rows), first.get(replaced.HASHED, []), host)
     rows_by_name = defaultdict(list)
     for name, row in zip(names, rows.tolist(), strict=True):
         rows_by_name[name].append(row)

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Hashes, Ints, Mask, batches, factorize, ranges, runs
+from ..arrays import Hashes, Ints, Mask, batches, factorize
 from ..digest import mix
 from ..errors import FeatureIdentityError
 from ..progress import checkpoint, chunks
@@ -23,6 +23,7 @@ from .meetings import PAIRS_AT_ONCE, Meetings, Pairs
 from .precedence import leaders
 from .records import Records
 from .shortcuts import Errand, Shortcuts
+from .sites import Sites
 
 
 class Search:
@@ -70,47 +71,33 @@ class Search:
         return quarters
 
     @cached_property
-    def _sites(self) -> tuple[Ints, Ints, Ints, Ints]:
-        """The rows that are paired, site by site; each site's start and size; and `stands_for`."""
+    def _sites(self) -> Sites:
         rows, spatial = np.flatnonzero(self._own_verdicts[1]), self.rule.spatial
-        places = self.records.places(rows, exactly=predicates.is_literal(spatial))
+        keys = self.records.places(rows, exactly=predicates.is_literal(spatial))
         if spatial.unlocated == "compare":
-            places[~self.located[rows]] = 0
-        keys = mix(self._quarters[rows] + np.uint64(1)) + places
-        order = np.argsort(keys)
-        rows, keys = rows[order], keys[order]
-        checkpoint()
+            keys[~self.located[rows]] = 0
+        for part in chunks(len(rows), share=0.2):
+            keys[part] += mix(self._quarters[rows[part]] + np.uint64(1))
+        return Sites.of(len(self.records), rows, keys, self._stand_ins)
 
-        sizes = runs(keys)[1]
-        is_stacked = np.repeat(sizes > 1, sizes)
-        stack = rows[is_stacked]
-        stands_for = np.arange(len(self.records), dtype=np.int32)
-        if len(stack):
-            alike = mix(keys[is_stacked]) + self.ballot.signature[stack].astype(np.uint64)
-            if self._accuracies is not None:
-                alike = mix(alike) + self._accuracies[stack].view(np.uint64)
-            alike = factorize(alike)[0]
-            copied = np.bincount(alike)[alike] > 1
-            stands_for[stack[copied]] = leaders(
-                self.records, self.rule, stack[copied], alike[copied]
-            )
-        stays = stands_for[rows] == rows
-        return rows[stays], *runs(keys[stays]), stands_for
+    def _stand_ins(self, stack: Ints, sites: Hashes) -> Ints:
+        alike = mix(sites) + self.ballot.signature[stack].astype(np.uint64)
+        if self._accuracies is not None:
+            alike = mix(alike) + self._accuracies[stack].view(np.uint64)
+        return leaders(self.records, self.rule, stack, factorize(alike)[0])
 
     @property
     def stands_for(self) -> Ints:
         """For every row, the best-ranked of its copies, else itself. Only those are paired."""
-        return self._sites[3]
+        return self._sites.stands_for
 
     @cached_property
     def _located_sites(self) -> Ints:
-        rows, starts, _, _ = self._sites
-        return np.flatnonzero(self.located[rows[starts]])
+        return np.flatnonzero(self.located[self._sites.first_rows()])
 
     @cached_property
     def _index(self) -> predicates.Index | None:
-        rows, starts, _, _ = self._sites
-        firsts = rows[starts[self._located_sites]]
+        firsts = self._sites.first_rows(self._located_sites)
         quarters = self._quarters[firsts].view(np.int64)
         return predicates.index(self.records, self.rule.spatial, firsts, quarters)
 
@@ -121,8 +108,8 @@ class Search:
     @cached_property
     def _errands(self) -> list[Errand]:
         """The pairs that need no test of geometry: those of one site, and the unlocated."""
-        rows, _, sizes, _ = self._sites
-        stack, at = self._members(np.flatnonzero(sizes > 1))
+        rows = self._sites.rows
+        stack, at = self._sites.members(np.flatnonzero(self._sites.sizes > 1))
         distance = np.where(self.located[stack], 0.0, np.nan)
         errands = self._shortcuts.errands(Meetings.among(stack, at, distance))
         lost = ~self.located[rows]
@@ -132,12 +119,6 @@ class Search:
             unknown = np.full(lost.sum(), np.nan)
             errands += self._shortcuts.errands(Meetings(*sides, unknown, mirrored=False))
         return errands
-
-    def _members(self, sites: Ints) -> tuple[Ints, Ints]:
-        """The rows of these sites, and for each the position of its site in `sites`."""
-        rows, starts, sizes, _ = self._sites
-        at = np.repeat(np.arange(len(sites)), sizes[sites])
-        return rows[ranges(starts[sites], sizes[sites])], at
 
     @cached_property
     def pair_count(self) -> int:
@@ -168,11 +149,11 @@ class Search:
             yield from errand.pairs(errand.meetings.count / total)
         if self._index is None:
             return
-        rows, starts, sizes, _ = self._sites
+        sites, sizes = self._sites, self._sites.sizes
         for found in self._index.pairs(1 - spent / total):
-            here, there = (self._located_sites[sites] for sites in found)
+            here, there = (self._located_sites[side] for side in found)
             refuse_too_many(self.rule, spent := spent + len(here))
-            left, right = rows[starts[here]], rows[starts[there]]
+            left, right = sites.first_rows(here), sites.first_rows(there)
             passed, distance = predicates.passing(self.records, self.rule.spatial, left, right)
             here, there = here[passed], there[passed]
             single = (sizes[here] == 1) & (sizes[there] == 1)
@@ -180,7 +161,7 @@ class Search:
 
             here, there, distance = here[~single], there[~single], distance[~single]
             for part in batches(sizes[here] + sizes[there], PAIRS_AT_ONCE):
-                ours, theirs = self._members(here[part]), self._members(there[part])
+                ours, theirs = sites.members(here[part]), sites.members(there[part])
                 meetings = Meetings(*ours, *theirs, distance[part][ours[1]], mirrored=False)
                 errands = self._shortcuts.errands(meetings)
                 spent += sum(errand.meetings.count for errand in errands) - len(here[part])

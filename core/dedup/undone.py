@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from ..arrays import Ints, objects
-from ..decisions import Decisions, Entry, as_spreadsheet_number, conflict
+from ..arrays import Ints, Objects, objects
+from ..decisions import Decisions, as_spreadsheet_number, conflict
 from ..errors import FeatureIdentityError, some_of
 from ..progress import warn
 from ..review import LINKED, SEPARATE, Members, Rulings
@@ -31,12 +31,19 @@ def undone_merges(records: Records, decisions: Decisions) -> tuple[Ints, Members
     ids = records.ids(rows)
     _refuse_contradictions(decisions, {*ids, *rows_by_id})
 
-    def said(name: str) -> np.ndarray:
+    def said(name: str) -> Objects:
         return objects(getattr(entry, name) or None for entry in by_row.values())
 
     members = Members(np.full(len(rows), "", object), ids, np.full(len(rows), _REASON, object))
-    remarks = map(said, ("decision", "part", "reviewer", "note"))
-    return rows, members, Rulings(*remarks, np.ones(len(rows), bool), np.arange(len(rows)))
+    rulings = Rulings(
+        decision=said("decision"),
+        part=said("part"),
+        reviewer=said("reviewer"),
+        note=said("note"),
+        decided=np.ones(len(rows), bool),
+        group=np.arange(len(rows)),
+    )
+    return rows, members, rulings
 
 
 def _rows_by_id(records: Records, wanted: set[str]) -> dict[str, int]:
@@ -64,9 +71,7 @@ def _rows_by_id(records: Records, wanted: set[str]) -> dict[str, int]:
 
 
 def _refuse_contradictions(decisions: Decisions, alone: set[str]) -> None:
-    linked: list[Entry] = [
-        e for e in decisions.entries if e.decision == LINKED and e.member_id in alone
-    ]
+    linked = [e for e in decisions.entries if e.decision == LINKED and e.member_id in alone]
     if linked and linked[-1].case_id:
         raise conflict(
             linked[-1].case_id,

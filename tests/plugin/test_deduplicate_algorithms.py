@@ -7,7 +7,7 @@ import pytest
 from duplicates import layer
 from layers import TEMPORARY, file_layer, memory_layer, qgis_process, run
 from qgis.core import QgsProcessingException
-from tables import contents, point, table
+from tables import contents, point, table, unordered
 
 from feature_identity.algorithms.layers.files import read_file, write_file
 from feature_identity.core.rules.manifest import parse_manifest
@@ -229,6 +229,17 @@ def test_restoring_from_files_gives_the_original(survivor, suffix, tmp_path):
     if suffix == "shp":
         restored = restored.content.take(restored["id"].values.argsort())
     assert contents(restored) == contents(original)
+
+
+def test_restoring_from_temporary_layers_in_which_the_row_key_is_a_plain_field(tmp_path):
+    source = file_layer(town(), tmp_path / "in.gpkg")
+    sinks = dict.fromkeys(["ABSORBED", "MATCHES"], TEMPORARY)
+    first = run(
+        "deduplicate", INPUT=source, RADIUS=2, AGREEMENT="street", MERGE_GEOMETRY=1, **sinks
+    )
+    given = {name: first.layer(name) for name in sinks}
+    restored = run("restoreabsorbed", INPUT=first.layer("OUTPUT"), **given).table("OUTPUT")
+    assert unordered(restored) == unordered(read_file(tmp_path / "in.gpkg"))
 
 
 def test_the_san_francisco_addresses_come_down_to_the_true_ones(shared_data, tmp_path):

@@ -66,6 +66,7 @@ def test_a_fuzzy_vote_and_a_survivor_picked_from_lists(panel):
 def test_a_presets_fields_are_mapped_to_the_layers(panel):
     panel.setParameters({"PRESET": 2})
     pickers = table_of(panel, "PRESET_FIELDS").pickers
+    assert json.loads(panel.createProcessingParameters()["PRESET_FIELDS"]) == {}
     pickers["name"].setCurrentText("title")
     pickers["feature_id"].setCurrentText("id")
     values = panel.createProcessingParameters()

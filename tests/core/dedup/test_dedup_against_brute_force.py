@@ -174,7 +174,7 @@ def test_boxes_miss_no_pair_of_long_and_short_lines(seed):
     blocks = dice.integers(0, 2, 400)
     batches = boxes.Boxes(lines, 2.0, blocks).pairs()
     found = [tuple(sorted(pair)) for batch in batches for pair in zip(*batch, strict=True)]
-    near = (shapely.distance(lines[:, None], lines) <= 2) & (blocks[:, None] == blocks)
+    near = (shapely.distance(lines[:, None].copy(), lines) <= 2) & (blocks[:, None] == blocks)
     assert len(found) == len(set(found))
     assert set(found) >= set(zip(*np.nonzero(np.triu(near, 1)), strict=True))
     assert all(blocks[a] == blocks[b] for a, b in found)
