@@ -11,7 +11,7 @@ from ..progress import chunks
 from ..table import Table
 from ..text import Coded
 from .comparison import Comparison
-from .normalizers import normalized
+from .normalizers import rewritten
 from .rule import Rule, Vote
 from .voters import ROUNDING, Cast, DistanceVoter, FieldVoter
 
@@ -64,7 +64,10 @@ class Ballot:
 
         @cache
         def values(field: str, normalize: tuple[str, ...]) -> Coded:
-            return normalized(table[field], normalize)
+            """Chains that begin alike share that work."""
+            if not normalize:
+                return table[field].text
+            return rewritten(values(field, normalize[:-1]), normalize[-1])
 
         @cache
         def comparison(field: str, normalize: tuple[str, ...], compare: str) -> Comparison:

@@ -37,7 +37,7 @@ class Sequences:
 
     def flat(self) -> tuple[Ints, Ints]:
         """Every item, and the number of the sequence that it is in."""
-        owners = np.repeat(np.arange(len(self)), self.lengths)
+        owners = np.repeat(np.arange(len(self), dtype=np.int64), self.lengths)
         return self.items[ranges(self.starts, self.lengths)], owners
 
     def begins_like(self, other: "Sequences") -> Mask:

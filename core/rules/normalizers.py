@@ -6,6 +6,7 @@ They take and give text. A result of "" is blank.
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from ..table import Column
 from ..text import Coded, as_text
@@ -62,6 +63,8 @@ _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
 def casefold(text: str) -> str:
     """Ignores letter case and repeated spaces."""
+    if text.isascii():
+        return " ".join(text.lower().split())
     return " ".join(as_text(unicodedata.normalize("NFD", text).casefold()).split())
 
 
@@ -159,12 +162,12 @@ NORMALIZERS: dict[str, Callable[[str], str]] = {
 }
 
 
-def normalize(text: str, names: Sequence[str]) -> str:
-    for name in names:
-        text = as_text(NORMALIZERS[name](text))
-    return text
+def rewritten(values: Coded, name: str) -> Coded:
+    """After one normalizer. Each distinct value is rewritten once."""
+    normalizer = NORMALIZERS[name]
+    return values.map(lambda text: as_text(normalizer(text)))
 
 
 def normalized(column: Column, names: Sequence[str]) -> Coded:
-    """The column after these normalizers, in order. Each distinct value is rewritten once."""
-    return column.text.map(lambda text: normalize(text, names)) if names else column.text
+    """The column after these normalizers, in order."""
+    return reduce(rewritten, names, column.text)

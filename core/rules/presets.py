@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import FeatureIdentityError, some_of
 from .manifest import parse_manifest
-from .rule import COMPUTED, CONTENT_HASH, Manifest, Preference, Rule
+from .rule import CONTENT_HASH, Manifest, Preference, Rule
 from .sections import hint
 from .voters import ROUNDING
 
@@ -29,11 +29,7 @@ def preset(name: str) -> Manifest:
 
 def fields_of(manifest: Manifest) -> list[str]:
     """Every field of the layer that the rules name, in the order in which they do."""
-    names: list[str] = []
-    for rule in manifest.rules:
-        steps = [step.prefer for step in rule.survivor if step.prefer not in COMPUTED]
-        names += [*rule.compared_fields, *rule.merge.collect, *steps]
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(name for rule in manifest.rules for name in rule.named_fields))
 
 
 def with_fields(manifest: Manifest, mapping: Mapping[str, str | None]) -> Manifest:

@@ -97,6 +97,12 @@ class Rule:
         names = [key.field for key in self.blocking_key] + [vote.field for vote in self.agreement]
         return [name for name in dict.fromkeys([*names, self.spatial.accuracy_field]) if name]
 
+    @property
+    def named_fields(self) -> list[str]:
+        """Every field of the layer that the rule names."""
+        steps = [step.prefer for step in self.survivor if step.prefer not in COMPUTED]
+        return list(dict.fromkeys([*self.compared_fields, *steps, *self.merge.collect]))
+
 
 @dataclass(frozen=True)
 class Manifest:

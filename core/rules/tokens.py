@@ -1,17 +1,18 @@
 """How alike two texts are as sets of words or of trigrams, for many pairs at once."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import chain
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, Objects, factorize, objects, runs
+from ..text import apply
 from .letters import Sequences, edits
 
 
-def split(texts: Objects, parts: Callable[[str], Iterable[str]]) -> tuple[Sequences, Objects]:
+def split(texts: Objects, parts: Callable[[str], list[str]]) -> tuple[Sequences, Objects]:
     """Each text as the numbers of its parts, and the parts that those numbers stand for."""
-    listed = [list(parts(text)) for text in texts]
+    listed = apply(parts, texts)
     codes, vocabulary = factorize(objects(chain.from_iterable(listed)))
     return Sequences.of(codes, np.fromiter(map(len, listed), np.int64, len(listed))), vocabulary
 

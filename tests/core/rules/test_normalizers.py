@@ -4,9 +4,13 @@ import unicodedata
 import pytest
 from tables import table
 
-from feature_identity.core.rules.normalizers import NORMALIZERS, normalize, normalized
+from feature_identity.core.rules.normalizers import NORMALIZERS, normalized
 
 PLAIN = "casefold_strip_punctuation"
+
+
+def normalize(text, names):
+    return normalized(table(text=[text])["text"], names).values()[0]
 
 
 @pytest.mark.parametrize(
