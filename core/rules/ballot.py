@@ -75,17 +75,17 @@ class Ballot:
 
         self.rule = rule
         self._count = len(table)
-        self._voters = [
-            DistanceVoter(vote)
-            if vote.field is None
-            else FieldVoter(
-                vote,
-                table[vote.field].text,
-                values(vote.field, vote.normalize),
-                comparison(vote.field, vote.normalize, vote.compare),
-            )
-            for vote in rule.agreement
-        ]
+        self._voters: list[DistanceVoter | FieldVoter] = []
+        first: dict[str | None, Vote] = {}
+        for vote in rule.agreement:
+            field, earlier = vote.field, first.get(vote.field)
+            first.setdefault(field, vote)
+            if field is None:
+                self._voters.append(DistanceVoter(vote, earlier))
+            else:
+                compared = values(field, vote.normalize)
+                measure = comparison(field, vote.normalize, vote.compare)
+                self._voters.append(FieldVoter(vote, earlier, table[field].text, compared, measure))
         self._on_fields = [voter for voter in self._voters if isinstance(voter, FieldVoter)]
         self._cheapest_first = sorted(
             self._voters, key=lambda voter: (voter.vote.compare != "exact", -voter.vote.weight)

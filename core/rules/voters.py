@@ -1,5 +1,6 @@
 """How one vote falls on pairs of records, and how that is put in words."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,6 +28,7 @@ class Cast:
 @dataclass(frozen=True, eq=False)
 class DistanceVoter:
     vote: Vote
+    earlier: Vote | None  # the rule's first vote on distance, which has told it
 
     def cast(self, left: Ints, right: Ints, distance: Floats) -> Cast:
         reach = (self.vote.within or 0.0) + ROUNDING
@@ -37,13 +39,16 @@ class DistanceVoter:
         label = f"within {self.vote.within:.10g}"
         texts = np.full(len(left), f"{label}: no location", object)
         for chosen, word in ((cast.agrees, "agrees"), (cast.conflicts, "differs")):
-            texts[chosen] = [f"{label} {word}: {d:.2f} apart" for d in distance[chosen].tolist()]
+            texts[chosen] = f"{label} {word}"
+            if self.earlier is None:
+                texts[chosen] += objects(map(": {:.2f} apart".format, distance[chosen].tolist()))
         return texts
 
 
 @dataclass(frozen=True, eq=False)
 class FieldVoter:
     vote: Vote
+    earlier: Vote | None  # the rule's first vote on this field, which has told both values
     written: Coded  # as the source has them
     values: Coded  # normalized
     comparison: Comparison
@@ -57,8 +62,7 @@ class FieldVoter:
         elif bar == TOLERANCE:
             agrees = self.comparison.measure(ours, theirs) <= (self.vote.tolerance or 0) + ROUNDING
         else:
-            least = 1.0 if self.vote.min_similarity is None else self.vote.min_similarity
-            agrees = self.comparison.measure(ours, theirs) >= least - ROUNDING
+            agrees = self.comparison.measure(ours, theirs) >= self._least - ROUNDING
         conflicts = filled & ~agrees
         if self.vote.max_count is not None:
             agrees &= np.maximum(self._counts[ours], self._counts[theirs]) <= self.vote.max_count
@@ -87,20 +91,31 @@ class FieldVoter:
             inverse
         ]
 
+    @cached_property
+    def _subject(self) -> str:
+        """The field, with its normalizers where they tell this vote from an earlier one."""
+        if self.earlier is None or self.earlier.normalize == self.vote.normalize:
+            return f"{self.vote.field}"
+        return f"{self.vote.field} [{', '.join(self.vote.normalize) or 'as written'}]"
+
+    @property
+    def _least(self) -> float:
+        return 1.0 if self.vote.min_similarity is None else self.vote.min_similarity
+
     def _sentence(self, state: str, ours: str, theirs: str, measure: float) -> str:
         vote = self.vote
-        if not ours and not theirs:
-            return f"{vote.field} {state}"
-        sentence = f"{vote.field} {state}: {_quoted(ours)} / {_quoted(theirs)}"
+        sentence = f"{self._subject} {state}"
+        if self.earlier is None and (ours or theirs):
+            sentence += f": {_quoted(ours)} / {_quoted(theirs)}"
         bar = COMPARATORS[vote.compare].bar
-        if bar is None or measure != measure:
+        if bar is None or math.isnan(measure):
             return sentence
         if bar == TOLERANCE:
             unit = " days" if vote.compare == "date" else ""
             return f"{sentence} ({measure:.6g}{unit} apart, at most {vote.tolerance or 0:g})"
         # Rounded down, so that a near miss never reads as having reached the bar.
         shown = int((measure + ROUNDING) * 100) / 100
-        return f"{sentence} ({vote.compare} {shown:.2f}, at least {vote.min_similarity})"
+        return f"{sentence} ({vote.compare} {shown:.2f}, at least {self._least:g})"
 
 
 def _quoted(text: str) -> str:

@@ -90,6 +90,24 @@ def test_an_explanation_has_each_vote_with_both_values():
     ]
 
 
+def test_later_votes_on_a_field_do_not_repeat_its_values():
+    votes = (
+        Vote("shop"),
+        Vote("shop", compare="token_set", min_similarity=1.0),
+        Vote("shop", normalize=("digits",)),
+        Vote(within=5),
+        Vote(within=1),
+    )
+    ballot = Ballot(rule(votes, 3, 2), table(shop=["Bell", "Bell Inn"]))
+    assert ballot.explain(*PAIR, np.array([1.5]))[0].split("; ") == [
+        'shop differs: "Bell" / "Bell Inn"',
+        "shop agrees (token_set 1.00, at least 1)",
+        "shop [digits] is blank on both sides",
+        "within 5 agrees: 1.50 apart",
+        "within 1 differs",
+    ]
+
+
 def test_a_misspelt_field_suggests_the_nearest():
     with pytest.raises(FeatureIdentityError, match=r'FIELD_MISSING.*did you mean "street"'):
         Ballot(rule((Vote("stret"),), 1, 1), table(street=["a"]))
