@@ -93,6 +93,7 @@ class Job(Algorithm):
 
     def finish(self, run: Run, outcome: Outcome) -> dict[str, Any]:
         """Write the outputs that are wanted, in what is left of the progress bar."""
+        run.outcome = outcome
         wanted = [name for name in self.columns if run.wants(name) and name in outcome.builders]
         with phase(1.0):
             for name in wanted:

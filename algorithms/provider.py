@@ -54,7 +54,8 @@ class Provider(QgsProcessingProvider):
             return
         for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
             if not found.ispkg:
-                module = importlib.import_module(f".{found.name}", __package__)
+                # On a reload, QGIS forgets only the modules that came through `__import__`.
+                module = __import__(f"{__package__}.{found.name}", fromlist=["*"])
                 for _, made in inspect.getmembers(module, inspect.isclass):
                     if made.__module__ == module.__name__ and "ID" in vars(made):
                         self.addAlgorithm(made())

@@ -18,6 +18,7 @@ from qgis.core import (
 )
 
 from ..core.errors import FeatureIdentityError, some_of
+from ..core.outcome import Outcome
 from ..core.progress import checkpoint, phase, warn
 from ..core.table import Table
 from .layers.host import QgisHost, crs_text
@@ -56,6 +57,7 @@ class Run:
         self.written: dict[str, Written] = {}
         self.destinations: dict[str, str] = {}
         self.refusal: FeatureIdentityError | None = None  # raised once the outputs are in place
+        self.outcome: Outcome | None = None  # of a job, for those who style its outputs
         self._places: dict[str, Place] = {}
 
     def has(self, name: str) -> bool:

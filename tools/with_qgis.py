@@ -81,7 +81,8 @@ def main(command: list[str]) -> None:
     os.environ["CONDA_PREFIX"] = str(prefix)
     os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
     settings = _private_profile(version)
-    os.environ["QGIS_CUSTOM_CONFIG_PATH"] = str(settings)
+    # pytest-qgis overwrites the first of these, and tests that start QGIS put it back.
+    os.environ["QGIS_CUSTOM_CONFIG_PATH"] = os.environ["PRIVATE_QGIS_SETTINGS"] = str(settings)
     # Scripts and mypy find the checkout under its package name, whatever its folder is called.
     os.environ["PYTHONPATH"] = os.environ["MYPYPATH"] = str(settings / PLUGINS)
     if not os.environ.get("DISPLAY"):

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
-from osgeo import gdal
+from osgeo import gdal, ogr
 from qgis.core import Qgis, QgsApplication, QgsDataSourceUri
 from qgis.PyQt.QtCore import Qt
 
@@ -27,6 +27,10 @@ class Complaints:
 
 def without_password(message: str) -> str:
     return " ".join(QgsDataSourceUri.removePassword(f" {message} ", True).split())[:300]
+
+
+def _raising(module: Any) -> Any:
+    return getattr(module, "ExceptionMgr", nullcontext)()
 
 
 @contextmanager
@@ -52,7 +56,7 @@ def listening() -> Iterator[Complaints]:
     received.connect(from_qgis, Qt.ConnectionType.DirectConnection)
     gdal.PushErrorHandler(from_gdal)
     try:
-        with getattr(gdal, "ExceptionMgr", nullcontext)():
+        with _raising(gdal), _raising(ogr):
             yield heard
     finally:
         gdal.PopErrorHandler()

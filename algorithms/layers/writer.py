@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsDataSourceUri,
@@ -17,9 +19,11 @@ from qgis.core import (
 )
 from qgis.PyQt import sip
 
+from ...core.arrays import Mask
 from ...core.progress import chunks, warn
 from ...core.table import Table
-from .bulk_reader import HAS_ARROW
+from ...core.wkb import is_null
+from .bulk_reader import HAS_ARROW, quoted
 from .bulk_writer import append_in_bulk
 from .complaints import listening
 from .fitting import as_qgis_accepts, free_name, row_key_name, with_distinct_names, with_one_type
@@ -90,7 +94,19 @@ def _write_to_file(table: Table, place: Place, context: Any, in_bulk: bool) -> s
         sip.delete(writer)
     if in_bulk:
         append_in_bulk(table, place.address, saving.layerName)
+    elif driver in ("GPKG", "SQLite") and table.geometry is not None:
+        _restore_nulls(table, is_null(table.geometry.wkb), place.address, saving.layerName)
     return place.source
+
+
+def _restore_nulls(table: Table, null: Mask, path: str, name: str) -> None:
+    """QGIS's writer stores an empty geometry for a missing one."""
+    dataset = gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE)
+    layer = dataset.GetLayerByName(name)
+    key, shape = layer.GetFIDColumn(), quoted(layer.GetGeometryColumn())
+    numbers = table[key].values if key in table.names else np.arange(1, len(table) + 1)
+    rows = f"{quoted(key)} IN ({', '.join(map(str, numbers[null].tolist()))})"
+    dataset.ExecuteSQL(f"UPDATE {quoted(name)} SET {shape} = NULL WHERE {rows}")  # nosec B608
 
 
 def _layer_options(driver: str, table: Table) -> dict[str, str]:
