@@ -22,7 +22,7 @@ from .fields import REPORT_FIELDS
 from .ledger import Ledger
 from .merge_record import merge_record
 from .precedence import warn_of_misleading_steps
-from .records import Records, named_fields
+from .records import Records
 from .rounds import play
 from .undone import undone_merges
 
@@ -40,7 +40,7 @@ def deduplicate(
     rules = rules_for(manifest, layer_name, table.name)
     with phase(0.4, "Preparing the records"):
         records = Records.of(table, rules, manifest.crs, host)
-        digests = {"INPUT": records.delivery.digest([n for r in rules for n in named_fields(r)])}
+        digests = {"INPUT": records.delivery.digest([n for r in rules for n in r.named_fields])}
         undone = undone_merges(records, decisions)
     if decisions.entries:
         digests["DECISIONS"] = decisions.digest

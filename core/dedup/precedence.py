@@ -8,7 +8,7 @@ from ..arrays import Ints, Objects, factorize, objects
 from ..progress import checkpoint, warn
 from ..rules.rule import COMPLETENESS, COMPUTED, CONTENT_HASH, HAS_GEOMETRY, Preference, Rule
 from ..table import Kind, Table
-from .records import Records, named_fields
+from .records import Records
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{4}\b.*")
@@ -53,7 +53,7 @@ def _standing(records: Records, rule: Rule, step: Preference, rows: Ints) -> Int
         values = records.delivery.shapes.usable[rows].astype(np.int32)
     elif step.prefer == COMPLETENESS:
         values = np.zeros(len(rows), np.int32)
-        for column in {c.name: c for c in records.table.require(named_fields(rule))}.values():
+        for column in {c.name: c for c in records.table.require(rule.named_fields)}.values():
             values = values + (column.text.codes[rows] >= 0)
     else:
         values = records.table[step.prefer].take(rows).ranks()

@@ -12,7 +12,7 @@ from ..digest import vertex_hashes
 from ..frame import Frame
 from ..host import Host
 from ..progress import chunks
-from ..rules.rule import COMPUTED, CONTENT_HASH, Rule
+from ..rules.rule import CONTENT_HASH, Rule
 from ..table import Table
 
 
@@ -29,7 +29,7 @@ class Records:
     @classmethod
     def of(cls, table: Table, rules: Sequence[Rule], crs: str | None, host: Host) -> "Records":
         """Check the layer against the rules, and bring it into the frame of `crs`."""
-        table.require(name for rule in rules for name in named_fields(rule))
+        table.require(name for rule in rules for name in rule.named_fields)
         last_steps = (rule.survivor[-1].prefer for rule in rules)
         identifiers = dict.fromkeys(table.require(n for n in last_steps if n != CONTENT_HASH))
         for column in identifiers:
@@ -85,9 +85,3 @@ class Records:
         spellings = factorize(self.table.geometry.wkb[rows[unclear]])[0]
         places[unclear] = spellings + 1
         return places
-
-
-def named_fields(rule: Rule) -> list[str]:
-    """Every field of the layer that the rule names."""
-    steps = [s.prefer for s in rule.survivor if s.prefer not in COMPUTED]
-    return list(dict.fromkeys([*rule.compared_fields, *steps, *rule.merge.collect]))
