@@ -1,0 +1,44 @@
+"""Check that a register kept its promises."""
+
+from typing import Any
+
+from ..core.progress import phase, warn
+from ..core.register.audit import audit
+from ..core.register.fields import VIOLATION_FIELDS
+from .base import REGISTER, Algorithm, tr
+from .register import parameters as shared
+from .register.reader import open_register
+from .run import Run
+
+
+class AuditRegister(Algorithm):
+    ID = "auditregister"
+    TITLE = tr("Audit register")
+    GROUP = REGISTER
+    TAGS = tr("check,validate,verify,integrity,history,identifier").split(",")
+    HELP = tr(
+        "Replays a register's history, and lists where it breaks its rules.\n"
+        "Each identifier must be issued once, end at most once, and never be live again. The "
+        "features, links and decisions of each vintage must be those that were committed. A "
+        "violation means that the file was edited or damaged: restore it from a backup."
+    )
+
+    def declare(self) -> None:
+        shared.add_register(self)
+        self.add_sink(
+            "OUTPUT",
+            tr("Violations"),
+            tr("A row for each violation. It is empty for a sound register."),
+            VIOLATION_FIELDS,
+            spatial=False,
+        )
+        self.add_count("VIOLATION_COUNT", tr("Violations"))
+
+    def work(self, run: Run) -> dict[str, Any]:
+        with phase(0.95, tr("Replaying")), open_register(shared.register_path(run)) as register:
+            register.require_intact()
+            violations = audit(register)
+        if len(violations):
+            warn("The register was edited or damaged. See the violations, and restore a backup.")
+        run.write("OUTPUT", violations)
+        return {"VIOLATION_COUNT": len(violations)}

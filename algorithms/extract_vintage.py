@@ -1,0 +1,39 @@
+"""One vintage of a register, as it was."""
+
+from typing import Any
+
+from ..core.progress import phase
+from ..core.register.history import checked_layer, vintage_named
+from ..core.vintage.fields import STABLE_ID
+from .base import REGISTER, Algorithm, tr
+from .register import parameters as shared
+from .register.reader import open_register
+from .run import Run
+
+
+class ExtractVintage(Algorithm):
+    ID = "extractvintage"
+    TITLE = tr("Extract vintage")
+    GROUP = REGISTER
+    TAGS = tr("snapshot,history,export,version,archive,year").split(",")
+    HELP = tr(
+        "Gives back a vintage of a register as it went in, with its identifiers.\n"
+        "It has its own fields, types, CRS and row order, whatever later deliveries changed. A "
+        "partial delivery comes with the features that were carried over from outside its coverage."
+    )
+
+    def declare(self) -> None:
+        shared.add_register(self)
+        shared.add_label(
+            self, "VINTAGE", tr("Vintage"), tr("Its label. Left empty, the latest."), optional=True
+        )
+        self.add_sink("OUTPUT", tr("Vintage"), tr("The layer with its stable_id."), (STABLE_ID,))
+        self.add_count("OUTPUT_COUNT", tr("Features"))
+
+    def work(self, run: Run) -> dict[str, Any]:
+        reading = tr("Reading {input}").format(input="REGISTER")
+        with phase(0.5, reading), open_register(shared.register_path(run)) as register:
+            layer = checked_layer(register, vintage_named(register, run.text("VINTAGE")))
+        with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
+            run.write("OUTPUT", layer.identified())
+        return {"OUTPUT_COUNT": len(layer.ids)}

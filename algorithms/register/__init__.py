@@ -1,0 +1,1 @@
+"""The register as a GeoPackage. `docs/register.md` describes the format."""

@@ -1,0 +1,46 @@
+"""Follow one identifier through a register."""
+
+from typing import Any
+
+from ..core.register.fields import TRACE_FIELDS
+from ..core.register.trace import trace
+from .base import REGISTER, Algorithm, tr
+from .register import parameters as shared
+from .register.reader import open_register
+from .run import Run
+
+
+class TraceIdentifier(Algorithm):
+    ID = "traceidentifier"
+    TITLE = tr("Trace identifier")
+    GROUP = REGISTER
+    TAGS = tr("lineage,history,ancestor,descendant,lookup,forward,successor").split(",")
+    HELP = tr(
+        "Finds today's features for any identifier that a register ever issued.\n"
+        "The result holds the identifier, its ancestors and its descendants, through splits, "
+        "merges and absorbed duplicates. Each has the geometry and fields that it last had, in "
+        "the CRS of the latest vintage."
+    )
+
+    def declare(self) -> None:
+        shared.add_register(self)
+        shared.add_label(
+            self, "IDENTIFIER", tr("Identifier"), tr("A stable_id: live, retired or absorbed.")
+        )
+        self.add_sink(
+            "OUTPUT",
+            tr("Ancestors and descendants"),
+            tr("A row for each identifier of the family, the oldest generation first."),
+            TRACE_FIELDS,
+        )
+        self.add_text("STATUS", tr("Status: live, retired or absorbed"))
+        self.add_text("CURRENT_IDS", tr("The live identifiers that it leads to, comma-separated"))
+
+    def work(self, run: Run) -> dict[str, Any]:
+        with open_register(shared.register_path(run)) as register:
+            found = trace(register, run.text("IDENTIFIER"), run.host)
+        run.write("OUTPUT", found.table)
+        current = ",".join(found.current_ids)
+        said = tr("The identifier is {status}. It leads to: {ids}")
+        run.feedback.pushInfo(said.format(status=found.status, ids=current or tr("nothing")))
+        return {"STATUS": found.status, "CURRENT_IDS": current}

@@ -1,0 +1,131 @@
+"""Match a delivery against a register, and propose or commit it."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qgis.core import Qgis, QgsProcessingOutputFile, QgsProcessingParameterBoolean
+
+from ..core.errors import FeatureIdentityError
+from ..core.progress import phase, warn
+from ..core.register.basis import Basis
+from ..core.register.update import Proposal, propose
+from ..core.vintage.options import MatchOptions
+from . import vintage_parameters as matching
+from .base import REGISTER, tr
+from .job import Job
+from .register import parameters as shared
+from .register.reader import open_register
+from .register.writer import commit_to
+from .run import Run
+
+# Of the parameters that "Match vintages" has too, these fall back on what the register knows.
+_REMEMBERED = {
+    "CURRENT_KEY_FIELD": tr(
+        "The source's own code, of one field or several. It only settles what geometry leaves "
+        "open. Left empty, it is the last vintage's key, if the delivery has those fields."
+    ),
+    "ID_PATTERN": tr(
+        "Text around {vintage}, {uuid} and {n}; {n:06} pads the number to six digits. Left empty, "
+        "it is the last vintage's pattern."
+    ),
+    "DATASET_ID": tr("The register's own name is always used. Another name here draws a warning."),
+}
+
+
+class UpdateRegister(Job):
+    ID = "updateregister"
+    TITLE = tr("Update register")
+    GROUP = REGISTER
+    TAGS = tr("identifier,history,vintage,commit,propose,crosswalk,yearly,change").split(",")
+    HELP = tr(
+        "Matches a new delivery against a register's latest vintage, and proposes or commits it.\n"
+        'The events and outputs are those of "Match vintages". A proposal leaves the register '
+        "untouched: look at the changes, decide the open cases, then run again with the decisions "
+        "and with Commit on.\n"
+        "A commit is all or nothing, and is refused while a case is open. Repeating it changes "
+        "nothing; other features under the same label are refused. The register remembers the "
+        "decisions, and applies them when the same case comes up again.\n"
+        "The delivery may have other fields, or another CRS, than the last one. It may not carry "
+        "an identifier that was retired or absorbed."
+    )
+
+    def declare(self) -> None:
+        shared.add_register(self)
+        matching.add_current(self)
+        shared.add_merge_records(self, "CURRENT_ID_FIELD")
+        self.add(
+            QgsProcessingParameterBoolean("COMMIT", tr("Commit to the register"), False),
+            tr("Off, the run only proposes. On, it adds the vintage, which cannot be undone."),
+        )
+        matching.add_matching(self)
+        shared.add_label(
+            self,
+            "PREVIOUS_KEY_FIELD",
+            tr("Source's code in the register"),
+            tr(
+                "Fields of the latest vintage, separated by semicolons. Needed only to use "
+                "another key than the one it was registered with."
+            ),
+            optional=True,
+        )
+        self.add_job_inputs()
+        for name, help_text in _REMEMBERED.items():
+            self._make(name, Qgis.ProcessingParameterFlag.Optional).setHelp(help_text)
+        self.parameterDefinition("ID_PATTERN").setDefaultValue(None)
+        self._make("PREVIOUS_KEY_FIELD", Qgis.ProcessingParameterFlag.Advanced)
+        matching.add_match_outputs(self)
+        self.addOutput(QgsProcessingOutputFile("REGISTER", tr("Register")))
+        self.add_count("ABSORBED_COUNT", tr("Identifiers absorbed"))
+        self.add_count("COMMITTED_COUNT", tr("Vintages added to the register"))
+
+    def _make(self, name: str, flag: Any) -> Any:
+        parameter = self.parameterDefinition(name)
+        parameter.setFlags(parameter.flags() | flag)
+        return parameter
+
+    def work(self, run: Run) -> dict[str, Any]:
+        path = shared.register_path(run)
+        with (
+            phase(0.08, tr("Reading {input}").format(input="REGISTER")),
+            open_register(path) as old,
+        ):
+            basis = Basis.of(old, run.text("TO_VINTAGE"))
+        if run.text("DATASET_ID") not in ("", basis.dataset_id):
+            warn(f'The register holds the data set "{basis.dataset_id}", and that name is used.')
+        options, current = _options(run, basis), run.table("CURRENT", 0.08)
+        given = (
+            self.decisions(run),
+            matching.coverage(run),
+            shared.given_table(run, "MERGE_RECORDS"),
+        )
+        with phase(0.4):
+            proposal = propose(basis, current, options, run.host, *given)
+        # Outputs are drafted first: one that cannot be written then stops the commit.
+        with phase(0.25 if run.flag("COMMIT") else 1.0):
+            counts = self.finish(run, proposal.outcome)
+        added = False
+        if basis.committed is not None:
+            run.feedback.pushInfo(tr("The register has this vintage already, and is unchanged."))
+        if run.flag("COMMIT") and counts["REVIEW_COUNT"]:
+            run.refusal = FeatureIdentityError(
+                "REVIEW_PENDING",
+                f"Open review cases: {counts['REVIEW_COUNT']:,}. Nothing was committed, and the "
+                "output files were kept. Decide the cases in REVIEW, and give it back as DECISIONS.",
+            )
+        elif run.flag("COMMIT") and basis.committed is None:
+            added = _commit(run, path, proposal)
+        return {**counts, "REGISTER": str(path), "COMMITTED_COUNT": int(added)}
+
+
+def _options(run: Run, basis: Basis) -> MatchOptions:
+    keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
+    options = matching.match_options(run, basis.previous.label, previous_key_fields=keys)
+    return replace(options, id_pattern=run.text("ID_PATTERN") or basis.id_pattern)
+
+
+def _commit(run: Run, path: Path, proposal: Proposal) -> bool:
+    with phase(1.0, tr("Committing")):
+        added = commit_to(path, proposal.commit())
+        run.outputs.irrevocable = True
+    return added

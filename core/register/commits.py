@@ -1,0 +1,164 @@
+"""What a vintage adds to the history, and whether it may."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Objects, objects
+from ..decisions import Decisions
+from ..delivery import prepare, require_identifier
+from ..digest import canonical_json, run_id
+from ..errors import FeatureIdentityError
+from ..host import Host
+from ..progress import phase, warn
+from ..table import Table
+from ..text import apply, as_text
+from ..vintage.guards import refuse_open_cases
+from ..vintage.keys import Key
+from ..vintage.minting import Mint
+from ..vintage.numbering import canonical_order
+from .fields import ABSORBED, DECISIONS, IDENTIFIERS, LINKS, LIVE, RETIRED
+from .history import Commit, History, Layer, Vintage, find_vintage, ledger_seal, no_rows
+from .merges import Merges
+
+MAX_LABEL_LENGTH = 100
+
+
+def vintage_label(text: str) -> str:
+    label = as_text(text)
+    if not 0 < len(label) <= MAX_LABEL_LENGTH or not label.isprintable():
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID",
+            f"A vintage's label is one line of 1 to {MAX_LABEL_LENGTH} characters. Give it one "
+            "such as its year.",
+        )
+    return label
+
+
+def first_commit(
+    table: Table,
+    mint: Mint,
+    host: Host,
+    id_field: str | None = None,
+    key_fields: tuple[str, ...] = (),
+    matches: Table | None = None,
+) -> Commit:
+    """The first vintage, with the identifiers in `id_field`, or else with new ones."""
+    label, named = vintage_label(mint.vintage), [*filter(None, [id_field]), *key_fields]
+    table.require(named)
+    refuse_open_cases(table)
+    require_features(table)
+    if id_field:
+        require_identifier(
+            table[id_field],
+            "Name another ID_FIELD, or none to have identifiers issued. The source's own codes "
+            "belong in KEY_FIELD.",
+        )
+    elif table.find("stable_id") is not None:
+        warn("INPUT has a stable_id field, but gets new identifiers. To keep them, set ID_FIELD.")
+    with phase(0.7):
+        frame, (delivery,) = prepare([table], None, host)
+    if id_field:
+        ids = table[id_field].text.values()
+    else:
+        places = np.argsort(canonical_order(delivery, Key.of(table, key_fields)))
+        ids = mint.identifiers(places, len(table))
+    merges = Merges.fitted(matches, label, (), set(ids) if id_field else (), {})
+    digests = {"INPUT": delivery.digest(named)}
+    parameters = {
+        "VINTAGE": label,
+        "ID_FIELD": id_field,
+        "KEY_FIELD": key_fields,
+        "ID_PATTERN": mint.pattern,
+    }
+    report = {
+        "dataset_id": mint.dataset_id,
+        "run_id": run_id(mint.dataset_id, digests, frame.crs, parameters),
+        "to_vintage": label,
+        "current_count": len(table),
+        "input_digests": canonical_json(digests),
+        "crs": frame.crs,
+        "parameters": canonical_json(parameters),
+    }
+    vintage = Vintage(
+        1, label, str(report["run_id"]), len(ids), len(ids), "", "", report, key_fields
+    )
+    return sealed(
+        vintage, None, Layer(table, ids), objects([]), no_rows(LINKS), merges, Decisions()
+    )
+
+
+def require_features(table: Table) -> None:
+    if table.geometry is None:
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID",
+            f'The layer "{table.name}" has no geometry. Give points, lines or polygons.',
+        )
+    status = table.find("dedup_status")
+    if status is not None and (undecided := int(np.sum(status.text.values() == "review"))):
+        warn(
+            f"{undecided:,} records are still in a deduplication's review. Each gets an identifier "
+            "of its own, so decide those cases before you commit."
+        )
+
+
+def sealed(
+    vintage: Vintage,
+    follows: Vintage | None,
+    layer: Layer,
+    were_live: Objects,
+    links: Table,
+    merges: Merges,
+    decisions: Decisions,
+) -> Commit:
+    said: dict[str, Any] = {
+        field.name: [getattr(entry, field.name) or None for entry in decisions.entries]
+        for field in DECISIONS.fields[1:]
+    }
+    decided = Table.of(DECISIONS.fields, {"vintage": vintage.label, **said}, len(decisions.entries))
+    records = ledger_seal([links, merges.records, decided])
+    vintage = replace(vintage, layer_seal=layer.seal(), ledger_seal=records)
+    changes = _identifier_changes(vintage.label, set(were_live), set(layer.ids), merges.survivors)
+    return Commit(vintage, follows, layer, links, merges.records, decided, changes)
+
+
+def _identifier_changes(label: str, old: set[str], new: set[str], into: dict[str, str]) -> Table:
+    """`issued_in` counts only for an identifier that the register does not have yet."""
+    ended = sorted((old - new) | into.keys())
+    ids = objects([*sorted(new - old), *ended])
+    ends = np.arange(len(ids)) >= len(ids) - len(ended)
+    survivors = apply(into.get, ids)
+    status = np.select([survivors.astype(bool), ends], [ABSORBED, RETIRED], LIVE)
+    values = {
+        "stable_id": ids,
+        "status": status.astype(object),
+        "issued_in": label,
+        "ended_in": np.where(ends, np.array(label, object), np.array(None)),
+        "survivor_id": survivors,
+    }
+    return Table.of(IDENTIFIERS.fields, values, len(ids))
+
+
+def is_repeat(history: History, commit: Commit) -> bool:
+    """Asked under the write lock. A commit that no longer fits the register is refused."""
+    vintage, stored = commit.vintage, find_vintage(history, commit.vintage.label)
+    if stored is not None:
+        if (stored.layer_seal, stored.ledger_seal) != (vintage.layer_seal, vintage.ledger_seal):
+            raise conflict(vintage.label, "which was committed while this run was matching")
+        return True
+    if history.vintages[-1] != commit.follows:
+        raise FeatureIdentityError(
+            "VINTAGE_CONFLICT",
+            f'Vintage "{history.vintages[-1].label}" was committed while this run was matching. '
+            "Nothing was changed. Run again, to match against that vintage.",
+        )
+    return False
+
+
+def conflict(label: str, what: str) -> FeatureIdentityError:
+    return FeatureIdentityError(
+        "VINTAGE_CONFLICT",
+        f'The register already has a vintage "{label}", {what}. A vintage is never rewritten: '
+        "give this delivery a label of its own.",
+    )

@@ -1,0 +1,142 @@
+"""What a portal needs with a vintage: its tables, and the manifest of how they came about."""
+
+import csv
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..errors import FeatureIdentityError
+from ..progress import chunks, warn
+from ..spreadsheet import guarded
+from ..table import Table
+from .fields import DECISIONS, MERGE_RECORDS
+from .history import History, Vintage, texts
+from .numbers import numbers
+
+LINEAGE_VERSION = 1
+MEDIA_TYPES = {
+    ".csv": "text/csv",
+    ".parquet": "application/vnd.apache.parquet",
+    ".json": "application/json",
+    ".jsonld": "application/ld+json",
+    ".xml": "application/xml",
+}
+_RULE_NUMBERS = ("match_radius", "records_in", "records_out", "review_pending")
+_RULE_TEXTS = ("rule_name", "blocking_key", "crs")
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    role: str
+    media_type: str
+    bytes: int
+    sha256: str
+
+    @classmethod
+    def of(cls, path: Path) -> "File":
+        digest = hashlib.sha256()
+        with path.open("rb") as stream:
+            while block := stream.read(1 << 20):
+                digest.update(block)
+        size = path.stat().st_size
+        return cls(path.name, path.stem, MEDIA_TYPES[path.suffix], size, digest.hexdigest())
+
+
+def write_csv(table: Table, path: Path) -> None:
+    safe = guarded(table)
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(safe.names)
+        for rows in chunks(len(safe)):
+            writer.writerows(zip(*(c.take(rows).tolist() for c in safe.columns), strict=True))
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def deduplication(report: Table, vintage: Vintage) -> dict[str, Any]:
+    """A deduplication's `REPORT`, as a run of the lineage."""
+    report.require(["run_id", "input_digests", "parameters", *_RULE_TEXTS, *_RULE_NUMBERS])
+    report = report.take(~report["run_id"].text.blank)
+    counts = {name: numbers(report[name], "REPORT").tolist() for name in _RULE_NUMBERS}
+    try:
+        (run_id,) = set(texts(report, "run_id"))
+        described = {n: json.loads(texts(report, n)[0]) for n in ("input_digests", "parameters")}
+        rules = [
+            {name: texts(report, name)[row] for name in _RULE_TEXTS}
+            | {name: int(counts[name][row]) for name in _RULE_NUMBERS[1:]}
+            | {"match_radius": radius if (radius := counts["match_radius"][row]) >= 0 else None}
+            for row in range(len(report))
+        ]
+    except ValueError:
+        raise FeatureIdentityError(
+            "REPORT_INVALID",
+            "REPORT is not the whole report of one deduplication. Give it as it was written, in a "
+            "format that keeps long text, such as GeoPackage.",
+        ) from None
+    if (left := min(rule["records_out"] for rule in rules)) != vintage.delivered_count:
+        warn(
+            f'The deduplication in REPORT left {left:,} records, and vintage "{vintage.label}" was '
+            f"delivered with {vintage.delivered_count:,}. Check that it is the right report."
+        )
+    version = report.find("manifest_version")
+    return {
+        "run_id": run_id,
+        "vintage": vintage.label,
+        "job": "deduplication",
+        "manifest_version": None if version is None else version.text.values(blank=None)[0],
+        **described,
+        "rules": rules,
+    }
+
+
+def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) -> dict[str, Any]:
+    """All up to this vintage and nothing after it, so a later commit does not change it."""
+    vintages = history.vintages[: history.vintages.index(vintage) + 1]
+    listed = []
+    for each in vintages:
+        merges = Counter(texts(history.rows(MERGE_RECORDS, "vintage", [each.label]), "run_id"))
+        cases = set(texts(history.rows(DECISIONS, "vintage", [each.label]), "case_id"))
+        listed.append(
+            {
+                "vintage": each.label,
+                "run_id": each.run_id,
+                "feature_count": each.feature_count,
+                "cases_decided": len(cases),
+                "merge_records": [
+                    {"run_id": r or None, "count": n} for r, n in sorted(merges.items())
+                ],
+            }
+        )
+    return {
+        "lineage_version": LINEAGE_VERSION,
+        "dataset_id": history.dataset_id,
+        "vintage": vintage.label,
+        "vintages": listed,
+        "runs": [*map(_run, vintages), *filter(None, [removal])],
+    }
+
+
+def with_files(manifest: dict[str, Any], vintage: Vintage, files: Sequence[File]) -> dict[str, Any]:
+    joined = {"vintage": vintage.label, "run_id": vintage.run_id}
+    return {**manifest, "files": [asdict(file) | joined for file in files]}
+
+
+def _run(vintage: Vintage) -> dict[str, Any]:
+    report = vintage.report
+    return {
+        "run_id": vintage.run_id,
+        "vintage": vintage.label,
+        "job": "vintage matching" if "from_vintage" in report else "first vintage",
+        "from_vintage": report.get("from_vintage"),
+        "crs": report["crs"],
+        "input_digests": json.loads(report["input_digests"]),
+        "parameters": json.loads(report["parameters"]),
+        "counts": {name: value for name, value in report.items() if name.endswith("_count")},
+    }
