@@ -1,11 +1,14 @@
-# Every target but `install` and `package` runs inside a private QGIS; see tools/with_qgis.py.
+# Most targets run inside a private QGIS, which the first of them fetches; see tools/with_qgis.py.
 PYTHON ?= python3
 export QGIS ?= 3.44
 IN_QGIS = $(PYTHON) tools/with_qgis.py
 
-.PHONY: test lint pytest
+.PHONY: demo test lint pytest test-core install package accuracy benchmark screenshots reference
 
-test: lint pytest
+demo:
+	$(IN_QGIS) python tools/demo.py demo
+
+test: lint pytest test-core
 
 lint:
 	$(IN_QGIS) ruff check .
@@ -14,3 +17,24 @@ lint:
 
 pytest:
 	$(IN_QGIS) pytest -n 2
+
+test-core:
+	$(PYTHON) tools/without_qgis.py -m pytest -n 2 tests/core
+
+install:
+	$(PYTHON) tools/install.py $(PROFILE)
+
+package:
+	$(PYTHON) tools/package.py
+
+accuracy:
+	$(IN_QGIS) python benchmarks/accuracy.py $(DATA)
+
+benchmark:
+	$(IN_QGIS) python benchmarks/speed.py $(WORK)
+
+screenshots:
+	$(IN_QGIS) python tools/screenshots.py
+
+reference:
+	$(IN_QGIS) python tools/reference.py

@@ -17,6 +17,8 @@ from .errors import FeatureIdentityError, some_of
 from .progress import checkpoint
 from .text import Coded, apply, as_text
 
+ROW_KEY_NAMES = ("fid", "gml_id", "ogc_fid")
+
 
 class Kind(Enum):
     """A field's type. Dates and times are held as ISO 8601 text, lists and maps as JSON text."""

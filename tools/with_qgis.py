@@ -38,7 +38,7 @@ def conda_environment(name: str, specs: list[str], requirements: Path | None = N
             script = CHECKOUT / "tools" / "conda_install.py"
             subprocess.run([_installer(), script, prefix, *specs], check=True)
         if requirements:
-            _pip_install(prefix / "bin" / "python", "-r", str(requirements))
+            pip_install(prefix / "bin" / "python", "-r", str(requirements))
         stamp.write_text(wanted)
     return prefix
 
@@ -49,12 +49,12 @@ def _installer() -> Path:
     python = folder / "bin" / "python"
     if not (folder / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        _pip_install(python, "py-rattler==0.30.*")
+        pip_install(python, "py-rattler==0.30.*")
         (folder / "ready").touch()
     return python
 
 
-def _pip_install(python: Path, *arguments: str) -> None:
+def pip_install(python: Path, *arguments: str) -> None:
     command = [str(python), "-m", "pip", "install", "--quiet", "--quiet", *arguments]
     subprocess.run(command, check=True, stdout=sys.stderr)
 

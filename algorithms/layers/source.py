@@ -14,7 +14,7 @@ from qgis.core import (
 from ...core.arrays import objects
 from ...core.errors import FeatureIdentityError
 from ...core.progress import checkpoint
-from ...core.table import Field, Geometry, Kind, Table, stacked
+from ...core.table import ROW_KEY_NAMES, Field, Geometry, Kind, Table, stacked
 from .bulk_reader import read_in_bulk, shows_file_as_it_is
 from .complaints import listening
 from .host import crs_text
@@ -23,7 +23,6 @@ from .sheets import require_utf8
 from .values import column_of, field_of
 
 _ROWS_AT_ONCE = 10_000
-_ROW_KEY_NAMES = ("fid", "gml_id", "ogc_fid")
 # In other formats, such as GeoJSON, what QGIS calls the key is an attribute of the user's own.
 _NUMBERING_FORMATS = ("GPKG", "SQLite", "OpenFileGDB", "FileGDB")
 
@@ -104,7 +103,7 @@ def source_of(layer: Any, features: Any, whole: bool) -> Source:
     joined = [join.joinLayer() for join in layer.vectorJoins()]
     key = _numbering(layer)
     fields = tuple(
-        field_of(field, field.name() == key or field.name().lower() in _ROW_KEY_NAMES)
+        field_of(field, field.name() == key or field.name().lower() in ROW_KEY_NAMES)
         for field in features.fields()
     )
     return Source(

@@ -81,7 +81,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, QDate | QTime | QDateTime):
         return value.toString(_ISO).replace(".000", "") or None
     if isinstance(value, QByteArray):
-        return bytes(value)
+        return None if value.isNull() else bytes(value)
     if isinstance(value, QgsGeometry):
         return value.asWkt() or None
     return value if isinstance(value, str | bytes | int | float | list | dict) else None

@@ -1,0 +1,110 @@
+"""Both jobs for GeoPandas users. It needs no QGIS; see `docs/python.md`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from .core.dataframes import as_dataframe, as_table
+from .core.decisions import Decisions
+from .core.dedup import job as dedup_job
+from .core.errors import FeatureIdentityError
+from .core.host import PyprojHost
+from .core.outcome import Outcome
+from .core.rules import presets
+from .core.rules.manifest import parse_manifest
+from .core.rules.rule import Manifest
+from .core.spreadsheet import unguarded
+from .core.vintage import job as vintage_job
+from .core.vintage.options import MatchOptions
+
+__all__ = [
+    "FeatureIdentityError",
+    "Result",
+    "deduplicate",
+    "match_vintages",
+    "parse_manifest",
+    "preset",
+]
+
+
+class Result(Mapping[str, Any]):
+    """The outputs as data frames, under the names that the algorithms give them."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.run_id = outcome.run_id
+        self.counts = dict(outcome.counts)
+        self._outcome = outcome
+        self._frames: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._frames:
+            self._frames[name] = as_dataframe(self._outcome[name])
+        return self._frames[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._outcome.builders)
+
+    def __len__(self) -> int:
+        return len(self._outcome.builders)
+
+
+def preset(name: str, /, **fields: str | None) -> Manifest:
+    """A preset with its fields mapped to yours. None stands for a field that you lack."""
+    return presets.with_fields(presets.preset(name), fields)
+
+
+def deduplicate(
+    layer: Any,
+    manifest: Manifest | str | PathLike[str],
+    *,
+    dataset_id: str = "layer",
+    layer_name: str | None = None,
+    decisions: Any = None,
+) -> Result:
+    """`manifest` is a path, or comes from `preset` or `parse_manifest`."""
+    if not isinstance(manifest, Manifest):
+        manifest = parse_manifest(Path(manifest).read_bytes())
+    table, decided = as_table(layer, dataset_id), _decisions(decisions)
+    return Result(
+        dedup_job.deduplicate(table, manifest, PyprojHost(), dataset_id, decided, layer_name)
+    )
+
+
+def match_vintages(
+    previous: Any,
+    current: Any,
+    from_vintage: str | int,
+    to_vintage: str | int,
+    *,
+    previous_key_field: str | Sequence[str] = (),
+    current_key_field: str | Sequence[str] = (),
+    compare_fields: str | Sequence[str] = (),
+    dataset_id: str = "layer",
+    coverage: Any = None,
+    decisions: Any = None,
+    **options: Any,
+) -> Result:
+    """`options` are the other parameters of `matchvintages`, in lower case."""
+    settings = MatchOptions(
+        str(from_vintage),
+        str(to_vintage),
+        previous_key_fields=_names(previous_key_field),
+        current_key_fields=_names(current_key_field),
+        compare_fields=_names(compare_fields),
+        **options,
+    )
+    layers = as_table(previous, "previous"), as_table(current, "current")
+    area = None if coverage is None else as_table(coverage, "coverage")
+    decided = _decisions(decisions)
+    return Result(
+        vintage_job.match_vintages(*layers, settings, PyprojHost(), dataset_id, decided, area)
+    )
+
+
+def _names(fields: str | Sequence[str]) -> tuple[str, ...]:
+    return (fields,) if isinstance(fields, str) else tuple(fields)
+
+
+def _decisions(frame: Any) -> Decisions:
+    return Decisions() if frame is None else Decisions.read(unguarded(as_table(frame, "decisions")))

@@ -1,0 +1,87 @@
+"""The Python API, as a GeoPandas user calls it."""
+
+import datetime
+
+import pytest
+from tables import UTM, box, point
+
+geopandas = pytest.importorskip("geopandas", reason="`make test-core` runs these, with GeoPandas")
+pandas = pytest.importorskip("pandas")
+
+from feature_identity import api  # noqa: E402
+
+FIELDS = {"number_suffix": None, "unit_designator": None, "postcode": None, "feature_id": "id"}
+ADDRESSES = api.preset("addresses", street_name="street", house_number="number", **FIELDS)
+
+
+def addresses():
+    columns = {
+        "id": ["a", "b", "c"],
+        "street": ["Mill Lane", "MILL LN", "Mill Lane"],
+        "number": [7, 7, 9],
+    }
+    return geopandas.GeoDataFrame(
+        columns, geometry=[point(0, 0), point(0.5, 0), point(1, 0)], crs=UTM
+    )
+
+
+def plots(*edges, **columns):
+    shapes = [box(west, 0, east, 30) for west, east in zip(edges, edges[1:], strict=False)]
+    return geopandas.GeoDataFrame(columns, geometry=shapes, crs=UTM)
+
+
+def test_duplicates_are_removed():
+    result = api.deduplicate(addresses(), ADDRESSES)
+    assert result.counts["ABSORBED_COUNT"] == 1
+    assert result["OUTPUT"]["id"].tolist() == ["a", "c"]
+    assert result["OUTPUT"].crs == UTM
+    assert result["MATCHES"][["survivor_id", "absorbed_id"]].to_numpy().tolist() == [["a", "b"]]
+    assert result["REPORT"]["run_id"].tolist() == [result.run_id]
+    assert all(isinstance(frame, pandas.DataFrame) for frame in result.values())
+
+
+def test_values_and_types_come_out_as_they_went_in():
+    layer = addresses().assign(
+        number=[1, 2, 3],
+        big=pandas.array([2**63 - 1, None, 0], "Int64"),
+        real=[0.1, float("nan"), 2.0],
+        flag=[True, False, True],
+        day=[datetime.date(2020, 2, 29), None, datetime.date(1850, 1, 1)],
+        moment=pandas.to_datetime(["2020-06-01 10:00:00.5", None, "2020-01-01 00:00:00.0"]),
+        zoned=pandas.date_range("2020-01-01", periods=3, freq="100D", tz="Europe/Berlin"),
+        use=pandas.Categorical(["shop", None, "house"]),
+        tags=[["a", "b"], None, {"k": 1}],
+        blob=[b"\x00", None, b""],
+    )
+    output = api.deduplicate(layer, ADDRESSES)["OUTPUT"]
+    pandas.testing.assert_frame_equal(output[layer.columns], layer)
+
+
+def test_a_named_index_is_a_field():
+    result = api.deduplicate(addresses().set_index("id"), ADDRESSES)
+    assert result["ABSORBED"]["id"].tolist() == ["b"]
+
+
+def test_a_manifest_is_read_from_its_path(checkout):
+    with pytest.raises(api.FeatureIdentityError, match="street_name") as refusal:
+        api.deduplicate(addresses(), str(checkout / "resources" / "presets" / "addresses.yaml"))
+    assert refusal.value.code == "FIELD_MISSING"
+
+
+def test_vintages_are_matched_across_two_crss():
+    previous, current = plots(0, 20, 40, code=["x", "y"]), plots(0, 20, 30, 40).to_crs(4326)
+    result = api.match_vintages(previous, current, 2024, 2025, previous_id_field="code")
+    assert result["OUTPUT"]["event"].tolist() == ["retained", "split", "split"]
+    assert result["OUTPUT"]["stable_id"][0] == "x"
+    assert result["CROSSWALK"]["weight"].sum() == pytest.approx(2)
+
+
+def test_an_edited_review_frame_decides_a_case():
+    layers = plots(0, 30, 60, code=["x", "y"]), plots(0, 20, 40, 60)
+    first = api.match_vintages(*layers, "a", "b", previous_id_field="code")
+    assert first.counts["REVIEW_COUNT"] == 1
+    first["REVIEW"]["decision"] = "linked"
+    second = api.match_vintages(
+        *layers, "a", "b", previous_id_field="code", decisions=first["REVIEW"]
+    )
+    assert set(second["OUTPUT"]["event"]) == {"reorganized"}

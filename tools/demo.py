@@ -1,0 +1,123 @@
+"""Run both jobs on a made-up town, and leave a project and a picture: `demo.py FOLDER`."""
+
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import town
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsLayoutExporter,
+    QgsLayoutItemLabel,
+    QgsLayoutItemLegend,
+    QgsLayoutItemMap,
+    QgsLayoutSize,
+    QgsPrintLayout,
+    QgsProject,
+    QgsReferencedRectangle,
+    QgsTextFormat,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QRectF
+
+JOBS = {
+    "deduplicatebymanifest": "INPUT=addresses.gpkg MANIFEST=addresses.yaml "
+    "OUTPUT=addresses_clean.gpkg ABSORBED=absorbed.gpkg MATCHES=merges.gpkg "
+    "REVIEW=address_review.gpkg HTML_REPORT=addresses.html",
+    "matchvintages": "PREVIOUS=parcels_2024.gpkg CURRENT=parcels_2025.gpkg FROM_VINTAGE=2024 "
+    "TO_VINTAGE=2025 PREVIOUS_ID_FIELD=parcel_no COMPARE_FIELDS=land_use "
+    "OUTPUT=parcels_matched.gpkg CROSSWALK=crosswalk.gpkg CHANGES=changes.gpkg "
+    "REVIEW=parcel_review.gpkg HTML_REPORT=parcels.html",
+}
+# Each group's layers from the top. The first is in the picture.
+GROUPS = {
+    "Duplicate addresses": ["addresses_clean", "merges", "absorbed", "address_review"],
+    "Parcels, 2024 to 2025": ["parcels_matched", "changes", "parcel_review", "crosswalk"],
+}
+MAP_WIDTH, MAP_HEIGHT, LEGEND_WIDTH = 170, 108, 62
+
+
+def run(algorithm: str, arguments: str, folder: Path) -> None:
+    command = ["run", f"featureidentity:{algorithm}", "--", *arguments.split()]
+    print(f"\nqgis_process {shlex.join(command)}")
+    done = subprocess.run(["qgis_process", "--json", *command], cwd=folder, capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
+    for name, count in json.loads(done.stdout)["results"].items():
+        if name.endswith("_COUNT") and count:
+            print(f"  {name:<18}{count:>5}")
+
+
+def fill_project(project: Any, folder: Path) -> dict[str, Any]:
+    """Returns each group's main layer. The styles come with the files."""
+    shown = {}
+    for title, names in GROUPS.items():
+        group = project.layerTreeRoot().addGroup(title)
+        for name in names:
+            layer = project.addMapLayer(QgsVectorLayer(str(folder / f"{name}.gpkg"), name), False)
+            group.addLayer(layer).setItemVisibilityChecked(name == names[0])
+            shown.setdefault(title, layer)
+    return shown
+
+
+def picture(project: Any, shown: dict[str, Any], extent: Any) -> Any:
+    layout = QgsPrintLayout(project)
+    layout.initializeDefaults()
+    layout.setName("Both results")
+    page = QgsLayoutSize(MAP_WIDTH + LEGEND_WIDTH, MAP_HEIGHT * len(shown))
+    layout.pageCollection().page(0).setPageSize(page)
+    heading = QgsTextFormat()
+    heading.setSize(14)
+    heading.setForcedBold(True)
+    for row, (title, layer) in enumerate(shown.items()):
+        top = row * MAP_HEIGHT
+        view, label = QgsLayoutItemMap(layout), QgsLayoutItemLabel(layout)
+        legend = QgsLayoutItemLegend(layout)
+        view.attemptSetSceneRect(QRectF(0, top, MAP_WIDTH, MAP_HEIGHT))
+        view.setLayers([layer])
+        view.zoomToExtent(extent)
+        label.setText(title)
+        label.setTextFormat(heading)
+        label.attemptSetSceneRect(QRectF(MAP_WIDTH + 1, top + 6, LEGEND_WIDTH - 2, 14))
+        legend.setAutoUpdateModel(False)
+        legend.model().rootGroup().clear()
+        node = legend.model().rootGroup().addLayer(layer)
+        node.setCustomProperty("legend/title-style", "hidden")
+        legend.attemptSetSceneRect(QRectF(MAP_WIDTH, top + 18, LEGEND_WIDTH, MAP_HEIGHT - 18))
+        for item in (view, legend, label):
+            layout.addLayoutItem(item)
+    return layout
+
+
+def main(folder: Path) -> None:
+    town.build(folder)
+    for algorithm, arguments in JOBS.items():
+        run(algorithm, arguments, folder)
+    project = QgsProject.instance()
+    shown = fill_project(project, folder)
+    widest = list(shown.values())[-1]
+    extent = widest.extent().buffered(15)
+    project.setCrs(widest.crs())
+    project.setFilePathStorage(Qgis.FilePathType.Relative)
+    project.viewSettings().setDefaultViewExtent(QgsReferencedRectangle(extent, widest.crs()))
+    layout = picture(project, shown, extent)
+    project.layoutManager().addLayout(layout)
+    settings = QgsLayoutExporter.ImageExportSettings()
+    settings.dpi = 110
+    failed = QgsLayoutExporter(layout).exportToImage(str(folder / "demo.png"), settings)
+    if failed != QgsLayoutExporter.ExportResult.Success or not project.write(
+        str(folder / "demo.qgz")
+    ):
+        sys.exit(f"The project or its picture could not be written to {folder}.")
+    project.clear()
+    print(f"\nOpen {folder / 'demo.qgz'} in QGIS, or look at {folder / 'demo.png'}.")
+
+
+if __name__ == "__main__":
+    application = QgsApplication([], True)
+    application.initQgis()
+    main(Path(sys.argv[1]).resolve())

@@ -1,0 +1,18 @@
+"""Run Python in a virtual environment that has GeoPandas and the test tools, and no QGIS."""
+
+import subprocess
+import sys
+
+from with_qgis import CACHE, CHECKOUT, pip_install
+
+if __name__ == "__main__":
+    folder = CACHE / "plain"
+    python, stamp = folder / "bin" / "python", folder / "installed.txt"
+    listed = (CHECKOUT / "tools" / "requirements.txt").read_text().splitlines()
+    wanted = [line for line in listed if not line.startswith(("#", "pytest-qgis"))]
+    wanted += ["geopandas>=1.0", "PyYAML"]
+    if not stamp.exists() or stamp.read_text() != str(wanted):
+        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        pip_install(python, *wanted)
+        stamp.write_text(str(wanted))
+    sys.exit(subprocess.call([python, *sys.argv[1:]]))
