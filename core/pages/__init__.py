@@ -1,0 +1,1 @@
+"""Self-contained web pages: a small kit, and the report of each job."""
