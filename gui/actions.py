@@ -76,7 +76,7 @@ class Actions(QObject):
 
     def _announce(self, layers: dict[str, Any]) -> None:
         review = layers.get("REVIEW")
-        if not is_review(review):
+        if review is None or not is_review(review):
             return
         self._withdraw_invitation()
         if self.panel and (self.panel.isUserVisible() or self.panel.run_bar.is_running):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 
@@ -21,6 +22,14 @@ def for_the_rest(case: Case, decision: str) -> Verdicts:
 
 def for_some(case: Case, chosen: Sequence[Member], decision: str, part: str = "") -> Verdicts:
     return _with(case, chosen, (decision, part))
+
+
+def for_several(case: Case, chosen: Sequence[Member], decision: str) -> Verdicts:
+    """Linked members get a part of their own, unless nobody else needs a decision."""
+    others = [member for member in _askable(case) if member not in chosen]
+    used = {member.answer.part for member in case.members} if case.waiting else set()
+    free = next(str(number) for number in count(1) if str(number) not in used)
+    return for_some(case, chosen, decision, free if others and decision == LINKED else "")
 
 
 def reopened(case: Case) -> Verdicts:
@@ -56,8 +65,9 @@ def _with(case: Case, chosen: Sequence[Member], verdict: tuple[str, str]) -> Ver
     """A case that was decided starts afresh."""
     verdicts = {m: m.answer[:2] for m in case.members} if case.waiting else reopened(case)
     verdicts.update(dict.fromkeys(chosen, verdict))
-    if _is_complete(verdicts):
-        # The review layer spells "a part of one" as `separate`.
+    # The review layer spells "a part of one" as `separate`. But while some context has no
+    # decision, the steward may have meant to add that to the part.
+    if all(decision for decision, _ in verdicts.values()):
         sizes = Counter(verdicts.values())
         for member, (decision, part) in verdicts.items():
             if decision == LINKED and part and sizes[decision, part] == 1:

@@ -1,5 +1,6 @@
 """The case in hand, on the map and in the panel's table."""
 
+from itertools import islice
 from typing import Any
 
 from qgis.PyQt.QtCore import QObject
@@ -12,6 +13,7 @@ from .neighbours import Surroundings
 from .overlay import Overlay, letter
 
 MOST_STRETCHED = 12
+MOST_NAMED = 8
 
 
 class CaseView(QObject):
@@ -73,8 +75,18 @@ class CaseView(QObject):
         places = self._chosen_places()
         self.overlay.choose(places)
         if places:
-            reason = self._members[places[0]].reason
-            is_shared = all(member.reason == reason for member in self._members)
-            self._form.reason.setPlainText(
-                reason if is_shared else f"{letter(places[0])}: {reason}"
-            )
+            self._form.reason.setPlainText(_reasons(self._members, places[0]))
+
+
+def _reasons(members: list[Member], chosen: int) -> str:
+    """Each reason once, with the members it is given for. The chosen member's comes first."""
+    letters: dict[str, list[str]] = {members[chosen].reason: []}
+    for place, member in enumerate(members):
+        letters.setdefault(member.reason, []).append(letter(place))
+    if len(letters) == 1:
+        return members[chosen].reason
+    lines = (
+        f"{', '.join(some[:MOST_NAMED])}{'…' if some[MOST_NAMED:] else ''}: {reason}"
+        for reason, some in letters.items()
+    )
+    return "\n".join(islice(lines, MOST_NAMED))

@@ -1,5 +1,6 @@
 """The cases in a review layer: which are open, and writing what a person decides."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -44,7 +45,8 @@ class Case:
 
     @property
     def reason(self) -> str:
-        return self.members[0].reason
+        """The one that most members share."""
+        return Counter(member.reason for member in self.members).most_common(1)[0][0]
 
     @property
     def waiting(self) -> list[Member]:

@@ -51,7 +51,7 @@ class Comparison(QAbstractTableModel):
                 self._decisions(),
                 Line(tr("Member"), ids),
                 *_measures([feature.geometry() for feature in features], layer),
-                *sorted(fields, key=lambda line: not line.differs),
+                *sorted(fields, key=_rank),
             ]
         self.endResetModel()
 
@@ -104,6 +104,11 @@ class Comparison(QAbstractTableModel):
             swatch.fill(QColor(MEMBERS[role(member)].colour))
             return swatch
         return None
+
+
+def _rank(line: Line) -> int:
+    """Two values that disagree say more than a value and a blank."""
+    return 2 if not line.differs else int(len(set(filter(None, line.cells))) < 2)
 
 
 def _bold() -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..algorithms.display.recipe import Recipe
+from ..algorithms.layers.place import Place
 from ..algorithms.provider import tr
 from ..core.errors import FeatureIdentityError
 from .answers import Verdicts, check, signed
@@ -22,6 +23,7 @@ class Desk(QObject):
     def __init__(self, layer: Any, parent: Any) -> None:
         super().__init__(parent)
         self.layer = layer
+        self.place = Place.of_layer(layer)
         self.cases = Cases(layer, self)
         self.listed = CaseList(self)
         self.case: Case | None = None
@@ -29,7 +31,12 @@ class Desk(QObject):
         self._visited: list[str] = []
         self._history: list[tuple[str, dict[Name, Answer]]] = []
         self.cases.reread.connect(self._relist)
+        layer.dataSourceChanged.connect(self._follow_move)
         self._relist()
+
+    @property
+    def is_lasting(self) -> bool:
+        return holds_decisions(self.layer, self.place)
 
     @property
     def row(self) -> int | None:
@@ -69,7 +76,8 @@ class Desk(QObject):
         try:
             check(self.case, verdicts)
         except FeatureIdentityError as error:
-            raise NotDone(tr("Not saved: a link needs at least two members.")) from error
+            advice = tr("Select several with Shift or Ctrl, or all with A. For one alone, press 0.")
+            raise NotDone(tr("Not saved: a link needs two members. {}").format(advice)) from error
         self._write(self.case, signed(verdicts, reviewer, note))
         if not self.case.waiting and (row := self.listed.next_open(self.row or 0)) is not None:
             self.go_to(self.listed.cases[row].case_id)
@@ -90,13 +98,16 @@ class Desk(QObject):
         self._show(case_id)
 
     def make_lasting(self) -> None:
-        if not holds_decisions(self.layer):
+        if not self.is_lasting:
             recipe = Recipe.on(self.layer)
             self.save_as(default_path(str(recipe.values.get("DATASET_ID", "")) if recipe else ""))
 
     def save_as(self, path: Path) -> None:
         keep(self.layer, path)
         self.cases.read()
+
+    def _follow_move(self) -> None:
+        self.place = Place.of_layer(self.layer)
 
     def _write(self, case: Case, answers: dict[Member, Answer]) -> None:
         changed = {member: new for member, new in answers.items() if new != member.answer}

@@ -30,7 +30,6 @@ from qgis.PyQt.QtWidgets import (
 from ..algorithms.provider import tr
 from .comparison import tooltip
 from .desk import Desk
-from .keeping import file_of, holds_decisions
 
 NO_FOCUS = Qt.FocusPolicy.NoFocus  # a click on a button leaves the keys working
 
@@ -43,7 +42,8 @@ class Form(QWidget):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.left = _label(bold=True)
-        self.list_decided = QCheckBox(tr("List decided cases"), focusPolicy=NO_FOCUS)
+        self.list_decided = QCheckBox(tr("List decided"), focusPolicy=NO_FOCUS)
+        self.fade = QCheckBox(tr("Fade the map"), checked=True, focusPolicy=NO_FOCUS)
         self.cases = QListView(uniformItemSizes=True)
         self.cases.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
@@ -51,9 +51,13 @@ class Form(QWidget):
         self.reason.setFrameShape(QFrame.Shape.NoFrame)
         self.reason.viewport().setAutoFillBackground(False)
         self.members = _member_table()
-        self.link = _button(tr("Link (L)"), tr("The members without a decision belong together"))
+        self.link = _button(
+            tr("Link (L)"),
+            tr("Link the selected members or, with one selected, all that are undecided"),
+        )
         self.separate = _button(
-            tr("Separate (S)"), tr("Each member without a decision stands alone")
+            tr("Separate (S)"),
+            tr("Separate the selected members or, with one selected, all that are undecided"),
         )
         self.back = _button(tr("Back (B)"), tr("Go to the case before"))
         self.skip = _button(tr("Skip (N)"), tr("Go to the next case"))
@@ -99,7 +103,7 @@ class Form(QWidget):
             self.commit,
             _box(QHBoxLayout, self.run, self.dialog, stretch=self.run),
         )
-        heading = _box(QHBoxLayout, self.left, self.list_decided, stretch=self.left)
+        heading = _box(QHBoxLayout, self.left, self.list_decided, self.fade, stretch=self.left)
         column = QVBoxLayout(self)
         column.setContentsMargins(4, 4, 4, 4)
         # The message lies above the buttons, so that they do not move from under the pointer.
@@ -138,10 +142,10 @@ class Form(QWidget):
         left, total = len(desk.cases.open), len(desk.cases.all)
         self.left.setText(tr("{:,} of {:,} left").format(left, total) if total else tr("No cases"))
         self.undo.setEnabled(desk.can_undo)
-        file = file_of(desk.layer)
-        self.saved_in.setToolTip(tooltip(str(file[0])) if file else "")
-        if holds_decisions(desk.layer):
-            name = file[0].name if file else desk.layer.name()
+        file = desk.place.path
+        self.saved_in.setToolTip(tooltip(str(file)) if file else "")
+        if desk.is_lasting:
+            name = file.name if file else desk.place.table
             self.saved_in.setText(tr("Saved as you go, in {}").format(name))
         else:
             self.saved_in.setText(tr("Your first decision moves this layer to a file."))

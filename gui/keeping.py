@@ -14,22 +14,18 @@ from qgis.core import (
     QgsVectorFileWriter,
 )
 
-from ..algorithms.display.recipe import is_temporary, local_file
+from ..algorithms.display.recipe import is_lasting
 from ..algorithms.display.stored import store_style
+from ..algorithms.layers.place import FILE, MEMORY, Place
 from ..algorithms.provider import tr
 from .cases import NotDone
 
 TABLE = "review"
 
 
-def file_of(layer: Any) -> tuple[Path, str] | None:
-    return local_file(layer.source()) if layer.providerType() == "ogr" else None
-
-
-def holds_decisions(layer: Any) -> bool:
+def holds_decisions(layer: Any, place: Place) -> bool:
     """Whether what is written to this layer will still be there tomorrow."""
-    file = file_of(layer)
-    if layer.providerType() == "memory" or (file and is_temporary(file[0])):
+    if place.provider == MEMORY or (place.provider == FILE and not is_lasting(place)):
         return False
     can = layer.dataProvider().capabilities()
     return bool(can & Qgis.VectorProviderCapability.ChangeAttributeValues)
@@ -54,18 +50,14 @@ def keep(layer: Any, path: Path) -> None:
     names = {layer.fields().at(place).name().casefold() for place in options.attributes}
     row_key = next(key for key in ("fid" + "_" * n for n in count()) if key not in names)
     options.layerOptions = [f"FID={row_key}"]
-    if (file := file_of(layer)) and file[0] == path:
-        return
-    if path.exists():
-        options.actionOnExistingFile = (
-            QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
-        )
+    if path.exists():  # it may hold other layers, or be a register
+        raise NotDone(tr("Nothing was saved: {} exists. Pick a new name.").format(path.name))
     if layer.isEditable() and not layer.commitChanges():
         raise NotDone(tr("Nothing was saved. {}").format(" ".join(layer.commitErrors())))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise _unwritable(path, str(error)) from error
+    except OSError as fault:
+        raise _unwritable(path, str(fault)) from fault
 
     shown = layer.subsetString()
     layer.setSubsetString("")  # a filter hides rows, and with them decisions

@@ -13,7 +13,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import pyqtSignal
 
 from ..algorithms.display.group import siblings
-from ..algorithms.display.recipe import Recipe, local_file
+from ..algorithms.display.recipe import Recipe
 from ..algorithms.provider import tr
 from ..core.review import CURRENT, PREVIOUS
 
@@ -33,7 +33,7 @@ class Surroundings:
                 continue
             if QgsProject.instance().mapLayer(source.layer_id):
                 self._ids[SIDE_OF_INPUT[name]] = source.layer_id
-            elif local_file(source.file):
+            elif source.has_file:
                 options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
                 self._own[SIDE_OF_INPUT[name]] = QgsVectorLayer(source.file, name, "ogr", options)
         if not self._ids and not self._own:

@@ -13,13 +13,14 @@ from qgis.core import (
     QgsRectangle,
     QgsUnitTypes,
 )
-from qgis.gui import QgsMapCanvasItem, QgsRubberBand
+from qgis.gui import QgsRubberBand
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, QPointF, QRectF, Qt
-from qgis.PyQt.QtGui import QColor, QPainter, QPen
+from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtGui import QColor
 
-from ..algorithms.display.looks import BLUE, GREY, ORANGE, YELLOW
+from ..algorithms.display.looks import BLUE, GREY, VERMILION, YELLOW
 from ..core.review import CONTEXT, CURRENT, PREVIOUS
+from .canvas_items import Badge, Badges, Veil
 from .cases import Member
 from .neighbours import NeighbourSearch, Surroundings
 
@@ -44,14 +45,14 @@ MEMBERS = {
     CONTEXT: Stroke("#555555", _Dash.DotLine, _Icon.ICON_DIAMOND, 2, 20, 25),
     "": Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 3, 12, 50),
     CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 5, 10, 45),
-    PREVIOUS: Stroke(ORANGE, _Dash.DashLine, _Icon.ICON_BOX, 3, 20, 45),
+    PREVIOUS: Stroke(VERMILION, _Dash.DashLine, _Icon.ICON_BOX, 3, 20),
 }
 NEIGHBOURS = {
     "": Stroke(GREY, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 6),
     CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 5),
-    PREVIOUS: Stroke(ORANGE, _Dash.DashLine, _Icon.ICON_BOX, 1, 9),
+    PREVIOUS: Stroke(VERMILION, _Dash.DashLine, _Icon.ICON_BOX, 1, 9),
 }
-CHOSEN = Stroke(YELLOW, _Dash.SolidLine, _Icon.ICON_CIRCLE, 12, 22, 90)
+CHOSEN = Stroke(YELLOW, _Dash.SolidLine, _Icon.ICON_CIRCLE, 12, 22)
 
 
 def role(member: Member) -> str:
@@ -67,6 +68,7 @@ class Overlay(QObject):
     def __init__(self, canvas: Any, parent: Any) -> None:
         super().__init__(parent)
         self._canvas = canvas
+        self._veil, self._fades = Veil(canvas), True
         self.neighbours = {side: self._band(stroke) for side, stroke in NEIGHBOURS.items()}
         self.chosen = self._band(CHOSEN)
         self.members = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
@@ -84,17 +86,18 @@ class Overlay(QObject):
         drawn = list(zip(members, self._shapes, strict=True))
         for name, band in self.members.items():
             _fill(band, [shape for member, shape in drawn if role(member) == name])
-        self._badges.set(
-            [
-                (_anchor(shape), letter(place), role(member))
-                for place, (member, shape) in enumerate(drawn[:MOST_BADGES])
-                if not shape.isEmpty()
-            ]
-        )
+        lettered = enumerate(drawn[:MOST_BADGES])
+        self._badges.set([_badge(n, m, shape) for n, (m, shape) in lettered if not shape.isEmpty()])
+        self.fade(self._fades)
         if self._zoom([shape for shape in self._shapes if not shape.isEmpty()]):
             self._search = NeighbourSearch(around.layers(), self._canvas.extent(), map_crs)
             self._search.found.connect(self._show_neighbours)
             QgsApplication.taskManager().addTask(self._search)
+
+    def fade(self, wanted: bool) -> None:
+        """Hatched results and imagery drown a case's outlines."""
+        self._fades = wanted
+        self._veil.setVisible(wanted and any(not shape.isEmpty() for shape in self._shapes))
 
     def choose(self, places: list[int]) -> None:
         _fill(self.chosen, [self._shapes[place] for place in places if place < len(self._shapes)])
@@ -106,10 +109,11 @@ class Overlay(QObject):
         for band in self._bands():
             band.reset()
         self._badges.set([])
+        self._veil.hide()
 
     def remove(self) -> None:
         self.clear()
-        for item in (*self._bands(), self._badges):
+        for item in (*self._bands(), self._badges, self._veil):
             sip.delete(item)
 
     def _bands(self) -> list[Any]:
@@ -144,47 +148,6 @@ class Overlay(QObject):
                 _fill(self.neighbours[side], found)
 
 
-class Badges(QgsMapCanvasItem):
-    """Each member's letter. Those on one spot line up beside each other."""
-
-    def __init__(self, canvas: Any) -> None:
-        super().__init__(canvas)
-        self._canvas = canvas
-        self._badges: list[tuple[Any, str, str]] = []
-        self.setZValue(100)
-
-    def set(self, badges: list[tuple[Any, str, str]]) -> None:
-        self._badges = badges
-        self.updatePosition()
-
-    def updatePosition(self) -> None:
-        self.prepareGeometryChange()
-        self.update()
-
-    def boundingRect(self) -> Any:
-        return QRectF(self._canvas.rect())
-
-    def paint(self, painter: Any, option: Any = None, widget: Any = None) -> None:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        font = painter.font()
-        font.setBold(True)
-        painter.setFont(font)
-        size = painter.fontMetrics().height() + 4
-        taken: list[Any] = []
-        for point, text, name in self._badges:
-            box = QRectF(0, 0, size * (1 + 0.4 * (len(text) - 1)), size)
-            box.moveBottomLeft(self.toCanvasCoordinates(point) + QPointF(8, -8))
-            while any(box.intersects(other) for other in taken):
-                box.translate(size / 2, 0)
-            taken.append(box)
-            corner = 2 if name == PREVIOUS else size / 2
-            painter.setPen(QPen(QColor("white"), 1.5))
-            painter.setBrush(QColor(MEMBERS[name].colour))
-            painter.drawRoundedRect(box, corner, corner)
-            painter.setPen(QColor("black" if name == PREVIOUS else "white"))
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
-
-
 def _moved(shape: Any, transform: Any) -> Any:
     try:
         shape.transform(transform)
@@ -193,20 +156,25 @@ def _moved(shape: Any, transform: Any) -> Any:
     return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
 
 
-def _anchor(shape: Any) -> Any:
+def _badge(place: int, member: Member, shape: Any) -> Badge:
     if shape.type() == Qgis.GeometryType.Line:
         point = shape.interpolate(shape.length() / 2)
     else:
         point = shape.pointOnSurface()
-    return shape.boundingBox().center() if point.isEmpty() else point.asPoint()
+    return Badge(
+        shape.boundingBox().center() if point.isEmpty() else point.asPoint(),
+        letter(place),
+        MEMBERS[role(member)].colour,
+        is_square=member.side == PREVIOUS,
+        is_beside=shape.type() != Qgis.GeometryType.Polygon,
+    )
 
 
 def _fill(band: Any, shapes: list[Any]) -> None:
     """A band draws one kind of geometry: that of the first shape."""
     shapes = [shape for shape in shapes if not shape.isEmpty()]
+    shapes = [shape for shape in shapes if shape.type() == shapes[0].type()]
     band.reset(shapes[0].type() if shapes else Qgis.GeometryType.Line)
     for shape in shapes:
-        if shape.type() == shapes[0].type():
-            band.addGeometry(shape, doUpdate=shape is shapes[-1])
-    band.updatePosition()
+        band.addGeometry(shape, doUpdate=shape is shapes[-1])
     band.show()

@@ -13,12 +13,12 @@ from qgis.PyQt.QtWidgets import QFileDialog
 
 from ..algorithms.provider import tr
 from ..core.review import LINKED, SEPARATE
-from .answers import Verdicts, for_some, for_the_rest, reopened
+from .answers import Verdicts, for_several, for_some, for_the_rest, reopened
 from .case_view import CaseView
 from .cases import Case, NotDone, is_review
 from .desk import Desk
 from .form import Form
-from .keeping import default_path, file_of
+from .keeping import default_path
 from .keys import Keys
 from .neighbours import Surroundings
 from .run_bar import RunBar
@@ -76,12 +76,14 @@ class ReviewPanel(QgsDockWidget):
     def _bind(self) -> None:
         form, key = self.form, Qt.Key
         commands: list[tuple[Any, Any, Callable[[Desk], None]]] = [
-            (key.Key_L, form.link, partial(self._decide_rest, LINKED)),
-            (key.Key_S, form.separate, partial(self._decide_rest, SEPARATE)),
+            (key.Key_L, form.link, partial(self._decide_together, LINKED)),
+            (key.Key_S, form.separate, partial(self._decide_together, SEPARATE)),
             (key.Key_N, form.skip, Desk.skip),
             (key.Key_Space, None, Desk.skip),
             (key.Key_B, form.back, Desk.back),
             (key.Key_U, form.undo, Desk.undo),
+            (key.Key_A, None, lambda _: form.members.selectAll()),
+            (key.Key_F, None, lambda _: form.fade.toggle()),
             (key.Key_C, form.reopen, partial(self._decide, reopened)),
             (key.Key_0, form.alone, partial(self._decide_chosen, SEPARATE, "")),
             (None, form.run, self.run_bar.run),
@@ -99,6 +101,7 @@ class ReviewPanel(QgsDockWidget):
         keys = Keys(bindings, self._canvas, self)
         for widget in (form.cases, form.members):
             widget.installEventFilter(keys)
+        form.fade.toggled.connect(self.view.overlay.fade)
         form.layers.activated.connect(self._pick_layer)
         form.list_decided.clicked.connect(self._list_decided)
         form.note.editingFinished.connect(self._save_note)
@@ -129,13 +132,15 @@ class ReviewPanel(QgsDockWidget):
         if desk.case and desk.case.case_id == case_id:
             self.view.choose_next(after=chosen[-1] if chosen and verdicts is not reopened else None)
 
-    def _decide_rest(self, decision: str, desk: Desk) -> None:
-        self._decide(lambda case: for_the_rest(case, decision), desk)
+    def _decide_together(self, decision: str, desk: Desk) -> None:
+        if len(chosen := self.view.chosen) > 1:
+            self._decide(lambda case: for_several(case, chosen, decision), desk)
+        else:
+            self._decide(lambda case: for_the_rest(case, decision), desk)
 
     def _decide_chosen(self, decision: str, part: str, desk: Desk) -> None:
-        chosen = [member for member in self.view.chosen if not member.is_context]
-        if not chosen:
-            raise NotDone(tr("Select a member that needs a decision."))
+        if not (chosen := self.view.chosen):
+            raise NotDone(tr("Select a member first."))
         self._decide(lambda case: for_some(case, chosen, decision, part), desk)
 
     def _save_note(self) -> None:
@@ -147,11 +152,9 @@ class ReviewPanel(QgsDockWidget):
                 self.form.say(str(refusal))
 
     def _save_as(self, desk: Desk) -> None:
-        file = file_of(desk.layer)
-        start = file[0].with_suffix(".gpkg") if file else default_path("")
-        name, _ = QFileDialog.getSaveFileName(
-            self, tr("Save Review Layer"), str(start), "GeoPackage (*.gpkg)"
-        )
+        start = default_path("")
+        title, unasked = tr("Save Review Layer"), QFileDialog.Option.DontConfirmOverwrite
+        name, _ = QFileDialog.getSaveFileName(self, title, str(start), "*.gpkg", options=unasked)
         if name:
             desk.save_as(Path(name if name.lower().endswith(".gpkg") else f"{name}.gpkg"))
 

@@ -23,12 +23,11 @@ from ..algorithms.display.recipe import (
     Destination,
     Input,
     Recipe,
-    local_file,
     selection_digest,
 )
+from ..algorithms.layers.place import Place
 from ..algorithms.provider import tr
 from .cases import NotDone
-from .keeping import file_of
 
 
 def algorithm_named(name: str) -> Any:
@@ -39,11 +38,9 @@ def parameters_for(recipe: Recipe, review: Any) -> tuple[dict[str, Any], list[st
     """Also the names of the inputs that cannot be had as they were."""
     sources = {name: _source(source) for name, source in recipe.inputs.items()}
     parameters = recipe.values | {name: each for name, each in sources.items() if each}
-    parameters |= {"DECISIONS": whole(review), "FAIL_ON_REVIEW": False}
-    file = file_of(review)
-    places = recipe.destinations | {
-        "REVIEW": Destination(str(file[0]), file[1]) if file else Destination()
-    }
+    file = Place.of_layer(review)
+    parameters |= {"DECISIONS": _whole(review, file), "FAIL_ON_REVIEW": False}
+    places = recipe.destinations | {"REVIEW": Destination.at(file)}
     for name, place in _next_run(places).items():
         definition = algorithm_named(recipe.algorithm).parameterDefinition(name)
         if definition and definition.type() == "sink":
@@ -55,10 +52,10 @@ def parameters_for(recipe: Recipe, review: Any) -> tuple[dict[str, Any], list[st
     return parameters, [name for name, each in sources.items() if not each]
 
 
-def whole(review: Any) -> str:
+def _whole(review: Any, file: Place) -> str:
     """The review layer as a parameter, without a filter that would hide decisions."""
-    if file := file_of(review):
-        return f"{file[0]}|layername={file[1]}" if file[1] else str(file[0])
+    if file.path:
+        return file.source
     if review.subsetString():
         raise NotDone(tr("Clear the review layer's filter first: it may hide decisions."))
     return review.id()
@@ -68,7 +65,7 @@ def _source(source: Input) -> Any:
     layer = QgsProject.instance().mapLayer(source.layer_id)
     if source.selection and not (layer and selection_digest(layer) == source.selection):
         return None
-    found = source.layer_id if layer else source.file if local_file(source.file) else None
+    found = source.layer_id if layer else source.file if source.has_file else None
     if not found or not (source.selection or source.expression or source.limit >= 0):
         return found
     definition = QgsProcessingFeatureSourceDefinition(found, bool(source.selection), source.limit)

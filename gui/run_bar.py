@@ -98,7 +98,7 @@ class RunBar(QObject):
         if node is not None:
             _put_away(node)
         done = tr("The job ran again. Open cases: {:,}.").format(results["REVIEW_COUNT"])
-        if results.get("COMMITTED"):
+        if results.get("COMMITTED_COUNT"):
             done = tr("The vintage is committed to the register.")
         self._form.say("\n".join([done, *warnings[:MOST_WARNINGS]]))
 

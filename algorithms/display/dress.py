@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from qgis.core import Qgis, QgsField, QgsFields, QgsMemoryProviderUtils
+from qgis.core import Qgis, QgsField, QgsFields, QgsGeometry, QgsMemoryProviderUtils
 from qgis.PyQt.QtCore import QMetaType
 
 from ...core.table import Table
@@ -35,7 +35,17 @@ class Dress:
         fields = QgsFields()
         for name in table.content.names:
             fields.append(QgsField(name, QMetaType.Type.QString))
-        shape = Qgis.WkbType(table.geometry.wkb_type) if table.geometry else Qgis.WkbType.NoGeometry
-        layer = QgsMemoryProviderUtils.createMemoryLayer(self.output, fields, shape)
+        layer = QgsMemoryProviderUtils.createMemoryLayer(self.output, fields, _wkb_type(table))
         self.put_on(layer)
         return layer
+
+
+def _wkb_type(table: Table) -> Any:
+    """QGIS opens a table of no declared type as the type of its first geometry."""
+    if table.geometry is None:
+        return Qgis.WkbType.NoGeometry
+    if table.geometry.wkb_type:
+        return Qgis.WkbType(table.geometry.wkb_type)
+    first = QgsGeometry()
+    first.fromWkb(next(filter(None, table.geometry.wkb), b""))
+    return first.wkbType()

@@ -16,10 +16,10 @@ BOTTOM_TO_TOP = (
     "KEY_CHANGES",
     "UNRESOLVED",
     "PREVIOUS_OUTPUT",
-    "OUTPUT",
-    "CHANGES",
     "ABSORBED",
     "MATCHES",
+    "OUTPUT",
+    "CHANGES",
     "PROBLEMS",
     "REVIEW",
 )

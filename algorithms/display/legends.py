@@ -32,17 +32,17 @@ STATUSES = {
     "survivor": Look("Survivor of a merge", BLUE, "square", "horizontal", size=2.6),
     "unique": Look("Unique", GREY, "circle", quiet=True),
 }
-REGISTERED = {
-    "live": Look("Live", BLUE, "circle"),
-    "retired": EVENTS["retired"],
-    "absorbed": Look("Absorbed", ORANGE, "triangle", "vertical"),
+LINEAGE = {
+    "self": Look("The traced identifier", VERMILION, "star", "diagonal_x", size=4.4),
+    "ancestor": Look("Ancestor", ORANGE, "square", "f_diagonal", "dash"),
+    "descendant": Look("Descendant", BLUE, "circle"),
 }
 SETTLED = {
     DECIDED: Look("Decided", GREEN, "diamond", dash="dash dot", hollow=True, size=5.5),
     CONTEXT: Look("Context", GREY, "hexagon", dash="dot", hollow=True, size=5),
 }
 SIDES = {
-    PREVIOUS: Look("Open, previous", ORANGE, "square", dash="dash", hollow=True, size=5),
+    PREVIOUS: Look("Open, previous", VERMILION, "square", dash="dash", hollow=True, size=5),
     CURRENT: Look("Open, current", BLUE, "circle", hollow=True, size=5.5),
 }
 OPEN_CASE = Look("Open", VERMILION, "circle", hollow=True, size=5.5)
@@ -74,8 +74,8 @@ def legend_for(output: str, ours: Collection[str], has_sides: bool) -> Legend | 
         return Legend(state, {OPEN: OPEN_CASE, DECIDED: SETTLED[DECIDED]})
     if "dedup_status" in ours:
         return Legend("dedup_status", STATUSES)
-    if "status" in ours:
-        return Legend("status", REGISTERED)
+    if "relation" in ours:
+        return Legend("relation", LINEAGE)
     if "event" not in ours:
         return None
     hidden = {"retained"} if output == "CHANGES" else {"retired"}

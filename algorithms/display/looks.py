@@ -68,9 +68,9 @@ def _line(look: Look) -> Any:
 def _fill(look: Look) -> Any:
     fill = QgsFillSymbol.createSimple(
         {
-            "color": _tint(look.colour, 0 if look.hollow else 30 if look.quiet else 80),
+            "color": _tint(look.colour, 0 if look.hollow else 25 if look.quiet else 45),
             "outline_color": look.colour,
-            "outline_width": "0.1" if look.quiet else "0.7" if look.hollow else "0.4",
+            "outline_width": "0.1" if look.quiet else "0.5" if look.hollow else "0.25",
             "outline_style": look.dash,
         }
     )

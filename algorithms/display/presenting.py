@@ -20,7 +20,7 @@ def present(run: "Run", written: "Mapping[str, Written]") -> None:
     """Store a style in each GeoPackage, and prepare the layers that QGIS is going to load."""
     declared = {name: run.algorithm.columns.get(name, ()) for name in written}
     has_sides = run.algorithm.parameterDefinition("CURRENT") is not None
-    report = written["REPORT"].table.rows()[0] if "REPORT" in written else {}
+    report = run.outcome["REPORT"].rows()[0] if run.outcome and _is_shown(run, written) else {}
     group = None
     for name, output in written.items():
         ours = frozenset(field.name for field in declared[name])
@@ -33,6 +33,12 @@ def present(run: "Run", written: "Mapping[str, Written]") -> None:
             group = group or Group(_title(run), links(_identifier(report)))
             details = run.context.layerToLoadOnCompletionDetails(output.destination)
             group.expect(name, details, dress.put_on)
+
+
+def _is_shown(run: "Run", written: "Mapping[str, Written]") -> bool:
+    """Only then is the report worth building: it takes a digest of every input."""
+    loaded = (run.context.willLoadLayerOnCompletion(each.destination) for each in written.values())
+    return "REVIEW" in written or any(loaded)
 
 
 def _identifier(report: dict[str, Any]) -> str | None:

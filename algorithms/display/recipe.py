@@ -19,6 +19,8 @@ from qgis.core import (
     QgsProviderRegistry,
 )
 
+from ..layers.place import MEMORY, Place
+
 if TYPE_CHECKING:
     from ..run import Run
 
@@ -33,6 +35,10 @@ class Input:
     limit: int = -1
     expression: str = ""
 
+    @property
+    def has_file(self) -> bool:
+        return bool(self.file) and Path(self.file.partition("|")[0]).exists()
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -40,6 +46,10 @@ class Destination:
 
     path: str = ""
     table: str = ""
+
+    @classmethod
+    def at(cls, place: Place) -> "Destination":
+        return cls(str(Path(place.address).absolute()), place.table) if is_lasting(place) else cls()
 
 
 @dataclass(frozen=True)
@@ -55,8 +65,10 @@ class Recipe:
         for definition in run.algorithm.parameterDefinitions():
             name = definition.name()
             if definition.isDestination():
-                if name in run.destinations:
-                    destinations[name] = _destination(run.destinations[name])
+                if name in run.written:
+                    destinations[name] = Destination.at(run.written[name].place)
+                elif name in run.destinations:
+                    destinations[name] = Destination.at(Place.of_file(Path(run.destinations[name])))
             elif name in run.sources and name != "DECISIONS":
                 inputs[name] = _input(run.parameters[name], run.context)
             elif run.has(name) and name != "DECISIONS":
@@ -79,25 +91,9 @@ class Recipe:
         layer.setCustomProperty(PROPERTY, json.dumps(asdict(self), default=lambda null: None))
 
 
-def local_file(source: str) -> tuple[Path, str] | None:
-    """The file and the layer name in an OGR source. None for a database, a service or memory."""
-    parts = QgsProviderRegistry.instance().decodeUri("ogr", source)
-    path = Path(parts.get("path") or "")
-    # Unlike Path.exists, this is False for a connection string too long to be a file's name.
-    if path.name and os.path.exists(path):  # noqa: PTH110
-        return path.absolute(), parts.get("layerName") or ""
-    return None
-
-
-def is_temporary(path: Path) -> bool:
-    return path.is_relative_to(QgsProcessingUtils.tempFolder())
-
-
-def _destination(written: str) -> Destination:
-    found = local_file(written)
-    if found is None or is_temporary(found[0]):
-        return Destination()
-    return Destination(str(found[0]), found[1])
+def is_lasting(place: Place) -> bool:
+    """Whether it is a file, and not one that Processing deletes when QGIS ends."""
+    return bool(place.path and not place.path.is_relative_to(QgsProcessingUtils.tempFolder()))
 
 
 def selection_digest(layer: Any) -> str:
@@ -130,9 +126,10 @@ def _input(value: Any, context: Any) -> Input:
     if layer is None:
         return Input("", _file(value), "", limit, expression)
     in_project = context.project() and context.project().mapLayer(layer.id())
+    from_earlier_step = layer.providerType() == MEMORY  # of a model, which may yet load it
     # An id starts with the layer's name, which outside a project may be its connection string.
     return Input(
-        layer.id() if in_project else "",
+        layer.id() if in_project or from_earlier_step else "",
         _file(layer.source()) if layer.providerType() == "ogr" else "",
         selection_digest(layer) if is_selection else "",
         limit,
@@ -141,12 +138,11 @@ def _input(value: Any, context: Any) -> Input:
 
 
 def _file(source: str) -> str:
-    found = local_file(source)
-    if found is None:
-        return ""
+    """Open options are left out: they too can hold a password."""
     registry = QgsProviderRegistry.instance()
     parts = registry.decodeUri("ogr", source)
-    kept = ("layerName", "layerId", "subset", "geometryType")
-    return registry.encodeUri(
-        "ogr", {k: parts[k] for k in kept if k in parts} | {"path": str(found[0])}
-    )
+    # Unlike Path.exists, this is False for a connection string too long to be a file's name.
+    if not os.path.exists(parts.get("path") or ""):  # noqa: PTH110
+        return ""
+    kept = {k: parts[k] for k in ("layerName", "layerId", "subset", "geometryType") if k in parts}
+    return registry.encodeUri("ogr", kept | {"path": str(Path(parts["path"]).absolute())})

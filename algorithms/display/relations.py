@@ -17,12 +17,12 @@ def links(identifier: str | None) -> list[Link]:
         Link("Crosswalk rows", "OUTPUT", "stable_id", "CROSSWALK", "successor_id"),
         Link("Crosswalk rows", "PREVIOUS_OUTPUT", "stable_id", "CROSSWALK", "predecessor_id"),
         Link("Crosswalk rows", "CHANGES", "event_id", "CROSSWALK", "event_id"),
+        Link("Merge records", "ABSORBED", "survivor_id", "MATCHES", "survivor_id"),
         Link("Case members", "OUTPUT", "case_id", "REVIEW", "case_id"),
     ]
     if identifier:
         found += [
             Link("Merge records", "OUTPUT", identifier, "MATCHES", "survivor_id"),
             Link("Absorbed records", "OUTPUT", identifier, "ABSORBED", "survivor_id"),
-            Link("Merge record", "ABSORBED", identifier, "MATCHES", "absorbed_id"),
         ]
     return found

@@ -1,0 +1,51 @@
+"""The plugin in the real QGIS window: the ways into the panel, unloading and reloading."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from qgis.core import Qgis
+
+from feature_identity.tools.screenshots import ON_OWN_DISPLAY, window_command
+
+
+@pytest.fixture(scope="module")
+def seen(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("window")
+    command = window_command(folder, Path(__file__).with_name("window_steps.py"))
+    variables = {"SEEN": f"{folder}/seen.json", "QT_QPA_PLATFORM": "xcb"}
+    if shutil.which("xvfb-run"):
+        command = [*ON_OWN_DISPLAY, *command]
+    elif Qgis.versionInt() >= 34400:
+        variables |= {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": "none"}  # it insists on a DISPLAY
+    else:
+        pytest.skip("this QGIS cannot open its window off screen, and xvfb-run is not installed")
+    done = subprocess.run(
+        command, env=os.environ | variables, cwd=folder, capture_output=True, text=True, timeout=180
+    )
+    assert done.returncode == 0, done.stderr
+    found = json.loads((folder / "seen.json").read_text())
+    assert found["errors"] == []
+    return found
+
+
+def test_a_run_invites_to_review_and_s_decides_instead_of_snapping(seen):
+    assert (seen["left"], seen["snapping"]) == ("1 of 3 left", False)
+
+
+def test_running_again_shows_the_new_result_and_hides_the_old(seen):
+    assert seen["groups"] == {"Duplicates: flats": False, "Duplicates: flats (2)": True}
+    assert seen["listed_after_run"] == 1
+
+
+def test_the_dialog_opens_with_the_parameters_and_the_decisions(seen):
+    assert seen["dialog"] == [1, True]
+
+
+def test_unloading_leaves_nothing_behind_and_the_plugin_loads_again(seen):
+    assert seen["unloaded"] == seen["bare"]
+    assert seen["modules_left"] == []
+    assert seen["left_after_reload"] == "3 of 3 left"
