@@ -4,7 +4,7 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterString
 
-from ..core.progress import phase
+from ..core.progress import phase, warn
 from ..core.vintage.fields import STABLE_ID
 from ..core.vintage.job import match_vintages
 from . import vintage_parameters as shared
@@ -82,6 +82,11 @@ class MatchVintages(Job):
             previous_id_field=run.text("PREVIOUS_ID_FIELD") or None,
             previous_key_fields=tuple(run.fields("PREVIOUS_KEY_FIELD")),
         )
+        if not options.previous_id_field and not run.wants("PREVIOUS_OUTPUT"):
+            warn(
+                "The previous layer is numbered first, and the crosswalk refers to those numbers. "
+                "Ask for PREVIOUS_OUTPUT to keep them."
+            )
         previous, current = run.table("PREVIOUS", 0.08), run.table("CURRENT", 0.08)
         name, decisions = self.dataset_id(run, current), self.decisions(run)
         coverage = shared.coverage(run)

@@ -11,7 +11,7 @@ from .ledger import Ledger, Reason
 from .measure import Measure, Pairs, pair_codes, rounded
 from .sets import Sets, equal_rows, first_on_spots, lowest
 
-MAX_CONTEXT = 20  # settled features on one spot; a taller stack would bury the case
+MAX_CONTEXT = 20  # settled features on one spot; of a taller stack, a case shows the first
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ def gather_cases(ledger: Ledger, measure: Measure) -> Cases:
     sets = Sets.of(members, Pairs.joined([measure.partners, missed]), measure)
     groups[members] = sets.labels
 
-    member, other, shares = _covers(ledger, measure, members, groups)
+    member, other, shares = _covers(ledger, measure, members, groups, vouched)
     taken = rounded(shares) > rounded(1 - measure.options.part_of_ratio + measure.slack(member))
     shown = ledger.in_events_of(other[taken]) & ~ledger.having(AMBIGUOUS)
     ledger.doubt(np.flatnonzero(shown & ~vouched), Reason.TAKEN_IN)
@@ -69,7 +69,7 @@ def _vouched_for(ledger: Ledger) -> Mask:
 
 
 def _covers(
-    ledger: Ledger, measure: Measure, members: Ints, groups: Ints
+    ledger: Ledger, measure: Measure, members: Ints, groups: Ints, vouched: Mask
 ) -> tuple[Ints, Ints, Floats]:
     """Rows of a member, a set of the other vintage, and the share of the first that it covers."""
     first = first_on_spots(members, measure)
@@ -81,7 +81,9 @@ def _covers(
 
     settled = np.flatnonzero(~ledger.having(AMBIGUOUS) & np.isin(measure.spots, others))
     heights = np.bincount(measure.spots[settled])[measure.spots[settled]]
-    standing = np.append(settled[heights <= MAX_CONTEXT], first[first >= 0])
+    leads = first_on_spots(settled, measure)[measure.spots[settled]] == settled
+    worth_showing = (heights <= MAX_CONTEXT) | leads | ~vouched[settled]
+    standing = np.append(settled[worth_showing], first[first >= 0])
     rows, found = equal_rows(others, measure.spots[standing])
     codes = pair_codes(first[spots[rows]], groups[standing[found]])
     codes, pair = np.unique(codes, return_inverse=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Ints, combine
-from ..progress import checkpoint
+from ..progress import checkpoint, warn
 from ..text import shared_codes
 from .coverage import Coverage
 from .events import (
@@ -26,6 +26,11 @@ from .sets import Sets, equal_rows, side_counts
 def matched_by_id(features: Features) -> tuple[Ints, Ints]:
     codes = features.joined(*shared_codes(features.previous.ids, features.current.ids))
     old, new = equal_rows(codes[: features.first_new], codes[features.first_new :])
+    if not len(old) and features.first_new and features.brings_id.any():
+        warn(
+            "No value of CURRENT_ID_FIELD is an identifier of the previous vintage. If these are "
+            "the source's own codes, name the field as CURRENT_KEY_FIELD instead."
+        )
     return old, new + features.first_new
 
 

@@ -8,7 +8,7 @@ from ..digest import content_digest, mix
 from ..errors import FeatureIdentityError
 from ..frame import Frame
 from ..host import Host
-from ..progress import chunks, warn
+from ..progress import chunks, in_parallel, warn
 from ..shapes import measure, parse
 from ..table import Geometry, Table
 from .areas import shared_areas
@@ -32,8 +32,10 @@ class Coverage:
             )
         if not polygons.all():
             warn(f"{np.sum(~polygons):,} features of COVERAGE are not usable as polygons.")
-        order = np.argsort(shapes.hashes[polygons])
-        self._area = shapely.union_all(shapes.geometries[polygons][order])
+        west_to_east = np.lexsort([shapes.hashes[polygons], shapes.bounds[polygons, 0]])
+        parts = shapes.geometries[polygons][west_to_east]
+        strips = in_parallel(lambda rows: shapely.union_all(parts[rows]), len(parts), 2048)
+        self._area = shapely.union_all(list(strips))
         shapely.prepare(self._area)
 
     def outside(self, shapes: Objects) -> Mask:

@@ -7,6 +7,8 @@ import numpy as np
 from ..arrays import Ints, Objects, objects
 from ..decisions import Decisions, conflict
 from ..digest import mix, text_hashes
+from ..errors import some_of
+from ..progress import warn
 from ..review import LINKED, Members, Rulings, case_ids
 from .cases import Cases
 from .classify import link
@@ -55,6 +57,13 @@ def review(cases: Cases, ledger: Ledger, measure: Measure, decisions: Decisions)
     members = Members(ids, names, reasons(cases, ledger, measure), sides, cases.context)
     found = Review(shown, members, decisions.rulings(members))
     decisions.warn_of_lapsed(ids)
+    still_open = ~found.rulings.decided
+    if unseen := set(ids[still_open]) - set(ids[features.is_new[shown]]):
+        warn(
+            f"OUTPUT has no row for the open cases {some_of(sorted(unseen))}, whose members are "
+            "all previous features. Decide them before you build on it, or their identifiers end "
+            "without a record."
+        )
     _apply(found, _ruled_rows(found, cases, ledger), ledger, measure)
     return found
 

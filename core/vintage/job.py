@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..decisions import Decisions
-from ..delivery import Delivery, prepare, require_identifier
+from ..delivery import Delivery, require_identifier
 from ..digest import canonical_json, run_id
 from ..frame import Frame
 from ..host import Host
@@ -30,6 +30,7 @@ from .options import MatchOptions
 from .outputs import Outputs
 from .points import Points
 from .polygons import Polygons
+from .preparing import prepare_both
 from .result import Result
 
 
@@ -48,7 +49,7 @@ def match_vintages(
     _check_inputs(previous, current, options)
     with phase(0.4, "Preparing both vintages"):
         with phase(0.85):
-            frame, (old, new) = prepare([previous, current], options.crs, host)
+            frame, old, new = prepare_both(previous, current, options.crs, host)
         dimension = common_dimension(old, new)
         features = _features(
             of_one_kind(old, dimension), of_one_kind(new, dimension), options, mint

@@ -65,7 +65,8 @@ def links(ledger: Ledger, measure: Measure) -> Links:
 def _within_groups(members: Ints, ledger: Ledger) -> tuple[Ints, Ints]:
     is_new = ledger.features.is_new[members]
     old, new = members[~is_new], members[is_new]
-    check_pair_count(side_counts(ledger.group[members], is_new)[1][~is_new].sum(), len(members))
+    _, successors = side_counts(ledger.group[members], is_new)
+    check_pair_count(int(successors[~is_new].sum()), len(members))
     left, right = equal_rows(ledger.group[old], ledger.group[new])
     return old[left], new[right]
 

@@ -42,16 +42,21 @@ class Polygons(Measure):
             return 0.0
         differences = self.sizes[pairs.old] * (1 - pairs.old_to_new)
         differences += self.sizes[pairs.new] * (1 - pairs.new_to_old)
+        if np.median(differences) == 0:
+            return 0.0
         perimeters = (self._perimeters[pairs.old] + self._perimeters[pairs.new]) / 2
         return float(f"{2 * np.median(differences / perimeters):.6g}")
 
     def slack(self, features: Ints) -> Floats:
+        if self.tolerance == 0:
+            return super().slack(features)
         slack = self.tolerance * self._perimeters[features] / (2 * self.sizes[features])
         return np.asarray(np.minimum(slack, MAX_SLACK))
 
     @cached_property
     def partners(self) -> Pairs:
-        pairs = self._measured(*self._candidates(*self.spots_of(), 0.5, share=0.4), share=0.5)
+        old, new = self._candidates(*self.spots_of(), 0.5, share=0.4)
+        pairs = self._measured(old, new, share=0.5)
         return Pairs.joined([pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0.5)])
 
     def touching(self, features: Ints) -> Pairs:

@@ -12,8 +12,10 @@ import shapely
 
 from ..arrays import Floats, Ints, Objects
 
-MAX_EDGE_PAIRS = 4096  # beyond about this many, GEOS is the faster
-_EDGE_PAIRS_AT_ONCE = 250_000
+MAX_EDGE_PAIRS = 400_000  # beyond about this many, GEOS is the faster
+_EDGE_PAIRS_AT_ONCE = 400_000
+# Rings of about the same number of vertices are padded to one of these, and go together.
+_WIDTHS = np.array([5, 9, 13, 19, 33, *(2 ** np.arange(6, 18))])
 
 
 def single_rings(polygons: Objects) -> Objects:
@@ -37,13 +39,14 @@ def ring_overlaps(rings: Objects, first: Ints, second: Ints) -> Floats:
         places = starts[which] + np.minimum(np.arange(width)[:, None], counts[which] - 1)
         return x[places] - x[origin], y[places] - y[origin]
 
-    widths = (counts + 2) // 4 * 4 + 1  # rings of about the same size go together
-    kinds = widths[first] * MAX_EDGE_PAIRS + widths[second]
+    widths = np.searchsorted(_WIDTHS, counts)
+    kinds = widths[first] * len(_WIDTHS) + widths[second]
     areas = np.empty(len(first))
     for kind in np.unique(kinds).tolist():
-        left, right = divmod(kind, MAX_EDGE_PAIRS)
+        left, right = _WIDTHS[list(divmod(kind, len(_WIDTHS)))].tolist()
         alike = np.flatnonzero(kinds == kind)
-        for rows in np.array_split(alike, len(alike) * left * right // _EDGE_PAIRS_AT_ONCE + 1):
+        size = _EDGE_PAIRS_AT_ONCE // (left * right) + 1
+        for rows in np.split(alike, range(size, len(alike), size)):
             origin = starts[first[rows]]
             areas[rows] = _overlaps(
                 *vertices(first[rows], left, origin), *vertices(second[rows], right, origin)

@@ -10,6 +10,7 @@ from ..progress import checkpoint, in_parallel
 
 _PIECES = 1_000_000  # into which long segments may always be cut, to keep their boxes small
 Vectors = np.ndarray  # of complex numbers, x + iy: dividing by a direction turns it onto the x axis
+Stretch = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Segments:
     ahead: Floats
     first_share: Floats  # how far along its whole line it starts and ends, from 0 to 1
     last_share: Floats
+    upright: complex  # the turn that lays most of the layer's length along the axes
 
     @classmethod
     def of(cls, lines: Objects, distance: float) -> "Segments":
@@ -30,9 +32,7 @@ class Segments:
         along = np.append(0, np.cumsum(np.abs(np.diff(xy)) * (np.diff(part) == 0)))
         steps = np.diff(along)
         vertex = np.flatnonzero(steps > 0)
-        # The box of a long diagonal would meet every other's.
-        longest = max(25 * distance, along[-1] / max(_PIECES, 2 * len(vertex)))
-        cuts = np.ceil(steps[vertex] / longest).astype(np.int64)
+        cuts, upright = _cuts(xy[vertex + 1] - xy[vertex], distance)
         vertex, length = np.repeat(vertex, cuts), np.repeat(steps[vertex] / cuts, cuts)
         skipped = ranges(np.zeros(len(cuts), np.int64), cuts) * length
         direction = xy[vertex + 1] - xy[vertex]
@@ -61,11 +61,13 @@ class Segments:
             ahead=end - position - length + endless,
             first_share=(position - line_begin) / (line_end - line_begin),
             last_share=(position + length - line_begin) / (line_end - line_begin),
+            upright=upright,
         )
 
     def boxes(self, rows: Ints, margin: float) -> Floats:
-        start = self.start[rows]
-        end = start + self.direction[rows] * self.length[rows]
+        """In the turned frame, where they are thinnest."""
+        start = self.start[rows] * self.upright
+        end = start + self.direction[rows] * self.upright * self.length[rows]
         xy = [np.column_stack([point.real, point.imag]) for point in (start, end)]
         return np.hstack([np.minimum(*xy) - margin, np.maximum(*xy) + margin])
 
@@ -88,11 +90,11 @@ class Segments:
             _within(start.imag, step.imag, -distance, distance),
         )
         # A bend leaves a wedge that is beside neither of its segments, so their ends are round.
-        stretches = [beside, *(_near(start - end, step, distance) for end in (0, length))]
-        near = (
-            np.min([np.where(low <= high, low, np.inf) for low, high in stretches], axis=0),
-            np.max([np.where(low <= high, high, -np.inf) for low, high in stretches], axis=0),
+        lows, highs = zip(
+            beside, *(_near(start - end, step, distance) for end in (0, length)), strict=True
         )
+        real = np.less_equal(lows, highs)
+        near = np.where(real, lows, np.inf).min(axis=0), np.where(real, highs, -np.inf).max(axis=0)
         before_ends = _within(
             start.real, step.real, -self.behind[other], length + self.ahead[other]
         )
@@ -126,14 +128,20 @@ def _vertices(lines: Objects, distance: float) -> tuple[Vectors, Ints, Ints, Mas
     return xy[:, 0] + 1j * xy[:, 1], part, owners, shapely.is_closed(parts)
 
 
+def _cuts(steps: Vectors, distance: float) -> tuple[Ints, complex]:
+    """The box of a long diagonal meets every other's. So turn the layer, and cut what is left."""
+    upright = complex(np.exp(-0.25j * np.angle(np.sum(steps**4 / np.abs(steps) ** 2))))
+    turned = steps * upright
+    widths = np.minimum(np.abs(turned.real), np.abs(turned.imag))
+    widest = max(25 * distance, widths.sum() / max(_PIECES, 2 * len(steps)))
+    return (widths // widest).astype(np.int64) + 1, upright
+
+
 def _extent(groups: Ints, position: Floats, length: Floats) -> tuple[Floats, Floats]:
     """Where each segment's part or line begins and ends."""
     starts, counts = runs(groups)
     ends = (position + length)[starts + counts - 1]
     return np.repeat(position[starts], counts), np.repeat(ends, counts)
-
-
-Stretch = tuple[Floats, Floats]
 
 
 def _both(first: Stretch, second: Stretch) -> Stretch:
