@@ -111,7 +111,7 @@ class UpdateRegister(Job):
             run.refusal = FeatureIdentityError(
                 "REVIEW_PENDING",
                 f"Open review cases: {counts['REVIEW_COUNT']:,}. Nothing was committed, and the "
-                "output files were kept. Decide the cases in REVIEW, and give it back as DECISIONS.",
+                "output files were kept. Decide them in REVIEW, and give it back as DECISIONS.",
             )
         elif run.flag("COMMIT") and basis.committed is None:
             added = _commit(run, path, proposal)

@@ -1,6 +1,6 @@
 """Values on their way into and out of SQL, with nothing lost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -23,6 +23,7 @@ _SQL_TYPES = {
     Kind.DATETIME: "DATETIME",
     Kind.BINARY: "BLOB",
 }
+_IN_HEX = "\x01"
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64, 0, 0, 0)
 
 
@@ -36,6 +37,10 @@ def cells_of(field: Field, column: str) -> str:
         return f"ifnull(substr({column}, 4), x'')"
     if field.kind is Kind.BINARY:
         return f"CASE WHEN {column} NOTNULL THEN hex({column}) END"
+    if field.kind is Kind.TEXT:
+        # GDAL would end a text at a NUL character.
+        awkward = f"instr(CAST({column} AS BLOB), x'00') OR unicode({column}) = {ord(_IN_HEX)}"
+        return f"CASE WHEN {awkward} THEN char({ord(_IN_HEX)}) || hex({column}) ELSE {column} || '' END"
     # A number must stay a bare column: GDAL types an expression by its first value.
     return column if field.kind.numeric else f"CAST({column} AS TEXT)"
 
@@ -76,26 +81,25 @@ def _features(result: Any, count: int) -> Iterator[list[Any]]:
 
 def _column(field: Field, cells: Any) -> Column:
     null, values = np.ma.getmaskarray(cells), np.ma.getdata(cells)
-    if field.kind.numeric and values.dtype != object:
+    if field.kind.numeric and values.dtype == object:
+        return Column.of(field, values)
+    if field.kind.numeric:
         return Column(field, np.where(null, 0, values).astype(field.kind.dtype), null.copy())
     if field is SHAPE:
         return Column.of(field, apply(_wkb, values))
     codes, distinct = factorize(np.where(null, np.array(None), values.astype(object)))
-    distinct = apply(lambda cell: _value(cell, field.kind), distinct)
-    return Column.of(field, distinct[codes])
+    return Column.of(field, apply(_READERS.get(field.kind, _text), distinct)[codes])
 
 
-def _value(cell: Any, kind: Kind) -> Any:
-    if cell is None:
-        return None
-    cell = cell.decode() if isinstance(cell, bytes) else cell
-    return (
-        bytes.fromhex(cell)
-        if kind is Kind.BINARY
-        else cell == "1"
-        if kind is Kind.BOOLEAN
-        else cell
-    )
+def _text(cell: str | bytes | None) -> Any:
+    text = cell.decode() if isinstance(cell, bytes) else cell
+    return bytes.fromhex(text[1:]).decode() if text and text[0] == _IN_HEX else text
+
+
+_READERS: dict[Kind, Callable[[Any], Any]] = {
+    Kind.BINARY: lambda cell: None if cell is None else bytes.fromhex(_text(cell)),
+    Kind.BOOLEAN: lambda cell: None if cell is None else _text(cell) == "1",
+}
 
 
 def _wkb(blob: bytes | None) -> bytes | None:

@@ -24,9 +24,9 @@ def literal(value: str | int | bytes | None) -> str:
     if isinstance(value, str):
         # GDAL looks into a statement for words of its own, so users' text is not written out.
         return f"CAST({literal(value.encode())} AS TEXT)"
-    return (
-        "NULL" if value is None else f"x'{value.hex()}'" if type(value) is bytes else f"{value:d}"
-    )
+    if isinstance(value, bytes):
+        return f"x'{value.hex()}'"
+    return "NULL" if value is None else f"{value:d}"
 
 
 class Connection:
@@ -124,5 +124,5 @@ def faults_explained(path: Path) -> Iterator[None]:
         raise FeatureIdentityError(
             "REGISTER_UNAVAILABLE",
             f'"{path.name}" could not be read or written: {said}. It is as it was. Check that its '
-            "disk and the temporary folder have space, and that you may write to it and its folder.",
+            "disk and the temporary folder have space, and that you may write there.",
         ) from None

@@ -11,7 +11,7 @@ from .cells import definitions
 from .connection import Connection
 from .row_order import packed
 from .schema import KEY, ROW_ORDERS, Layout, held_in, stored_columns
-from .spatial import add_shapes_table, add_views, blob_headers, view_name
+from .spatial import add_shapes_table, add_views, blob_headers, declare_curves, view_name
 
 _ROWS_AT_ONCE = 20_000
 _PLACE = Field("place", Kind.BIG_INTEGER)
@@ -20,13 +20,10 @@ _PLACE = Field("place", Kind.BIG_INTEGER)
 def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout:
     layout, position = _layout(db, commit, earlier), commit.vintage.position
     # Numbers are unique across the tables of a kind, so a version need not name its tables.
-    offsets = [
-        db.values(f"SELECT ifnull(max({c}), 0) FROM versions")[0] for c in ("shape", "attributes")
-    ]  # nosec B608
+    offsets = [_highest(db, "shape"), _highest(db, "attributes")]
     for rows in chunks(len(commit.layer.ids), _ROWS_AT_ONCE, share=0.8):
         _store(db, layout, f"d.place BETWEEN {rows.start + 1} AND {rows.stop}", *offsets)
-    last = db.values("SELECT ifnull(max(fid), 0) FROM versions")[0]
-    for rows in chunks(last, share=0.05):
+    for rows in chunks(_highest(db, "fid"), share=0.05):
         db.execute(
             f"UPDATE versions SET last_vintage = {position - 1} "  # nosec B608
             f"WHERE fid BETWEEN {rows.start + 1} AND {rows.stop} AND last_vintage ISNULL "
@@ -46,7 +43,12 @@ def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) ->
     keys = [column for column in commit.layer.table.columns if column.field.row_key]
     db.insert(ROW_ORDERS.name, position=position, rows=packed(places, keys))
     add_views(db, layout, position, commit.vintage.label)
+    declare_curves(db, layout, commit.layer.geometry.wkb)
     return layout
+
+
+def _highest(db: Connection, column: str) -> int:
+    return db.values(f"SELECT ifnull(max({column}), 0) FROM versions")[0]  # nosec B608
 
 
 def _layout(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout:
@@ -60,8 +62,7 @@ def _layout(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout
         f"shapes_{position}",
         f"attributes_{position}",
     )
-    same = [e for e in earlier if (e.crs, e.geometry_type) == (layout.crs, layout.geometry_type)]
-    if same:
+    if same := [e for e in earlier if e.crs == layout.crs]:
         layout = replace(layout, shapes_table=same[0].shapes_table)
     else:
         add_shapes_table(db, layout)

@@ -3,8 +3,11 @@
 import re
 import struct
 
+import numpy as np
 from qgis.core import Qgis
 
+from ...core.arrays import Objects
+from ...core.wkb import type_codes
 from ..layers.bulk_reader import quoted
 from ..layers.fitting import free_name
 from ..layers.host import qgis_crs
@@ -12,29 +15,32 @@ from .connection import Connection, literal
 from .schema import KEY, Layout, held_in, list_layer, stored_columns
 
 CURRENT = "current_features"
-_TYPES = (
-    *("GEOMETRY", "POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING"),
-    *("MULTIPOLYGON", "GEOMETRYCOLLECTION", "CIRCULARSTRING", "COMPOUNDCURVE", "CURVEPOLYGON"),
-    *("MULTICURVE", "MULTISURFACE"),
-)
-_FIRST_CURVE = 8
+_CURVES = {8: "CIRCULARSTRING", 9: "COMPOUNDCURVE", 10: "CURVEPOLYGON", 11: "MULTICURVE"}
+_CURVES[12] = "MULTISURFACE"
+_OPTIONAL = 2  # for Z and M
 _STANDARD = "http://www.geopackage.org/spec120/#"
 _NO_CRS, _FIRST_OWN_CRS = -1, 1_000_000
 
 
 def add_shapes_table(db: Connection, layout: Layout) -> None:
-    name, flat = layout.shapes_table, layout.geometry_type % 1000
-    db.execute(f"CREATE TABLE {name} ({KEY}, geom {_type_name(layout)}, stable_id TEXT)")
-    _list(db, name, "Every shape that a feature has had", layout, _srs_id(db, layout.crs))
+    """It takes any geometry type, so a delivery that declares another still shares its shapes."""
+    name = layout.shapes_table
+    db.execute(f"CREATE TABLE {name} ({KEY}, geom GEOMETRY, stable_id TEXT)")
+    _list(db, name, "Every shape that a feature has had", _srs_id(db, layout.crs))
     db.execute(
         "CREATE TABLE IF NOT EXISTS gpkg_extensions (table_name TEXT, column_name TEXT, "
         "extension_name TEXT NOT NULL, definition TEXT NOT NULL, scope TEXT NOT NULL, "
         "CONSTRAINT ge_tce UNIQUE (table_name, column_name, extension_name))"
     )
     _extend(db, name, "gpkg_rtree_index", "extension_rtree", "write-only")
-    for curve in _TYPES[_FIRST_CURVE:] if flat >= _FIRST_CURVE or not flat else ():
-        _extend(db, name, f"gpkg_geom_{curve}", "extension_geometry_types", "read-write")
     _add_index(db, name)
+
+
+def declare_curves(db: Connection, layout: Layout, wkb: Objects) -> None:
+    for flat in set(np.unique(type_codes(wkb) % 1000).tolist()) & _CURVES.keys():
+        for name in (layout.shapes_table, layout.layer, CURRENT):
+            extension = f"gpkg_geom_{_CURVES[flat]}"
+            _extend(db, name, extension, "extension_geometry_types", "read-write")
 
 
 def blob_headers(db: Connection, layout: Layout) -> list[str]:
@@ -66,10 +72,7 @@ def add_views(db: Connection, layout: Layout, position: int, label: str) -> None
             f"JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes "
             f"WHERE {held_in(position)}"
         )
-        _list(db, name, f"The features of vintage {label}", layout, _srs_of(db, layout))
-        if layout.geometry_type % 1000 >= _FIRST_CURVE:
-            extension = f"gpkg_geom_{_type_name(layout)}"
-            _extend(db, name, extension, "extension_geometry_types", "read-write")
+        _list(db, name, f"The features of vintage {label}", _srs_of(db, layout))
         db.execute(
             "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min_x, min_y, max_x, "  # nosec B608
             f"max_y FROM gpkg_contents WHERE table_name = {literal(layout.shapes_table)}) "
@@ -82,28 +85,22 @@ def view_name(db: Connection, label: str) -> str:
     return free_name(wanted, db.values("SELECT name FROM sqlite_master"))
 
 
-def _type_name(layout: Layout) -> str:
-    flat = layout.geometry_type % 1000
-    return _TYPES[flat if flat < len(_TYPES) else 0]
-
-
-def _list(db: Connection, name: str, description: str, layout: Layout, srs_id: int) -> None:
+def _list(db: Connection, name: str, description: str, srs_id: int) -> None:
     list_layer(db, name, description, srs_id)
-    dimensions, optional = layout.geometry_type // 1000, 0 if layout.geometry_type else 2
     db.insert(
         "gpkg_geometry_columns",
         table_name=name,
         column_name="geom",
-        geometry_type_name=_type_name(layout),
+        geometry_type_name="GEOMETRY",
         srs_id=srs_id,
-        z=dimensions & 1 or optional,
-        m=dimensions >> 1 or optional,
+        z=_OPTIONAL,
+        m=_OPTIONAL,
     )
 
 
 def _extend(db: Connection, table: str, name: str, section: str, scope: str) -> None:
-    described = {"extension_name": name, "definition": _STANDARD + section, "scope": scope}
-    db.insert("gpkg_extensions", table_name=table, column_name="geom", **described)
+    cells = ", ".join(map(literal, (table, "geom", name, _STANDARD + section, scope)))
+    db.execute(f"INSERT OR IGNORE INTO gpkg_extensions VALUES ({cells})")  # nosec B608
 
 
 def _srs_of(db: Connection, layout: Layout) -> int:

@@ -12,7 +12,7 @@ from ..table import Column, Field, Kind, Table
 from ..text import Coded
 from ..vintage.events import AMBIGUOUS, RETIRED
 from .fields import APPLIED_FIELDS, UNRESOLVED_FIELDS
-from .numbers import numbers
+from .saved import numbers, require_headed
 from .transfer import Transfer
 
 UNKNOWN = "unknown"
@@ -49,7 +49,7 @@ def apply_crosswalk(
     sum_fields: Sequence[str] = (),
     mean_fields: Sequence[str] = (),
 ) -> Applied:
-    identifier, *measures = table.require([id_field, *sum_fields, *mean_fields])
+    identifier, *measures = require_headed(table, [id_field, *sum_fields, *mean_fields])
     _require_distinct([identifier, *measures])
     values = {column.name: numbers(column, "INPUT") for column in measures}
     summed = [column.name for column in measures[: len(sum_fields)]]
@@ -137,7 +137,7 @@ def _account(flows: _Flows, transfer: Transfer) -> Table:
 
 def _unresolved(table: Table, lost: Floats, reasons: np.ndarray, sums: dict[str, Floats]) -> Table:
     # A spreadsheet's empty lines are no rows.
-    filled = np.any([~column.text.blank for column in table.content.columns] or [True], axis=0)
+    filled = np.any([~column.text.blank for column in table.columns], axis=0)
     rows = (lost > 0) & (filled | (table.geometry is not None))
     columns = tuple(
         Column.of(Field(column.name, Kind.REAL), sums[column.name] * lost)

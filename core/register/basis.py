@@ -53,7 +53,9 @@ class Basis:
         if previous is None:
             raise conflict(label, "its first")
         earlier = [v.label for v in history.vintages if v.position <= previous.position]
-        committed = again and Committed(again, history.layer(again), _ended(history, [label]))
+        committed = None
+        if again is not None:
+            committed = Committed(again, history.layer(again), _ended(history, [label]))
         return cls(
             history.dataset_id,
             label,

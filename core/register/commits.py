@@ -145,7 +145,7 @@ def is_repeat(history: History, commit: Commit) -> bool:
     vintage, stored = commit.vintage, find_vintage(history, commit.vintage.label)
     if stored is not None:
         if (stored.layer_seal, stored.ledger_seal) != (vintage.layer_seal, vintage.ledger_seal):
-            raise conflict(vintage.label, "which was committed while this run was matching")
+            raise conflict(vintage.label, "which another run committed while this one was matching")
         return True
     if history.vintages[-1] != commit.follows:
         raise FeatureIdentityError(

@@ -1,6 +1,5 @@
 """A register as the rules see it: what can be read from one, and what a commit adds."""
 
-import zlib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -8,14 +7,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..arrays import Mask, Objects
-from ..digest import attribute_hashes, content_digest, mix
 from ..errors import FeatureIdentityError, some_of
 from ..progress import warn
-from ..table import Column, Geometry, Table
+from ..table import Column, Field, Geometry, Kind, Table
 from ..text import apply, as_text
 from ..vintage.fields import STABLE_ID
 from ..vintage.numbering import with_stable_id
 from .fields import Ledger
+from .seals import seal
 
 
 @dataclass(frozen=True)
@@ -51,18 +50,14 @@ class Layer:
         return self.table if same else with_stable_id(self.table, self.ids)
 
     def seal(self) -> str:
-        """Shows later whether the stored features were edited. The formula must never change."""
-        hashes = attribute_hashes(self.table.columns, len(self.ids))
-        hashes += mix(
-            apply(lambda wkb: zlib.crc32(wkb or b""), self.geometry.wkb).astype(np.uint64)
-        )
-        names = attribute_hashes([Column.of(STABLE_ID, self.ids)], len(self.ids))
-        return content_digest(mix(hashes) + names)
+        shapes = Column.of(Field("geometry", Kind.BINARY), self.geometry.wkb)
+        columns = Column.of(STABLE_ID, self.ids), shapes, *self.table.columns
+        return seal(columns, self.geometry.crs)
 
 
 def ledger_seal(tables: Iterable[Table]) -> str:
-    """The same for a vintage's links, merge records and decisions."""
-    return content_digest(np.concatenate([attribute_hashes(t.columns, len(t)) for t in tables]))
+    """Of a vintage's links, merge records and decisions."""
+    return seal(column for table in tables for column in table.columns)
 
 
 @dataclass(frozen=True, eq=False)

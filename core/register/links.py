@@ -15,8 +15,8 @@ from ..vintage.naming import kept_event_ids
 from .fields import LINKS
 from .history import History, Layer, Vintage, among, before, no_rows, texts
 
-_ALIKE = ("old_to_new", "new_to_old", "area_delta", "decided_by", "case_id", "weight")
-_ALIKE += ("changed_fields", "note")
+_MEASURES = ("old_to_new", "new_to_old", "area_delta", "weight")
+_ALIKE = (*_MEASURES, "decided_by", "case_id", "changed_fields", "note")
 
 
 def as_stored(crosswalk: Table) -> Table:

@@ -14,7 +14,7 @@ from ..vintage.events import AMBIGUOUS, BY_ID
 from ..vintage.naming import kept_event_ids
 from .fields import ABSORBED, LINKS, MERGE_RECORDS
 from .history import among, no_rows, texts
-from .numbers import numbers
+from .saved import numbers
 
 _WHICH = (
     "The records must hold the register's identifiers: deduplicate with that field as the last "
@@ -77,10 +77,10 @@ class Merges:
         old, new = texts(crosswalk, "predecessor_id"), texts(crosswalk, "successor_id")
         wanted = {self.survivors[name] for name in keys}
         rows_of: dict[str, list[int]] = {}
-        for row in np.flatnonzero(among(old, wanted)):
+        for row in np.flatnonzero(among(old, wanted)).tolist():
             rows_of.setdefault(old[row], []).append(row)
         were_live = set(rows_of)
-        for row in np.flatnonzero(among(new, wanted)):
+        for row in np.flatnonzero(among(new, wanted)).tolist():
             rows_of.setdefault(new[row], [row])
         # A new survivor has no link yet while its case is open.
         pairs = [(name, row) for name in keys for row in rows_of.get(self.survivors[name], [-1])]

@@ -15,7 +15,7 @@ from ..spreadsheet import guarded
 from ..table import Table
 from .fields import DECISIONS, MERGE_RECORDS
 from .history import History, Vintage, texts
-from .numbers import numbers
+from .saved import numbers
 
 LINEAGE_VERSION = 1
 MEDIA_TYPES = {
@@ -68,7 +68,7 @@ def deduplication(report: Table, vintage: Vintage) -> dict[str, Any]:
     try:
         (run_id,) = set(texts(report, "run_id"))
         described = {n: json.loads(texts(report, n)[0]) for n in ("input_digests", "parameters")}
-        rules = [
+        rules: list[dict[str, Any]] = [
             {name: texts(report, name)[row] for name in _RULE_TEXTS}
             | {name: int(counts[name][row]) for name in _RULE_NUMBERS[1:]}
             | {"match_radius": radius if (radius := counts["match_radius"][row]) >= 0 else None}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, indent, tostring  # nosec B405 (it only writes)
+from xml.etree.ElementTree import Element, SubElement, indent, tostring  # nosec B405
 
 _ISO = "http://standards.iso.org/iso"
 _NAMESPACES = {
@@ -61,11 +61,10 @@ def _element(root: Element) -> Element:
 def _method(rule: dict[str, Any], removal: dict[str, Any]) -> str:
     key, radius = rule["blocking_key"], rule["match_radius"]
     declared: Sequence[dict[str, Any]] = removal["parameters"].get("rules", ())
-    spatial = next((r["spatial"] for r in declared if r["name"] == rule["rule_name"]), {})
+    tests = [r["spatial"]["predicate"] for r in declared if r["name"] == rule["rule_name"]]
     blocking = f"{key}. Records that differ in it were never compared" if key else "none"
     reach = (
-        f"none. Only records whose geometries pass the test {spatial.get('predicate', 'of the rule')}"
-        " were compared"
+        f"none. Geometries had to pass the rule's test {''.join(tests)}".strip()
         if radius is None
         else f"{radius:.10g}, measured in {rule['crs']}. Records further apart were never compared"
     )

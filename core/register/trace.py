@@ -120,9 +120,11 @@ def forwarding(history: History, vintage: Vintage) -> Table:
                 for live, share in leads_to.get(successor, {successor: 1.0}).items():
                     shares[live] += (weight or 0.0) * share
             leads_to[name] = shares
-            ends = sorted(shares.items()) or [("", None)]
+            ends = sorted(shares.items()) or [("", np.nan)]
             rows += [(name, row["status"], then.label, *end) for end in ends]
         checkpoint()
     rows.sort(key=lambda row: row[0])
     values = {field.name: [row[i] for row in rows] for i, field in enumerate(FORWARDING_FIELDS)}
-    return Table.of(FORWARDING_FIELDS, values, len(rows))
+    return Table.of(
+        FORWARDING_FIELDS, values | {"weight": np.array(values["weight"], float)}, len(rows)
+    )

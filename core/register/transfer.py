@@ -15,7 +15,7 @@ from ..text import apply
 from ..vintage.events import AMBIGUOUS
 from .history import texts
 from .links import in_order
-from .numbers import numbers
+from .saved import numbers, require_headed
 
 _ROUNDING = 0.02  # a spreadsheet may have kept two decimals of each weight
 _ZERO_LED = re.compile(r"0[0-9]+")
@@ -34,7 +34,7 @@ class Transfer:
 
     @classmethod
     def read(cls, crosswalk: Table, for_sums: bool, for_means: bool) -> "Transfer":
-        crosswalk.require(["predecessor_id", "successor_id"])
+        require_headed(crosswalk, ["predecessor_id", "successor_id"])
         _require_one_step(crosswalk)
         links = in_order(crosswalk.take(~crosswalk["predecessor_id"].text.blank))
         old, new = texts(links, "predecessor_id"), texts(links, "successor_id")

@@ -1,5 +1,6 @@
 """Matching a delivery against the register."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -74,8 +75,8 @@ class Proposal:
     def outcome(self) -> Outcome:
         """That of a match, with the absorbed identifiers in its crosswalk."""
         matched = self._matched
-        builders = {name: lambda name=name: matched[name] for name in matched.builders}
-        builders |= {
+        builders: dict[str, Callable[[], Table]] = {
+            **matched.builders,
             "OUTPUT": lambda: self._layer.table.extended(self._ours),
             "CROSSWALK": lambda: self._crosswalk,
         }
@@ -106,8 +107,8 @@ class Proposal:
 
     def require_same_result(self, committed: Committed) -> None:
         ended = dict.fromkeys(set(self._basis.layer.ids) - set(self._layer.ids), "")
-        named = [np.sort(_with_ids(layer, self._host)) for layer in (self._layer, committed.layer)]
-        if not np.array_equal(*named) or ended | self._merges.survivors != committed.ended:
+        now, then = (_with_ids(layer, self._host) for layer in (self._layer, committed.layer))
+        if not _same(now, then) or ended | self._merges.survivors != committed.ended:
             raise conflict(
                 committed.vintage.label,
                 "with these features but other identifiers, since it was matched with other "
@@ -142,8 +143,12 @@ class Proposal:
 
 def _require_same_delivery(committed: Committed, current: Table, host: Host) -> None:
     stored = committed.layer.table.take(slice(committed.vintage.delivered_count))
-    if not np.array_equal(*(np.sort(_content(table, host)) for table in (stored, current))):
+    if not _same(_content(stored, host), _content(current, host)):
         raise conflict(committed.vintage.label, "with other features")
+
+
+def _same(first: Hashes, second: Hashes) -> bool:
+    return np.array_equal(np.sort(first), np.sort(second))
 
 
 def _content(table: Table, host: Host) -> Hashes:

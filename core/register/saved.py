@@ -1,17 +1,32 @@
-"""Numbers in a table that came as text, as every column of a CSV file does."""
+"""Tables as people save them: numbers that came as text, and titles above the header."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..arrays import Floats
 from ..errors import FeatureIdentityError
-from ..table import Column
-from ..text import apply
+from ..table import Column, Table
+from ..text import apply, as_text
 
+_TOP_ROWS = 20
 _POINT = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _COMMA = re.compile(r"[+-]?[0-9]+(,[0-9]+)?([eE][+-]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def require_headed(table: Table, names: Sequence[str]) -> list[Column]:
+    """`Table.require`, which also says so if the names are there, but below the first row."""
+    if missing := {as_text(name).casefold() for name in names if table.find(name) is None}:
+        for column in table.take(slice(_TOP_ROWS)).columns:
+            if missing & {cell.casefold() for cell in column.text.distinct}:
+                raise FeatureIdentityError(
+                    "FIELD_MISSING",
+                    f'The header of "{table.name}" is not in its first row. Delete the title or '
+                    "empty rows above the field names, and save it again.",
+                )
+    return table.require(names)
 
 
 def numbers(column: Column, source: str) -> Floats:
