@@ -24,9 +24,11 @@ from .sets import Sets, equal_rows, side_counts
 
 
 def matched_by_id(features: Features) -> tuple[Ints, Ints]:
+    if not features.brings_id.any():
+        return np.empty(0, np.int64), np.empty(0, np.int64)
     codes = features.joined(*shared_codes(features.previous.ids, features.current.ids))
     old, new = equal_rows(codes[: features.first_new], codes[features.first_new :])
-    if not len(old) and features.first_new and features.brings_id.any():
+    if not len(old) and features.first_new:
         warn(
             "No value of CURRENT_ID_FIELD is an identifier of the previous vintage. If these are "
             "the source's own codes, name the field as CURRENT_KEY_FIELD instead."

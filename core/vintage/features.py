@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Hashes, Ints, Mask, Objects
 from ..delivery import Delivery
 from ..errors import FeatureIdentityError
+from ..progress import checkpoint
 from ..review import CURRENT, PREVIOUS
 from ..shapes import UNUSABLE
 from ..text import Coded
@@ -71,6 +72,7 @@ class Features:
         return np.concatenate([old[self.previous.rows], new[self.current.rows]])
 
     def gathered(self, values: Callable[[Delivery], NDArray[Any]]) -> NDArray[Any]:
+        checkpoint()
         return self.joined(values(self.previous.delivery), values(self.current.delivery))
 
     @cached_property
@@ -119,6 +121,7 @@ class Features:
         new = features >= self.first_new
         for side, here in ((self.previous, ~new & (features >= 0)), (self.current, new)):
             texts[here] = of(side, self.rows[features[here]])
+            checkpoint()
         return texts
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Hashes, Ints, Objects, objects
 from ..digest import group_hashes, text_hashes
+from ..progress import checkpoint
 from .decided import Review
 from .edits import changed_fields
 from .events import (
@@ -123,6 +124,7 @@ class Result:
 
         def add(rows: Ints, texts: Objects | str) -> None:
             notes[rows] += np.where(notes[rows] == "", "", " ").astype(object) + texts
+            checkpoint()
 
         add(np.flatnonzero(ledger.carried[either]), "Outside the coverage, and carried over.")
         rows = np.flatnonzero(ledger.decided_by(BY_ID)[either])
