@@ -13,7 +13,7 @@ from ..table import Table
 from . import findings
 from .layout import aside, grid, page, section, side_by_side, tiles
 from .markup import Html
-from .plots import BLUE, ORANGE, Series, bars, by_size, doubling_bins, tally
+from .plots import BLUE, VERMILION, Series, bars, by_size, doubling_bins, tally
 from .rule_words import rule_in_words
 from .sketch import DOT, UP, sketch
 from .words import counted
@@ -35,7 +35,7 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     by_hand = int(findings.holding(matches["decided_by"], BY_HAND).sum())
     marks = [
         findings.marks("Survivor", BLUE, DOT, output, findings.holding(status, SURVIVOR)),
-        findings.marks("In review", ORANGE, UP, output, findings.holding(status, IN_REVIEW)),
+        findings.marks("In review", VERMILION, UP, output, findings.holding(status, IN_REVIEW)),
     ]
     return page(
         f"Duplicates in {report['dataset_id']}",

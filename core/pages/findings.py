@@ -16,7 +16,7 @@ from ..review import CONTEXT, DECIDED, OPEN
 from ..table import Column, Table
 from .layout import GOOD, WARN, aside, code, facts, grid, notice, section
 from .markup import Content, Html, cut, tag
-from .plots import ORANGE, Series, bars, by_size
+from .plots import VERMILION, Series, bars, by_size
 from .sketch import Marks
 from .words import counted, listed
 
@@ -70,7 +70,7 @@ def warned(warnings: Sequence[str]) -> Content:
 def case_sizes(review: Table) -> Html | None:
     cases = review["case_id"].take(holding(review["case_status"], OPEN)).text
     sizes = by_size(np.bincount(cases.codes))
-    series = [Series("", ORANGE, list(sizes.values()))]
+    series = [Series("", VERMILION, list(sizes.values()))]
     return bars("Open cases by size", "Cases with this many members.", list(sizes), series)
 
 
@@ -128,7 +128,7 @@ def problems(table: Table) -> Html:
     return section("Geometry problems", grid(heads, lines, [1]) if lines else tag("p", "None."))
 
 
-def frame_in_words(crs: str) -> str:
+def _frame_in_words(crs: str) -> str:
     return {"": "The layer's own coordinates", GEODESIC: "Metres on the ellipsoid"}.get(
         crs, f"{cut(crs, 200)}: in its units if the CRS was declared, else in metres"
     )
@@ -144,7 +144,7 @@ def provenance(report: Mapping[str, Any], *more: tuple[str, Content]) -> Html:
                 ("Data set", report["dataset_id"]),
                 ("run_id", code(report["run_id"])),
                 *more,
-                ("Measured in", frame_in_words(report["crs"] or "")),
+                ("Measured in", _frame_in_words(report["crs"] or "")),
                 *((f"Digest of {name}", code(digest)) for name, digest in digests.items()),
             ]
         ),

@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Union
 
 # Control characters, halves of surrogate pairs, and what would reverse the text after it.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
@@ -18,7 +17,7 @@ class Html:
     source: str
 
 
-Content = Union[Html, str, None, Iterable["Content"]]
+Content = Html | str | Iterable["Content"] | None
 
 
 def tag(name: str, /, *content: Content, **attributes: str | float | None) -> Html:

@@ -15,7 +15,7 @@ from .words import figure
 ORANGE, SKY, GREEN, BLUE = "#e69f00", "#56b4e9", "#009e73", "#0072b2"
 VERMILION, PURPLE, BLACK, GREY, PALE = "#d55e00", "#cc79a7", "#222222", "#8c8c8c", "#d0d0d0"
 
-_WIDTH, _ROW, _LETTER, _LONGEST_LABEL = 480, 20, 7.2, 28
+_WIDTH, _ROW, _LONGEST_LABEL = 480, 20, 28
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,14 @@ def bars(
     lines = lines or {}
     counts = np.array([one.counts for one in series], np.int64).T
     figures = [" + ".join(f"{count:,}" for count in row if count) or "0" for row in counts.tolist()]
-    left = _LETTER * min(_LONGEST_LABEL, max(map(len, labels))) + 10
-    room = max(60.0, _WIDTH - left - _LETTER * max(map(len, figures)) - 8)
+    left = min(_WIDTH / 2, max(_width(cut(label, _LONGEST_LABEL)) for label in labels) + 10)
+    room = max(60.0, _WIDTH - left - max(map(_width, figures)) - 8)
     totals = np.maximum(1, counts.sum(axis=1))
-    lengths = np.log1p(totals) if logarithmic else totals
+    lengths = totals.astype(float)
+    if logarithmic:
+        # Measured from the shortest bar, so that a dip among large counts shows.
+        shortest = totals.min(where=counts.any(axis=1), initial=totals.max())
+        lengths = np.log(2 * totals / shortest)
     scales = room * lengths / max(whole, lengths.max()) / totals
     marks, y = [], 0
     for row in range(len(labels) + 1):
@@ -75,6 +79,13 @@ def key(name: str, symbol: Html) -> Html:
     return tag("span", tag("svg", symbol, viewBox="0 0 14 14"), name, class_="key")
 
 
+def _width(text: str) -> float:
+    """A guess that holds for the wider of the usual fonts. From U+2E80 on, letters are square."""
+    return sum(
+        13 if c >= "\u2e80" else 9.5 if c.isupper() else 8 if c.isdigit() else 7 for c in text
+    )
+
+
 def _bar(
     series: Sequence[Series], counts: list[int], figures: str, x: float, y: int, scale: float
 ) -> list[Html]:
@@ -88,7 +99,7 @@ def _bar(
 
 
 def _line(label: str, y: int) -> Html:
-    end = _WIDTH - _LETTER * len(label) - 4
+    end = _WIDTH - 1.1 * _width(label) - 8
     return tag(
         "g",
         tag("path", d=f"M0 {y + 10}H{end:.0f}", stroke=BLACK, stroke_dasharray="4 3"),
@@ -111,7 +122,7 @@ def by_size(sizes: Ints, weights: Ints | None = None) -> dict[str, int]:
 
 
 def doubling_bins(top: float, count: int) -> tuple[Floats, list[str]]:
-    """Upper edges for `np.searchsorted`, with their labels: 0, then `count` that double to `top`."""
+    """Upper edges for `np.searchsorted`, and labels: 0, then `count` bins that double to `top`."""
     edges = np.append(0.0, top / 2.0 ** np.arange(count - 1, -1, -1)) if top else np.zeros(1)
     spans = (f"{figure(low)} to {figure(high)}" for low, high in pairwise(edges.tolist()))
     # Coordinates in the millions are rounded, which must not put a pair at 2 beyond 2.

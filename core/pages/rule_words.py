@@ -112,7 +112,9 @@ def _blind_spots(rule: Rule) -> list[str]:
         spots.append("A duplicate of a located record that has no usable geometry itself.")
     votes = [vote for vote in rule.agreement if vote.field]
     loose = {vote.field for vote in votes if vote.compare != "exact"}
-    if strict := list(dict.fromkeys(str(v.field) for v in votes if v.weight and v.field not in loose)):
+    if strict := list(
+        dict.fromkeys(str(v.field) for v in votes if v.weight and v.field not in loose)
+    ):
         spots.append(f"A slip of the pen in {listed(strict, 'or')}: it counts as a difference.")
     if vetoes := list(dict.fromkeys(str(v.field) for v in votes if v.on_conflict == "distinct")):
         spots.append(

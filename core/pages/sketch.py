@@ -12,7 +12,7 @@ from ..progress import checkpoint, chunks
 from ..table import Geometry
 from .anchors import first_vertices
 from .layout import captioned
-from .markup import Html, cut, tag
+from .markup import Html, tag
 from .plots import PALE, key
 from .words import counted, figure
 
@@ -83,10 +83,10 @@ def sketch(title: str, ground: Geometry | None, marks: Sequence[Marks]) -> Html 
     drawn += [_markers(one, xy) for one, xy in zip(marks, placed[1:], strict=True)]
 
     middle = ", ".join(figure(value, 6).replace(",", "") for value in view.middle.tolist())
-    crs = ground.crs if 0 < len(ground.crs) < 30 else "the layer's coordinates"
+    crs = f" in {ground.crs}" if 0 < len(ground.crs) < 30 else ""
     caption = (
-        f"The whole layer is grey. The map is {figure(_WIDTH / view.scale[0])} units wide, around "
-        f"{middle} in {cut(crs, 30)}. Markers that would cover each other are drawn once."
+        f"The whole layer is grey, around {middle}{crs}. Markers that would cover each other are "
+        "drawn once."
     )
     if outside := int((~_in_view(placed[0])).sum()):
         caption += f" Far off the map: {counted(outside, 'feature')}."

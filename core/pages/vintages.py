@@ -15,16 +15,16 @@ from .layout import aside, bullets, code, facts, grid, page, section, side_by_si
 from .markup import Content, Html, tag
 from .words import figure, listed, setting
 
-# By event: what it means, and its look on the map.
+# By event: what it means, and its look on the map, in the colours of the QGIS legend.
 _EVENTS = {
     events.RETAINED: ("The same feature. It keeps its identifier.", plots.GREY, sketch.DOT),
     events.CHANGED: ("Redrawn or moved. It keeps its identifier.", plots.SKY, sketch.DOT),
-    events.SPLIT: ("One became several, each with a new identifier.", plots.PURPLE, sketch.DIAMOND),
+    events.SPLIT: ("One became several, each with a new identifier.", plots.ORANGE, sketch.DIAMOND),
     events.MERGED: ("Several became one, with a new identifier.", plots.BLUE, sketch.SQUARE),
     events.CREATED: ("New, where there was nothing.", plots.GREEN, sketch.PLUS),
-    events.RETIRED: ("Gone. Its identifier ends.", plots.VERMILION, sketch.CROSS),
-    events.REORGANIZED: ("Several became several, as a person decided.", plots.BLACK, sketch.DOWN),
-    events.AMBIGUOUS: ("A person must decide.", plots.ORANGE, sketch.UP),
+    events.RETIRED: ("Gone. Its identifier ends.", plots.BLACK, sketch.CROSS),
+    events.REORGANIZED: ("Several became several, as a person decided.", plots.PURPLE, sketch.DOWN),
+    events.AMBIGUOUS: ("A person must decide.", plots.VERMILION, sketch.UP),
 }
 _RATIO_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 
@@ -136,10 +136,12 @@ def _method(kind: str, parameters: Mapping[str, Any]) -> Content:
         f"A pair that shares {retained} both ways is retained, and one that shares {changed} is "
         f"changed. The pieces of a split or merge lie {part} inside the whole."
     )
+    wander = f" A boundary may wander by {tolerance}, which lowers all but the first of these bars."
     method = {
-        "polygons": f"Polygons are matched by the area they share. {shares} A boundary may wander "
-        f"by {tolerance}, which lowers the bars for changed, split and merged.",
-        "lines": f"Lines are matched by the length that runs alongside, within {distance}. {shares}",
+        "polygons": f"Polygons are matched by the area they share. {shares}"
+        + (wander if parameters["TOLERANCE"] else ""),
+        "lines": f"Lines are matched by the length that runs within {distance} of the other. "
+        + shares,
         "points": f"Points match if each is the other's only candidate within {distance}. They are "
         f"retained if they moved by at most {tolerance}, else changed.",
     }[kind]

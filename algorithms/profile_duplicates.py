@@ -1,0 +1,59 @@
+"""Try a manifest, and change nothing."""
+
+from typing import Any
+
+from qgis.core import Qgis, QgsProcessingParameterFeatureSource
+
+from ..core.profile.job import COUNTS, profile
+from ..core.profile.page import profile_page
+from ..core.progress import phase, warn
+from .base import DUPLICATES, Algorithm, tr
+from .rule_file import add_manifest, read_manifest
+from .run import Run
+
+
+class ProfileDuplicates(Algorithm):
+    ID = "profileduplicates"
+    TITLE = tr("Profile duplicates (dry run)")
+    GROUP = DUPLICATES
+    TAGS = tr("duplicates,dry run,preview,tune,radius,thresholds,rules,manifest,report").split(",")
+    HELP = tr(
+        "Shows what a manifest would do to a layer, and what to change in it. It changes nothing.\n"
+        "The result is one web page: block sizes, blanks, the distances and scores of pairs, what "
+        "other radii and thresholds would do, and sample pairs near each threshold. It warns of a "
+        "rule that would flood the review queue or stop at a limit.\n"
+        "Up to 100,000 records and 3 million pairs a rule (600,000 for lines and polygons), the "
+        "counts are those of a real run with no decisions. Beyond that they are estimated from a "
+        "sample.\n"
+        "It cannot know which records are truly the same: read the sample pairs. To profile the "
+        "settings of the Deduplicate dialog, save them there as a manifest."
+    )
+
+    def declare(self) -> None:
+        self.add(
+            QgsProcessingParameterFeatureSource(
+                "INPUT", tr("Layer"), [Qgis.ProcessingSourceType.Vector]
+            ),
+            tr("Points, lines, polygons or a table. It is never edited."),
+        )
+        add_manifest(self)
+        self.add_file(
+            "OUTPUT",
+            tr("Profile"),
+            tr("One self-contained web page. It shows the values of some sample records."),
+            tr("HTML files (*.html)"),
+            optional=False,
+        )
+        for name, title in COUNTS.items():
+            self.add_count(name, tr(title))
+
+    def work(self, run: Run) -> dict[str, Any]:
+        manifest = read_manifest(run)
+        table = run.table("INPUT")
+        with phase(0.85):
+            found = profile(table, manifest, run.host, run.text("LAYER_NAME") or None)
+        with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
+            run.write_text("OUTPUT", profile_page(found, run.log.warnings))
+        for warning in found.warnings:
+            warn(warning)
+        return found.counts

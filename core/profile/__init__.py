@@ -1,0 +1,1 @@
+"""A dry run of a manifest: what its rules would do, and what to change."""

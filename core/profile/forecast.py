@@ -1,0 +1,92 @@
+"""What a rule would do, found by running the engine's own grouping."""
+
+import math
+from dataclasses import astuple, dataclass, replace
+
+import numpy as np
+
+from ..arrays import Ints
+from ..dedup.groups import grouped
+from ..dedup.search import Search
+from ..rules.rule import Rule
+from .sampling import Stage
+
+EXACT, SAMPLED, ROUGH = range(3)  # all records; whole neighbourhoods; records picked at random
+
+
+@dataclass(frozen=True)
+class Forecast:
+    pairs: int
+    absorbed: int
+    cases: int
+    in_review: int
+    largest_case: int
+    largest_group: int
+    basis: int = EXACT
+
+    @property
+    def suspects(self) -> int:
+        """The records that would go if every case were merged too."""
+        return self.absorbed + self.in_review - self.cases
+
+    def with_cases(self, sizes: Ints, scale: float) -> "Forecast":
+        return replace(
+            self,
+            cases=round(len(sizes) * scale),
+            in_review=round(int(sizes.sum()) * scale),
+            largest_case=int(sizes.max(initial=0)),
+        )
+
+
+def forecast(stage: Stage, rule: Rule) -> Forecast:
+    """For the whole layer."""
+    found, rate = stage.afford(rule, _counted)
+    if rate < 1:
+        found = _extrapolated(stage, rule, found, rate)
+    scaled = (round(count * stage.scale) for count in astuple(found)[:4])
+    basis = ROUGH if rate < 1 else SAMPLED if stage.scale > 1 else EXACT
+    return Forecast(*scaled, *astuple(found)[4:6], basis)
+
+
+def _counted(search: Search) -> Forecast:
+    grouping = grouped(search)
+    groups = np.bincount(grouping.leader[search.rows], minlength=1)
+    found = Forecast(
+        pairs=grouping.pairs_compared,
+        absorbed=len(search.rows) - int(np.count_nonzero(groups)),
+        cases=0,
+        in_review=0,
+        largest_case=0,
+        largest_group=int(groups.max()),
+    )
+    return found.with_cases(np.unique(grouping.case[grouping.case >= 0], return_counts=True)[1], 1)
+
+
+def _extrapolated(stage: Stage, rule: Rule, found: Forecast, rate: float) -> Forecast:
+    """Each count goes on growing as it grew from half of these records to all of them.
+
+    Lone pairs grow with the square of the rate, the members of a crowd in step with it, and the
+    number of crowds not at all.
+    """
+    half, lower = stage.afford(rule, _counted, rate / 2)
+    count = len(stage.rows)
+
+    def grown(name: str, slowest: int, most: float) -> int:
+        now, before = getattr(found, name), getattr(half, name)
+        power = math.log(max(now, 1) / before, rate / lower) if before else 2
+        return round(min(most, now / rate ** min(2, max(slowest, power))))
+
+    in_review = grown("in_review", 1, count)
+    absorbed = grown("absorbed", 1, max(0, count - max(1, in_review)))
+    if rule.on_unresolved == "quarantine_group":
+        # As the cases spread, they take in groups that merged while they stood alone.
+        spared = 1 - found.in_review / (rate * count)
+        absorbed = round(absorbed * min(1, (1 - in_review / count) / spared)) if spared > 0 else 0
+    return Forecast(
+        pairs=grown("pairs", 1, math.inf),
+        absorbed=absorbed,
+        cases=grown("cases", 0, in_review // 2),
+        in_review=in_review,
+        largest_case=grown("largest_case", 0, in_review) if half.cases else found.largest_case,
+        largest_group=grown("largest_group", 0, absorbed + 1),
+    )

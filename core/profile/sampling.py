@@ -1,0 +1,142 @@
+"""Trying a rule on as much of a layer as is affordable, picked alike in any row order.
+
+A large layer is cut down to whole neighbourhoods, which keeps duplicates together. Where a rule
+still has too many pairs, records are left out at random, which makes a rougher estimate.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from ..arrays import Hashes, Ints, factorize
+from ..dedup.predicates import reach
+from ..dedup.records import Records
+from ..dedup.search import Search
+from ..delivery import Delivery
+from ..digest import attribute_hashes, mix, text_hashes, vertex_hashes
+from ..errors import FeatureIdentityError
+from ..progress import checkpoint, chunks, phase
+from ..rules.ballot import Ballot
+from ..rules.normalizers import normalized
+from ..rules.rule import Rule
+from ..shapes import Shapes
+
+T = TypeVar("T")
+_TILE = 50  # radii or features across, so that few pairs straddle an edge
+_LEAST_TILES = 20
+_SHAPES_COST = 5  # pairs of points for one pair of shapes
+
+
+@dataclass(frozen=True)
+class Budget:
+    records: int = 100_000
+    pairs: int = 3_000_000
+
+
+def neighbourhoods(
+    records: Records, rules: tuple[Rule, ...], budget: Budget
+) -> tuple[Records, Ints]:
+    """The records to work on, and the rows of them that are in the sample."""
+    if len(records) <= budget.records:
+        return records, np.arange(len(records))
+    codes, tiles = factorize(_tiles(records, rules))
+    checkpoint()
+    sizes = np.bincount(codes)
+    count = max(_LEAST_TILES, int(np.searchsorted(np.cumsum(sizes), budget.records)))
+    rows = np.flatnonzero(codes < min(count, len(tiles)))
+    votes = [vote for rule in rules for vote in rule.agreement]
+    if any(vote.max_count or vote.compare == "rare_words" for vote in votes):
+        return records, rows  # these count values over the whole layer
+    return _only(records, rows), np.arange(len(rows))
+
+
+def _tiles(records: Records, rules: tuple[Rule, ...]) -> Hashes:
+    """A hash of each record's square on the map, and of the blocking keys that all rules share."""
+    shapes = records.delivery.shapes
+    side = max(1e-3, *(reach(rule.spatial) for rule in rules))
+    xy = records.xy
+    if xy is None:
+        xy = shapes.bounds[:, :2]
+        if shapes.usable.any():
+            side += float(np.median((shapes.bounds[:, 2:] - xy)[shapes.usable]))
+    tiles = np.zeros(len(records), np.uint64)
+    for rows in chunks(len(records)):
+        # The offset keeps round coordinates off the edges.
+        cells = np.floor(records.frame.positions(xy[rows]) / (_TILE * side) + 0.382)
+        tiles[rows] = vertex_hashes(cells, np.ones(len(cells), np.int64))
+    lost = np.flatnonzero(~shapes.usable)
+    compared = records.table.require(rules[0].compared_fields)
+    tiles[lost] = attribute_hashes((column.take(lost) for column in compared), len(lost))
+    for key in rules[0].blocking_key:
+        if all(key in rule.blocking_key for rule in rules):
+            values = normalized(records.table[key.field], key.normalize)
+            tiles = mix(tiles) + np.append(text_hashes(values.distinct), np.uint64(0))[values.codes]
+    return mix(tiles)
+
+
+def _only(records: Records, rows: Ints) -> Records:
+    table, shapes = records.table.take(rows), records.delivery.shapes
+    xy = None if shapes.xy is None else shapes.xy[rows]
+    geometries = shapes.geometries[rows] if xy is None else None
+    few = Shapes(shapes.dimension[rows], xy, shapes.hashes[rows], shapes.problems[rows], geometries)
+    delivery = Delivery(table, few, records.delivery.row_hashes[rows])
+    return replace(records, delivery=delivery, table=table, xy=xy)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Where a rule and its variants are tried: the sample, as the rules before it left it."""
+
+    records: Records
+    rule: Rule
+    rows: Ints
+    scale: float  # records of the layer for each one of the sample
+    budget: Budget
+
+    @cached_property
+    def ballot(self) -> Ballot:
+        return Ballot(self.rule, self.records.table)
+
+    @cached_property
+    def lots(self) -> Hashes:
+        """A random number for each record, which its content decides."""
+        delivery = self.records.delivery
+        return mix(mix(delivery.row_hashes) + delivery.copy_numbers.astype(np.uint64))
+
+    @cached_property
+    def most_pairs(self) -> int:
+        return self.budget.pairs // (_SHAPES_COST if self.records.xy is None else 1)
+
+    def search(self, rule: Rule, rate: float = 1.0) -> Search:
+        """Among this share of the records. It refuses to go over the budget."""
+        rows = self.rows
+        if rate < 1:
+            count = int(rate * len(rows))
+            rows = np.sort(rows[np.argpartition(self.lots[rows], count)[:count]])
+        search = Search(self.records, replace(rule, max_pairs=self.most_pairs), rows)
+        if _voting(rule) == _voting(self.rule):
+            search.ballot = self.ballot
+        return search
+
+    def afford(self, rule: Rule, work: Callable[[Search], T], rate: float = 1.0) -> tuple[T, float]:
+        """`work` on a search that fits the budget, and the share of the records that it took."""
+        if len(self.rows) > 3 * self.budget.records:
+            rate = min(rate, self.budget.records / len(self.rows))
+        while True:
+            try:
+                with phase(0.0):
+                    search = self.search(rule, rate)
+                    return work(search), rate
+            except FeatureIdentityError as error:
+                if error.code != "DUP_TOO_MANY_PAIRS":
+                    raise
+            # Pairs fall with the square of the rate. An estimate makes do with a third of them.
+            rate /= math.sqrt(3 * max(1, search.pair_count / self.most_pairs))
+
+
+def _voting(rule: Rule) -> tuple[object, ...]:
+    return rule.agreement, rule.auto_match, rule.review
