@@ -16,7 +16,7 @@ lint:
 	$(IN_QGIS) mypy -p feature_identity
 
 pytest:
-	$(IN_QGIS) pytest -n 2
+	$(IN_QGIS) pytest -n 2 --dist loadfile
 
 test-core:
 	$(PYTHON) tools/without_qgis.py -m pytest -n 2 tests/core

@@ -77,7 +77,7 @@ def _items(name: str, value: Any, fields: Collection[str]) -> list[Any]:
     if isinstance(value, dict):
         return [dict(value)]
     text = "" if value is None else str(value)
-    if text in fields:
+    if text.casefold() in map(str.casefold, fields):
         return [text]
     if not _YAML.match(text):
         parts = re.split("[;\n]" if ";" in text else "[,\n]", text)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .progress import checkpoint, chunks
+from .progress import attended, checkpoint, chunks
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
@@ -23,7 +23,7 @@ def objects(values: Iterable[Any]) -> Objects:
 def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     """`codes, distinct` with `distinct[codes] == values`. The codes' order means nothing."""
     if values.dtype != object:
-        distinct, inverse = np.unique(values, return_inverse=True)
+        distinct, inverse = attended(len(values), lambda: np.unique(values, return_inverse=True))
         return inverse.astype(np.int32), distinct
     first_rows: dict[Any, int] = {}
     first = np.empty(len(values), np.int32)
@@ -32,6 +32,13 @@ def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
         first[rows] = np.fromiter(found, np.int32, rows.stop - rows.start)
     is_first = first == np.arange(len(values), dtype=np.int32)
     return (np.cumsum(is_first, dtype=np.int32) - 1)[first], values[is_first]
+
+
+def sort_order(*keys: NDArray[Any]) -> Ints:
+    """The rows in the order of the first key, then of the next, and so on."""
+    if len(keys) == 1:
+        return attended(len(keys[0]), lambda: np.argsort(keys[0]))
+    return attended(len(keys[0]), lambda: np.lexsort(keys[::-1]))
 
 
 def combine(*codes: Ints) -> Ints:

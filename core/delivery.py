@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Hashes, Ints, Objects, runs
+from .arrays import Hashes, Ints, Objects, runs, sort_order
 from .digest import attribute_hashes, content_digest, labels, mix
 from .errors import FeatureIdentityError, some_of
 from .frame import Frame, declared_frame, fitting_frame
@@ -35,7 +35,7 @@ class Delivery:
     @cached_property
     def copy_numbers(self) -> Ints:
         """1, 2, ... among rows of the same content, and 0 for a row that has no copy."""
-        order = np.argsort(self.row_hashes)
+        order = sort_order(self.row_hashes)
         _, sizes = runs(self.row_hashes[order])
         copies = order[np.repeat(sizes > 1, sizes)]
         copies = copies[np.lexsort([*self._fine_differences(copies), self.row_hashes[copies]])]
@@ -61,7 +61,7 @@ class Delivery:
     def content_ranks(self) -> Ints:
         """A total order of the rows that does not depend on how they were stored."""
         ranks = np.empty(len(self), np.int32)
-        ranks[np.lexsort([self.copy_numbers, self.row_hashes])] = np.arange(len(self))
+        ranks[sort_order(self.row_hashes, self.copy_numbers)] = np.arange(len(self))
         return ranks
 
     def content_hashes(self, rows: Ints) -> Objects:

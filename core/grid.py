@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from .arrays import Floats, Ints, batches, ranges, runs
+from .arrays import Floats, Ints, batches, ranges, runs, sort_order
 from .progress import checkpoint
 
 # A cell's key is a weighted sum of its block and its place, modulo 2**64. Two cells that collide
@@ -26,10 +26,10 @@ class Grid:
         for axis, weight in zip(positions.T, _WEIGHTS, strict=False):
             cells = np.floor(np.clip(axis, -1e11, 1e11) / self._radius)
             keys += cells.astype(np.int64).view(np.uint64) * weight
+            checkpoint()
         if blocks is not None:
             keys += blocks.astype(np.int64).view(np.uint64) * _BLOCK_WEIGHT
-        self._order = np.argsort(keys)
-        checkpoint()
+        self._order = sort_order(keys)
         keys = keys[self._order]
         self._starts, self._sizes = runs(keys)
         self._neighbours = list(self._touching(keys[self._starts]))

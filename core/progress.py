@@ -125,6 +125,23 @@ def thread_count() -> int:
     return max(1, int(os.environ.get("FEATURE_IDENTITY_THREADS") or os.cpu_count() or 1))
 
 
+def _awaited(future: Future[T]) -> T:
+    while not wait([future], timeout=0.1).done:
+        checkpoint()
+    return future.result()
+
+
+def attended(count: int, work: Callable[[], T]) -> T:
+    """One long call on `count` rows, such as a sort. Cancel is answered while it runs."""
+    if count < 16 * CHUNK:
+        return work()
+    pool = ThreadPoolExecutor(1)
+    try:
+        return _awaited(pool.submit(work))
+    finally:
+        pool.shutdown(wait=False)
+
+
 def in_parallel(
     work: Callable[[slice], T], count: int, size: int = CHUNK, share: float = 0.0
 ) -> Iterator[T]:
@@ -136,19 +153,13 @@ def in_parallel(
         yield from map(work, chunks(count, size, share))
         return
     pending: deque[Future[T]] = deque()
-
-    def oldest() -> T:
-        while not wait([pending[0]], timeout=0.1).done:
-            checkpoint()
-        return pending.popleft().result()
-
     pool = ThreadPoolExecutor(thread_count())
     try:
         for rows in chunks(count, size, share):
             pending.append(pool.submit(work, rows))
             if len(pending) > thread_count():
-                yield oldest()
+                yield _awaited(pending.popleft())
         while pending:
-            yield oldest()
+            yield _awaited(pending.popleft())
     finally:
         pool.shutdown(cancel_futures=True)

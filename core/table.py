@@ -96,7 +96,8 @@ class Column:
 
     @cached_property
     def text(self) -> Coded:
-        return Coded.of(self.values, self.null)
+        text = Coded.of(self.values, self.null)
+        return text.map(_plain_moment) if self.field.kind is Kind.DATETIME else text
 
     def __len__(self) -> int:
         return len(self.values)
@@ -127,6 +128,14 @@ class Column:
             lambda value: value if isinstance(value, str) else as_text(value), self.values
         )
         return Column.of(field, np.where(self.null, np.array(None), texts))
+
+
+def _plain_moment(text: str) -> str:
+    """One instant reads the same in any zone. Some formats can hold a date only as a midnight."""
+    if text[-6:-5] in ("+", "-") and "T" in text:
+        utc = _instant(text).astimezone(timezone.utc).isoformat(timespec="milliseconds")
+        text = utc.replace(".000", "").replace("+00:00", "Z")
+    return text[:10] if text[10:] in ("T00:00:00", "T00:00:00Z") else text
 
 
 def _instant(text: str) -> datetime:
@@ -161,12 +170,14 @@ class Table:
         geometry: Geometry | None = None,
     ) -> "Table":
         """Declared columns, each given an array, a list, or one value for all `count` rows."""
-        columns = (
-            Column.of(field, values[field.name])
-            if isinstance(values[field.name], np.ndarray | list)
-            else Column.filled(field, values[field.name], count)
-            for field in fields
-        )
+        columns = []
+        for field in fields:
+            given = values[field.name]
+            is_column = isinstance(given, np.ndarray | list)
+            columns.append(
+                Column.of(field, given) if is_column else Column.filled(field, given, count)
+            )
+            checkpoint()
         return cls(tuple(columns), geometry)
 
     def __len__(self) -> int:

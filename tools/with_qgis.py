@@ -22,17 +22,16 @@ RUNTIME = ["pip", "shapely>=2", "numpy", "pyproj", "pyyaml", "libgdal-arrow-parq
 RUNTIME += ["sqlite>=3.45", "python>=3.11,<3.13"]
 
 
-def conda_environment(name: str, specs: list[str], requirements: Path | None = None) -> Path:
-    """The folder that holds these packages, built on first use and again when they change."""
-    prefix = CACHE / name
+def conda_environment(prefix: Path, specs: list[str], requirements: Path | None = None) -> Path:
+    """The folder `prefix` with these packages, built on first use and again when they change."""
     stamp = prefix / "installed.txt"
     wanted = "\n".join([*specs, requirements.read_text() if requirements else ""])
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with Path(f"{prefix}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if stamp.exists() and stamp.read_text() == wanted:
             return prefix
-        print(f"Setting up {name} in {prefix} ...", file=sys.stderr)
+        print(f"Setting up {prefix} ...", file=sys.stderr)
         if not stamp.exists() or not stamp.read_text().startswith("\n".join(specs)):
             shutil.rmtree(prefix, ignore_errors=True)
             script = CHECKOUT / "tools" / "conda_install.py"
@@ -77,7 +76,8 @@ def _private_profile(version: str) -> Path:
 def main(command: list[str]) -> None:
     version = os.environ.get("QGIS") or "3.44"
     requirements = CHECKOUT / "tools" / "requirements.txt"
-    prefix = conda_environment(f"qgis-{version}", [f"qgis={version}", *RUNTIME], requirements)
+    specs = [f"qgis={version}", *RUNTIME]
+    prefix = conda_environment(CACHE / f"qgis-{version}", specs, requirements)
     os.environ["CONDA_PREFIX"] = str(prefix)
     os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
     settings = _private_profile(version)

@@ -19,9 +19,10 @@ from ...core.table import Column, Field, Kind, Table
 from ...core.text import apply
 from .complaints import listening
 from .place import FILE, Place
+from .sql import quoted
 
 HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
-_FORMATS = ("GPKG", "FlatGeobuf", "ESRI Shapefile")
+_FORMATS = ("GPKG", "ESRI Shapefile")  # FlatGeobuf's Arrow stream fails on a null geometry
 _PLAIN_ADDRESS = {"path", "layerName", "layerId"}
 _STORED_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{3})?(Z|[+-]\d\d:[03]0)?")
 
@@ -70,7 +71,7 @@ def _read(place: Place, empty: Table, count: int) -> Table:
         count <= 0
         or kinds & {Kind.TIME, Kind.JSON, Kind.LIST}
         or (moments and driver != "GPKG")
-        or layer.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") not in (None, "UTF-8")
+        or layer.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") not in (None, "", "UTF-8")
     ):
         raise _DiffersError
     shapes = Field(layer.GetGeometryColumn() or "wkb_geometry", Kind.BINARY)
@@ -119,6 +120,8 @@ def _values(stored: Any, kind: Kind) -> Any:
         return np.datetime_as_string(distinct, "D").astype(object)[days]
     if kind in (Kind.TEXT, Kind.DATETIME) and stored.dtype.kind == "S":
         return _once_each(bytes.decode, stored.astype(object))
+    if kind is Kind.BINARY and stored.dtype.kind == "V":  # all of one length
+        return stored.astype(object)
     if kind.dtype is object and stored.dtype != object:
         raise _DiffersError
     return stored
@@ -143,11 +146,6 @@ def _moment(stored: str | None) -> str | None:
     if stored is not None and not _STORED_MOMENT.fullmatch(stored):
         raise _DiffersError
     return stored and stored.replace(".000", "").replace("+00:00", "Z")
-
-
-def quoted(name: str) -> str:
-    """A table's or column's name in SQL."""
-    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _as_qgis_has_it(wkb: Objects, declared: int) -> Objects:

@@ -11,50 +11,60 @@ from osgeo import gdal
 
 from ...core import wkb as wkb_format
 from ...core.arrays import combine, factorize
-from ...core.progress import chunks
+from ...core.progress import chunks, phase
 from ...core.table import Column, Field, Kind, Table
-from ...core.text import apply
+from ...core.text import Coded, apply
 from .arrow import Batch, Vector, bits, variable_width
+from .spatial_index import SpatialIndex
 
 _NUMBERS = {Kind.INTEGER: ("i", np.int32), Kind.BIG_INTEGER: ("l", np.int64)}
 _NUMBERS |= {Kind.REAL: ("g", np.float64)}
 
 
-def append_in_bulk(table: Table, path: str, name: str) -> None:
+def append_in_bulk(table: Table, path: str, name: str) -> int:
+    """Returns how many rows the layer then has."""
     with gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
         layer = dataset.GetLayerByName(name)
-        shape, key = layer.GetGeometryColumn(), layer.GetFIDColumn()
+        key = layer.GetFIDColumn()
         if key not in table.names:
             numbers = Column.of(Field(key, Kind.BIG_INTEGER), np.arange(1, len(table) + 1))
             table = replace(table, columns=(numbers, *table.columns))
         dataset.StartTransaction()
-        for rows in chunks(len(table), share=0.7):
-            for part in _by_time_zone(table.take(rows)):
-                vectors = [_vector(column) for column in part.columns]
-                if part.geometry is not None:
-                    wkb, null = part.geometry.wkb, wkb_format.is_null(part.geometry.wkb)
-                    vectors.append(Vector(shape, "Z", null, variable_width(wkb, null, False)))
-                options = [f"FID={key}", f"GEOMETRY_NAME={shape}"]
-                layer.WriteArrow(Batch(vectors, len(part)), None, False, options)
+        if table.geometry is None:
+            _append(table, layer)
+        else:
+            index = SpatialIndex(dataset, layer)
+            with index.suspended(), phase(0.75):
+                _append(table, layer)
+            with phase(0.25):
+                index.fill(table[key].values, table.geometry.wkb)
         dataset.CommitTransaction()
-        if shape:
-            _index(dataset, name, shape)
+        return layer.GetFeatureCount()
+
+
+def _append(table: Table, layer: Any) -> None:
+    shape = layer.GetGeometryColumn()
+    options = [f"FID={layer.GetFIDColumn()}", f"GEOMETRY_NAME={shape}"]
+    for rows in chunks(len(table), share=1.0):
+        for part in _by_time_zone(table.take(rows)):
+            vectors = [_vector(column) for column in part.columns]
+            if part.geometry is not None:
+                wkb, null = part.geometry.wkb, wkb_format.is_null(part.geometry.wkb)
+                vectors.append(Vector(shape, "Z", null, variable_width(wkb, null, False)))
+            layer.WriteArrow(Batch(vectors, len(part)), None, False, options)
 
 
 def _by_time_zone(table: Table) -> list[Table]:
     """Arrow has one time zone for a whole column, where a layer has one for each value."""
-    zones = [c.text.map(_zone).codes for c in table.columns if c.field.kind is Kind.DATETIME]
+    zones = [
+        Coded(*factorize(c.values)).map(_zone).codes
+        for c in table.columns
+        if c.field.kind is Kind.DATETIME
+    ]
     if not zones:
         return [table]
     groups = combine(*zones)
     return [table.take(groups == group) for group in range(groups.max() + 1)]
-
-
-def _index(dataset: Any, name: str, shape: str) -> None:
-    table, column = (text.replace("'", "''") for text in (name, shape))
-    dataset.ReleaseResultSet(
-        dataset.ExecuteSQL(f"SELECT CreateSpatialIndex('{table}', '{column}')")
-    )
 
 
 def _vector(column: Column) -> Vector:
@@ -83,5 +93,7 @@ def _dates(column: Column) -> Vector:
     return Vector(column.name, code, column.null, [clock.astype(np.int64)[codes]])
 
 
-def _zone(moment: str) -> str:
+def _zone(moment: str | None) -> str:
+    if moment is None:
+        return ""
     return "Z" if moment.endswith("Z") else moment[-6:] if moment[-6] in "+-" else ""

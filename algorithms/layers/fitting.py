@@ -7,6 +7,9 @@ import numpy as np
 from ...core import wkb as wkb_format
 from ...core.progress import warn
 from ...core.table import Column, Field, Geometry, Kind, Table
+from .place import Place
+
+_RICH_FORMATS = ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet")  # "" is a database or memory
 
 # Each family's types, from the narrowest, with the flat types that each can hold.
 _POINTS = {wkb_format.POINT: {1}, wkb_format.MULTI_POINT: {1, 4}}
@@ -45,14 +48,20 @@ def with_distinct_names(table: Table, output: str) -> Table:
     return replace(table, columns=tuple(columns))
 
 
-def as_qgis_accepts(column: Column, checks_json: bool) -> Column:
-    """QGIS's sinks refuse the lowest 32-bit integer, and most refuse JSON that is no object."""
-    kind = column.field.kind
-    if kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
-        return column.converted(Field(column.name, Kind.BIG_INTEGER))
-    if kind is Kind.JSON and checks_json and any(t[0] != "{" for t in column.text.distinct):
-        return column.converted(Field(column.name))
-    return column
+def as_qgis_accepts(table: Table, place: Place) -> Table:
+    """With another type for each column that QGIS's sink for that place would refuse or drop."""
+
+    def accepted(column: Column) -> Column:
+        kind = column.field.kind
+        if kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
+            return column.converted(Field(column.name, Kind.BIG_INTEGER))
+        unknown = kind in (Kind.BINARY, Kind.JSON) and place.suffix not in _RICH_FORMATS
+        if unknown or (kind is Kind.JSON and any(t[0] != "{" for t in column.text.distinct)):
+            return column.converted(Field(column.name))
+        return column
+
+    geometry = None if place.suffix == ".dbf" else table.geometry
+    return Table(tuple(map(accepted, table.columns)), geometry)
 
 
 def free_name(wanted: str, names: list[str]) -> str:

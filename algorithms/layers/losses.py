@@ -1,5 +1,6 @@
-"""What a format could not hold, found by comparing the written layer with the table."""
+"""Checking a write: whether every row arrived, and what the format could not hold."""
 
+from itertools import islice
 from typing import Any
 
 from qgis.core import Qgis, QgsWkbTypes
@@ -7,40 +8,55 @@ from qgis.core import Qgis, QgsWkbTypes
 from ...core import wkb as wkb_format
 from ...core.errors import some_of
 from ...core.table import Column, Kind, Table
-from .values import field_of
+from .values import column_of, field_of
 
-_EXACT_IN_A_REAL = 2**53
+_ROWS_READ_BACK = 10_000
+
+
+def require_all_rows(table: Table, arrived: int) -> None:
+    # Some formats cannot hold a layer without rows, and then nothing is missing.
+    if max(0, arrived) != len(table):
+        raise RuntimeError(f"{max(0, arrived):,} of {len(table):,} rows arrived")
 
 
 def losses(table: Table, types: set[int], layer: Any) -> list[str]:
-    """`types` are those that the table's geometries have."""
-    found = _field_losses(table, layer)
-    if table.geometry is not None and types:
-        found += _geometry_losses(types, layer)
-    storage = layer.storageType() or layer.providerType()
-    return [f"the format {storage} {loss}. A GeoPackage keeps more." for loss in found]
+    """How `layer` differs from the table it was written from, whose geometries have `types`."""
+    rows = [feature.attributes() for feature in islice(layer.getFeatures(), _ROWS_READ_BACK)]
+    fields = list(map(field_of, layer.fields()))
+    read = map(column_of, fields, zip(*rows, strict=True))
+    stored = {column.name: column for column in read}
+    kept = [(c, stored[c.name]) for c in table.columns if c.name in stored]
+    changes = {
+        "cuts or changes the field names": [
+            c.name for c in table.columns if c.name not in stored and not c.field.row_key
+        ],
+        "changes the type of": [
+            own.name for own, back in kept if layer.storageType() != "CSV" and _retyped(own, back)
+        ],
+        "rounds, cuts or rewrites values of": [
+            own.name for own, back in kept if _altered(own, back)
+        ],
+    }
+    found = [f"{what} {some_of(names, most=20)}" for what, names in changes.items() if names]
+    if types and layer.providerType() != "memory":
+        found += _geometry_losses(types, layer.wkbType())
+    return [f"the format {layer.storageType()} {loss}. A GeoPackage keeps more." for loss in found]
 
 
-def _field_losses(table: Table, layer: Any) -> list[str]:
-    kinds = {field.name(): field_of(field).kind for field in layer.fields()}
-    renamed = [c.name for c in table.columns if c.name not in kinds and not c.field.row_key]
-    retyped = [c.name for c in table.columns if not _holds(kinds.get(c.name, c.field.kind), c)]
-    found = [f"cuts or changes the field names {some_of(renamed, most=20)}"] if renamed else []
-    if retyped and layer.storageType() != "CSV":
-        found.append(f"changes the type of {some_of(retyped, most=20)}")
-    return found
+def _retyped(own: Column, back: Column) -> bool:
+    numbers = own.field.kind.numeric and back.field.kind.numeric
+    return not (own.field.kind is back.field.kind or numbers or own.null.all())
 
 
-def _holds(kind: Kind, column: Column) -> bool:
-    if kind is column.field.kind or column.null.all():
-        return True
-    if kind is Kind.REAL and column.field.kind.numeric:
-        return bool((abs(column.values) < _EXACT_IN_A_REAL).all())
-    return kind.numeric and column.field.kind.numeric
+def _altered(own: Column, back: Column) -> bool:
+    """Formats reorder rows, so this looks for values, or blanks, that were not there before."""
+    if own.field.meaning and own.field.kind is not Kind.TEXT:
+        return False  # the last digit of one of our own ratios is no loss
+    strange = set(back.text.distinct) - set(own.text.distinct)
+    return bool(strange) or back.text.blank.sum() > own.text.blank.sum()
 
 
-def _geometry_losses(types: set[int], layer: Any) -> list[str]:
-    stored = layer.wkbType()
+def _geometry_losses(types: set[int], stored: Any) -> list[str]:
     if stored == Qgis.WkbType.NoGeometry:
         return ["holds no geometry"]
     curves = range(wkb_format.ARC, wkb_format.MULTI_SURFACE + 1)

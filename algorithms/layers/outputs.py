@@ -61,11 +61,12 @@ class Outputs:
 
     def write_layer(self, name: str, table: Table, place: Place, options: dict[str, Any]) -> str:
         """Returns the text by which QGIS will open the layer."""
-        path = place.path
         if place.suffix == ".shp" and table.geometry is None:
-            path = Path(place.address).with_suffix(".dbf")
-            place = Place.of_file(path)
+            place = Place.of_file(Path(place.address).with_suffix(".dbf"))
+        path = place.path
         if path is not None and not (place.table and path.exists()):
+            if place.suffix == ".sqlite":  # it shows a table without geometry only by name
+                place = Place.of_file(path, place.table or path.stem)
             with self.file(name, path) as draft:
                 write_layer(name, table, Place.of_file(draft, place.table), self._context, options)
             return place.source
@@ -133,7 +134,7 @@ def _require_unlocked(path: Path) -> None:
     try:
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
         dataset.ExecuteSQL("BEGIN IMMEDIATE")
-        dataset.ExecuteSQL("ROLLBACK")
+        dataset.ExecuteSQL("ROLLBACK TRANSACTION")  # GDAL would take a bare ROLLBACK for its own
     except RuntimeError as fault:
         if "locked" in str(fault):
             raise OSError("it is locked") from None

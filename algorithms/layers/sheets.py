@@ -13,18 +13,27 @@ _TEXT_FILES = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xls", ".ods")
 
 
-def require_utf8(place: Place, encoding: str) -> None:
-    """QGIS would read on, and put a question mark for each letter it does not understand."""
+def require_plain_text(place: Place, encoding: str) -> None:
+    """QGIS would read on, with a question mark for a strange letter and nothing after a NUL."""
     path = place.path
-    if path and path.is_file() and place.suffix in _TEXT_FILES and encoding.upper() == "UTF-8":
-        try:
-            path.read_bytes().decode()
-        except UnicodeDecodeError:
-            raise FeatureIdentityError(
-                "INPUT_UNREADABLE",
-                f'The encoding of {place} is not UTF-8. Save it as "CSV UTF-8", or load it in '
-                "QGIS and set its encoding in the layer's properties.",
-            ) from None
+    if not (
+        path and path.is_file() and place.suffix in _TEXT_FILES and encoding.upper() == "UTF-8"
+    ):
+        return
+    try:
+        text = path.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise FeatureIdentityError(
+            "INPUT_UNREADABLE",
+            f'The encoding of {place} is not UTF-8. Save it as "CSV UTF-8", or load it in '
+            "QGIS and set its encoding in the layer's properties.",
+        ) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise FeatureIdentityError(
+            "INPUT_UNREADABLE",
+            f'Line {line} of {place} holds a NUL character. Remove it, or save as "CSV UTF-8".',
+        )
 
 
 def for_sheet(table: Table, place: Place, output: str, exact: bool) -> Table:

@@ -19,7 +19,7 @@ from .bulk_reader import read_in_bulk, shows_file_as_it_is
 from .complaints import listening
 from .host import crs_text
 from .place import Place
-from .sheets import require_utf8
+from .sheets import require_plain_text
 from .values import column_of, field_of
 
 _ROWS_AT_ONCE = 10_000
@@ -40,7 +40,7 @@ class Source:
     bulk: bool  # whether GDAL, reading the file itself, would see the same
 
     def read(self) -> Table:
-        require_utf8(self.place, self.encoding)
+        require_plain_text(self.place, self.encoding)
         expected = self.features.featureCount()
         if self.bulk:
             table = read_in_bulk(self.place, self._table([]), expected)

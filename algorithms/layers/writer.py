@@ -20,16 +20,18 @@ from qgis.core import (
 from qgis.PyQt import sip
 
 from ...core.arrays import Mask
-from ...core.progress import chunks, warn
-from ...core.table import Table
+from ...core.errors import some_of
+from ...core.progress import checkpoint, chunks, warn
+from ...core.table import Kind, Table
 from ...core.wkb import is_null
-from .bulk_reader import HAS_ARROW, quoted
+from .bulk_reader import HAS_ARROW
 from .bulk_writer import append_in_bulk
 from .complaints import listening
 from .fitting import as_qgis_accepts, free_name, row_key_name, with_distinct_names, with_one_type
 from .host import qgis_crs, qgis_geometry
-from .losses import losses
-from .place import FILE, MEMORY, Place
+from .losses import losses, require_all_rows
+from .place import MEMORY, Place
+from .sql import quoted
 from .values import qgis_field, qgis_values
 
 _ROWS_AT_ONCE = 5_000
@@ -44,59 +46,64 @@ def write_layer(
     if table.geometry is not None:
         geometry, types = with_one_type(table.geometry)
         table = replace(table, geometry=geometry)
-    in_bulk = HAS_ARROW and place.suffix == ".gpkg"
-    checks_json = place.provider in (FILE, MEMORY)
-    accepted = tuple(as_qgis_accepts(column, checks_json) for column in table.columns)
-    rows = table if in_bulk else replace(table, columns=accepted)
+    if HAS_ARROW and place.suffix == ".gpkg":
+        _write_to_file(table.take(slice(0)), place, context, _layer_options("GPKG", table))
+        require_all_rows(table, append_in_bulk(table, place.address, _layer_name(place)))
+        if texts := [c.name for c in table.columns if c.field.kind in (Kind.TIME, Kind.LIST)]:
+            warn(f"In {output}: a GeoPackage holds times and lists as text: {some_of(texts)}.")
+        return place.source
+
+    accepted = as_qgis_accepts(table, place)
     with listening() as heard:
         if place.path is None:
-            source = _write_to_provider(rows, place, context, options)
+            source = _write_to_provider(accepted, place, context, options)
         else:
-            source = _write_to_file(rows, place, context, in_bulk)
+            _write_to_file(accepted, place, context, _layer_options(_driver(place), table))
+            source = place.source
     if heard.failures:
         raise RuntimeError(heard.failures[0])
     layer = context.getMapLayer(source) if place.provider == MEMORY else _reopened(place, context)
-    # Some formats cannot hold a layer without rows, and then nothing is missing.
-    if (arrived := max(0, layer.featureCount())) != len(table):
-        raise RuntimeError(f"{arrived:,} of {len(table):,} rows arrived.{heard.cause}")
-    if arrived:
-        as_they_came = in_bulk or place.provider == MEMORY
-        unnamed = [said for said in heard.warnings if "field name" not in said]
-        for loss in losses(table, set() if as_they_came else types, layer) + unnamed:
-            warn(f"In {output}: {loss}")
+    require_all_rows(table, layer.featureCount())
+    unnamed = [said for said in heard.warnings if "field name" not in said]
+    for loss in losses(table, types, layer) + unnamed if len(table) else []:
+        warn(f"In {output}: {loss}")
     return source
 
 
-def _write_to_file(table: Table, place: Place, context: Any, in_bulk: bool) -> str:
-    path = Path(place.address)
-    driver = QgsVectorFileWriter.driverForExtension(place.suffix) or "ESRI Shapefile"
+def _driver(place: Place) -> str:
+    return QgsVectorFileWriter.driverForExtension(place.suffix)
+
+
+def _layer_name(place: Place) -> str:
+    return place.table or Path(place.address).stem
+
+
+def _write_to_file(table: Table, place: Place, context: Any, options: dict[str, str]) -> None:
+    path, driver = Path(place.address), _driver(place)
     saving = QgsVectorFileWriter.SaveVectorOptions()
     saving.driverName, saving.fileEncoding = driver, "UTF-8"
-    saving.layerName = place.table or path.stem
+    saving.layerName = _layer_name(place)
     saving.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     chosen = dict(o.split("=", 1) for o in QgsVectorFileWriter.defaultLayerOptions(driver))
-    chosen |= _layer_options(driver, table) | ({"SPATIAL_INDEX": "NO"} if in_bulk else {})
-    saving.layerOptions = [f"{key}={value}" for key, value in chosen.items()]
+    saving.layerOptions = [f"{key}={value}" for key, value in (chosen | options).items()]
     if path.exists():
         saving.actionOnExistingFile = (
             QgsVectorFileWriter.ActionOnExistingFile.CreateOrOverwriteLayer
         )
+    # Asked for a Shapefile without geometry, QGIS writes just the .dbf.
+    address = str(path.with_suffix(".shp") if place.suffix == ".dbf" else path)
     writer = QgsVectorFileWriter.create(
-        place.address, *_layout(table), context.transformContext(), saving
+        address, *_layout(table), context.transformContext(), saving
     )
     try:
         if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
             raise RuntimeError(writer.errorMessage())
-        if not in_bulk:
-            _add_features(writer, table)
+        _add_features(writer, table)
     finally:
         # Only deleting the writer closes its file, and a traceback may still hold it.
         sip.delete(writer)
-    if in_bulk:
-        append_in_bulk(table, place.address, saving.layerName)
-    elif driver in ("GPKG", "SQLite") and table.geometry is not None:
+    if driver in ("GPKG", "SQLite") and table.geometry is not None and len(table):
         _restore_nulls(table, is_null(table.geometry.wkb), place.address, saving.layerName)
-    return place.source
 
 
 def _restore_nulls(table: Table, null: Mask, path: str, name: str) -> None:
@@ -124,7 +131,7 @@ def _layer_options(driver: str, table: Table) -> dict[str, str]:
             "TARGET_ARCGIS_VERSION": "ARCGIS_PRO_3_2_OR_LATER",
         },
         "FlatGeobuf": lambda: {"SPATIAL_INDEX": "NO"},  # its index cannot hold a null geometry
-        "GeoJSON": lambda: {"COORDINATE_PRECISION": "17"},
+        "GeoJSON": lambda: {"COORDINATE_PRECISION": "17", "SIGNIFICANT_FIGURES": "17"},
     }.get(driver, dict)()
 
 
@@ -139,14 +146,30 @@ def _write_to_provider(table: Table, place: Place, context: Any, options: dict[s
         uri.setKeyColumn(uri.keyColumn() or row_key_name(table, "fid"))
         address = f"{place.provider}://{uri.uri(False)}"
     fields, wkb_type, crs = _layout(table)
+    if place.provider == MEMORY and wkb_type == Qgis.WkbType.Unknown:
+        wkb_type = Qgis.WkbType.GeometryCollection  # how QGIS says "any" for a memory layer
+    if place.provider == MEMORY:
+        fields = _unlabelled(fields)
     try:
         sink, source = QgsProcessingUtils.createFeatureSink(
             address, context, fields, wkb_type, crs, options
         )
     except QgsProcessingException as fault:
         raise RuntimeError(str(fault).replace(address, place.table)) from None
-    _add_features(sink, table)
+    # QGIS quotes these properly for PostgreSQL only where a batch has one value for the column.
+    fragile = {Kind.BINARY, Kind.JSON, Kind.LIST} & {c.field.kind for c in table.columns}
+    _add_features(sink, table, one_by_one=bool(fragile) and place.provider == "postgres")
     return source
+
+
+def _unlabelled(fields: Any) -> Any:
+    """Processing warns of each alias and comment that it cannot give a temporary layer."""
+    plain = QgsFields()
+    for field in fields:
+        field.setAlias("")
+        field.setComment("")
+        plain.append(field)
+    return plain
 
 
 def _layout(table: Table) -> tuple[Any, Any, Any]:
@@ -158,7 +181,7 @@ def _layout(table: Table) -> tuple[Any, Any, Any]:
     return fields, Qgis.WkbType(table.geometry.wkb_type), qgis_crs(table.geometry.crs)
 
 
-def _add_features(sink: Any, table: Table) -> None:
+def _add_features(sink: Any, table: Table, one_by_one: bool = False) -> None:
     fields = _layout(table)[0]
     for rows in chunks(len(table), _ROWS_AT_ONCE, share=1.0):
         part = table.take(rows)
@@ -169,14 +192,16 @@ def _add_features(sink: Any, table: Table) -> None:
         if part.geometry is not None:
             for feature, wkb in zip(features, part.geometry.wkb, strict=True):
                 feature.setGeometry(qgis_geometry(wkb))
-        if not sink.addFeatures(features, QgsFeatureSink.Flag.FastInsert):
-            raise RuntimeError(sink.lastError())
-    if not sink.flushBuffer():
-        raise RuntimeError(sink.lastError())
+        for batch in [[feature] for feature in features] if one_by_one else [features]:
+            if not (sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert) and sink.flushBuffer()):
+                raise RuntimeError(sink.lastError())
+            checkpoint()
 
 
 def _reopened(place: Place, context: Any) -> Any:
     options = QgsVectorLayer.LayerOptions(context.transformContext(), False)
     options.skipCrsValidation = True
     address = place.source if place.path else place.address
+    if place.suffix in (".xlsx", ".ods"):
+        address += "|option:HEADERS=FORCE"
     return QgsVectorLayer(address, "", place.provider, options)

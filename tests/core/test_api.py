@@ -1,6 +1,7 @@
 """The Python API, as a GeoPandas user calls it."""
 
 import datetime
+import itertools
 
 import pytest
 from tables import UTM, box, point
@@ -26,7 +27,7 @@ def addresses():
 
 
 def plots(*edges, **columns):
-    shapes = [box(west, 0, east, 30) for west, east in zip(edges, edges[1:], strict=False)]
+    shapes = [box(west, 0, east, 30) for west, east in itertools.pairwise(edges)]
     return geopandas.GeoDataFrame(columns, geometry=shapes, crs=UTM)
 
 

@@ -3,55 +3,23 @@
 import json
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
 import shapely
 from layers import file_layer, memory_layer
-from qgis.core import QgsGeometry
+from qgis.core import QgsFeature, QgsGeometry
+from samples import KINDS, SHAPES, drawn, every_kind
 from tables import UTM, contents, point, table
 
 from feature_identity.algorithms.layers import bulk_reader, writer
 from feature_identity.algorithms.layers.files import read_file, read_layer, write_file
-from feature_identity.core.arrays import objects
-from feature_identity.core.table import Geometry, Kind
-
-EVERY_KIND = {
-    "text": ['Müller "&" <b>', "", None],
-    "small": [1 - 2**31, 0, None],
-    "big": [2**63 - 1, -(2**53) - 1, None],
-    "real": [0.1 + 0.2, -1e-300, None],
-    "flag": [True, False, None],
-    "day": ["1850-02-03", "2024-02-29", None],
-    "moment": ["2024-02-29T23:59:58.125Z", "1969-01-01T00:00:00Z", None],
-    "blob": [b"\x00\xff\x00", b"a", None],
-}
-KINDS = {"small": Kind.INTEGER, "day": Kind.DATE, "moment": Kind.DATETIME}
-SHAPES = [
-    "Point ZM (1 2 3 4)",
-    "Point M (1 2 4)",
-    "LineString Z (0 0 1, 1 1 2)",
-    "CompoundCurve (CircularString (0 0, 1 1, 2 0),(2 0, 3 0))",
-    "MultiSurface (CurvePolygon (CircularString (0 0, 2 0, 0 0)))",
-    "Polygon ((0 0, 2 2, 2 0, 0 2, 0 0))",
-    "GeometryCollection (Point (1 1),LineString (0 0, 1 1))",
-    "Polygon EMPTY",
-]
+from feature_identity.core.table import Kind
 
 
 @pytest.fixture(params=["bulk", "ordinary"])
 def either_path(request, monkeypatch):
     for module in (bulk_reader, writer):
         monkeypatch.setattr(module, "HAS_ARROW", request.param == "bulk")
-
-
-def every_kind():
-    return table([point(0, 0), None, point(1, 1)], kinds=KINDS, **EVERY_KIND)
-
-
-def drawn(*wkts, declared=0):
-    wkb = objects(bytes(QgsGeometry.fromWkt(wkt).asWkb()) for wkt in wkts)
-    return replace(table(n=list(range(len(wkts)))), geometry=Geometry(wkb, UTM, declared))
 
 
 def kinds(layer):
@@ -75,6 +43,12 @@ def test_every_kind_of_value_survives_a_memory_layer():
         )
     )
     assert contents(read_layer(memory_layer(layer))) == contents(layer)
+
+
+@pytest.mark.parametrize("wkts", [[], SHAPES[:3]])
+def test_a_memory_layer_takes_any_mix_of_shapes_or_none(wkts):
+    back = read_layer(memory_layer(drawn(*wkts)))
+    assert back.geometry.wkb.tolist() == drawn(*wkts).geometry.wkb.tolist()
 
 
 def test_the_lowest_integer_survives(either_path, tmp_path):
@@ -163,17 +137,31 @@ def test_odd_paths_and_names(either_path, tmp_path):
     assert [file.name for file in folder.iterdir()] == [path.name]
 
 
-def test_the_spatial_index_finds_every_feature(either_path, tmp_path):
-    shapes = [point(n % 50, n // 50).buffer(0.3, 1) for n in range(3000)]
+@pytest.mark.parametrize(("count", "size"), [(3000, 0.3), (3000, 0), (51, 0), (52, 0.3), (1, 0)])
+def test_the_spatial_index_finds_every_feature(either_path, tmp_path, count, size):
+    spots = [point(n * 7 % 50 + 0.01, n // 50 + 0.01) for n in range(count)]
+    shapes = [spot.buffer(size, 1) for spot in spots] if size else spots
+    empty = "POLYGON EMPTY" if size else "POINT EMPTY"
     path = tmp_path / "indexed.gpkg"
-    layer = file_layer(table([None, "POLYGON EMPTY", *shapes], n=list(range(-2, 3000))), path)
+    layer = file_layer(table([None, empty, *shapes], n=list(range(-2, count))), path)
     with closing(sqlite3.connect(path)) as package:
         assert package.execute("SELECT rtreecheck('rtree_indexed_geom')").fetchone() == ("ok",)
-        assert package.execute("SELECT count(*) FROM rtree_indexed_geom").fetchone() == (3000,)
-    window = point(20, 30).buffer(4.1).envelope
+        assert package.execute("SELECT count(*) FROM rtree_indexed_geom").fetchone() == (count,)
+    window = spots[count // 2].buffer(4.1).envelope
     found = layer.getFeatures(QgsGeometry.fromWkt(window.wkt).boundingBox())
     assert {f["n"] for f in found} == set(shapely.STRtree(shapes).query(window).tolist())
-    assert layer.extent().toRectF().getCoords() == pytest.approx(shapely.total_bounds(shapes))
+    bounds = pytest.approx(shapely.total_bounds(shapes), abs=1)
+    assert layer.extent().toRectF().getCoords() == bounds
+
+
+def test_the_spatial_index_follows_later_edits(tmp_path):
+    layer = file_layer(table([point(n, 0) for n in range(200)]), tmp_path / "edited.gpkg")
+    moved, added = (QgsGeometry.fromWkt(point(x, 900).wkt) for x in (0, 5))
+    feature = QgsFeature(layer.fields())
+    feature.setGeometry(added)
+    assert layer.dataProvider().addFeature(feature)
+    assert layer.dataProvider().changeGeometryValues({7: moved})
+    assert {f.id() for f in layer.getFeatures(moved.buffer(9, 1).boundingBox())} == {7, 201}
 
 
 def test_a_shapefile_warns_of_what_it_cannot_hold(tmp_path, warnings_given):

@@ -1,0 +1,90 @@
+"""Seeded layers of any size for the speed benchmark, each with the answer that is right for it."""
+
+import numpy as np
+import shapely
+
+from feature_identity.core.arrays import Floats, Objects, objects
+from feature_identity.core.table import Column, Field, Geometry, Kind, Table
+from feature_identity.core.text import apply
+
+CRS = "EPSG:25832"
+CORNER = np.array([450_000.0, 5_500_000.0])
+_HOUSES_A_STREET = 50
+_SYLLABLES = ["al", "ber", "dor", "en", "fel", "gar", "hol", "im", "kas", "lin", "mar", "nor", "os", "pel", "ros", "sten", "tal", "ul", "ves", "win"]
+_STREET_TYPES = [" Street", " Road", " Lane", " Way"]
+
+
+def addresses(count: int) -> tuple[Table, int]:
+    """Houses along streets, and how many rows are copies: 5%, retyped and under a metre away."""
+    random = np.random.default_rng(1)
+    copies = count // 20
+    houses = count - copies
+    house = np.concatenate([np.arange(houses), random.choice(houses, copies, replace=False)])
+    street, place = np.divmod(house, _HOUSES_A_STREET)
+    streets = int(street.max()) + 1
+    row, column = np.divmod(street, int(np.sqrt(streets / 6)) + 1)
+    xy = np.column_stack([column * 400 + place // 2 * 14, row * 65 + place % 2 * 24])
+    xy = CORNER + xy + random.uniform(-3, 3, (houses, 2))[house]
+    xy[houses:] += random.uniform(-0.7, 0.7, (copies, 2))
+
+    parts = objects(_SYLLABLES)[random.integers(len(_SYLLABLES), size=(3, streets))]
+    names = apply(str.title, parts.sum(axis=0)) + random.choice(objects(_STREET_TYPES), streets)
+    is_copy = np.arange(count) >= houses
+    numbers = apply(str, np.arange(1, _HOUSES_A_STREET + 1))
+    units = np.where(random.random(houses) < 0.2, random.choice(objects("ABCD"), houses), None)
+    days = np.datetime_as_string(np.datetime64("2015-01-01") + np.arange(3650)).astype(object)
+    values = {
+        Field("feature_id"): apply("A{:08}".format, random.permutation(count)),
+        Field("street_name"): np.where(is_copy, apply(str.upper, names)[street], names[street]),
+        Field("house_number"): np.where(is_copy, ("0" + numbers)[place], numbers[place]),
+        Field("unit_designator"): units[house],
+        Field("postcode"): apply("{:05}".format, np.arange(streets) // 40)[street],
+        Field("source_rank", Kind.INTEGER): random.integers(1, 4, count),
+        Field("last_verified", Kind.DATE): random.choice(days, count),
+    }
+    layer = _layer(values, shapely.points(xy))
+    return layer.take(random.permutation(count)), copies
+
+
+def parcels(count: int, wander: float = 0.0) -> tuple[Table, Table, dict[str, int]]:
+    """Two vintages of 12-sided plots with 1% edited, and the events between them.
+
+    The second has no identifiers, and each of its vertices has moved by up to `wander` metres.
+    """
+    random = np.random.default_rng(2)
+    side = round(np.sqrt(count) / 2) * 2
+    count = side * side
+    # Neighbours share the nodes of one uneven lattice, three steps to a plot's side.
+    steps = np.arange(3 * side + 1)
+    nodes = np.stack(np.meshgrid(steps * 7.0, steps * 10.0, indexing="ij"), axis=-1)
+    nodes += CORNER + random.uniform(-1.5, 1.5, nodes.shape)
+    row, column = (3 * axis for axis in np.divmod(np.arange(count), side))
+    before = _plots(nodes, column, row, 3)
+    nodes += np.random.default_rng(3).uniform(-wander, wander, nodes.shape)
+
+    each = count // 400
+    split, merged, retired = 2 * random.choice(count // 2, (3, each), replace=False)
+    kept = np.setdiff1d(np.arange(count), [split, merged, merged + 1, retired])
+    pieces = [(kept, 0, 3), (split, 0, 1), (split, 1, 2), (merged, 0, 6)]
+    after = np.concatenate([_plots(nodes, column[p] + x, row[p], wide) for p, x, wide in pieces])
+    origin = np.concatenate([plots for plots, _, _ in pieces])
+
+    use = Field("land_use")
+    uses = random.choice(objects(["house", "shop", "field", "wood"]), count)
+    previous = _layer(
+        {Field("parcel_id"): apply("P{:07}".format, np.arange(count)), use: uses}, before
+    )
+    current = _layer({use: uses[origin]}, after).take(random.permutation(len(after)))
+    events = {f"{event}_COUNT": each for event in ("SPLIT", "MERGED", "RETIRED")}
+    return previous, current, events | {"CREATED_COUNT": 0, "REVIEW_COUNT": 0}
+
+
+def _plots(nodes: Floats, column: np.ndarray, row: np.ndarray, width: int) -> Objects:
+    ring = [(x, 0) for x in range(width)] + [(width, y) for y in range(3)]
+    x, y = np.array(ring + [(width - x, 3 - y) for x, y in ring]).T
+    return shapely.polygons(nodes[column[:, None] + x, row[:, None] + y])
+
+
+def _layer(values: dict[Field, np.ndarray], shapes: Objects) -> Table:
+    columns = tuple(Column.of(field, cells) for field, cells in values.items())
+    return Table(columns, Geometry(shapely.to_wkb(shapes, flavor="iso"), CRS))

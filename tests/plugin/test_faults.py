@@ -1,0 +1,222 @@
+"""A failure has a code, leaves no output that looks finished, and loses nothing."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from layers import TEMPORARY, Feedback, memory_layer, qgis_process, run
+from qgis.core import QgsProcessingException
+from samples import addresses, parcels
+from tables import contents, point, table
+
+from feature_identity.algorithms.layers.files import read_file, write_file
+
+RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "code"}
+
+
+@pytest.fixture
+def source(tmp_path):
+    write_file(addresses(), tmp_path / "in.gpkg")
+    return tmp_path / "in.gpkg"
+
+
+def files(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+def layers_in(path):
+    listed = subprocess.run(["ogrinfo", "-q", "-ro", path], capture_output=True, text=True).stdout
+    return {line.split()[1] for line in listed.splitlines()} - {"layer_styles"}
+
+
+def refused(code, folder, algorithm="deduplicate", feedback=None, **parameters):
+    before = files(folder)
+    with pytest.raises(QgsProcessingException, match=code) as refusal:
+        run(algorithm, feedback, **parameters)
+    assert files(folder) == before
+    return str(refusal.value)
+
+
+def many(count):
+    return table([point(n, 0) for n in range(count)], text=[f"row {n:060}" for n in range(count)])
+
+
+@pytest.mark.parametrize(
+    "destination",
+    ["{path}", "{folder}/./in.gpkg", "{path}|layername=IN", "ogr:dbname='{path}' table=\"in\" (g)"],
+)
+def test_an_output_never_replaces_its_input(source, tmp_path, destination):
+    output = destination.format(path=source, folder=tmp_path)
+    assert "INPUT" in refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=output)
+
+
+def test_nor_through_a_link_a_web_page_or_a_shapefiles_table(source, tmp_path):
+    (tmp_path / "link.gpkg").symlink_to(source)
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=tmp_path / "link.gpkg")
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, HTML_REPORT=source)
+    shapefile = write_file(addresses(), tmp_path / "in.shp")
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=shapefile, REPORT=tmp_path / "in.dbf")
+
+
+def test_nor_the_decisions_a_register_or_another_output(source, tmp_path):
+    review, register = tmp_path / "review.csv", tmp_path / "register.gpkg"
+    run("deduplicate", INPUT=source, **RULE, REVIEW=review)
+    run("createregister", INPUT=memory_layer(parcels()[0]), VINTAGE="1", REGISTER=register)
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, DECISIONS=review, REVIEW=review)
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=register)
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=f"{register}|layername=extra")
+    both = tmp_path / "both.gpkg"
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=both, MATCHES=both)
+
+
+def test_new_layers_go_beside_the_input(source):
+    before = contents(read_file(source, "in"))
+    outputs = {"OUTPUT": f"ogr:dbname='{source}' table=\"clean\" (geom)"}
+    outputs["REPORT"] = f"{source}|layername=report"
+    for _ in range(2):
+        result = run("deduplicate", INPUT=source, **RULE, **outputs)
+    assert layers_in(source) == {"in", "clean", "report"}
+    assert len(result.table("OUTPUT")) == 6
+    assert contents(read_file(source, "in")) == before
+
+
+def test_several_outputs_share_a_new_geopackage(source, tmp_path):
+    path = tmp_path / "all.gpkg"
+    outputs = {name: f"{path}|layername={name.lower()}" for name in ("OUTPUT", "MATCHES", "REPORT")}
+    run("deduplicate", INPUT=source, **RULE, **outputs)
+    assert layers_in(path) == {"output", "matches", "report"}
+
+
+class Cancelling(Feedback):
+    def __init__(self, phase):
+        super().__init__()
+        self.phase = phase
+
+    def setProgressText(self, text):
+        if text == self.phase:
+            self.cancel()
+
+
+@pytest.mark.parametrize("phase", ["Reading INPUT", "Writing OUTPUT", "Writing REVIEW"])
+def test_cancel_keeps_the_earlier_outputs(source, tmp_path, phase):
+    outputs = {"OUTPUT": tmp_path / "out.shp", "REVIEW": tmp_path / "review.gpkg"}
+    run("deduplicate", INPUT=source, **outputs)
+    refused("CANCELLED", tmp_path, feedback=Cancelling(phase), INPUT=source, **RULE, **outputs)
+
+
+def test_cancel_keeps_the_earlier_table(source):
+    outputs = {"OUTPUT": f"{source}|layername=clean", "REVIEW": TEMPORARY}
+    run("deduplicate", INPUT=source, **outputs)
+    with pytest.raises(QgsProcessingException, match="CANCELLED"):
+        run("deduplicate", Cancelling("Writing REVIEW"), INPUT=source, **RULE, **outputs)
+    assert layers_in(source) == {"in", "clean"}
+    assert len(read_file(source, "clean")) == 8
+
+
+def test_open_cases_fail_the_command_and_keep_its_files(source, tmp_path):
+    outputs = {"OUTPUT": tmp_path / "out.gpkg", "REVIEW": tmp_path / "review.csv"}
+    done = qgis_process("deduplicate", False, INPUT=source, **RULE, **outputs, FAIL_ON_REVIEW=True)
+    assert done.returncode != 0
+    assert "REVIEW_PENDING" in done.stderr
+    assert [len(read_file(path)) for path in outputs.values()] == [6, 2]
+
+
+def test_a_missing_folder_is_refused_before_the_work(source, tmp_path):
+    feedback = Feedback()
+    output = tmp_path / "no such" / "out.gpkg"
+    assert "no folder" in refused(
+        "OUTPUT_FAILED", tmp_path, feedback=feedback, INPUT=source, OUTPUT=output
+    )
+    assert feedback.progress_values == []
+
+
+def test_a_read_only_folder_is_refused(source, tmp_path):
+    folder = tmp_path / "shelf"
+    folder.mkdir(mode=0o555)
+    # Root may write anywhere, unless it gives that up.
+    plain_user = ["setpriv", "--bounding-set=-dac_override"] if os.getuid() == 0 else []
+    arguments = ["featureidentity:deduplicate", "--", f"INPUT={source}", f"OUTPUT={folder}/o.gpkg"]
+    command = [*plain_user, "qgis_process", "run", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "OUTPUT_FAILED" in done.stderr
+    assert "read-only" in done.stderr
+
+
+def test_a_locked_output_is_refused(source, tmp_path, monkeypatch):
+    output = write_file(addresses(), tmp_path / "out.gpkg")
+    monkeypatch.setenv("SQLITE_BUSY_TIMEOUT", "50")
+    hold = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN IMMEDIATE'); "
+    command = [sys.executable, "-c", hold + "print(flush=True); input()", output]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        try:
+            assert "locked" in refused("OUTPUT_FAILED", tmp_path, INPUT=source, OUTPUT=output)
+        finally:
+            holder.communicate(b"\n")
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "shp", "csv", "geojson"])
+def test_a_full_disk_keeps_the_earlier_output(tmp_path, suffix):
+    source = write_file(many(30_000), tmp_path / "in.gpkg")
+    output = write_file(many(3), tmp_path / f"out.{suffix}")
+    before = files(tmp_path)
+    # A limit on the size of files fails a write just as a full disk does.
+    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 1500; exec "$@"', "-"]
+    arguments = ["featureidentity:deduplicate", "--", f"INPUT={source}", f"OUTPUT={output}"]
+    done = subprocess.run([*limited, "qgis_process", "run", *arguments], capture_output=True)
+    assert done.returncode != 0
+    assert b"OUTPUT_FAILED" in done.stderr
+    assert files(tmp_path) == before
+
+
+@pytest.mark.parametrize("part", ["in.gpkg", "in.shp", "in.dbf", "in.fgb", "in.gml", "in.geojson"])
+def test_a_truncated_input_is_no_short_layer(tmp_path, part):
+    source = write_file(many(3000), tmp_path / part.replace("dbf", "shp"))
+    os.truncate(tmp_path / part, (tmp_path / part).stat().st_size * 2 // 3)
+    with pytest.raises(QgsProcessingException, match="INPUT_UNREADABLE"):
+        run("deduplicate", INPUT=source, OUTPUT=tmp_path / "out.gpkg")
+    assert not (tmp_path / "out.gpkg").exists()
+
+
+def test_a_csv_in_another_encoding_is_refused_by_name(source, tmp_path):
+    path = tmp_path / "review.csv"
+    path.write_text("case_id,member_id,decision,note\nc1,a,linked,größer\n", "cp1252")
+    assert "UTF-8" in refused("INPUT_UNREADABLE", tmp_path, INPUT=source, DECISIONS=path)
+
+
+def test_a_nul_in_a_csv_is_refused_by_line(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b\n1,2\n3\0,4\n")
+    assert "Line 3" in refused("INPUT_UNREADABLE", tmp_path, INPUT=tmp_path / "in.csv")
+
+
+def test_a_crs_that_is_unknown_or_geographic_is_refused(source, tmp_path):
+    refused("CRS_UNKNOWN", tmp_path, INPUT=source, CRS="EPSG:999999")
+    refused("CRS_NOT_PROJECTED", tmp_path, INPUT=source, CRS="EPSG:4326")
+
+
+def test_a_misspelt_parameter_draws_a_warning(source):
+    assert '"RADUIS"' in run("deduplicate", INPUT=source, RADUIS=2).warnings[0]
+
+
+def test_formulas_stay_text_in_a_csv(tmp_path):
+    layer = table(
+        [point(0, 0)] * 2,
+        code=["=1+1", "@b"],
+        street=["=A1"] * 2,
+        number=["1"] * 2,
+        unit=["a", "b"],
+    )
+    outputs = {"REVIEW": tmp_path / "review.csv", "OUTPUT": tmp_path / "out.csv"}
+    result = run("deduplicate", INPUT=memory_layer(layer), **RULE, **outputs)
+    assert read_file(outputs["REVIEW"])["member_id"].tolist() == ["'=1+1", "'@b"]
+    assert read_file(outputs["OUTPUT"])["code"].tolist() == ["=1+1", "@b"]
+    assert any("formula" in warning for warning in result.warnings)
+    decided = tmp_path / "decided.csv"
+    text = outputs["REVIEW"].read_text()
+    decided.write_text(text.replace(",,,,,open", ", Linked ,,,,open"))
+    assert (
+        run("deduplicate", INPUT=memory_layer(layer), **RULE, DECISIONS=decided)["OUTPUT_COUNT"]
+        == 1
+    )
