@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingParameterString
+from qgis.core import QgsProcessingParameterString, QgsProcessingUtils
 
-from ..core.progress import phase
+from ..core.progress import phase, warn
 from ..core.register.commits import first_commit, vintage_label
 from ..core.vintage.fields import STABLE_ID
 from ..core.vintage.minting import Mint
@@ -84,6 +84,8 @@ class CreateRegister(Algorithm):
     def work(self, run: Run) -> dict[str, Any]:
         path = Path(self.parameterAsFileOutput(run.parameters, "REGISTER", run.context))
         require_unused(path)
+        if path.is_relative_to(QgsProcessingUtils.tempFolder()):
+            warn("REGISTER is a temporary file, which QGIS deletes on exit. Copy it to keep it.")
         label, table = vintage_label(run.text("VINTAGE")), run.table("INPUT")
         name = run.text("DATASET_ID") or table.name
         mint = Mint(run.text("ID_PATTERN") or DEFAULT_PATTERN, name, label, has_register=True)

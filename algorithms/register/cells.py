@@ -40,7 +40,8 @@ def cells_of(field: Field, column: str) -> str:
     if field.kind is Kind.TEXT:
         # GDAL would end a text at a NUL character.
         awkward = f"instr(CAST({column} AS BLOB), x'00') OR unicode({column}) = {ord(_IN_HEX)}"
-        return f"CASE WHEN {awkward} THEN char({ord(_IN_HEX)}) || hex({column}) ELSE {column} || '' END"
+        marked = f"char({ord(_IN_HEX)}) || hex({column})"
+        return f"CASE WHEN {awkward} THEN {marked} ELSE {column} || '' END"
     # A number must stay a bare column: GDAL types an expression by its first value.
     return column if field.kind.numeric else f"CAST({column} AS TEXT)"
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...core.progress import chunks
 from ...core.register.history import Commit
 from ...core.table import Field, Kind
-from ..layers.bulk_reader import quoted
+from ..layers.sql import quoted
 from .cells import definitions
 from .connection import Connection
 from .row_order import packed

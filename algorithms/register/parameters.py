@@ -24,8 +24,7 @@ def add_register(algorithm: Algorithm) -> None:
 
 
 def register_path(run: Run) -> Path:
-    # A layer of the register, dragged into the dialog, brings its name along.
-    return Path(str(run.path("REGISTER") or "").partition("|layername=")[0])
+    return run.path("REGISTER") or Path()
 
 
 def add_label(

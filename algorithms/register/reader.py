@@ -13,7 +13,7 @@ from ...core.register.fields import Ledger
 from ...core.register.history import Layer, Vintage, texts
 from ...core.table import Geometry, Table
 from ...core.vintage.fields import STABLE_ID
-from ..layers.bulk_reader import quoted
+from ..layers.sql import quoted
 from .cells import SHAPE
 from .connection import Connection, connected, damaged, literal, not_a_register
 from .row_order import unpacked

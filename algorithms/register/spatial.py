@@ -8,9 +8,9 @@ from qgis.core import Qgis
 
 from ...core.arrays import Objects
 from ...core.wkb import type_codes
-from ..layers.bulk_reader import quoted
 from ..layers.fitting import free_name
 from ..layers.host import qgis_crs
+from ..layers.sql import quoted
 from .connection import Connection, literal
 from .schema import KEY, Layout, held_in, list_layer, stored_columns
 

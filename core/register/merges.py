@@ -70,6 +70,14 @@ class Merges:
         ending = {old: new for old, new in sorted(rows) if old not in ended}
         return cls(_records(matches, label).take(order), ending)
 
+    def require_survivors(self, held: Collection[str]) -> None:
+        """A reviewer may have given a new survivor's feature an older identifier."""
+        _refuse(
+            set(self.survivors.values()).difference(held),
+            "has survivors whose features got other identifiers in review:",
+            "Put those identifiers into the delivery, and deduplicate again.",
+        )
+
     def linked(self, crosswalk: Table, keys: Mapping[str, str]) -> Table:
         """The crosswalk, in which each identifier in `keys` goes wherever its survivor goes."""
         if not keys:

@@ -35,8 +35,8 @@ class Transfer:
     @classmethod
     def read(cls, crosswalk: Table, for_sums: bool, for_means: bool) -> "Transfer":
         require_headed(crosswalk, ["predecessor_id", "successor_id"])
-        _require_one_step(crosswalk)
         links = in_order(crosswalk.take(~crosswalk["predecessor_id"].text.blank))
+        _require_one_step(links)
         old, new = texts(links, "predecessor_id"), texts(links, "successor_id")
         owner = links["predecessor_id"].text.ranks()
         predecessors = old[np.unique(owner, return_index=True)[1]]

@@ -85,6 +85,7 @@ class Proposal:
 
     def commit(self) -> Commit:
         """For a proposal that has no open case."""
+        self._merges.require_survivors([*self._basis.layer.ids, *self._layer.ids])
         basis, options, links = self._basis, self._options, in_order(as_stored(self._crosswalk))
         vintage = Vintage(
             position=basis.previous.position + 1,

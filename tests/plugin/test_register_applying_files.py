@@ -56,7 +56,7 @@ def test_each_form_gives_the_same_result_with_its_leading_zeros(tmp_path, form):
 def test_a_title_above_the_header_is_named_as_the_cause(tmp_path, save):
     titled = save(tmp_path / "people", [["Table 1", ""], *PEOPLE])
     crosswalk = as_csv(tmp_path / "crosswalk", CROSSWALK)
-    with pytest.raises(QgsProcessingException, match="not in its first row"):
+    with pytest.raises(QgsProcessingException, match="header is not in the first row"):
         run("applycrosswalk", INPUT=titled, ID_FIELD="code", CROSSWALK=crosswalk)
 
 

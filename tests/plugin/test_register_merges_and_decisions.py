@@ -113,11 +113,21 @@ def test_records_that_do_not_fit_are_refused(path, merges, why):
     assert path.read_bytes() == before
 
 
+def test_a_survivor_that_review_renamed_is_refused(path):
+    delivery = plots((0, 40), (40, 60), code=list("an"))
+    given = {"MERGE_RECORDS": records(b="a", x="n"), **BY_CODE}
+    review = update(path, delivery, "2021", COMMIT=False, REVIEW="memory:", **given).table("REVIEW")
+    with pytest.raises(QgsProcessingException, match=r'MERGE_RECORDS_UNFIT.*in review: "n"'):
+        update(path, delivery, "2021", DECISIONS=decided(review, "linked"), **given)
+    update(path, delivery, "2021", DECISIONS=decided(review, "separate"), **given)
+    assert (trace(path, "x"), violations(path)) == (("absorbed", "n"), set())
+
+
 def test_a_commit_waits_for_its_cases_and_keeps_what_was_decided(tmp_path):
     path, review = tmp_path / "register.gpkg", tmp_path / "review.gpkg"
     create(path, plots((0, 30), (30, 60)), ID_PATTERN="{n}")
     redrawn, before = plots((0, 20), (20, 39), (39, 60)), path.read_bytes()
-    with pytest.raises(QgsProcessingException, match="REVIEW_PENDING.*Nothing was committed"):
+    with pytest.raises(QgsProcessingException, match=r"REVIEW_PENDING.*Nothing was committed"):
         update(path, redrawn, "2021", REVIEW=review)
     assert path.read_bytes() == before
 

@@ -117,6 +117,6 @@ def test_the_quality_element_gives_the_count_and_its_limits_as_text(tmp_path, re
 
 
 def test_a_report_of_something_else_is_refused_and_nothing_is_written(history, tmp_path):
-    with pytest.raises(QgsProcessingException, match="FIELD_MISSING.*rule_name"):
+    with pytest.raises(QgsProcessingException, match=r"FIELD_MISSING.*rule_name"):
         publish(history, tmp_path, REPORT=memory_layer(table(run_id=["r1"])))
     assert list(tmp_path.iterdir()) == []

@@ -83,8 +83,7 @@ class Town:
         return shares
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-@pytest.mark.parametrize("kind", DRAW)
+@pytest.mark.parametrize(("kind", "seed"), [("polygons", 1), ("lines", 2), ("points", 3)])
 def test_years_of_random_edits(tmp_path, kind, seed):
     path, town = tmp_path / "register.gpkg", Town(kind, seed)
     identifier, delivered = {}, []

@@ -110,16 +110,29 @@ def test_several_years_in_one_table_are_refused():
 
 
 @pytest.mark.parametrize(
-    ("cells", "total"), [(["1.5", " 2e1 "], 21.5), (["1,5", "2,250"], 3.75), (["0,250", ""], 0.25)]
+    ("cells", "total"),
+    [
+        (["1.5", " 2e1 "], 21.5),
+        (["1,5", "2,250"], 3.75),
+        (["0,250", ""], 0.25),
+        (["1,000", "2,450.5"], 3450.5),
+        (["1.000", "2.450,5"], 3450.5),
+        (["1\u00a0000", "-2 450,5"], -1450.5),
+    ],
 )
 def test_numbers_as_text(cells, total):
     assert moved(table(id=["a", "a"], n=cells)) == {"a": total}
 
 
-@pytest.mark.parametrize("cell", ["1,234", "1.234,5", "1 234", "12%", "n/a", "inf", "1_0"])
+@pytest.mark.parametrize("cell", ["1,234", "1.2,5", "12 34", "12%", "n/a", "inf", "1_0"])
 def test_text_that_is_not_clearly_a_number_is_refused_with_its_row(cell):
     with pytest.raises(FeatureIdentityError, match=f'NUMBER_INVALID: Row 2 of INPUT has "{cell}"'):
         moved(table(id=["a", "a"], n=["1", cell]))
+
+
+def test_a_point_that_may_mark_thousands_draws_a_warning(warnings_given):
+    assert moved(table(id=["a", "a"], n=["1.250", "3"])) == {"a": 4.25}
+    assert '"1.250" is read as decimal' in warnings_given[0]
 
 
 def test_a_field_has_one_role():
