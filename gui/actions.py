@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from qgis.core import Qgis, QgsProject
+from qgis.core import Qgis, QgsFeatureRequest, QgsProject
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
@@ -10,10 +10,11 @@ from qgis.PyQt.QtWidgets import QAction, QPushButton
 
 from ..algorithms.display import group
 from ..algorithms.provider import ICONS, NAME, tr
-from ..core.review import OPEN
+from ..core.review import MEMBER
 from .cases import is_review
 from .panel import ReviewPanel
 
+WAITING = f"coalesce(decision, '') = '' AND case_role = '{MEMBER}'"
 PANEL_WIDTH = 26  # in lines of text
 
 
@@ -81,7 +82,7 @@ class Actions(QObject):
         self._withdraw_invitation()
         if self.panel and (self.panel.isUserVisible() or self.panel.run_bar.is_running):
             self.panel.review(review)
-        elif OPEN in review.uniqueValues(review.fields().lookupField("case_status")):
+        elif any(review.getFeatures(QgsFeatureRequest().setFilterExpression(WAITING).setLimit(1))):
             bar, layer_id = self._iface.messageBar(), review.id()
             self._invitation = bar.createMessage(NAME, tr("Some cases need a person to look."))
             button = QPushButton(tr("Review Cases"))

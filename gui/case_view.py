@@ -32,13 +32,15 @@ class CaseView(QObject):
 
     def show(self, case: Case, cases: Cases, around: Surroundings) -> None:
         features = cases.features(case)
-        self._members = case.members if len(features) == len(case.members) else []
+        self._members = case.members if features else []
         self._form.note.setText(next((m.answer.note for m in case.members if m.answer.note), ""))
         self.comparison.show([], [], None)
         self._fit()
         self.comparison.show(self._members, features, cases.layer)
         if self._members:
             self.overlay.show(self._members, features, cases.layer.crs(), around)
+        else:
+            self.overlay.clear()
         self.choose_next(after=None)
 
     def clear(self, words: str) -> None:
@@ -59,6 +61,9 @@ class CaseView(QObject):
         )
         if places:
             self._table.selectColumn(next(waiting, 0))
+
+    def zoom_to_chosen(self) -> None:
+        self.overlay.zoom_to(self._chosen_places())
 
     def _fit(self) -> None:
         """A small case fills the width and wraps its values; a large one scrolls."""

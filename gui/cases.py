@@ -45,8 +45,9 @@ class Case:
 
     @property
     def reason(self) -> str:
-        """The one that most members share."""
-        return Counter(member.reason for member in self.members).most_common(1)[0][0]
+        """The one that most members share, context apart."""
+        reasons = Counter(member.reason for member in self.members if not member.is_context)
+        return reasons.most_common(1)[0][0] if reasons else self.members[0].reason
 
     @property
     def waiting(self) -> list[Member]:
@@ -129,13 +130,20 @@ class Cases(QObject):
         self.reread.emit()
 
     def features(self, case: Case) -> list[Any]:
-        """In the order of the case's members."""
+        """In the order of the case's members, or none if the rows are no longer theirs."""
         request = QgsFeatureRequest().setFilterFids([member.fid for member in case.members])
         found = {feature.id(): feature for feature in self.layer.getFeatures(request)}
-        return [found[member.fid] for member in case.members if member.fid in found]
+        rows = [found[member.fid] for member in case.members if member.fid in found]
+        names = [[cell_text(row[key]).strip() for key in ("case_id", "member_id")] for row in rows]
+        if names != [[case.case_id, member.member_id] for member in case.members]:
+            self._go_stale()
+            return []
+        return rows
 
     def write(self, case: Case, answers: Mapping[Member, Answer]) -> None:
         """Save at once, all or nothing."""
+        if not self.features(case):
+            raise NotDone(tr("Nothing was saved: the file has changed. It is being read again."))
         fields = self.layer.fields()
         is_csv = self.layer.storageType() == "CSV"
         self._is_writing = True

@@ -46,7 +46,7 @@ class Comparison(QAbstractTableModel):
         self._members, self._lines = members, []
         if members:
             ids = [member.member_id for member in members]
-            fields = [line for line in _field_lines(features, layer) if line.cells != ids]
+            fields = [line for line in _field_lines(features, layer) if not _repeats(line, ids)]
             self._lines = [
                 self._decisions(),
                 Line(tr("Member"), ids),
@@ -104,6 +104,10 @@ class Comparison(QAbstractTableModel):
             swatch.fill(QColor(MEMBERS[role(member)].colour))
             return swatch
         return None
+
+
+def _repeats(line: Line, ids: list[str]) -> bool:
+    return all(cell in ("", own) for cell, own in zip(line.cells, ids, strict=True))
 
 
 def _rank(line: Line) -> int:

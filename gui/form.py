@@ -66,6 +66,7 @@ class Form(QWidget):
         self.parts = [_button(str(n), part_tip.format(n)) for n in (1, 2, 3, 4)]
         self.alone = _button(tr("Alone (0)"), tr("The selected members stand alone"))
         self.reopen = _button(tr("Clear (C)"), tr("Clear this case's decisions"))
+        self.zoom = _button(tr("Zoom (Z)"), tr("Zoom to the selected members, or back to the case"))
         self.reviewer = QLineEdit(placeholderText=tr("Reviewer"), toolTip=tr("Reviewer"))
         self.note = QLineEdit(placeholderText=tr("Note on this case"))
 
@@ -88,7 +89,7 @@ class Form(QWidget):
             QVBoxLayout,
             _box(QHBoxLayout, self.link, self.separate, self.back, self.skip, self.undo),
             _box(QHBoxLayout, QLabel(tr("Into part")), *self.parts, self.alone, self.reopen),
-            _box(QHBoxLayout, self.reviewer, self.note, stretch=self.note),
+            _box(QHBoxLayout, self.reviewer, self.note, self.zoom, stretch=self.note),
         )
         split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         line = self.fontMetrics().height()
@@ -195,6 +196,7 @@ def _member_table() -> Any:
     table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
     table.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
     table.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # identifiers differ at their ends
     table.setItemDelegate(_Framing(table))
     line = table.fontMetrics().height()
     table.verticalHeader().setMaximumSectionSize(line * 4)

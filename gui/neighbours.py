@@ -13,12 +13,13 @@ from qgis.core import (
 from qgis.PyQt.QtCore import pyqtSignal
 
 from ..algorithms.display.group import siblings
-from ..algorithms.display.recipe import Recipe
+from ..algorithms.display.recipe import Input, Recipe
 from ..algorithms.provider import tr
+from ..algorithms.register.spatial import CURRENT as LATEST_VINTAGE
 from ..core.review import CURRENT, PREVIOUS
 
 SIDE_OF_INPUT = {"INPUT": "", "PREVIOUS": PREVIOUS, "CURRENT": CURRENT}
-MOST = 400
+MOST = 1000
 
 
 class Surroundings:
@@ -28,13 +29,19 @@ class Surroundings:
         self._ids: dict[str, str] = {}
         self._own: dict[str, Any] = {}  # inputs that are files, and are not in the project
         recipe = Recipe.on(review)
-        for name, source in recipe.inputs.items() if recipe else ():
+        inputs = dict(recipe.inputs) if recipe else {}
+        if recipe and "REGISTER" in recipe.values:
+            inputs["PREVIOUS"] = Input(
+                file=f"{recipe.values['REGISTER']}|layername={LATEST_VINTAGE}"
+            )
+        for name, source in inputs.items():
             if name not in SIDE_OF_INPUT:
                 continue
             if QgsProject.instance().mapLayer(source.layer_id):
                 self._ids[SIDE_OF_INPUT[name]] = source.layer_id
             elif source.has_file:
                 options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+                options.forceReadOnly = True
                 self._own[SIDE_OF_INPUT[name]] = QgsVectorLayer(source.file, name, "ogr", options)
         if not self._ids and not self._own:
             self._ids[""] = siblings(review).get("OUTPUT", review).id()
@@ -55,14 +62,18 @@ class NeighbourSearch(QgsTask):
         super().__init__(tr("Finding neighbours"), flags)
         self._sources = {side: QgsVectorLayerFeatureSource(each) for side, each in layers.items()}
         self._feedback = QgsFeedback()
-        self._request = QgsFeatureRequest().setFilterRect(extent).setNoAttributes().setLimit(MOST)
+        self._request = (
+            QgsFeatureRequest().setFilterRect(extent).setNoAttributes().setLimit(MOST + 1)
+        )
         self._request.setDestinationCrs(crs, QgsProject.instance().transformContext())
         self._request.setFeedback(self._feedback)
         self._shapes: dict[str, list[Any]] = {}
 
     def run(self) -> bool:
         for side, source in self._sources.items():
-            self._shapes[side] = [each.geometry() for each in source.getFeatures(self._request)]
+            shapes = [each.geometry() for each in source.getFeatures(self._request)]
+            # Some of a crowd would look like a layer with holes.
+            self._shapes[side] = shapes if len(shapes) <= MOST else []
         return not self.isCanceled()
 
     def cancel(self) -> None:

@@ -15,7 +15,7 @@ from qgis.core import (
 )
 from qgis.gui import QgsRubberBand
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtGui import QColor
 
 from ..algorithms.display.looks import BLUE, GREY, VERMILION, YELLOW
@@ -74,7 +74,12 @@ class Overlay(QObject):
         self.members = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
         self._badges = Badges(canvas)
         self._shapes: list[Any] = []
+        self._zoomed: list[int] = []
+        self._around: Surroundings | None = None
         self._search: Any = None
+        # The faded map shows little, so the neighbours follow as the steward pans.
+        self._moved = QTimer(self, singleShot=True, interval=20, timeout=self._find_neighbours)
+        canvas.extentsChanged.connect(self._moved.start)
 
     def show(
         self, members: list[Member], features: list[Any], crs: Any, around: Surroundings
@@ -89,10 +94,13 @@ class Overlay(QObject):
         lettered = enumerate(drawn[:MOST_BADGES])
         self._badges.set([_badge(n, m, shape) for n, (m, shape) in lettered if not shape.isEmpty()])
         self.fade(self._fades)
-        if self._zoom([shape for shape in self._shapes if not shape.isEmpty()]):
-            self._search = NeighbourSearch(around.layers(), self._canvas.extent(), map_crs)
-            self._search.found.connect(self._show_neighbours)
-            QgsApplication.taskManager().addTask(self._search)
+        self._around = around
+        self._zoom(self._shapes)
+
+    def zoom_to(self, places: list[int]) -> None:
+        """Beside a whole road network a plot is a dot. A second call goes back to the case."""
+        self._zoomed = [] if places == self._zoomed else places
+        self._zoom([self._shapes[place] for place in self._zoomed] or self._shapes)
 
     def fade(self, wanted: bool) -> None:
         """Hatched results and imagery drown a case's outlines."""
@@ -103,9 +111,8 @@ class Overlay(QObject):
         _fill(self.chosen, [self._shapes[place] for place in places if place < len(self._shapes)])
 
     def clear(self) -> None:
-        if self._search and not sip.isdeleted(self._search):
-            self._search.cancel()
-        self._search, self._shapes = None, []
+        self._stop_search()
+        self._shapes, self._zoomed, self._around = [], [], None
         for band in self._bands():
             band.reset()
         self._badges.set([])
@@ -130,9 +137,15 @@ class Overlay(QObject):
         band.setIconSize(stroke.icon_size)
         return band
 
-    def _zoom(self, shapes: list[Any]) -> bool:
+    def _stop_search(self) -> None:
+        if self._search and not sip.isdeleted(self._search):
+            self._search.cancel()
+        self._search = None
+
+    def _zoom(self, shapes: list[Any]) -> None:
+        shapes = [shape for shape in shapes if not shape.isEmpty()]
         if not shapes:
-            return False
+            return
         box = shapes[0].boundingBox()
         for shape in shapes:
             box.combineExtentWith(shape.boundingBox())
@@ -140,7 +153,16 @@ class Overlay(QObject):
         sides = (max(side * MARGIN, SMALLEST_VIEW * metre) for side in (box.width(), box.height()))
         self._canvas.setExtent(QgsRectangle.fromCenterAndSize(box.center(), *sides))
         self._canvas.refresh()
-        return True
+        self._moved.start()
+
+    def _find_neighbours(self) -> None:
+        self._stop_search()
+        if self._around is None or all(shape.isEmpty() for shape in self._shapes):
+            return
+        crs = self._canvas.mapSettings().destinationCrs()
+        self._search = NeighbourSearch(self._around.layers(), self._canvas.extent(), crs)
+        self._search.found.connect(self._show_neighbours)
+        QgsApplication.taskManager().addTask(self._search)
 
     def _show_neighbours(self, search: Any, shapes: dict[str, list[Any]]) -> None:
         if search is self._search:

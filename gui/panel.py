@@ -84,6 +84,7 @@ class ReviewPanel(QgsDockWidget):
             (key.Key_U, form.undo, Desk.undo),
             (key.Key_A, None, lambda _: form.members.selectAll()),
             (key.Key_F, None, lambda _: form.fade.toggle()),
+            (key.Key_Z, form.zoom, lambda _: self.view.zoom_to_chosen()),
             (key.Key_C, form.reopen, partial(self._decide, reopened)),
             (key.Key_0, form.alone, partial(self._decide_chosen, SEPARATE, "")),
             (None, form.run, self.run_bar.run),
@@ -129,6 +130,8 @@ class ReviewPanel(QgsDockWidget):
         desk.decide(
             verdicts(desk.case), self.form.reviewer.text().strip(), self.form.note.text().strip()
         )
+        if not desk.cases.open:
+            self.form.say(tr("Every case is decided. Run the job again to apply the decisions."))
         if desk.case and desk.case.case_id == case_id:
             self.view.choose_next(after=chosen[-1] if chosen and verdicts is not reopened else None)
 

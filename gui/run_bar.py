@@ -129,8 +129,11 @@ def _recipe(desk: Desk) -> Recipe:
 
 def _put_away(node: Any) -> None:
     """Hide the earlier result, which would otherwise show through the new one."""
-    group, own = node.parent(), siblings(node.layer()).values()
-    is_own_group = group.parent() is not None and all(n.layer() in own for n in group.findLayers())
-    earlier = group if is_own_group else node
-    earlier.setItemVisibilityChecked(False)
-    earlier.setExpanded(False)
+    own, root = siblings(node.layer()).values(), QgsProject.instance().layerTreeRoot()
+    nodes = [each for each in root.findLayers() if each.layer() in own] or [node]
+    group = node.parent()
+    if group.parent() is not None and len(group.findLayers()) == len(nodes):
+        nodes = [group]
+    for each in nodes:
+        each.setItemVisibilityChecked(False)
+        each.setExpanded(False)

@@ -113,6 +113,8 @@ def test_a_vintage_is_committed_only_on_request_and_with_no_case_open(steward_of
     run("createregister", INPUT=old, VINTAGE="2023", ID_FIELD="id", REGISTER=register)
     proposed = load("updateregister", REGISTER=register, CURRENT=new.id(), TO_VINTAGE="2024")
     steward, before = steward_of(proposed["REVIEW"]), register.read_bytes()
+    steward.find("q")
+    wait_until(lambda: steward.panel.view.overlay.neighbours["previous"].size() == 2)
     steward.press("l")
     assert not steward.form.commit.isEnabled()
     steward.press("l")
@@ -161,6 +163,15 @@ def test_the_map_shows_each_side_and_the_neighbours(steward_of, canvas):
     wait_until(lambda: overlay.neighbours["previous"].size() == 2)
     steward.panel.hide()
     assert not any(band.size() for band in overlay.members.values())
+
+
+def test_z_zooms_to_the_selected_member_and_back(steward_of, canvas):
+    steward = steward_of(match_plots()["REVIEW"]).find("p1")
+    whole = canvas.extent().center()
+    steward.press("z")
+    assert canvas.extent().center().x() == pytest.approx(whole.x() - 15)
+    steward.press("z")
+    assert canvas.extent().center().x() == pytest.approx(whole.x())
 
 
 def test_fields_that_differ_come_first_and_are_marked(steward):
@@ -273,6 +284,19 @@ def test_a_layer_that_refuses_the_commit_keeps_no_half_decision(steward, result)
     assert (steward.left, on_disk(review), review.isEditable()) == ("2 of 3 left", before, False)
 
 
+def test_rows_that_another_program_replaced_get_no_decision(steward, result):
+    review = result["REVIEW"]
+    steward.find("b1").press("s")
+    steward.find("a1")
+    with closing(sqlite3.connect(review.source().partition("|")[0])) as file:
+        for needed_by_triggers in ("IsEmpty", "MinX", "MaxX", "MinY", "MaxY"):
+            file.create_function(f"ST_{needed_by_triggers}", 1, bool)
+        file.executescript("UPDATE review SET case_id = 'c0' WHERE member_id LIKE 'a%'")
+    steward.press("l")
+    assert "the file has changed" in steward.message
+    assert on_disk(review) == {"b1": "separate", "b2": "separate"}
+
+
 def test_edits_in_the_attribute_table_count_and_reach_the_next_run(steward, result):
     review = result["REVIEW"]
     review.startEditing()
@@ -370,7 +394,7 @@ def test_removing_the_layer_empties_the_panel(steward, result):
     assert (steward.lines, steward.form.layers.count()) == ({}, 0)
 
 
-def test_among_ten_thousand_cases_a_key_reads_only_the_next_case(steward_of, monkeypatch):
+def test_among_ten_thousand_cases_a_key_reads_only_the_cases_in_hand(steward_of, monkeypatch):
     pairs = range(20_000)
     layer = table(
         [point(n // 2 % 100 * 20, n // 200 * 20) for n in pairs],
@@ -386,5 +410,5 @@ def test_among_ten_thousand_cases_a_key_reads_only_the_next_case(steward_of, mon
     asked, read = [], review.getFeatures
     monkeypatch.setattr(review, "getFeatures", lambda r: asked.append(r.filterFids()) or read(r))
     steward.press("lsn")
-    assert [len(fids) for fids in asked] == [2, 2, 2]
+    assert [len(fids) for fids in asked] == [2] * 5  # each case shown, and each checked on saving
     assert steward.left == "9,997 of 10,000 left"
