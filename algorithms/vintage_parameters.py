@@ -244,7 +244,7 @@ def match_options(run: Run, from_vintage: str, **previous: Any) -> MatchOptions:
         crs=run.crs("CRS"),
         current_id_field=run.text("CURRENT_ID_FIELD") or None,
         current_key_fields=tuple(run.fields("CURRENT_KEY_FIELD")),
-        compare_fields=tuple(run.fields("COMPARE_FIELDS")),
+        compare_fields=tuple(dict.fromkeys(run.fields("COMPARE_FIELDS"))),
         allow_offset=run.flag("ALLOW_OFFSET"),
         id_pattern=run.text("ID_PATTERN") or DEFAULT_PATTERN,
         **numbers,

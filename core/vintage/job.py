@@ -61,7 +61,7 @@ def match_vintages(
         delivered = None if coverage is None else Coverage(coverage, frame, own_crs, host)
     with phase(0.45, "Comparing geometry"):
         measure = _measure(dimension, features, options, frame, host)
-        check_offset(measure, len(by_id[0]))
+        check_offset(measure, len(by_id[0]))  # the first to ask for the pairs, so it finds them
     with phase(0.1, "Classifying events"):
         ledger = classify(measure, by_id, delivered)
         check_retirements(ledger, options.max_retired_share, frame.crs)

@@ -11,6 +11,7 @@ from ..progress import checkpoint, in_parallel
 from .areas import shared_areas
 from .boxes import common_area, meeting
 from .measure import ENOUGH, Measure, Pairs, rounded
+from .rectangles import Rectangles
 
 MAX_SLACK = 0.3
 
@@ -31,6 +32,10 @@ class Polygons(Measure):
     @cached_property
     def _vertices(self) -> Ints:
         return self._each(shapely.get_num_coordinates).astype(np.int64)
+
+    @cached_property
+    def _rectangles(self) -> Rectangles:
+        return Rectangles(self.features.geometries, self.features.bounds, self.sizes)
 
     @cached_property
     def tolerance(self) -> float:
@@ -106,12 +111,15 @@ class Polygons(Measure):
     def _candidates(self, old: Ints, new: Ints, least: float, share: float = 0.0) -> Ints:
         """The pairs whose boxes share more than `least` of the smaller feature's area."""
         old_boxes, new_boxes = self.features.bounds[old], self.features.bounds[new]
-        old_sizes, new_sizes = self.sizes[old], self.sizes[new]
+        sizes, rectangles = self.sizes, self._rectangles
 
         def likely(left: Ints, right: Ints) -> Ints:
             room = common_area(old_boxes.take(left, axis=0), new_boxes.take(right, axis=0))
-            kept = room > least * np.minimum(old_sizes[left], new_sizes[right])
-            return np.stack([old[left[kept]], new[right[kept]]])
+            left, right = old[left], new[right]
+            needed = least * np.minimum(sizes[left], sizes[right])
+            kept = room > needed
+            kept[kept] = rectangles.room(left[kept], right[kept]) > needed[kept]
+            return np.stack([left[kept], right[kept]])
 
         found = meeting(old_boxes, new_boxes, likely, share)
         return np.hstack([np.empty((2, 0), np.int64), *found])

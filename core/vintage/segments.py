@@ -28,8 +28,9 @@ class Segments:
 
     @classmethod
     def of(cls, lines: Objects, distance: float) -> "Segments":
-        xy, part, owners, closed = _vertices(lines, distance)
-        along = np.append(0, np.cumsum(np.abs(np.diff(xy)) * (np.diff(part) == 0)))
+        xy, part, owners, closed = _vertices(lines)
+        xy, part = _thinned(xy, part, distance)
+        along = _along(xy, part)
         steps = np.diff(along)
         vertex = np.flatnonzero(steps > 0)
         cuts, upright = _cuts(xy[vertex + 1] - xy[vertex], distance)
@@ -107,25 +108,36 @@ class Segments:
         return first + (self.last_share[rows] - first) * lengths / self.length[rows]
 
 
-def _vertices(lines: Objects, distance: float) -> tuple[Vectors, Ints, Ints, Mask]:
+def _vertices(lines: Objects) -> tuple[Vectors, Ints, Ints, Mask]:
     """The vertices and their parts; and for each part its line, and whether it is a ring."""
 
-    def plain(rows: slice) -> tuple[Objects, Ints]:
+    def parts_of(rows: slice) -> tuple[Objects, Ints]:
         parts, owners = lines[rows].copy(), np.arange(rows.start, rows.stop)
         if (several := shapely.get_num_geometries(parts) > 1).any():
             parts[several] = shapely.line_merge(parts[several])
             parts, index = shapely.get_parts(parts, return_index=True)
             owners = owners[index]
-        # Vertices that add nothing to the shape would only add pairs.
-        dense = shapely.get_num_coordinates(parts) * distance > shapely.length(parts)
-        dense &= shapely.length(parts) > distance
-        thinned = shapely.simplify(parts[dense], distance / 100, preserve_topology=False)
-        parts[dense] = np.where(shapely.length(thinned) > 0, thinned, parts[dense])
         return parts, owners
 
-    parts, owners = map(np.concatenate, zip(*in_parallel(plain, len(lines), 8192), strict=True))
+    parts, owners = map(np.concatenate, zip(*in_parallel(parts_of, len(lines), 8192), strict=True))
     xy, part = shapely.get_coordinates(parts, return_index=True)
     return xy[:, 0] + 1j * xy[:, 1], part, owners, shapely.is_closed(parts)
+
+
+def _along(xy: Vectors, part: Ints) -> Floats:
+    """The length of all parts, end to end, up to each vertex."""
+    return np.append(0, np.cumsum(np.abs(np.diff(xy)) * (np.diff(part) == 0)))
+
+
+def _thinned(xy: Vectors, part: Ints, distance: float) -> tuple[Vectors, Ints]:
+    """The first and last vertex of each short stretch. Those between would only add pairs."""
+    along = _along(xy, part)
+    begin, end = _extent(part, along, np.zeros(len(along)))
+    stretch = (along - begin) // np.clip((end - begin) / 8, 1e-9, distance / 2)
+    inner = np.zeros(len(xy), bool)
+    inner[1:-1] = (stretch[:-2] == stretch[2:]) & (part[:-2] == part[2:])
+    checkpoint()
+    return xy[~inner], part[~inner]
 
 
 def _cuts(steps: Vectors, distance: float) -> tuple[Ints, complex]:

@@ -12,6 +12,7 @@ from tables import HOST, ORIGIN, contents, line, shuffled, table, unordered
 from feature_identity.core.delivery import prepare
 from feature_identity.core.vintage.areas import shared_areas
 from feature_identity.core.vintage.preparing import prepare_both
+from feature_identity.core.vintage.rectangles import Rectangles
 
 LOOSE = {"allow_offset": True, "max_retired_share": 1}
 pytestmark = pytest.mark.usefixtures("warnings_given")
@@ -211,7 +212,7 @@ def test_one_thread_and_several_agree(kind, monkeypatch):
 
 
 @pytest.mark.parametrize("grid", [0, 1])
-def test_shared_areas_agree_with_geos(grid):
+def test_shared_areas_agree_with_geos_and_rectangles_never_rule_them_out(grid):
     """On a grid, edges and vertices coincide and stand upright."""
     random, polygons = np.random.default_rng(grid), []
     for count in [*random.integers(3, 70, 150), 3000, 5000]:
@@ -227,6 +228,8 @@ def test_shared_areas_agree_with_geos(grid):
     vertices = shapely.get_num_coordinates(polygons).astype(np.int64)
     expected = shapely.area(shapely.intersection(polygons[first], polygons[second]))
     assert shared_areas(polygons, vertices, first, second) == pytest.approx(expected, abs=1e-6)
+    rectangles = Rectangles(polygons, shapely.bounds(polygons), shapely.area(polygons))
+    assert (rectangles.room(first, second) >= expected).all()
 
 
 @pytest.mark.parametrize("seed", range(6))
