@@ -104,7 +104,7 @@ def _distances(matches: Table) -> Html | None:
 
 def _rule(described: dict[str, Any]) -> Rule:
     """From the report's `parameters`, so that the page tells of what was recorded."""
-    parts = {
+    parts: dict[str, Any] = {
         "layer": "",
         "blocking_key": tuple(BlockingKey(**key) for key in described["blocking_key"]),
         "spatial": Spatial(**described["spatial"]),

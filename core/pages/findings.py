@@ -79,7 +79,7 @@ def open_cases(review: Table) -> Html:
     cases = review["case_id"].take(rows).text
     sizes = np.bincount(cases.codes)
     largest = nsmallest(MOST_CASES, zip(-sizes, cases.distinct, range(len(sizes)), strict=True))
-    lines = []
+    lines: list[list[Content]] = []
     for _, name, case in largest:
         members = rows[cases.codes == case]
         shown = review.take(members[:MOST_MEMBERS])
@@ -118,7 +118,7 @@ def _members(shown: Table, count: int) -> Content:
 
 def problems(table: Table) -> Html:
     codes, sides = table["code"].values, table["side"].text.values()
-    lines = []
+    lines: list[list[Content]] = []
     for (name, side), count in sorted(Counter(zip(codes, sides, strict=True)).items()):
         ids = table["member_id"].values[(codes == name) & (sides == side)][:_MOST_NAMED]
         named = [cut(one, 60) for one in ids] + [f"{count - len(ids):,} more"] * (count > len(ids))

@@ -23,7 +23,7 @@ code{font:.88em ui-monospace,monospace;background:#0000000d;padding:0 .2em}
 .hint{border-color:#56b4e9;background:#eef7fd}.good{border-color:#009e73;background:#e5f5f1}
 .plots{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(21rem,100%),1fr));
 gap:0 2rem}figure{margin:.8rem 0}figcaption b{display:block}
-svg{display:block;width:100%;font-size:12.5px;fill:#222}.plot{max-width:32rem}
+svg{display:block;width:100%;font-size:12.5px;fill:#222}.plot{max-width:32rem;overflow:visible}
 .map{border:1px solid #ccc;box-sizing:border-box}
 .key{margin-right:1rem;font-size:.85rem;display:inline-block}
 .key svg{display:inline;width:14px;vertical-align:-2px;margin-right:.3rem}
@@ -31,6 +31,7 @@ svg{display:block;width:100%;font-size:12.5px;fill:#222}.plot{max-width:32rem}
 th,td{text-align:left;vertical-align:top;padding:.25rem .5rem;border-bottom:1px solid #e2e2e2}
 thead th{border-color:#888;vertical-align:bottom}tbody th{width:13rem}td{max-width:34rem}
 .number{text-align:right;font-variant-numeric:tabular-nums}td.number{white-space:nowrap}
+.pair{overflow-wrap:anywhere;min-width:5.5rem}.pair+.pair{border-top:1px dotted #bbb}
 .chosen{font-weight:600;background:#f0f0f0}mark{background:#fbe3ae;font-weight:600}
 @media print{body{margin:0;font-size:12px}figure,tr,.notice,.tiles{break-inside:avoid}
 h2,h3{break-after:avoid}.wide{overflow:visible}}

@@ -43,7 +43,7 @@ def bars(
     lines = lines or {}
     counts = np.array([one.counts for one in series], np.int64).T
     figures = [" + ".join(f"{count:,}" for count in row if count) or "0" for row in counts.tolist()]
-    left = min(_WIDTH / 2, max(_width(cut(label, _LONGEST_LABEL)) for label in labels) + 10)
+    left = min(_WIDTH / 2, max(_width(cut(label, _LONGEST_LABEL)) for label in labels) + 14)
     room = max(60.0, _WIDTH - left - max(map(_width, figures)) - 8)
     totals = np.maximum(1, counts.sum(axis=1))
     lengths = totals.astype(float)

@@ -78,7 +78,7 @@ def sketch(title: str, ground: Geometry | None, marks: Sequence[Marks]) -> Html 
         return None
     view = _View.around(everything)
     placed = [view.place(xy) for xy in spots]
-    drawn = [_outlines(shapes[0], view, PALE, 0.3) or _cells(placed[0])]
+    drawn: list[Html | None] = [_outlines(shapes[0], view, PALE, 0.3) or _cells(placed[0])]
     drawn += [_outlines(s, view, m.colour, 0.45) for m, s in zip(marks, shapes[1:], strict=True)]
     drawn += [_markers(one, xy) for one, xy in zip(marks, placed[1:], strict=True)]
 
@@ -172,22 +172,27 @@ def _outlines(shapes: Objects | None, view: _View, colour: str, opacity: float) 
     """None where they hold too much detail even at the map's scale."""
     if shapes is None or not len(shapes):
         return None
-    parts = shapely.normalize(shapely.get_parts(shapely.transform(shapes, view.place)))
+
+    def place(xy: Floats) -> Floats:
+        return view.place(xy).clip(-99_999, 99_999)
+
+    parts = shapely.normalize(shapely.get_parts(shapely.transform(shapes, place)))
     areas = shapely.get_dimensions(parts) == 2
-    parts[areas] = shapely.get_exterior_ring(parts[areas])
-    parts = shapely.simplify(parts, 0.7)
+    # Holes wind the other way round, so they stay unfilled where overlaps do not.
+    rings = shapely.simplify(shapely.get_rings(parts[areas]), 0.7)
+    lines = shapely.simplify(parts[~areas], 0.7)
     most = _MOST_VERTICES if colour == PALE else _MOST_VERTICES // 6
-    if shapely.get_num_coordinates(parts).sum() > most:
+    if shapely.get_num_coordinates(np.concatenate([rings, lines])).sum() > most:
         return None
 
-    def path(lines: Objects) -> str:
-        vertices = (np.rint(shapely.get_coordinates(line)).astype(int).ravel() for line in lines)
-        return "".join(sorted({"M" + " ".join(map(str, v)) for v in vertices if len(v)}))
+    def path(some: Objects) -> str:
+        vertices = (np.rint(shapely.get_coordinates(line)).astype(int).ravel() for line in some)
+        return "".join(sorted("M" + " ".join(map(str, v)) for v in vertices if len(v)))
 
     return tag(
         "g",
-        tag("path", d=path(parts[areas]), fill=colour, fill_opacity=opacity, stroke_width=0.7),
-        tag("path", d=path(parts[~areas]), fill="none", stroke_width=1.3),
+        tag("path", d=path(rings), fill=colour, fill_opacity=opacity, stroke_width=0.7),
+        tag("path", d=path(lines), fill="none", stroke_width=1.3),
         stroke=colour,
         stroke_linejoin="round",
     )

@@ -35,6 +35,9 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     crosswalk, changes, counts = outcome["CROSSWALK"], outcome["CHANGES"], outcome.counts
     by_event = {event: counts[f"{event.upper()}_COUNT"] for event in _EVENTS}
     others = [name for name in COUNTS if name.removesuffix("_COUNT").lower() not in _EVENTS]
+    remarks = [f"{COUNTS[name]}: {counts[name]:,}" for name in others if counts[name]]
+    if counts.get("ABSORBED_COUNT"):
+        remarks.append(f"Identifiers absorbed as duplicates: {counts['ABSORBED_COUNT']:,}")
     known = {field.name for field in REPORT_FIELDS}
     marks = [
         findings.marks(
@@ -66,7 +69,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
                 ([event, f"{count:,}", _EVENTS[event][0]] for event, count in by_event.items()),
                 numbers=[1],
             ),
-            bullets(f"{COUNTS[name]}: {counts[name]:,}" for name in others if counts[name]),
+            bullets(remarks) if remarks else None,
             side_by_side(
                 plots.tally(
                     "What happened",

@@ -182,11 +182,15 @@ def _too_narrow(study: Study) -> Iterator[Advice]:
     for trial in study.radii[study.own_rung + 1 :] if study.rule.agreement else []:
         if best.suspects and not gains(best, trial.forecast):
             break
+        # Once namesakes take over, the queue grows faster than the merges.
+        if trial.forecast.in_review - best.in_review > max(
+            _FEW, trial.forecast.absorbed - best.absorbed
+        ):
+            break
         best = trial.forecast
         if _finds_more(study.alone, best):
             steps.append(trial)
     if steps:
-        # Chance pairs pile up in review as the distance grows. Duplicates go on matching.
         peak = max(steps, key=lambda trial: trial.forecast.absorbed)
         yield Advice(
             WARN if peak.forecast.absorbed > 1.5 * study.alone.absorbed else HINT,

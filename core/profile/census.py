@@ -1,6 +1,7 @@
 """What is known of a rule before any pair is spent: blocks, blanks, stacks and limits."""
 
 from dataclasses import dataclass
+from functools import partial
 from heapq import nsmallest
 
 import numpy as np
@@ -31,7 +32,7 @@ class Census:
     def of(cls, records: Records, rule: Rule, rows: Ints, certain: bool) -> "Census":
         search = Search(records, rule, rows)
         refusals = []
-        for check in (lambda: search.blocks.refuse_too_large(rows), search.refuse_too_many):
+        for check in (partial(search.blocks.refuse_too_large, rows), search.refuse_too_many):
             try:
                 check()
             except FeatureIdentityError as error:
@@ -61,7 +62,7 @@ def _largest(blocks: Blocks, rows: Ints, sizes: Ints) -> dict[str, int]:
     """Ties go by the key's text."""
     member = np.zeros(len(sizes), np.int64)
     member[blocks.codes[rows]] = rows
-    least = max(1, np.sort(sizes)[-_NAMED_BLOCKS:].min(initial=len(rows)))
+    least = max(1, int(np.sort(sizes)[-_NAMED_BLOCKS:].min(initial=len(rows))))
     large = np.flatnonzero(sizes >= least)
     keys = (part.values(member[large]) for part in blocks.parts)
     best = nsmallest(_NAMED_BLOCKS, zip(-sizes[large], *keys, member[large], strict=True))

@@ -6,6 +6,7 @@ from ..arrays import Floats, Ints, Mask
 from ..pages.layout import aside, grid
 from ..pages.markup import Content, cut, tag
 from ..pages.words import figure, setting
+from ..text import apply
 from .matches import contradicted
 from .study import Study
 from .survey import AGREES, BOTH_BLANK, DIFFERS, MATCH, REVIEW, RULED_OUT, SILENT, UNRELATED, Judged
@@ -94,16 +95,24 @@ def _table(study: Study, pairs: Judged, picked: Ints) -> Content:
         cells: list[Content] = []
         for n, values in enumerate(zip(*texts, strict=True)):
             name = "mark" if marked is not None and marked[n] else "span"
-            cells.append([tag("div", tag(name, cut(value, 60) or "\u00a0")) for value in values])
+            cells.append(
+                [
+                    tag("div", tag(name, cut(value, 60) or "\u00a0"), class_="pair")
+                    for value in values
+                ]
+            )
         return cells
 
-    def values(field: str) -> list[np.ndarray]:
-        return [records.table[field].take(rows).text.values() for rows in sides]
+    def values(field: str, most: int) -> list[np.ndarray]:
+        return [
+            apply(lambda text: cut(text, most), records.table[field].take(rows).text.values())
+            for rows in sides
+        ]
 
     columns = [
         both([records.ids(rows) for rows in sides]),
-        *(both(values(name), contradicted(rule, pairs, name)[picked]) for name in voting),
-        *(both(values(name)) for name in others),
+        *(both(values(name, 60), contradicted(rule, pairs, name)[picked]) for name in voting),
+        *(both(values(name, 22)) for name in others),
         [figure(distance) for distance in pairs.distance[picked].tolist()],
         [setting(score) for score in pairs.score[picked].tolist()],
         ["".join(_SIGNS[state] for state in votes) for votes in pairs.votes[picked].tolist()],

@@ -87,8 +87,8 @@ def distances(study: Study) -> Html | None:
     ]
     return bars(
         "Distances of agreeing pairs",
-        "Duplicates thin out with distance, while chance pairs grow. The radius belongs in the dip "
-        "between them.",
+        "Duplicates thin out with distance, while namesakes grow. Where bars rise toward the "
+        "radius, the sample pairs show which of the two they are.",
         labels,
         series,
         {_BINS_INSIDE + 1: f"radius: {setting(radius)}"},

@@ -1,7 +1,7 @@
 """What a rule would do, found by running the engine's own grouping."""
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..rules.rule import Rule
 from .sampling import Stage
 
 EXACT, SAMPLED, ROUGH = range(3)  # all records; whole neighbourhoods; records picked at random
+_ADDITIVE = ("pairs", "absorbed", "cases", "in_review")
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,10 @@ def forecast(stage: Stage, rule: Rule) -> Forecast:
     found, rate = stage.afford(rule, _counted)
     if rate < 1:
         found = _extrapolated(stage, rule, found, rate)
-    scaled = (round(count * stage.scale) for count in astuple(found)[:4])
-    basis = ROUGH if rate < 1 else SAMPLED if stage.scale > 1 else EXACT
-    return Forecast(*scaled, *astuple(found)[4:6], basis)
+    scaled = {name: round(getattr(found, name) * stage.scale) for name in _ADDITIVE}
+    return replace(
+        found, **scaled, basis=ROUGH if rate < 1 else SAMPLED if stage.scale > 1 else EXACT
+    )
 
 
 def _counted(search: Search) -> Forecast:

@@ -86,6 +86,10 @@ def _basis(profile: Profile) -> str:
             f"The rules were tried on {percent(1, scale)} of the records, in whole neighbourhoods. "
             "Blocks, blanks and limits are those of the whole layer, before any merge. "
         )
+        if any(
+            s.rule.spatial.unlocated == "compare" and s.census.unlocated for s in profile.studies
+        ):
+            text += "Records without geometry met only that sample, so a run will find more. "
     if profile.basis == ROUGH:
         text += (
             "A rule has too many pairs to try, so it was tried on records picked at random: read "

@@ -43,11 +43,17 @@ def neighbourhoods(
     """The records to work on, and the rows of them that are in the sample."""
     if len(records) <= budget.records:
         return records, np.arange(len(records))
-    codes, tiles = factorize(_tiles(records, rules))
+    codes = factorize(_tiles(records, rules))[0]
     checkpoint()
     sizes = np.bincount(codes)
-    count = max(_LEAST_TILES, int(np.searchsorted(np.cumsum(sizes), budget.records)))
-    rows = np.flatnonzero(codes < min(count, len(tiles)))
+    if sizes.max() > len(records) / _LEAST_TILES:
+        return records, np.arange(len(records))  # too lumpy for some tiles to speak for the rest
+    # Evenly from the emptiest tiles to the fullest, so that town and country are both in it.
+    count = max(_LEAST_TILES, round(len(sizes) * budget.records / len(records)))
+    places = ((np.arange(count) + 0.5) * len(sizes) / count).astype(np.int64)
+    chosen = np.zeros(len(sizes), bool)
+    chosen[np.argsort(sizes, kind="stable")[places]] = True
+    rows = np.flatnonzero(chosen[codes])
     votes = [vote for rule in rules for vote in rule.agreement]
     if any(vote.max_count or vote.compare == "rare_words" for vote in votes):
         return records, rows  # these count values over the whole layer

@@ -90,6 +90,13 @@ def test_a_curve_is_on_the_map():
     assert len(markers(drawn(objects([struct.pack("<BII", 1, 10, 1) + arc])))) == 1
 
 
+def test_a_hole_is_left_open():
+    frame = shapely.box(1000, 1000, 1100, 1100) - shapely.box(1025, 1025, 1075, 1075)
+    path = drawn(objects([frame])).having("fill-opacity", "0.45")[0]["attrs"]["d"]
+    rings = [np.array(ring.split(), int).reshape(-1, 2) for ring in path.split("M")[1:]]
+    assert sorted(shapely.LinearRing(ring).is_ccw for ring in rings) == [False, True]
+
+
 def test_north_is_up_and_east_is_right():
     south_west, north_east = markers(drawn(shapely.points([[1000, 1000], [1100, 1100]])))
     assert (north_east - south_west).tolist() == [508, -508]

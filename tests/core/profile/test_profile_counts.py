@@ -102,11 +102,17 @@ def test_a_large_layer_is_estimated_from_neighbourhoods(votes):
     records, chosen = city(), address_rule()
     chosen = replace(chosen, agreement=chosen.agreement + votes)
     found = dry(records, chosen, records=5000)
-    assert len(found.studies[0].stage.rows) < 5100
+    assert len(found.studies[0].stage.rows) == pytest.approx(5000, rel=0.05)
     assert found.counts["ESTIMATED"] == 1
     for name, count in real(records, chosen).items():
         assert found.counts[name] == pytest.approx(count, rel=0.15)
     assert profile_page(found, ()) == source(shuffled(records, 1), chosen, records=5000)
+
+
+def test_a_crowd_that_holds_much_of_the_layer_is_never_left_out_of_the_sample():
+    spots = [point(0, 0)] * 150 + [point(n * 500, 900) for n in range(450)]
+    records = layer(spots, street="Main", number=1, unit=list(map(str, range(600))))
+    assert dry(records, address_rule(), records=250).counts["IN_REVIEW_COUNT"] == 150
 
 
 def test_a_flood_is_foreseen_without_spending_its_pairs(monkeypatch):
