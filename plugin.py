@@ -1,5 +1,6 @@
 """What QGIS loads: the Processing provider and, where there is a window, the review panel."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ class Plugin:
             QgsApplication.processingRegistry().addProvider(self._provider)
             if missing := self._provider.warningMessage():
                 QgsMessageLog.logMessage(missing, NAME, Qgis.MessageLevel.Critical)
+                if self._iface is None:  # qgis_process shows no message log
+                    print(missing, file=sys.stderr)
 
     def initGui(self) -> None:
         self.initProcessing()

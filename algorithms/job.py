@@ -12,6 +12,7 @@ from qgis.core import (
 from ..core.decisions import Decisions
 from ..core.errors import FeatureIdentityError
 from ..core.outcome import Outcome
+from ..core.pages.report import report_page
 from ..core.problems import PROBLEM_FIELDS
 from ..core.progress import phase
 from ..core.review import REVIEW_FIELDS
@@ -102,8 +103,6 @@ class Job(Algorithm):
                     run.write(name, outcome[name])
             if run.wants("HTML_REPORT"):
                 with phase(1.0, tr("Writing {output}").format(output="HTML_REPORT")):
-                    from ..core.pages.report import report_page
-
                     run.write_text("HTML_REPORT", report_page(outcome, run.log.warnings))
         if outcome.counts["REVIEW_COUNT"] and run.flag("FAIL_ON_REVIEW"):
             run.refusal = FeatureIdentityError(

@@ -10,7 +10,7 @@ from feature_identity.core.text import apply
 CRS = "EPSG:25832"
 CORNER = np.array([450_000.0, 5_500_000.0])
 _HOUSES_A_STREET = 50
-_SYLLABLES = ["al", "ber", "dor", "en", "fel", "gar", "hol", "im", "kas", "lin", "mar", "nor", "os", "pel", "ros", "sten", "tal", "ul", "ves", "win"]
+_SYLLABLES = [start + end for start in "bdklmr" for end in ("al", "en", "im", "or")]
 _STREET_TYPES = [" Street", " Road", " Lane", " Way"]
 
 

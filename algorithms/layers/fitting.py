@@ -7,15 +7,21 @@ import numpy as np
 from ...core import wkb as wkb_format
 from ...core.progress import warn
 from ...core.table import Column, Field, Geometry, Kind, Table
+from ...core.wkb import ARC, COMPOUND_CURVE, CURVE_POLYGON, LINE, MULTI_CURVE, MULTI_LINE, MULTI_POINT, MULTI_POLYGON, MULTI_SURFACE, POINT, POLYGON
 from .place import Place
 
 _RICH_FORMATS = ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet")  # "" is a database or memory
 
-# Each family's types, from the narrowest, with the flat types that each can hold.
-_POINTS = {wkb_format.POINT: {1}, wkb_format.MULTI_POINT: {1, 4}}
-_LINES = {2: {2}, 8: {8}, 9: {2, 8, 9}, 5: {2, 5}, 11: {2, 5, 8, 9, 11}}
-_POLYGONS = {3: {3}, 10: {3, 10}, 6: {3, 6}, 12: {3, 6, 10, 12}}
-_HOLDS = _POINTS | _LINES | _POLYGONS
+# The types that can hold others, from the narrowest.
+_HOLDS = {
+    MULTI_POINT: {POINT},
+    COMPOUND_CURVE: {LINE, ARC},
+    MULTI_LINE: {LINE},
+    MULTI_CURVE: {LINE, ARC, COMPOUND_CURVE, MULTI_LINE},
+    CURVE_POLYGON: {POLYGON},
+    MULTI_POLYGON: {POLYGON},
+    MULTI_SURFACE: {POLYGON, CURVE_POLYGON, MULTI_POLYGON},
+}
 
 
 def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
@@ -23,15 +29,19 @@ def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
     present = set(np.unique(wkb_format.type_codes(geometry.wkb)).tolist()) - {-1}
     codes = present | {geometry.wkb_type} - {0}
     flat = {code % 1000 for code in codes}
-    fitting = [code for code, held in _HOLDS.items() if flat and flat <= held]
-    base = fitting[0] if fitting else flat.pop() if len(flat) == 1 else 0
-    if base in wkb_format.MULTI_OF.values() and geometry.wkb_type == 0 and len(flat) > 1:
-        base = 0  # the source mixes single and multipart, and so may we
+    fitting = [code for code, held in _HOLDS.items() if flat <= held | {code}]
+    base = next(iter(fitting if len(flat) > 1 else flat), 0)
     dimensions = int(np.bitwise_or.reduce([code // 1000 for code in codes] or [0]))
     wkb = geometry.wkb
     if base in wkb_format.MULTI_OF.values() and {c % 1000 for c in present} - {base}:
         wkb = wkb_format.as_multipart(wkb)
     return replace(geometry, wkb=wkb, wkb_type=base and base + 1000 * dimensions), present
+
+
+def is_mixed(geometry: Geometry) -> bool:
+    """Whether no one type holds it all, which a memory layer needs."""
+    fitted, present = with_one_type(geometry)
+    return bool(present) and fitted.wkb_type == 0
 
 
 def with_distinct_names(table: Table, output: str) -> Table:

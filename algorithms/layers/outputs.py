@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from osgeo import gdal
+from qgis.core import QgsProcessingUtils
 
 from ...core.errors import FeatureIdentityError
 from ...core.table import Table
 from .complaints import listening, without_password
 from .drafts import FAULTS, FileDraft, TableDraft
+from .fitting import is_mixed
 from .place import MEMORY, Place
 from .writer import write_layer
 
@@ -61,6 +63,9 @@ class Outputs:
 
     def write_layer(self, name: str, table: Table, place: Place, options: dict[str, Any]) -> str:
         """Returns the text by which QGIS will open the layer."""
+        if place.provider == MEMORY and table.geometry and is_mixed(table.geometry):
+            name_of_file = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg", self._context)
+            place = Place.of_file(Path(name_of_file))
         if place.suffix == ".shp" and table.geometry is None:
             place = Place.of_file(Path(place.address).with_suffix(".dbf"))
         path = place.path

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 import shapely
-from layers import file_layer, memory_layer
+from layers import file_layer, memory_layer, run
 from qgis.core import QgsFeature, QgsGeometry
 from samples import KINDS, SHAPES, drawn, every_kind
 from tables import UTM, contents, point, table
@@ -46,8 +46,8 @@ def test_every_kind_of_value_survives_a_memory_layer():
 
 
 @pytest.mark.parametrize("wkts", [[], SHAPES[:3]])
-def test_a_memory_layer_takes_any_mix_of_shapes_or_none(wkts):
-    back = read_layer(memory_layer(drawn(*wkts)))
+def test_a_temporary_output_takes_any_mix_of_shapes_or_none(wkts, tmp_path):
+    back = run("deduplicate", INPUT=write_file(drawn(*wkts), tmp_path / "in.gpkg")).table("OUTPUT")
     assert back.geometry.wkb.tolist() == drawn(*wkts).geometry.wkb.tolist()
 
 

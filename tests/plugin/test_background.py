@@ -1,0 +1,73 @@
+"""As the toolbox runs them: in a task's thread, again and again, with a reprojection."""
+
+from dataclasses import replace
+
+import pytest
+from layers import TEMPORARY, Feedback, run
+from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext
+from qgis.PyQt.QtCore import QEventLoop
+from samples import addresses, parcels
+from tables import HOST
+
+from feature_identity.algorithms.layers.files import write_file
+
+RUNS = 25
+RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "code"}
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    """For each algorithm, its parameters. `{n}` stands for the number of the run."""
+    folder = tmp_path_factory.mktemp("background")
+
+    def in_degrees(name, layer):
+        moved = replace(layer, geometry=HOST.reproject(layer.geometry, "EPSG:4326"))
+        return write_file(moved, folder / f"{name}.gpkg")
+
+    points = {"INPUT": in_degrees("points", addresses())}
+    before, after = parcels()[0], in_degrees("after", parcels()[1].take(slice(3)))
+    before = write_file(before.take(slice(2)), folder / "before.gpkg")
+    files = {name: str(folder / f"{name}.gpkg") for name in ("ABSORBED", "MATCHES", "OUTPUT")}
+    manifest, register = str(folder / "rule.yaml"), {"REGISTER": str(folder / "register.gpkg")}
+    run("deduplicate", **points, **RULE, CRS="EPSG:25832", **files, MANIFEST_OUTPUT=manifest)
+    run("createregister", INPUT=before, VINTAGE="1", ID_FIELD="code", **register)
+    links = str(folder / "links.gpkg")
+    run("updateregister", **register, CURRENT=after, TO_VINTAGE="2", COMMIT=True, CROSSWALK=links)
+    labels, page = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2"}, str(folder / "page.html")
+    return {
+        "deduplicate": {**points, **RULE, "MATCHES": TEMPORARY, "HTML_REPORT": page},
+        "deduplicatebymanifest": {**points, "MANIFEST": manifest, "OUTPUT": f"{folder}/o.gpkg"},
+        "profileduplicates": {**points, "MANIFEST": manifest, "OUTPUT": page},
+        "restoreabsorbed": {**files, "INPUT": files["OUTPUT"], "OUTPUT": TEMPORARY},
+        "matchvintages": {"PREVIOUS": before, "CURRENT": after, **labels, "CHANGES": TEMPORARY},
+        "createregister": {"INPUT": after, "VINTAGE": "1", "REGISTER": f"{folder}/r{{n}}.gpkg"},
+        "updateregister": {**register, "CURRENT": after, "TO_VINTAGE": "v{n}", "COMMIT": True},
+        "traceidentifier": {**register, "IDENTIFIER": "p1"},
+        "composecrosswalk": {**register, **labels, "CROSSWALK": TEMPORARY},
+        "extractvintage": {**register, "VINTAGE": "2"},
+        "applycrosswalk": {"INPUT": before, "ID_FIELD": "code", "CROSSWALK": links},
+        "auditregister": register,
+        "publishvintage": {**register, "VINTAGE": "2", "OUTPUT_FOLDER": f"{folder}/portal{{n}}"},
+    }
+
+
+def in_background(algorithm, parameters):
+    context, feedback, loop, ended = QgsProcessingContext(), Feedback(), QEventLoop(), []
+    feedback.reportError = lambda text, fatal=False: ended.append(text)
+    task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+    task.executed.connect(lambda succeeded, _: (ended.append(succeeded), loop.quit()))
+    QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    return ended
+
+
+def test_each_algorithm_survives_many_runs_as_a_task(provider, work):
+    for algorithm in provider.algorithms():
+        for number in range(RUNS):
+            given = {
+                name: value.replace("{n}", str(number)) if isinstance(value, str) else value
+                for name, value in work[algorithm.name()].items()
+            }
+            if algorithm.parameterDefinition("OUTPUT"):
+                given.setdefault("OUTPUT", TEMPORARY)
+            assert in_background(algorithm, given) == [True], algorithm.name()
