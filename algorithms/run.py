@@ -112,7 +112,7 @@ class Run:
         """Write a sink, unless it was skipped. It takes its place when the run succeeds."""
         if self.wants(name):
             place = self._places[name]
-            value = self.parameters.get(name)
+            value: Any = self.parameters.get(name)
             defined = isinstance(value, QgsProcessingOutputLayerDefinition)
             rows = for_sheet(table, place, name, exact=name in _SOURCE_ROWS)
             options = value.createOptions if defined else {}

@@ -9,6 +9,7 @@ from feature_identity.core.text import apply
 
 CRS = "EPSG:25832"
 CORNER = np.array([450_000.0, 5_500_000.0])
+_NULL = np.array(None)
 _HOUSES_A_STREET = 50
 _SYLLABLES = [start + end for start in "bdklmr" for end in ("al", "en", "im", "or")]
 _STREET_TYPES = [" Street", " Road", " Lane", " Way"]
@@ -31,7 +32,7 @@ def addresses(count: int) -> tuple[Table, int]:
     names = apply(str.title, parts.sum(axis=0)) + random.choice(objects(_STREET_TYPES), streets)
     is_copy = np.arange(count) >= houses
     numbers = apply(str, np.arange(1, _HOUSES_A_STREET + 1))
-    units = np.where(random.random(houses) < 0.2, random.choice(objects("ABCD"), houses), None)
+    units = np.where(random.random(houses) < 0.2, random.choice(objects("ABCD"), houses), _NULL)
     days = np.datetime_as_string(np.datetime64("2015-01-01") + np.arange(3650)).astype(object)
     values = {
         Field("feature_id"): apply("A{:08}".format, random.permutation(count)),

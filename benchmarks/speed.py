@@ -10,11 +10,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import inputs
 from qgis.core import QgsApplication
-from timing import Timing, timed
 
 from feature_identity.algorithms.layers.files import write_file
+from feature_identity.benchmarks import inputs
+from feature_identity.benchmarks.timing import Timing, timed
 
 FOLDER = Path(os.environ["CONDA_PREFIX"]).parent / "benchmark"
 REPEATS = int(os.environ.get("REPEATS", "3"))

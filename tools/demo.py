@@ -54,7 +54,7 @@ def run(algorithm: str, arguments: str, folder: Path) -> None:
 
 def fill_project(project: Any, folder: Path) -> dict[str, Any]:
     """Returns each group's main layer. The styles come with the files."""
-    shown = {}
+    shown: dict[str, Any] = {}
     for title, names in GROUPS.items():
         group = project.layerTreeRoot().addGroup(title)
         for name in names:

@@ -15,9 +15,9 @@ HEAD = """\
 
 Every algorithm's parameters, outputs and columns. `make reference` writes this page from the code.
 
-An algorithm's id is `featureidentity:` and the name in its heading. A parameter in bold is required.
-Outputs that hold your features also hold their own fields; one that has the name of one of our
-columns is kept with the prefix `src_`.
+An algorithm's id is `featureidentity:` and the name in its heading. A parameter in bold is
+required. Outputs that hold your features also hold their own fields; one that has the name of one
+of our columns is kept with the prefix `src_`.
 """
 
 
@@ -32,8 +32,14 @@ def _section(algorithm: Any, seen: dict[Any, str]) -> Iterator[str]:
     """What an earlier algorithm has in the same words is only named."""
     name = algorithm.name()
     link = f"[`{name}`](#{name})"
-    yield from (f"## {name}", "", f"**{algorithm.displayName()}.** {algorithm.shortDescription()}", "")
-    rows, shared = [], {}
+    yield from (
+        f"## {name}",
+        "",
+        f"**{algorithm.displayName()}.** {algorithm.shortDescription()}",
+        "",
+    )
+    rows = []
+    shared: dict[str, list[str]] = {}
     for parameter in algorithm.parameterDefinitions():
         row = _row(parameter)
         if seen.setdefault(row, link) == link or parameter.isDestination() or "**" in row:
@@ -43,7 +49,9 @@ def _section(algorithm: Any, seen: dict[Any, str]) -> Iterator[str]:
     yield from ("| Parameter | Type | Default | Meaning |", "|---|---|---|---|", *rows, "")
     for other, names in shared.items():
         yield from (f"As in {other}: {', '.join(names)}.", "")
-    results = [o for o in algorithm.outputDefinitions() if not algorithm.parameterDefinition(o.name())]
+    results = [
+        o for o in algorithm.outputDefinitions() if not algorithm.parameterDefinition(o.name())
+    ]
     if results:
         yield from ("| Result | Meaning |", "|---|---|")
         yield from (*(f"| `{o.name()}` | {o.description()} |" for o in results), "")
@@ -53,7 +61,9 @@ def _section(algorithm: Any, seen: dict[Any, str]) -> Iterator[str]:
             yield from (f"`{output}` has the columns of {seen[tuple(fields)]}.", "")
         elif fields:
             yield from (f"| Column of `{output}` | Type | Meaning |", "|---|---|---|")
-            yield from (f"| `{f.name}` | {_words(f.kind.value)} | {_cell(f.meaning)} |" for f in fields)
+            yield from (
+                f"| `{f.name}` | {_words(f.kind.value)} | {_cell(f.meaning)} |" for f in fields
+            )
             yield ""
 
 

@@ -17,8 +17,7 @@ from ...core.text import Coded, apply
 from .arrow import Batch, Vector, bits, variable_width
 from .spatial_index import SpatialIndex
 
-_NUMBERS = {Kind.INTEGER: ("i", np.int32), Kind.BIG_INTEGER: ("l", np.int64)}
-_NUMBERS |= {Kind.REAL: ("g", np.float64)}
+_NUMBERS = {Kind.INTEGER: ("i", "i4"), Kind.BIG_INTEGER: ("l", "i8"), Kind.REAL: ("g", "f8")}
 
 
 def append_in_bulk(table: Table, path: str, name: str) -> int:

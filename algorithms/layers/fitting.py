@@ -7,7 +7,19 @@ import numpy as np
 from ...core import wkb as wkb_format
 from ...core.progress import warn
 from ...core.table import Column, Field, Geometry, Kind, Table
-from ...core.wkb import ARC, COMPOUND_CURVE, CURVE_POLYGON, LINE, MULTI_CURVE, MULTI_LINE, MULTI_POINT, MULTI_POLYGON, MULTI_SURFACE, POINT, POLYGON
+from ...core.wkb import (
+    ARC,
+    COMPOUND_CURVE,
+    CURVE_POLYGON,
+    LINE,
+    MULTI_CURVE,
+    MULTI_LINE,
+    MULTI_POINT,
+    MULTI_POLYGON,
+    MULTI_SURFACE,
+    POINT,
+    POLYGON,
+)
 from .place import Place
 
 _RICH_FORMATS = ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet")  # "" is a database or memory
@@ -38,10 +50,9 @@ def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
     return replace(geometry, wkb=wkb, wkb_type=base and base + 1000 * dimensions), present
 
 
-def is_mixed(geometry: Geometry) -> bool:
-    """Whether no one type holds it all, which a memory layer needs."""
-    fitted, present = with_one_type(geometry)
-    return bool(present) and fitted.wkb_type == 0
+def lacks_one_type(geometry: Geometry) -> bool:
+    """A memory layer needs one type that holds it all."""
+    return with_one_type(geometry)[0].wkb_type == 0
 
 
 def with_distinct_names(table: Table, output: str) -> Table:

@@ -53,7 +53,7 @@ def _altered(own: Column, back: Column) -> bool:
     if own.field.meaning and own.field.kind is not Kind.TEXT:
         return False  # the last digit of one of our own ratios is no loss
     strange = set(back.text.distinct) - set(own.text.distinct)
-    return bool(strange) or back.text.blank.sum() > own.text.blank.sum()
+    return bool(strange or back.text.blank.sum() > own.text.blank.sum())
 
 
 def _geometry_losses(types: set[int], stored: Any) -> list[str]:

@@ -13,7 +13,7 @@ from ...core.errors import FeatureIdentityError
 from ...core.table import Table
 from .complaints import listening, without_password
 from .drafts import FAULTS, FileDraft, TableDraft
-from .fitting import is_mixed
+from .fitting import lacks_one_type
 from .place import MEMORY, Place
 from .writer import write_layer
 
@@ -63,7 +63,7 @@ class Outputs:
 
     def write_layer(self, name: str, table: Table, place: Place, options: dict[str, Any]) -> str:
         """Returns the text by which QGIS will open the layer."""
-        if place.provider == MEMORY and table.geometry and is_mixed(table.geometry):
+        if place.provider == MEMORY and table.geometry and lacks_one_type(table.geometry):
             name_of_file = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg", self._context)
             place = Place.of_file(Path(name_of_file))
         if place.suffix == ".shp" and table.geometry is None:

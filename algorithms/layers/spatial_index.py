@@ -78,9 +78,9 @@ class SpatialIndex:
         return np.concatenate(keys), np.concatenate(boxes)
 
     def _write_nodes(self, numbers: Ints, cells: Any, counts: Ints, depth: int, size: int) -> None:
-        layout = {"names": ["head", "cells"], "formats": [_HEAD, (_CELL, cells.shape[1])]}
+        layout: Any = {"names": ["head", "cells"], "formats": [_HEAD, (_CELL, cells.shape[1])]}
         for part in chunks(len(cells), 500):
-            nodes = np.zeros(len(cells[part]), np.dtype({**layout, "itemsize": size}))
+            nodes: Any = np.zeros(len(cells[part]), layout | {"itemsize": size})
             nodes["cells"], nodes["head"]["count"] = cells[part], counts[part]
             nodes["head"]["depth"] = depth if len(cells) == 1 else 0
             blobs = nodes.view(f"V{size}").tolist()

@@ -146,8 +146,6 @@ def _write_to_provider(table: Table, place: Place, context: Any, options: dict[s
         uri.setKeyColumn(uri.keyColumn() or row_key_name(table, "fid"))
         address = f"{place.provider}://{uri.uri(False)}"
     fields, wkb_type, crs = _layout(table)
-    if place.provider == MEMORY and wkb_type == Qgis.WkbType.Unknown:
-        wkb_type = Qgis.WkbType.GeometryCollection  # there are no geometries to go by
     if place.provider == MEMORY:
         fields = _unlabelled(fields)
     try:

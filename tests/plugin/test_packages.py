@@ -11,6 +11,7 @@ import zipfile
 import pytest
 from layers import qgis_process
 from samples import addresses, parcels
+from window import in_window
 
 from feature_identity.algorithms.layers.files import write_file
 from feature_identity.tools import package
@@ -37,7 +38,8 @@ BOTH_JOBS = """
 import sys, geopandas, shapely
 from feature_identity import api
 shapes = [shapely.Point(9, 50), shapely.Point(9, 50.0001)]
-towns = geopandas.GeoDataFrame({"feature_id": [1, 2], "name": ["Aue"] * 2}, geometry=shapes, crs=4326)
+names = {"feature_id": [1, 2], "name": ["Aue"] * 2}
+towns = geopandas.GeoDataFrame(names, geometry=shapes, crs=4326)
 plots = geopandas.GeoDataFrame(geometry=[shapely.box(9, 50, 9.001, 50.001)], crs=4326)
 print(api.deduplicate(towns, api.preset("settlements")).counts["ABSORBED_COUNT"])
 print(api.match_vintages(plots, plots, 1, 2).counts["RETAINED_COUNT"])
@@ -98,7 +100,8 @@ def test_the_zip_meets_the_plugin_sites_rules(plugin_zip, tmp_path, checkout):
 def test_the_zip_installs_reloads_and_runs_both_jobs(plugin_zip, empty_profile, tmp_path):
     (tmp_path / "install.py").write_text(INSTALL.format(zip=str(plugin_zip)))
     start = ["--nologo", "--noversioncheck", "--profiles-path", empty_profile]
-    assert "seen [13, 13, True, None]" in call("qgis", *start, "--code", tmp_path / "install.py")
+    said = in_window(["qgis", *start, "--code", tmp_path / "install.py"], tmp_path)
+    assert "seen [13, 13, True, None]" in said
     run_both_jobs(tmp_path)
 
 

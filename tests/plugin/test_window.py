@@ -1,32 +1,19 @@
 """The plugin in the real QGIS window: the ways into the panel, unloading and reloading."""
 
 import json
-import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from qgis.core import Qgis
+from window import in_window
 
-from feature_identity.tools.screenshots import ON_OWN_DISPLAY, window_command
+from feature_identity.tools.screenshots import window_command
 
 
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("window")
     command = window_command(folder, Path(__file__).with_name("window_steps.py"))
-    variables = {"SEEN": f"{folder}/seen.json", "QT_QPA_PLATFORM": "xcb"}
-    if shutil.which("xvfb-run"):
-        command = [*ON_OWN_DISPLAY, *command]
-    elif Qgis.versionInt() >= 34400:
-        variables |= {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": "none"}  # it insists on a DISPLAY
-    else:
-        pytest.skip("this QGIS cannot open its window off screen, and xvfb-run is not installed")
-    done = subprocess.run(
-        command, env=os.environ | variables, cwd=folder, capture_output=True, text=True, timeout=180
-    )
-    assert done.returncode == 0, done.stderr
+    in_window(command, folder, SEEN=f"{folder}/seen.json")
     found = json.loads((folder / "seen.json").read_text())
     assert found["errors"] == []
     return found
