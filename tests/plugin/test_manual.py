@@ -1,14 +1,38 @@
 """The manual says what the code does."""
 
+import ast
 import re
 
+import pytest
+
+from feature_identity.algorithms.register.connection import PATIENCE_MS
+from feature_identity.algorithms.register.writer import MAX_FIELDS
 from feature_identity.core.problems import MESSAGES
+from feature_identity.core.register.commits import MAX_LABEL_LENGTH
+from feature_identity.core.rules import comparators, document, sections
+from feature_identity.core.rules.rule import Rule
+from feature_identity.core.vintage import boxes, minting
 from feature_identity.tools import package, reference
 
 
-def shipped_code(checkout):
-    files = [checkout / path for path in package.shipped() if path.suffix == ".py"]
-    return "\n".join(file.read_text() for file in files)
+def codes_in(source):
+    """Those of refusals, and of messages that start with one. A computed code fails the test."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Call(func=func) if ast.unparse(func).endswith("FeatureIdentityError"):
+                match node.args:
+                    case [ast.Constant(value=code), *_]:
+                        yield code
+                    case [ast.Attribute(attr="code"), *_]:
+                        pass  # of a refusal that was caught, and is found where it was raised
+                    case _:
+                        pytest.fail(f"Spell out the code in {ast.unparse(node)}")
+            case ast.ClassDef(bases=bases):
+                assert not [base for base in bases if "FeatureIdentityError" in ast.unparse(base)]
+            case ast.alias(name="FeatureIdentityError", asname=other_name):
+                assert other_name is None
+            case ast.Constant(value=str(text)):
+                yield from re.findall(r"^([A-Z_]{6,}): ", text)
 
 
 def test_the_reference_is_current(provider):
@@ -26,10 +50,44 @@ def test_everything_has_help(provider):
 
 
 def test_every_code_is_explained_and_no_other(checkout):
-    code = shipped_code(checkout)
-    raised = re.findall(r'(?:FeatureIdentityError\(\s*"|tr\("(?=[A-Z_]{6,}:))([A-Z_]+)', code)
+    files = [checkout / path for path in [*package.shipped(), "api.py"]]
+    raised = [code for f in files if f.suffix == ".py" for code in codes_in(f.read_text())]
     explained = re.findall(r"(?m)^\| `([A-Z_]+)` \|", (checkout / "docs/errors.md").read_text())
     assert sorted(explained) == sorted({*raised, *MESSAGES})
+
+
+def test_every_problem_of_a_geometry_has_a_message(checkout):
+    engine = "".join(file.read_text() for file in checkout.glob("core/**/*.py"))
+    named = set(re.findall(r'"(GEOMETRY_[A-Z_]+)"', engine))
+    assert named - {"GEOMETRY_KINDS_DIFFER"} == set(MESSAGES)
+
+
+def test_the_stated_limits_are_those_of_the_code(checkout):
+    rows = re.findall(
+        r"(?m)^\|[^|]+\| ([\d,]*\d)[^|]*\| `([A-Z_]+)` \|",
+        (checkout / "docs/limits.md").read_text(),
+    )
+    assert [(code, int(value.replace(",", ""))) for value, code in rows] == [
+        ("DUP_BLOCK_TOO_LARGE", Rule.max_block_size),
+        ("DUP_TOO_MANY_PAIRS", Rule.max_pairs),
+        ("TEXT_TOO_LONG", comparators.MAX_TEXT_LENGTH),
+        ("RULE_INVALID", document.MAX_BYTES / 1024),
+        ("RULE_INVALID", document.MAX_DEPTH),
+        ("RULE_INVALID", document.MAX_VALUES),
+        ("RULE_INVALID", sections.MAX_FAULTS),
+        ("VINTAGE_TOO_MANY_PAIRS", boxes.MAX_PAIRS),
+        ("ID_PATTERN_INVALID", minting.MAX_PATTERN_LENGTH),
+        ("PARAMETER_INVALID", MAX_LABEL_LENGTH),
+        ("TOO_MANY_FIELDS", MAX_FIELDS),
+        ("REGISTER_BUSY", PATIENCE_MS / 1000),
+    ]
+
+
+def test_the_python_examples_run(checkout):
+    pytest.importorskip("geopandas", reason="the examples in docs/python.md need GeoPandas")
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (checkout / "docs/python.md").read_text())
+    assert blocks
+    exec("\n".join(blocks), {})
 
 
 def test_every_link_leads_somewhere(checkout):
