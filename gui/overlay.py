@@ -18,7 +18,7 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtGui import QColor
 
-from ..algorithms.display.looks import BLUE, GREY, VERMILION, YELLOW
+from ..core.pages.colours import BLUE, GREY, VERMILION, YELLOW
 from ..core.review import CONTEXT, CURRENT, PREVIOUS
 from .canvas_items import Badge, Badges, Veil
 from .cases import Member

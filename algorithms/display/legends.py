@@ -11,21 +11,32 @@ from qgis.core import (
     QgsSingleSymbolRenderer,
 )
 
+from ...core.pages.colours import (
+    BLUE,
+    EDITED,
+    EVENT_COLOURS,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    VERMILION,
+)
 from ...core.review import CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
-from .looks import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, YELLOW, Look, symbol
+from .looks import Look, symbol
 
 MOST_IN_LEVELS = 100_000
-EDITED = "edited"
 EVENTS = {
-    "ambiguous": Look("Ambiguous: to review", VERMILION, "star", "diagonal_x", size=4.4),
-    "split": Look("Split", ORANGE, "triangle", "vertical", size=3.4),
-    "merged": Look("Merged", BLUE, "square", "horizontal", size=2.6),
-    "reorganized": Look("Reorganized", PURPLE, "pentagon", "cross"),
-    "created": Look("Created", GREEN, "cross_fill", "dense6", size=3.4),
-    "retired": Look("Retired", BLACK, "cross2", "f_diagonal", "dash"),
-    "changed": Look("Changed", SKY, "diamond", "b_diagonal"),
-    EDITED: Look("Attributes edited", YELLOW, "semi_circle", "dense3"),
-    "retained": Look("Retained", GREY, "circle", quiet=True),
+    "ambiguous": Look(
+        "Ambiguous: to review", EVENT_COLOURS["ambiguous"], "star", "diagonal_x", size=4.4
+    ),
+    "split": Look("Split", EVENT_COLOURS["split"], "triangle", "vertical", size=3.4),
+    "merged": Look("Merged", EVENT_COLOURS["merged"], "square", "horizontal", size=2.6),
+    "reorganized": Look("Reorganized", EVENT_COLOURS["reorganized"], "pentagon", "cross"),
+    "created": Look("Created", EVENT_COLOURS["created"], "cross_fill", "dense6", size=3.4),
+    "retired": Look("Retired", EVENT_COLOURS["retired"], "cross2", "f_diagonal", "dash"),
+    "changed": Look("Changed", EVENT_COLOURS["changed"], "diamond", "b_diagonal"),
+    EDITED: Look("Attributes edited", EVENT_COLOURS[EDITED], "semi_circle", "dense3"),
+    "retained": Look("Retained", EVENT_COLOURS["retained"], "circle", quiet=True),
 }
 STATUSES = {
     "review": Look("To review", VERMILION, "star", "diagonal_x", size=4.4),

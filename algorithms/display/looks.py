@@ -1,7 +1,6 @@
 """How each status and event is drawn.
 
-The colours are Okabe and Ito's, which stay apart under colour blindness. No look relies on its
-colour alone: within a legend each also has its own marker and its own hatching.
+No look relies on its colour alone: within a legend each also has its own marker and hatching.
 """
 
 from dataclasses import dataclass
@@ -17,8 +16,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtGui import QColor
 
-ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#f0e442"
-BLUE, VERMILION, PURPLE, BLACK, GREY = "#0072b2", "#d55e00", "#cc79a7", "#222222", "#8c8c8c"
+from ...core.pages.colours import BLACK
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from ..outcome import Outcome
 from ..rules.rule import BlockingKey, Merge, Preference, Rule, Spatial, Vote
 from ..table import Table
 from . import findings
+from .colours import BLUE, VERMILION
 from .layout import aside, grid, page, section, side_by_side, tiles
 from .markup import Html
-from .plots import BLUE, VERMILION, Series, bars, by_size, doubling_bins, tally
+from .plots import Series, bars, by_size, doubling_bins, tally
 from .rule_words import rule_in_words
 from .sketch import DOT, UP, sketch
 from .words import counted

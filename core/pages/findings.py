@@ -14,9 +14,10 @@ from ..outcome import Outcome
 from ..problems import MESSAGES
 from ..review import CONTEXT, DECIDED, OPEN
 from ..table import Column, Table
+from .colours import VERMILION
 from .layout import GOOD, WARN, aside, code, facts, grid, notice, section
 from .markup import Content, Html, cut, tag
-from .plots import VERMILION, Series, bars, by_size
+from .plots import Series, bars, by_size
 from .sketch import Marks
 from .words import counted, listed
 

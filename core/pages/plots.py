@@ -7,13 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from ..arrays import Floats, Ints
+from .colours import BLACK, BLUE
 from .layout import captioned
 from .markup import Html, cut, tag
 from .words import figure
-
-# Okabe and Ito's colours, which stay apart under colour blindness.
-ORANGE, SKY, GREEN, BLUE = "#e69f00", "#56b4e9", "#009e73", "#0072b2"
-VERMILION, PURPLE, BLACK, GREY, PALE = "#d55e00", "#cc79a7", "#222222", "#8c8c8c", "#d0d0d0"
 
 _WIDTH, _ROW, _LONGEST_LABEL = 480, 20, 28
 

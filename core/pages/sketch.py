@@ -11,9 +11,10 @@ from ..arrays import Floats, Mask, Objects
 from ..progress import checkpoint, chunks
 from ..table import Geometry
 from .anchors import first_vertices
+from .colours import PALE
 from .layout import captioned
 from .markup import Html, tag
-from .plots import PALE, key
+from .plots import key
 from .words import counted, figure
 
 DOT = "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0"

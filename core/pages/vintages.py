@@ -11,20 +11,21 @@ from ..table import Table
 from ..vintage import events
 from ..vintage.fields import COUNTS, REPORT_FIELDS
 from . import findings, plots, sketch
+from .colours import EDITED, EVENT_COLOURS
 from .layout import aside, bullets, code, facts, grid, page, section, side_by_side, tiles
 from .markup import Content, Html, tag
 from .words import figure, listed, setting
 
-# By event: what it means, and its look on the map, in the colours of the QGIS legend.
+# By event: what it means, and its marker on the map.
 _EVENTS = {
-    events.RETAINED: ("The same feature. It keeps its identifier.", plots.GREY, sketch.DOT),
-    events.CHANGED: ("Redrawn or moved. It keeps its identifier.", plots.SKY, sketch.DOT),
-    events.SPLIT: ("One became several, each with a new identifier.", plots.ORANGE, sketch.DIAMOND),
-    events.MERGED: ("Several became one, with a new identifier.", plots.BLUE, sketch.SQUARE),
-    events.CREATED: ("New, where there was nothing.", plots.GREEN, sketch.PLUS),
-    events.RETIRED: ("Gone. Its identifier ends.", plots.BLACK, sketch.CROSS),
-    events.REORGANIZED: ("Several became several, as a person decided.", plots.PURPLE, sketch.DOWN),
-    events.AMBIGUOUS: ("A person must decide.", plots.VERMILION, sketch.UP),
+    events.RETAINED: ("The same feature. It keeps its identifier.", sketch.DOT),
+    events.CHANGED: ("Redrawn or moved. It keeps its identifier.", sketch.DOT),
+    events.SPLIT: ("One became several, each with a new identifier.", sketch.DIAMOND),
+    events.MERGED: ("Several became one, with a new identifier.", sketch.SQUARE),
+    events.CREATED: ("New, where there was nothing.", sketch.PLUS),
+    events.RETIRED: ("Gone. Its identifier ends.", sketch.CROSS),
+    events.REORGANIZED: ("Several became several, as a person decided.", sketch.DOWN),
+    events.AMBIGUOUS: ("A person must decide.", sketch.UP),
 }
 _RATIO_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 
@@ -42,12 +43,12 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     marks = [
         findings.marks(
             "attributes edited" if event == events.RETAINED else event,
-            colour,
+            EVENT_COLOURS[EDITED if event == events.RETAINED else event],
             marker,
             changes,
             findings.holding(changes["event"], event),
         )
-        for event, (_, colour, marker) in _EVENTS.items()
+        for event, (_, marker) in _EVENTS.items()
     ]
     return page(
         f"{report['dataset_id']}: {report['from_vintage']} to {report['to_vintage']}",
@@ -101,13 +102,13 @@ def _likeness(crosswalk: Table) -> Html | None:
     series = [
         plots.Series(
             event,
-            colour,
+            EVENT_COLOURS[event],
             np.bincount(
                 places[findings.holding(crosswalk["event"], event) & ~ratios[0].null],
                 minlength=len(_RATIO_EDGES) + 1,
             )[::-1],
         )
-        for event, colour in ((events.RETAINED, plots.GREY), (events.CHANGED, plots.SKY))
+        for event in (events.RETAINED, events.CHANGED)
     ]
     if not any(any(one.counts) for one in series):
         return None

@@ -2,20 +2,9 @@
 
 import numpy as np
 
+from ..pages.colours import BLACK, BLUE, ORANGE, PALE, SKY, VERMILION
 from ..pages.markup import Html
-from ..pages.plots import (
-    BLACK,
-    BLUE,
-    ORANGE,
-    PALE,
-    SKY,
-    VERMILION,
-    Series,
-    bars,
-    by_size,
-    doubling_bins,
-    tally,
-)
+from ..pages.plots import Series, bars, by_size, doubling_bins, tally
 from ..pages.rule_words import vote_label
 from ..pages.words import counted, setting
 from .study import Study

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
+from ..pages.colours import BLUE, VERMILION
 from ..pages.findings import warned
 from ..pages.layout import (
     GOOD,
@@ -17,7 +18,7 @@ from ..pages.layout import (
     tiles,
 )
 from ..pages.markup import Content, Html, tag
-from ..pages.plots import BLUE, VERMILION, Series, bars
+from ..pages.plots import Series, bars
 from ..pages.rule_words import rule_in_words
 from ..pages.words import percent
 from . import figures

@@ -10,9 +10,10 @@ from pages import HOSTILE, Page
 
 from feature_identity.core.arrays import objects
 from feature_identity.core.pages.anchors import first_vertices
+from feature_identity.core.pages.colours import BLUE
 from feature_identity.core.pages.layout import page
 from feature_identity.core.pages.markup import tag
-from feature_identity.core.pages.plots import BLUE, by_size, doubling_bins, tally
+from feature_identity.core.pages.plots import by_size, doubling_bins, tally
 from feature_identity.core.pages.sketch import DOT, Marks, sketch
 from feature_identity.core.pages.words import figure, percent, setting
 from feature_identity.core.table import Geometry

@@ -7,6 +7,7 @@ from duplicates import FILL, address_rule, filled_in, layer, run, scenario
 from pages import HOSTILE, Page
 from tables import HOST, box, line, point, shuffled, table
 
+from feature_identity.core.pages.colours import EDITED, EVENT_COLOURS
 from feature_identity.core.pages.report import report_page
 from feature_identity.core.rules.rule import BlockingKey
 from feature_identity.core.vintage.job import match_vintages
@@ -121,6 +122,7 @@ def test_the_figures_of_a_match():
     assert page.plot("How alike") == {"from 98%": "1"}
     assert "Edits to fields other than use." in page.text
     assert ["CHANGED_RATIO", "0.8"] in page.rows
+    assert EVENT_COLOURS[EDITED] in report_page(outcome, ())
 
 
 @pytest.mark.parametrize(
