@@ -9,9 +9,8 @@ from ..core.register.apply import apply_crosswalk
 from ..core.register.fields import APPLIED_FIELDS, UNRESOLVED_FIELDS
 from .base import REGISTER, Algorithm, tr
 from .layers.sheets import with_header
-from .register.parameters import add_table
+from .parameters import add_field, add_table
 from .run import Run
-from .vintage_parameters import add_field
 
 
 class ApplyCrosswalk(Algorithm):

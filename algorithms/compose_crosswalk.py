@@ -7,6 +7,7 @@ from ..core.register.compose import compose
 from ..core.register.history import vintage_named
 from ..core.vintage.fields import CROSSWALK_FIELDS
 from .base import REGISTER, Algorithm, tr
+from .parameters import add_string
 from .register import parameters as shared
 from .register.reader import open_register
 from .run import Run
@@ -26,10 +27,10 @@ class ComposeCrosswalk(Algorithm):
 
     def declare(self) -> None:
         shared.add_register(self)
-        shared.add_label(
+        add_string(
             self, "FROM_VINTAGE", tr("From vintage"), tr("The label of the vintage that you have.")
         )
-        shared.add_label(
+        add_string(
             self,
             "TO_VINTAGE",
             tr("To vintage"),

@@ -12,6 +12,7 @@ from ..core.vintage.minting import Mint
 from ..core.vintage.options import DEFAULT_PATTERN
 from . import vintage_parameters as matching
 from .base import REGISTER, Algorithm, tr
+from .parameters import add_field, add_layer, add_string
 from .register import parameters as shared
 from .register.writer import create_register, require_unused
 from .run import Run
@@ -32,23 +33,23 @@ class CreateRegister(Algorithm):
     )
 
     def declare(self) -> None:
-        matching.add_layer(
+        add_layer(
             self, "INPUT", tr("First vintage"), tr("Points, lines or polygons, without duplicates.")
         )
-        shared.add_label(
+        add_string(
             self,
             "VINTAGE",
             tr("Label of the vintage"),
             tr("Such as its year. It goes into new identifiers, and cannot be changed later."),
         )
-        matching.add_field(
+        add_field(
             self,
             "ID_FIELD",
             tr("Identifiers to adopt"),
             tr("A field that is unique and never blank. Left empty, new identifiers are issued."),
             "INPUT",
         )
-        matching.add_field(
+        add_field(
             self,
             "KEY_FIELD",
             tr("Source's code"),

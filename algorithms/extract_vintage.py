@@ -6,6 +6,7 @@ from ..core.progress import phase
 from ..core.register.history import checked_layer, vintage_named
 from ..core.vintage.fields import STABLE_ID
 from .base import REGISTER, Algorithm, tr
+from .parameters import add_string
 from .register import parameters as shared
 from .register.reader import open_register
 from .run import Run
@@ -24,7 +25,7 @@ class ExtractVintage(Algorithm):
 
     def declare(self) -> None:
         shared.add_register(self)
-        shared.add_label(
+        add_string(
             self, "VINTAGE", tr("Vintage"), tr("Its label. Left empty, the latest."), optional=True
         )
         self.add_sink("OUTPUT", tr("Vintage"), tr("The layer with its stable_id."), (STABLE_ID,))

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from qgis.core import QgsProcessingParameterString
-
 from ..core.progress import phase, warn
 from ..core.vintage.fields import STABLE_ID
 from ..core.vintage.job import match_vintages
 from . import vintage_parameters as shared
 from .base import VINTAGES, tr
 from .job import Job
+from .parameters import add_field, add_layer, add_string
 from .run import Run
 
 
@@ -32,17 +31,19 @@ class MatchVintages(Job):
     )
 
     def declare(self) -> None:
-        shared.add_layer(
+        add_layer(
             self,
             "PREVIOUS",
             tr("Previous vintage"),
             tr("The earlier layer, or the result of last year's match once it has no open case."),
         )
-        self.add(
-            QgsProcessingParameterString("FROM_VINTAGE", tr("Label of the previous vintage")),
+        add_string(
+            self,
+            "FROM_VINTAGE",
+            tr("Label of the previous vintage"),
             tr("Such as its year. It is copied to the crosswalk."),
         )
-        shared.add_field(
+        add_field(
             self,
             "PREVIOUS_ID_FIELD",
             tr("Stable identifier on the previous vintage"),
@@ -52,7 +53,7 @@ class MatchVintages(Job):
             ),
             "PREVIOUS",
         )
-        shared.add_field(
+        add_field(
             self,
             "PREVIOUS_KEY_FIELD",
             tr("Source's code on the previous vintage"),

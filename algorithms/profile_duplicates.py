@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from qgis.core import Qgis, QgsProcessingParameterFeatureSource
-
 from ..core.profile.job import COUNTS, profile
 from ..core.profile.page import profile_page
 from ..core.progress import phase, warn
 from .base import DUPLICATES, Algorithm, tr
+from .parameters import add_table
 from .rule_file import add_manifest, read_manifest
 from .run import Run
 
@@ -30,10 +29,10 @@ class ProfileDuplicates(Algorithm):
     )
 
     def declare(self) -> None:
-        self.add(
-            QgsProcessingParameterFeatureSource(
-                "INPUT", tr("Layer"), [Qgis.ProcessingSourceType.Vector]
-            ),
+        add_table(
+            self,
+            "INPUT",
+            tr("Layer"),
             tr("Points, lines, polygons or a table. It is never edited."),
         )
         add_manifest(self)

@@ -12,6 +12,7 @@ from ..core.register.links import crosswalk_to
 from ..core.register.quality import commission
 from ..core.register.trace import forwarding
 from .base import REGISTER, Algorithm, tr
+from .parameters import add_string, add_table
 from .register import parameters as shared
 from .register.folder import Folder
 from .register.reader import open_register
@@ -34,10 +35,10 @@ class PublishVintage(Algorithm):
 
     def declare(self) -> None:
         shared.add_register(self)
-        shared.add_label(
+        add_string(
             self, "VINTAGE", tr("Vintage"), tr("Its label. Left empty, the latest."), optional=True
         )
-        shared.add_table(
+        add_table(
             self,
             "REPORT",
             tr("Report of the deduplication"),

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from qgis.core import Qgis, QgsProcessingParameterFeatureSource
-
 from ..core.dedup.restore import restore
 from ..core.progress import phase
 from .base import DUPLICATES, Algorithm, tr
+from .parameters import add_table
 from .run import Run
 
 
@@ -25,13 +24,9 @@ class RestoreAbsorbed(Algorithm):
     )
 
     def declare(self) -> None:
-        for name, title, help_text in (
-            ("INPUT", tr("Deduplicated"), tr("The OUTPUT of a deduplication.")),
-            ("ABSORBED", tr("Absorbed records"), tr("The ABSORBED of the same run.")),
-            ("MATCHES", tr("Merge record"), tr("The MATCHES of the same run.")),
-        ):
-            kinds = [Qgis.ProcessingSourceType.Vector]
-            self.add(QgsProcessingParameterFeatureSource(name, title, kinds), help_text)
+        add_table(self, "INPUT", tr("Deduplicated"), tr("The OUTPUT of a deduplication."))
+        add_table(self, "ABSORBED", tr("Absorbed records"), tr("The ABSORBED of the same run."))
+        add_table(self, "MATCHES", tr("Merge record"), tr("The MATCHES of the same run."))
         self.add_sink("OUTPUT", tr("Restored"), tr("Every record of the original layer."))
         self.add_count("OUTPUT_COUNT", tr("Records in the restored layer"))
 

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from qgis.core import Qgis, QgsProcessingParameterFeatureSource
-
 from ..core.dedup.fields import (
     ABSORBED_FIELDS,
     COUNTS,
@@ -17,6 +15,7 @@ from ..core.rules.rule import Manifest
 from ..core.table import Table
 from .base import DUPLICATES, tr
 from .job import Job
+from .parameters import add_table
 from .run import Run
 
 
@@ -24,10 +23,10 @@ class RuleJob(Job):
     GROUP = DUPLICATES
 
     def add_layer(self) -> None:
-        self.add(
-            QgsProcessingParameterFeatureSource(
-                "INPUT", tr("Layer"), [Qgis.ProcessingSourceType.Vector]
-            ),
+        add_table(
+            self,
+            "INPUT",
+            tr("Layer"),
             tr("Points, lines, polygons or a table. It is never edited."),
         )
 

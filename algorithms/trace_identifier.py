@@ -5,6 +5,7 @@ from typing import Any
 from ..core.register.fields import TRACE_FIELDS
 from ..core.register.trace import trace
 from .base import REGISTER, Algorithm, tr
+from .parameters import add_string
 from .register import parameters as shared
 from .register.reader import open_register
 from .run import Run
@@ -24,7 +25,7 @@ class TraceIdentifier(Algorithm):
 
     def declare(self) -> None:
         shared.add_register(self)
-        shared.add_label(
+        add_string(
             self, "IDENTIFIER", tr("Identifier"), tr("A stable_id: live, retired or absorbed.")
         )
         self.add_sink(

@@ -14,6 +14,7 @@ from ..core.vintage.options import MatchOptions
 from . import vintage_parameters as matching
 from .base import REGISTER, tr
 from .job import Job
+from .parameters import add_string
 from .register import parameters as shared
 from .register.reader import open_register
 from .register.writer import commit_to
@@ -59,7 +60,7 @@ class UpdateRegister(Job):
             tr("Off, the run only proposes. On, it adds the vintage, which cannot be undone."),
         )
         matching.add_matching(self)
-        shared.add_label(
+        add_string(
             self,
             "PREVIOUS_KEY_FIELD",
             tr("Source's code in the register"),

@@ -7,7 +7,6 @@ from qgis.core import (
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
     QgsProcessingParameterFeatureSource,
-    QgsProcessingParameterField,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
@@ -17,6 +16,7 @@ from ..core.vintage import fields
 from ..core.vintage.options import DEFAULT_PATTERN, MatchOptions
 from .base import Algorithm, tr
 from .job import Job
+from .parameters import add_field, add_layer, add_string
 from .run import Run
 
 # Name: title, lowest and highest value, help. The defaults are those of MatchOptions.
@@ -77,20 +77,6 @@ _NUMBERS: dict[str, tuple[str, float, float | None, str]] = {
 }
 
 
-def add_layer(algorithm: Algorithm, name: str, title: str, help_text: str) -> None:
-    kinds = [Qgis.ProcessingSourceType.VectorAnyGeometry]
-    algorithm.add(QgsProcessingParameterFeatureSource(name, title, kinds), help_text)
-
-
-def add_field(
-    algorithm: Algorithm, name: str, title: str, help_text: str, layer: str, several: bool = False
-) -> None:
-    field = QgsProcessingParameterField(
-        name, title, parentLayerParameterName=layer, allowMultiple=several, optional=True
-    )
-    algorithm.add(field, help_text)
-
-
 def add_current(algorithm: Algorithm) -> None:
     """The new delivery, its label and its fields."""
     add_layer(
@@ -99,8 +85,10 @@ def add_current(algorithm: Algorithm) -> None:
         tr("Current vintage"),
         tr("The new delivery: points, lines or polygons like the previous one, in any CRS."),
     )
-    algorithm.add(
-        QgsProcessingParameterString("TO_VINTAGE", tr("Label of the current vintage")),
+    add_string(
+        algorithm,
+        "TO_VINTAGE",
+        tr("Label of the current vintage"),
         tr("Such as its year. It goes into new identifiers, so never use a label twice."),
     )
     add_field(

@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from qgis.core import (
-    Qgis,
-    QgsProcessingParameterFeatureSource,
     QgsProcessingParameterFile,
-    QgsProcessingParameterString,
 )
 
 from ...core.table import Table
 from ..base import Algorithm, tr
+from ..parameters import add_table
 from ..run import Run
 
 FILES = tr("GeoPackage files (*.gpkg)")
@@ -25,21 +23,6 @@ def add_register(algorithm: Algorithm) -> None:
 
 def register_path(run: Run) -> Path:
     return run.path("REGISTER") or Path()
-
-
-def add_label(
-    algorithm: Algorithm, name: str, title: str, help_text: str, optional: bool = False
-) -> None:
-    algorithm.add(QgsProcessingParameterString(name, title, optional=optional), help_text)
-
-
-def add_table(
-    algorithm: Algorithm, name: str, title: str, help_text: str, optional: bool = False
-) -> None:
-    kinds = [Qgis.ProcessingSourceType.Vector]
-    algorithm.add(
-        QgsProcessingParameterFeatureSource(name, title, kinds, None, optional), help_text
-    )
 
 
 def add_merge_records(algorithm: Algorithm, id_field: str) -> None:
