@@ -74,6 +74,8 @@ def document(source: str | bytes) -> yaml.Node:
 
 
 def _unreadable(error: yaml.reader.ReaderError, source: str | bytes) -> str:
+    if isinstance(source, bytes) and error.encoding == "unicode":  # it counts letters, not bytes
+        source = source.decode(errors="replace")
     before = source[: error.position]
     line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
     return (

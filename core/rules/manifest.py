@@ -8,7 +8,7 @@ from ..frame import GEODESIC
 from ..progress import warn
 from .comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
 from .document import document
-from .normalizers import NORMALIZERS
+from .normalizers import NORMALIZERS, casefold
 from .rule import (
     AUTO,
     CHOICES,
@@ -67,7 +67,7 @@ def rules_for(manifest: Manifest, layer_name: str | None, input_name: str) -> tu
     """The rules to run on an input. Those of a manifest for one layer apply whatever its name."""
     layers = list(dict.fromkeys(rule.layer for rule in manifest.rules))
     wanted = (layer_name or "").strip() or input_name
-    alike = [layer for layer in layers if layer.casefold() == wanted.casefold()]
+    alike = [layer for layer in layers if casefold(layer) == casefold(wanted)]
     if len(layers) == 1:
         if layer_name and not alike:
             warn(f'LAYER_NAME is "{wanted}", but the rules, all for "{layers[0]}", were applied.')

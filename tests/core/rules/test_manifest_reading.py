@@ -188,6 +188,11 @@ def test_a_legacy_encoding_is_named_as_the_cause(example):
     assert re.match("line 9: .* not UTF-8", fault)
 
 
+def test_a_control_character_is_found_on_its_line_after_letters_of_several_bytes():
+    (fault,) = faults(("# " + "ß" * 40 + "\n\n\x07").encode())
+    assert fault.startswith("line 3:")
+
+
 def test_limits(example):
     assert parse_manifest(example + "#" * (MAX_BYTES - len(example)))
     assert "over 256 KB" in faults(example + "#" * MAX_BYTES)[0]
@@ -244,3 +249,8 @@ def test_rules_for_several_layers_go_by_name(every_key):
     assert rules_for(manifest, None, "Places") == manifest.rules[:1]
     with pytest.raises(FeatureIdentityError, match='LAYER_NAME to one of "places", "roofs"'):
         rules_for(manifest, None, "other")
+
+
+def test_a_layers_name_may_have_decomposed_letters(every_key):
+    manifest = parse_manifest(every_key.replace("roofs", "Dächer"))
+    assert rules_for(manifest, None, "Da\u0308cher") == manifest.rules[1:]
