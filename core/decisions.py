@@ -1,19 +1,21 @@
 """What people decided: an edited review layer, read back and laid over this run's cases."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from .arrays import factorize, objects
+from .arrays import Ints, factorize, objects
 from .digest import canonical_json
 from .errors import FeatureIdentityError, some_of
 from .progress import warn
 from .review import CURRENT, LINKED, PREVIOUS, SEPARATE, Members, Rulings
+from .spreadsheet import as_spreadsheet_number, require_headed
 from .table import Table
+
+__all__ = ["Decisions", "Entry", "as_spreadsheet_number", "conflict"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Decisions:
         if is_merge_record:
             keys = [[""] * len(table), _cells(table, "absorbed_id")]
         else:
-            table.require(["case_id", "member_id"])
+            require_headed(table, ["case_id", "member_id"])
             keys = [[text.lower() for text in _cells(table, "case_id")], _cells(table, "member_id")]
         table.require(["decision"])
         words = [[text.casefold() for text in _cells(table, name)] for name in ("side", "decision")]
@@ -92,13 +94,7 @@ class Decisions:
                 for row, is_linked in zip(rows.tolist(), linked, strict=True)
             )
         )[0]
-        alone = rows[linked & (np.bincount(group[rows])[group[rows]] == 1)]
-        if len(alone):
-            row = min(alone, key=lambda row: (members.case_id[row], members.member_id[row]))
-            raise conflict(
-                members.case_id[row],
-                f'"{members.member_id[row]}" is linked, but no other member is linked in its part',
-            )
+        _check_links(members, rows[linked], group[rows[linked]])
         return Rulings(decision, part, reviewer, note, decided, group)
 
     def warn_of_lapsed(self, case_ids: Iterable[str]) -> None:
@@ -156,14 +152,25 @@ def conflict(case_id: str, what: str) -> FeatureIdentityError:
     )
 
 
+def _check_links(members: Members, rows: Ints, parts: Ints) -> None:
+    """`rows` are the linked members."""
+    sizes = np.bincount(parts)[parts]
+    faults = {"is linked, but no other member is linked in its part": sizes == 1}
+    if members.side is not None:
+        current = np.bincount(parts, members.side[rows] == CURRENT)[parts]
+        one_sided = (
+            "is linked only with features of its own vintage, and an event needs one of each"
+        )
+        faults[one_sided] = (current == 0) | (current == sizes)
+    for fault, faulty in faults.items():
+        if faulty.any():
+            names = zip(members.case_id[rows[faulty]], members.member_id[rows[faulty]], strict=True)
+            case_id, member_id = min(names)
+            raise conflict(case_id, f'"{member_id}" {fault}')
+
+
 def _verdict(entry: Entry) -> tuple[str, str]:
     return entry.decision, entry.part.casefold() if entry.decision == LINKED else ""
-
-
-def as_spreadsheet_number(text: str) -> tuple[str]:
-    """What is left of an identifier that a spreadsheet took for a number: 007 and 7.0 are 7."""
-    number = re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text)
-    return (f"{number[1]}.{number[2] or ''}" if number else text,)
 
 
 def _cells(table: Table, name: str) -> list[str]:

@@ -1,10 +1,11 @@
-"""Keeping text as text in a CSV file that someone will open in a spreadsheet."""
+"""What a spreadsheet does to a table: it runs text, strips zeros, and gains a title."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from .arrays import factorize
+from .errors import FeatureIdentityError
 from .table import Column, Kind, Table
 from .text import apply
 
@@ -40,3 +41,23 @@ def _rewritten(table: Table, rewrite: Callable[[str], str]) -> Table:
         return Column(replace(field, length=0, origin=None), texts[codes], column.null)
 
     return replace(table, columns=tuple(map(rewritten, table.columns)))
+
+
+def as_spreadsheet_number(text: str) -> tuple[str]:
+    """What is left of an identifier that a spreadsheet took for a number: 007 and 7.0 are 7."""
+    number = re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text)
+    return (f"{number[1]}.{number[2] or ''}" if number else text,)
+
+
+def require_headed(table: Table, names: Sequence[str]) -> list[Column]:
+    """`Table.require`, with the usual causes where not one of the fields is there."""
+    try:
+        return table.require(names)
+    except FeatureIdentityError as error:
+        if any(table.find(name) is not None for name in names):
+            raise
+        raise FeatureIdentityError(
+            "FIELD_MISSING",
+            f"{error.message} If the header is not in the first row, delete the lines above it. "
+            "If the table is on another sheet, add that sheet to QGIS and give it as a layer.",
+        ) from None

@@ -55,6 +55,7 @@ def check(case: Case, verdicts: Verdicts) -> None:
         case_id=objects(case.case_id for _ in rows),
         member_id=objects(str(member.fid) for member in rows),
         reason=objects(case.reason for _ in rows),
+        side=objects(member.side for member in rows) if case.has_sides else None,
         context=np.array([member.is_context for member in rows]),
     )
     entries = (Entry(case.case_id, str(m.fid), "", *verdicts[m]) for m in rows)

@@ -50,6 +50,11 @@ class Case:
         return reasons.most_common(1)[0][0] if reasons else self.members[0].reason
 
     @property
+    def has_sides(self) -> bool:
+        """Whether it is a case between vintages."""
+        return all(member.side for member in self.members)
+
+    @property
     def waiting(self) -> list[Member]:
         return [m for m in self.members if not m.is_context and not m.answer.decision]
 

@@ -77,7 +77,10 @@ class Desk(QObject):
             check(self.case, verdicts)
         except FeatureIdentityError as error:
             advice = tr("Select several with Shift or Ctrl, or all with A. For one alone, press 0.")
-            raise NotDone(tr("Not saved: a link needs two members. {}").format(advice)) from error
+            fault = tr("Not saved: a link needs two members.")
+            if self.case.has_sides:
+                fault = tr("Not saved: a link needs two members, a previous and a current one.")
+            raise NotDone(f"{fault} {advice}") from error
         self._write(self.case, signed(verdicts, reviewer, note))
         if not self.case.waiting and (row := self.listed.next_open(self.row or 0)) is not None:
             self.go_to(self.listed.cases[row].case_id)

@@ -124,7 +124,7 @@ def _recipe(desk: Desk) -> Recipe:
     ):
         return recipe
     first = next(iter(desk.cases.all.values()), None)
-    return Recipe("matchvintages" if first and first.members[0].side else "deduplicate", {}, {}, {})
+    return Recipe("matchvintages" if first and first.has_sides else "deduplicate", {}, {}, {})
 
 
 def _put_away(node: Any) -> None:

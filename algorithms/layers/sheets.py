@@ -61,7 +61,16 @@ def as_written(table: Table, place: Place) -> Table:
     """One of our own tables, less what the trip through a spreadsheet added."""
     if place.suffix not in _TEXT_FILES + _WORKBOOKS:
         return table
-    return unguarded(with_header(table))
+    return _unaliased(unguarded(with_header(table)))
+
+
+def _unaliased(table: Table) -> Table:
+    """QGIS can export a field under its alias: "Case ID" for case_id."""
+    columns = []
+    for column in table.columns:
+        name = "_".join(column.name.split())
+        columns.append(column.renamed(name) if table.find(name) is None else column)
+    return replace(table, columns=tuple(columns))
 
 
 def with_header(table: Table) -> Table:

@@ -8,11 +8,12 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask, combine, factorize, ranges
 from ..errors import FeatureIdentityError, some_of
 from ..progress import checkpoint, warn
+from ..spreadsheet import require_headed
 from ..table import Column, Field, Kind, Table
 from ..text import Coded
 from ..vintage.events import AMBIGUOUS, RETIRED
 from .fields import APPLIED_FIELDS, UNRESOLVED_FIELDS
-from .saved import numbers, require_headed
+from .numbers import numbers
 from .transfer import Transfer
 
 UNKNOWN = "unknown"
@@ -51,7 +52,7 @@ def apply_crosswalk(
 ) -> Applied:
     identifier, *measures = require_headed(table, [id_field, *sum_fields, *mean_fields])
     _require_distinct([identifier, *measures])
-    values = {column.name: numbers(column, "INPUT") for column in measures}
+    values = {column.name: numbers(column, "INPUT", ours=False) for column in measures}
     summed = [column.name for column in measures[: len(sum_fields)]]
     transfer = Transfer.read(crosswalk, bool(sum_fields), bool(mean_fields))
     places = transfer.places(identifier.text.values())
@@ -78,8 +79,8 @@ def apply_crosswalk(
             columns.append(Column.of(Field(column.name), names))
         elif column.name in values:
             amounts = values[column.name][row]
-            shares = transfer.weight[link] if column.name in summed else None
-            shares = _mean_shares(amounts, flows, transfer) if shares is None else shares
+            is_sum = column.name in summed
+            shares = transfer.weight[link] if is_sum else _mean_shares(amounts, flows, transfer)
             columns.append(Column.of(Field(column.name, Kind.REAL), flows.total(amounts * shares)))
         elif not column.field.row_key:
             columns.append(_carried(column, flows, transfer))

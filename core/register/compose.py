@@ -71,7 +71,7 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
     own = names.codes(history.members(start))
     paths = _Paths(own, own, np.ones((len(own), 3)), np.zeros(len(own), int))
     for vintage in between if forward else reversed(between):
-        paths = paths.then(_links(step(history, vintage), names, forward))
+        paths = paths.then(_links(history, vintage, names, forward))
         checkpoint(0.8 / len(between))
     new = np.setdiff1d(names.codes(history.members(end)), paths.end)
     paths = _Paths(
@@ -84,14 +84,18 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
     return in_order(with_keys(_table(paths, names, start, end), *keys))
 
 
-def _links(links: Table, names: _Names, forward: bool) -> _Paths:
+def _links(history: History, vintage: Vintage, names: _Names, forward: bool) -> _Paths:
     """One step, with a last link that keeps what has ended at nothing."""
-    links = in_order(links)  # so that sums are made in one order
+    links = in_order(step(history, vintage))  # so that sums are made in one order
     old, new = (names.codes(texts(links, f"{side}_id")) for side in ("predecessor", "successor"))
     weight, old_to_new, new_to_old = (
         np.where(links[name].null, np.nan, links[name].values)
         for name in ("weight", "old_to_new", "new_to_old")
     )
+    if vintage.report["geometry_kind"] != "points":
+        # A feature that was carried over has no ratios, and must not blank those of other years.
+        for ratio in (old_to_new, new_to_old):
+            ratio[(old == new) & np.isnan(ratio)] = 1.0
     event = texts(links, "event")
     if not forward:
         old, new, old_to_new, new_to_old = new, old, new_to_old, old_to_new

@@ -14,7 +14,7 @@ from ..vintage.events import AMBIGUOUS, BY_ID
 from ..vintage.naming import kept_event_ids
 from .fields import ABSORBED, LINKS, MERGE_RECORDS
 from .history import among, no_rows, texts
-from .saved import numbers
+from .numbers import numbers
 
 _WHICH = (
     "The records must hold the register's identifiers: deduplicate with that field as the last "

@@ -15,7 +15,7 @@ from ..spreadsheet import guarded
 from ..table import Table
 from .fields import DECISIONS, MERGE_RECORDS
 from .history import History, Vintage, texts
-from .saved import numbers
+from .numbers import numbers
 
 LINEAGE_VERSION = 1
 MEDIA_TYPES = {

@@ -7,18 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, Objects, combine
-from ..decisions import as_spreadsheet_number
 from ..errors import FeatureIdentityError, some_of
 from ..progress import warn
+from ..spreadsheet import as_spreadsheet_number, require_headed
 from ..table import Table
 from ..text import apply
 from ..vintage.events import AMBIGUOUS
 from .history import texts
 from .links import in_order
-from .saved import numbers, require_headed
+from .numbers import numbers
 
 _ROUNDING = 0.02  # a spreadsheet may have kept two decimals of each weight
 _ZERO_LED = re.compile(r"0[0-9]+")
+_ZERO_TAILED = re.compile(r"[0-9]+[.,][0-9]*[1-9]0+")  # parcel 12.10 is not parcel 12.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +60,17 @@ class Transfer:
             crosswalk.require(["new_to_old"])
         _refuse(old[ground < 0], "has a negative new_to_old for")
         weight = weight / np.where(settled, total, 1.0)
-        return cls(predecessors, ambiguous, owner, new, weight, np.nan_to_num(ground, nan=1.0))
+        # A link without a ratio, such as an absorbed duplicate's, has no ground of its own.
+        return cls(predecessors, ambiguous, owner, new, weight, np.nan_to_num(ground))
 
     def places(self, ids: Objects) -> Ints:
         """Each identifier's place among the predecessors, or -1."""
         exact = {name: place for place, name in enumerate(self.predecessors.tolist())}
         places = apply(lambda name: exact.get(name, -1), ids).astype(int)
-        strangers = np.flatnonzero((places < 0) & (ids != ""))
+        unknown = np.flatnonzero((places < 0) & (ids != ""))
+        strangers = [row for row in unknown if not _ZERO_TAILED.fullmatch(ids[row])]
         alike = defaultdict(list)
-        for name, place in exact.items() if len(strangers) else ():
+        for name, place in exact.items() if strangers else ():
             alike[as_spreadsheet_number(name)].append(place)
         near = [row for row in strangers if len(alike[as_spreadsheet_number(ids[row])]) == 1]
         if not near:

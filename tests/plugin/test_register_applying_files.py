@@ -1,10 +1,10 @@
 """Downstream tables and crosswalks as people save them."""
 
-import openpyxl
 import pytest
 from layers import memory_layer, run
 from qgis.core import QgsProcessingException
 from registers import plots
+from saving import SAVED, as_csv, as_workbook
 
 CROSSWALK = [
     ["predecessor_id", "successor_id", "weight"],
@@ -13,31 +13,6 @@ CROSSWALK = [
     ["010", "010", 1],
 ]
 PEOPLE = [["code", "people"], ["007", 1000], ["010", 4.5]]
-
-
-def as_csv(path, rows, separator=",", decimal=".", ending="\n", start=""):
-    lines = (separator.join(str(cell).replace(".", decimal) for cell in row) for row in rows)
-    path.with_suffix(".csv").write_bytes((start + ending.join(lines) + ending).encode())
-    return path.with_suffix(".csv")
-
-
-def as_workbook(path, rows):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    book.save(path.with_suffix(".xlsx"))
-    return path.with_suffix(".xlsx")
-
-
-SAVED = {
-    "csv": as_csv,
-    "excel csv": lambda path, rows: as_csv(path, rows, ";", ",", "\r\n", "\ufeff"),
-    "tabs": lambda path, rows: as_csv(path, rows, "\t"),
-    "empty rows": lambda path, rows: as_csv(path, [*rows, [""] * len(rows[0])]),
-    "capitals": lambda path, rows: as_csv(path, [[f"{n.upper()} " for n in rows[0]], *rows[1:]]),
-    "xlsx": as_workbook,
-    "xlsx text": lambda path, rows: as_workbook(path, [list(map(str, row)) for row in rows]),
-}
 
 
 @pytest.mark.parametrize("form", SAVED)

@@ -167,6 +167,16 @@ def test_a_partial_delivery_retires_nothing_outside_its_coverage(path):
     assert again["COMMITTED_COUNT"] == 0
 
 
+def test_a_year_outside_the_coverage_leaves_a_mean_weighted_by_area(path):
+    create(path, plots((0, 10), (10, 40), code=["a", "b"]), ID_FIELD="code")
+    update(path, plots((10, 40)), "2021", COVERAGE=memory_layer(table([box(10, -1, 41, 31)])))
+    update(path, plots((0, 40)), "2022")
+    given = table(id=["a", "b"], price=[20, 100]), composed(path, "2020", "2022")
+    tables = dict(zip(("INPUT", "CROSSWALK"), map(memory_layer, given), strict=True))
+    moved = run("applycrosswalk", ID_FIELD="id", MEAN_FIELDS="price", **tables).table("OUTPUT")
+    assert moved["price"].tolist() == pytest.approx([80])
+
+
 def test_normandys_communes_through_three_vintages(shared_data, path):
     folder = shared_data / "communes"
     first = run(

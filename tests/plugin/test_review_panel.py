@@ -127,22 +127,36 @@ def test_a_vintage_is_committed_only_on_request_and_with_no_case_open(steward_of
     assert cells(committed.layer("OUTPUT"), "lot", "stable_id")["m"] == "q"
 
 
-def test_a_contradiction_that_the_job_finds_brings_its_case_up(steward_of):
+def test_a_link_within_one_vintage_is_refused_at_the_key(steward_of):
     steward = steward_of(match_plots()["REVIEW"])
     steward.find("p1").press("11222")  # the previous plots with each other, and the current ones
-    assert "p1" not in steward.members
+    assert "a previous and a current one" in steward.message
+    assert ("p1" in steward.members, steward.left) == (True, "2 of 2 left")
+
+
+def match_dissolved_plot(**parameters):
+    """Plot x is shared out between its neighbours. Plot q, which shrinks, is a second case."""
+    old = [box(0, 0, 40, 30), box(40, 0, 48, 30), box(48, 0, 88, 30), box(200, 0, 230, 30)]
+    new = [box(0, 0, 44, 30), box(44, 0, 88, 30), box(200, 0, 218, 30)]
+    old, new = table(old, id=list("wxyq")), table(new, lot=list("vzm"), id=["w", "y", None])
+    layers = {"PREVIOUS": added(old).id(), "CURRENT": added(new).id()}
+    return load("matchvintages", **layers, **VINTAGES, **parameters)
+
+
+def test_a_contradiction_that_the_job_finds_brings_its_case_up(steward_of):
+    steward = steward_of(match_dissolved_plot(CURRENT_ID_FIELD="id")["REVIEW"])
+    steward.find("x").press("al")  # the context too, which identifiers have matched
+    assert "x" not in steward.members
     assert steward.run_again() == {}
     assert "DECISION_CONFLICT" in steward.message
-    assert "p1" in steward.members
+    assert "x" in steward.members
 
 
 def test_context_can_be_selected_into_a_link(steward_of):
-    old = table([box(0, 0, 40, 30), box(40, 0, 48, 30), box(48, 0, 88, 30)], id=["w", "x", "y"])
-    new = table([box(0, 0, 44, 30), box(44, 0, 88, 30)], lot=["v", "z"])
-    result = load("matchvintages", PREVIOUS=added(old).id(), CURRENT=added(new).id(), **VINTAGES)
-    steward = steward_of(result["REVIEW"])
-    steward.press("al")
-    assert set(cells(steward.run_again()["OUTPUT"], "lot", "event").values()) == {"reorganized"}
+    steward = steward_of(match_dissolved_plot()["REVIEW"])
+    steward.find("x").press("al")
+    events = cells(steward.run_again()["OUTPUT"], "lot", "event")
+    assert events == {"v": "reorganized", "z": "reorganized", "m": "ambiguous"}
 
 
 def test_selected_members_are_linked_as_a_part_of_their_own(steward, result):

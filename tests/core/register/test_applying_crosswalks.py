@@ -54,6 +54,13 @@ def test_a_mean_counts_each_predecessor_by_its_shared_area_not_by_its_rows():
     assert moved(rows, sums=(), means=["n"]) == {"m": pytest.approx(80), "b1": 0.1, "b2": 0.1}
 
 
+def test_an_absorbed_duplicate_does_not_outweigh_the_ground_in_a_mean():
+    links = [*LINKS, ("copy of c", "m", "absorbed", 1.0, None)]
+    rows = table(id=["c", "copy of c", "d"], n=[20, 20, 100])
+    assert moved(rows, links, sums=(), means=["n"]) == {"m": pytest.approx(80)}
+    assert moved(rows.take(slice(1, 2)), links, sums=(), means=["n"]) == {"m": 20}
+
+
 def test_a_blank_is_no_zero_and_a_missing_predecessor_shows():
     applied = apply_crosswalk(table(id=["a", "c"], n=[None, 4]), "id", crosswalk(), ["n"]).moved
     assert (applied["n"].tolist(), applied["complete"].tolist()) == ([None, 4], [True, False])
@@ -86,6 +93,7 @@ def test_codes_that_became_numbers_are_matched_with_a_warning(warnings_given):
     assert '"1001" with "01001"' in warnings_given[0]
     assert moved(table(id=["1001", "01001"], n=[1, 2]), links) == {"01001": 2}
     assert moved(table(id=[7], n=[1]), [("07", "x"), ("007", "y")]) == {}
+    assert moved(table(id=["12.10", "7.0"], n=[1, 2]), [("12.1", "x"), ("7", "y")]) == {"y": 2}
 
 
 @pytest.mark.parametrize(
@@ -115,6 +123,7 @@ def test_several_years_in_one_table_are_refused():
         (["1.5", " 2e1 "], 21.5),
         (["1,5", "2,250"], 3.75),
         (["0,250", ""], 0.25),
+        (["\u22122,5", "1"], -1.5),
         (["1,000", "2,450.5"], 3450.5),
         (["1.000", "2.450,5"], 3450.5),
         (["1\u00a0000", "-2 450,5"], -1450.5),
@@ -130,9 +139,14 @@ def test_text_that_is_not_clearly_a_number_is_refused_with_its_row(cell):
         moved(table(id=["a", "a"], n=["1", cell]))
 
 
-def test_a_point_that_may_mark_thousands_draws_a_warning(warnings_given):
-    assert moved(table(id=["a", "a"], n=["1.250", "3"])) == {"a": 4.25}
-    assert '"1.250" is read as decimal' in warnings_given[0]
+def test_a_point_that_may_mark_thousands_is_refused_until_the_column_shows_which():
+    with pytest.raises(FeatureIdentityError, match="either decimals or thousands"):
+        moved(table(id=["a", "a"], n=["1.250", "3"]))
+    assert moved(table(id=["a", "a"], n=["1.2500", "3.125"])) == {"a": 4.375}
+
+
+def test_a_point_in_a_crosswalk_is_decimal():
+    assert moved(table(id=["a"], n=[5]), [("a", "a", "retained", "1.000")]) == {"a": 5}
 
 
 def test_a_field_has_one_role():
