@@ -15,8 +15,6 @@ from .review import CURRENT, LINKED, PREVIOUS, SEPARATE, Members, Rulings
 from .spreadsheet import as_spreadsheet_number, require_headed
 from .table import Table
 
-__all__ = ["Decisions", "Entry", "as_spreadsheet_number", "conflict"]
-
 
 @dataclass(frozen=True)
 class Entry:

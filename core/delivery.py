@@ -57,13 +57,6 @@ class Delivery:
             keys.append(_spelling_ranks(self.table.geometry.wkb[rows], np.zeros(len(rows), bool)))
         return keys
 
-    @cached_property
-    def content_ranks(self) -> Ints:
-        """A total order of the rows that does not depend on how they were stored."""
-        ranks = np.empty(len(self), np.int32)
-        ranks[sort_order(self.row_hashes, self.copy_numbers)] = np.arange(len(self))
-        return ranks
-
     def content_hashes(self, rows: Ints) -> Objects:
         """The computed field `content_hash`. Identical rows get the suffixes -1, -2."""
         names = labels("h", self.row_hashes[rows])

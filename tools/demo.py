@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import town
+from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsApplication,
@@ -108,7 +109,8 @@ def main(folder: Path) -> None:
     project.layoutManager().addLayout(layout)
     settings = QgsLayoutExporter.ImageExportSettings()
     settings.dpi = 110
-    failed = QgsLayoutExporter(layout).exportToImage(str(folder / "demo.png"), settings)
+    with gdal.quiet_errors():  # QGIS tries to georeference the PNG, which GDAL cannot
+        failed = QgsLayoutExporter(layout).exportToImage(str(folder / "demo.png"), settings)
     if failed != QgsLayoutExporter.ExportResult.Success or not project.write(
         str(folder / "demo.qgz")
     ):

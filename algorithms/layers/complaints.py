@@ -1,5 +1,6 @@
 """GDAL and QGIS's providers report many faults only to a log. This listens to both."""
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -7,10 +8,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from osgeo import gdal, ogr
-from qgis.core import Qgis, QgsApplication, QgsDataSourceUri
+from qgis.core import Qgis, QgsApplication
 from qgis.PyQt.QtCore import Qt
 
 _MOST_KEPT = 5
+# QGIS's own removePassword stops at the first space inside a quoted password.
+_PASSWORD = re.compile(
+    r"""(\b(?:password|pwd)\s*=\s*)(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?|\S+)"""
+    r"|(?<=://)[^\s/@]+(?=@)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 @dataclass
@@ -26,7 +33,7 @@ class Complaints:
 
 
 def without_password(message: str) -> str:
-    return " ".join(QgsDataSourceUri.removePassword(f" {message} ", True).split())[:300]
+    return " ".join(_PASSWORD.sub(r"\1…", message).split())[:300]
 
 
 def _raising(module: Any) -> Any:

@@ -13,6 +13,7 @@ from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProvi
 
 from .complaints import listening
 from .place import Place
+from .sql import query, quoted
 
 FAULTS = (OSError, RuntimeError, QgsProviderConnectionException)
 # Left beside a new file, the old one's journal or index would be taken for its own.
@@ -62,44 +63,48 @@ class TableDraft:
     """A table in a database, or in a file that holds other tables already."""
 
     def __init__(self, target: Place) -> None:
-        self._target, self._committed = target, False
+        self._target = target
+        self._kept = False  # set once the earlier table is gone, so that one of the two is left
         name = f"unfinished_{uuid.uuid4().hex[:8]}"
         if target.path is None:
             uri = QgsDataSourceUri(target.address)
             uri.setTable(name)
             self.place = Place(target.provider, uri.uri(False), name)
         else:
-            renames = target.suffix in (".gpkg", ".gdb")
-            self.place = replace(target, table=name) if renames else target
+            self.place = replace(target, table=name)
 
     def commit(self) -> None:
-        if self.place != self._target:
-            self._replace()
-        self._committed = True
+        final = self._target.table
+        if self.place.path is None:
+            connection, schema = self._connection()
+            if connection.tableExists(schema, final):
+                connection.dropVectorTable(schema, final)
+            self._kept = True
+            connection.renameVectorTable(schema, self.place.table, final)
+            return
+        dataset = self._dataset()
+        if atomic := dataset.TestCapability(ogr.ODsCTransactions):
+            dataset.StartTransaction()
+        try:
+            self._kept = _drop_layer(dataset, final) and not atomic
+            _rename_layer(dataset, self.place.table, final)
+        except RuntimeError:
+            if atomic:
+                dataset.RollbackTransaction()
+            raise
+        if atomic:
+            dataset.CommitTransaction()
+        self._kept = True
 
     def discard(self) -> None:
         # If the connection is lost, the table's name still says what it is.
-        if not self._committed:
+        if not self._kept:
             with suppress(*FAULTS), listening():
                 if self.place.path is None:
                     connection, schema = self._connection()
                     connection.dropVectorTable(schema, self.place.table)
                 else:
                     _drop_layer(self._dataset(), self.place.table)
-
-    def _replace(self) -> None:
-        final = self._target.table
-        if self.place.path is None:
-            connection, schema = self._connection()
-            if connection.tableExists(schema, final):
-                connection.dropVectorTable(schema, final)
-            connection.renameVectorTable(schema, self.place.table, final)
-            return
-        dataset = self._dataset()
-        _drop_layer(dataset, final)
-        layer = dataset.GetLayerByName(self.place.table)
-        if layer.Rename(final) != ogr.OGRERR_NONE:
-            raise RuntimeError(gdal.GetLastErrorMsg())
 
     def _connection(self) -> tuple[Any, str]:
         metadata = QgsProviderRegistry.instance().providerMetadata(self.place.provider)
@@ -110,7 +115,30 @@ class TableDraft:
         return gdal.OpenEx(self.place.address, gdal.OF_VECTOR | gdal.OF_UPDATE)
 
 
-def _drop_layer(dataset: Any, name: str) -> None:
-    for index in reversed(range(dataset.GetLayerCount())):
+def _drop_layer(dataset: Any, name: str) -> bool:
+    """Whether there was one."""
+    dataset.GetLayerByName(name)  # SQLite lists a table without geometry only once it is named
+    for index in range(dataset.GetLayerCount()):
         if dataset.GetLayer(index).GetName().casefold() == name.casefold():
             dataset.DeleteLayer(index)
+            return True
+    return False
+
+
+def _rename_layer(dataset: Any, name: str, final: str) -> None:
+    layer = dataset.GetLayerByName(name)
+    if layer.TestCapability(ogr.OLCRename):
+        if layer.Rename(final) != ogr.OGRERR_NONE:
+            raise RuntimeError(gdal.GetLastErrorMsg())
+        return
+    # GDAL renames no table of a SQLite file, and its CopyLayer cannot join a transaction.
+    same = [f"FID={layer.GetFIDColumn()}", f"GEOMETRY_NAME={layer.GetGeometryColumn()}"]
+    twin = dataset.CreateLayer(
+        final, layer.GetSpatialRef(), layer.GetGeomType(), [*same, "LAUNDER=NO"]
+    )
+    twin.CreateFields(layer.schema)
+    columns = [layer.GetFIDColumn(), layer.GetGeometryColumn(), *(f.name for f in layer.schema)]
+    listed = ", ".join(quoted(column) for column in columns if column)
+    rows = f"SELECT {listed} FROM {quoted(name)}"  # nosec B608
+    query(dataset, f"INSERT INTO {quoted(final)} ({listed}) {rows}")
+    _drop_layer(dataset, name)

@@ -22,7 +22,10 @@ from ...core.wkb import (
 )
 from .place import Place
 
-_RICH_FORMATS = ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet")  # "" is a database or memory
+_FORMATS_FOR = {  # "" is a database or memory
+    Kind.BINARY: ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet"),
+    Kind.JSON: ("", ".gpkg"),
+}
 
 # The types that can hold others, from the narrowest.
 _HOLDS = {
@@ -55,17 +58,19 @@ def lacks_one_type(geometry: Geometry) -> bool:
     return with_one_type(geometry)[0].wkb_type == 0
 
 
-def with_distinct_names(table: Table, output: str) -> Table:
+def with_distinct_names(table: Table, place: Place, output: str) -> Table:
     """Most formats cannot tell "Name" from "name"."""
-    taken: list[str] = []
+    # In SQLite, QGIS's writer keeps this name for itself, and would number the rows afresh.
+    taken = ["ogc_fid"] if place.suffix == ".sqlite" else []
     columns = []
     for column in table.columns:
-        name = column.name
-        if name.casefold() in map(str.casefold, taken):
-            name = free_name(name, table.names + taken)
-            warn(f'In {output}, the field "{column.name}" is written as "{name}".')
-        taken.append(name)
-        columns.append(column if name == column.name else column.renamed(name))
+        field = column.field
+        if field.name.casefold() in map(str.casefold, taken):
+            wanted = "fid" if field.row_key else field.name
+            field = replace(field, name=free_name(wanted, table.names + taken))
+            warn(f'In {output}, the field "{column.name}" is written as "{field.name}".')
+        taken.append(field.name)
+        columns.append(column if field is column.field else replace(column, field=field))
     return replace(table, columns=tuple(columns))
 
 
@@ -76,7 +81,7 @@ def as_qgis_accepts(table: Table, place: Place) -> Table:
         kind = column.field.kind
         if kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
             return column.converted(Field(column.name, Kind.BIG_INTEGER))
-        unknown = kind in (Kind.BINARY, Kind.JSON) and place.suffix not in _RICH_FORMATS
+        unknown = kind in _FORMATS_FOR and place.suffix not in _FORMATS_FOR[kind]
         if unknown or (kind is Kind.JSON and any(t[0] != "{" for t in column.text.distinct)):
             return column.converted(Field(column.name))
         return column

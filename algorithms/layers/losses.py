@@ -21,7 +21,8 @@ def require_all_rows(table: Table, arrived: int) -> None:
 
 def losses(table: Table, types: set[int], layer: Any) -> list[str]:
     """How `layer` differs from the table it was written from, whose geometries have `types`."""
-    rows = [feature.attributes() for feature in islice(layer.getFeatures(), _ROWS_READ_BACK)]
+    features = list(islice(layer.getFeatures(), _ROWS_READ_BACK))
+    rows = [feature.attributes() for feature in features]
     fields = list(map(field_of, layer.fields()))
     read = map(column_of, fields, zip(*rows, strict=True))
     stored = {column.name: column for column in read}
@@ -39,7 +40,9 @@ def losses(table: Table, types: set[int], layer: Any) -> list[str]:
     }
     found = [f"{what} {some_of(names, most=20)}" for what, names in changes.items() if names]
     if types and layer.providerType() != "memory":
-        found += _geometry_losses(types, layer.wkbType())
+        # A layer may hold more than its declared type says.
+        held = {layer.wkbType(), *(f.geometry().wkbType() for f in features if f.hasGeometry())}
+        found += _geometry_losses(types, held)
     return [f"the format {layer.storageType()} {loss}. A GeoPackage keeps more." for loss in found]
 
 
@@ -56,14 +59,14 @@ def _altered(own: Column, back: Column) -> bool:
     return bool(strange or back.text.blank.sum() > own.text.blank.sum())
 
 
-def _geometry_losses(types: set[int], stored: Any) -> list[str]:
-    if stored == Qgis.WkbType.NoGeometry:
+def _geometry_losses(types: set[int], stored: set[Any]) -> list[str]:
+    if stored == {Qgis.WkbType.NoGeometry}:
         return ["holds no geometry"]
     curves = range(wkb_format.ARC, wkb_format.MULTI_SURFACE + 1)
     needs = {
-        "Z": (any(code // 1000 & 1 for code in types), QgsWkbTypes.hasZ(stored)),
-        "M": (any(code // 1000 & 2 for code in types), QgsWkbTypes.hasM(stored)),
-        "curves": (any(code % 1000 in curves for code in types), QgsWkbTypes.isCurvedType(stored)),
+        "Z": (any(code // 1000 & 1 for code in types), QgsWkbTypes.hasZ),
+        "M": (any(code // 1000 & 2 for code in types), QgsWkbTypes.hasM),
+        "curves": (any(code % 1000 in curves for code in types), QgsWkbTypes.isCurvedType),
     }
-    lost = [name for name, (needed, held) in needs.items() if needed and not held]
+    lost = [name for name, (needed, has) in needs.items() if needed and not any(map(has, stored))]
     return [f"holds no {' or '.join(lost)}"] if lost else []

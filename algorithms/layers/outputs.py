@@ -14,7 +14,8 @@ from ...core.table import Table
 from .complaints import listening, without_password
 from .drafts import FAULTS, FileDraft, TableDraft
 from .fitting import lacks_one_type
-from .place import MEMORY, Place
+from .place import DATABASE_FILES, MEMORY, Place
+from .sql import query
 from .writer import write_layer
 
 REGISTER_MARK = "register_format"  # a table that every register has, in every format version
@@ -48,6 +49,12 @@ class Outputs:
                     "OUTPUT_UNSAFE",
                     f'{name} is aimed at "{place.path.name}", which is a register. '
                     "Choose another file.",
+                )
+            if place.table and place.path.exists() and place.suffix not in DATABASE_FILES:
+                raise FeatureIdentityError(
+                    "OUTPUT_UNSAFE",
+                    f"{name} is aimed at {place}, but that format cannot replace one table and "
+                    "keep the rest. Leave out the table's name to replace the whole file.",
                 )
             with _writing(name, place):
                 _require_writable(place.path.resolve())
@@ -138,8 +145,11 @@ def _require_unlocked(path: Path) -> None:
     """Replacing a database that another program is writing to would lose that program's work."""
     try:
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
-        dataset.ExecuteSQL("BEGIN IMMEDIATE")
-        dataset.ExecuteSQL("ROLLBACK TRANSACTION")  # GDAL would take a bare ROLLBACK for its own
+        # A write that changes nothing. GDAL would run a BEGIN twice, and trip over the second.
+        version = query(dataset, "PRAGMA user_version")[0][0]
+        dataset.StartTransaction()
+        query(dataset, f"PRAGMA user_version = {int(version)}")
+        dataset.RollbackTransaction()
     except RuntimeError as fault:
         if "locked" in str(fault):
             raise OSError("it is locked") from None

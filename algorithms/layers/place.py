@@ -17,6 +17,7 @@ from qgis.core import (
 from .complaints import listening
 
 MEMORY, FILE = "memory", "ogr"
+DATABASE_FILES = (".gpkg", ".sqlite", ".gdb")  # one table can change and leave the others alone
 _PROVIDER_PREFIX = re.compile(r"(\w{3,}):(?://)?(.*)", re.DOTALL)
 
 
@@ -37,7 +38,7 @@ class Place:
         if provider == MEMORY or not parts.get("path"):
             return cls(provider, layer.source(), QgsDataSourceUri(layer.source()).table())
         path, table = Path(parts["path"]), parts.get("layerName") or ""
-        if not table and path.suffix.lower() in (".gpkg", ".sqlite", ".gdb") and path.exists():
+        if not table and path.suffix.lower() in DATABASE_FILES and path.exists():
             with listening():
                 dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR)
                 table = dataset.GetLayer(int(parts.get("layerId") or 0)).GetName()

@@ -42,7 +42,7 @@ def write_layer(
 ) -> str:
     """Returns the layer's address. Raises `RuntimeError` unless every row arrived."""
     types: set[int] = set()
-    table = with_distinct_names(table, output)
+    table = with_distinct_names(table, place, output)
     if table.geometry is not None:
         geometry, types = with_one_type(table.geometry)
         table = replace(table, geometry=geometry)
@@ -85,6 +85,8 @@ def _write_to_file(table: Table, place: Place, context: Any, options: dict[str, 
     saving.layerName = _layer_name(place)
     saving.datasourceOptions = QgsVectorFileWriter.defaultDatasetOptions(driver)
     chosen = dict(o.split("=", 1) for o in QgsVectorFileWriter.defaultLayerOptions(driver))
+    if driver == "SQLite":
+        chosen.pop("FORMAT", None)  # GDAL picks it to suit the file, plain or SpatiaLite
     saving.layerOptions = [f"{key}={value}" for key, value in (chosen | options).items()]
     if path.exists():
         saving.actionOnExistingFile = (

@@ -5,11 +5,12 @@ from collections import defaultdict
 import numpy as np
 
 from ..arrays import Ints, Objects, objects
-from ..decisions import Decisions, as_spreadsheet_number, conflict
+from ..decisions import Decisions, conflict
 from ..errors import FeatureIdentityError, some_of
 from ..progress import warn
 from ..review import LINKED, SEPARATE, Members, Rulings
 from ..rules.rule import CONTENT_HASH
+from ..spreadsheet import as_spreadsheet_number
 from ..text import apply
 from .records import Records
 

@@ -97,11 +97,6 @@ def _apply(found: Review, rows: Ints, ledger: Ledger, measure: Measure) -> None:
     groups = lowest(members, parts, len(found.features))[parts]
     is_new = ledger.features.is_new[members]
     old, new = side_counts(parts, is_new)
-    _refuse(
-        found,
-        rows[(old + new > 1) & (old * new == 0)],
-        "is linked only with features of its own vintage, and an event needs one of each",
-    )
     shapes = {
         CREATED: old == 0,
         RETIRED: new == 0,

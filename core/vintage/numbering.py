@@ -1,17 +1,12 @@
 """The canonical order of a layer's features, and the identifiers of a first vintage."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..arrays import Ints, Objects, combine, factorize
-from ..delivery import Delivery, prepare
-from ..host import Host
-from ..progress import phase
+from ..delivery import Delivery
 from ..table import Table
 from .fields import STABLE_ID
 from .keys import Key
-from .minting import Mint
 
 
 def canonical_order(delivery: Delivery, key: Key) -> Ints:
@@ -25,16 +20,6 @@ def canonical_order(delivery: Delivery, key: Key) -> Ints:
         ties = [delivery.copy_numbers[rows], delivery.row_hashes[rows], *key.ranks(rows)[::-1]]
         order[tied] = rows[np.lexsort([*ties, delivery.shapes.hashes[rows], places[rows]])]
     return order
-
-
-def first_identifiers(
-    table: Table, mint: Mint, host: Host, key_fields: Sequence[str] = (), crs: str | None = None
-) -> Objects:
-    """An identifier for each row of a layer that has none: those that a match would give it."""
-    key = Key.of(table, key_fields)
-    with phase(0.7):
-        _, (delivery,) = prepare([table], crs, host)
-    return mint.identifiers(np.argsort(canonical_order(delivery, key)), len(table))
 
 
 def with_stable_id(table: Table, identifiers: Objects) -> Table:

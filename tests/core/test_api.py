@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import re
 
 import pytest
 from tables import UTM, box, point
@@ -86,3 +87,9 @@ def test_an_edited_review_frame_decides_a_case():
         *layers, "a", "b", previous_id_field="code", decisions=first["REVIEW"]
     )
     assert set(second["OUTPUT"]["event"]) == {"reorganized"}
+
+
+def test_the_python_examples_run(checkout):
+    blocks = re.findall(r"(?s)```python\n(.*?)```", (checkout / "docs/python.md").read_text())
+    assert blocks
+    exec("\n".join(blocks), {})

@@ -6,10 +6,12 @@ import sys
 
 import pytest
 from layers import TEMPORARY, Feedback, memory_layer, qgis_process, run
-from qgis.core import QgsProcessingException
+from qgis.core import QgsProcessingException, QgsVectorLayer
 from samples import addresses, parcels
 from tables import contents, point, table
 
+from feature_identity.algorithms.layers import drafts
+from feature_identity.algorithms.layers.complaints import without_password
 from feature_identity.algorithms.layers.files import read_file, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "code"}
@@ -70,15 +72,50 @@ def test_nor_the_decisions_a_register_or_another_output(source, tmp_path):
     refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=both, MATCHES=both)
 
 
-def test_new_layers_go_beside_the_input(source):
-    before = contents(read_file(source, "in"))
-    outputs = {"OUTPUT": f"ogr:dbname='{source}' table=\"clean\" (geom)"}
-    outputs["REPORT"] = f"{source}|layername=report"
+@pytest.fixture(params=["gpkg", "sqlite", "gdb"])
+def database(request, tmp_path):
+    write_file(addresses(), tmp_path / f"town.{request.param}")
+    return tmp_path / f"town.{request.param}"
+
+
+def test_new_layers_go_beside_the_input(database):
+    before = contents(read_file(database, "town"))
+    outputs = {"OUTPUT": f"ogr:dbname='{database}' table=\"clean\" (geom)"}
+    outputs["REPORT"] = f"{database}|layername=report"
     for _ in range(2):
-        result = run("deduplicate", INPUT=source, **RULE, **outputs)
-    assert layers_in(source) == {"in", "clean", "report"}
-    assert len(result.table("OUTPUT")) == 6
-    assert contents(read_file(source, "in")) == before
+        result = run("deduplicate", INPUT=f"{database}|layername=town", **RULE, **outputs)
+    assert layers_in(database) - {"report"} == {"town", "clean"}
+    alone = run("deduplicate", INPUT=f"{database}|layername=town", **RULE).table("OUTPUT")
+    assert contents(result.table("OUTPUT").content) == contents(alone.content)
+    assert len(result.table("REPORT")) == 1
+    assert contents(read_file(database, "town")) == before
+
+
+def test_a_table_added_to_a_spatialite_file_has_its_index(source, tmp_path):
+    path = tmp_path / "town.sqlite"
+    subprocess.run(["ogr2ogr", "-dsco", "SPATIALITE=YES", path, source], check=True)
+    for _ in range(2):
+        layer = QgsVectorLayer(
+            run("deduplicate", INPUT=source, OUTPUT=f"{path}|layername=clean")["OUTPUT"]
+        )
+    assert layers_in(path) == {"in", "clean"}
+    assert len(list(layer.getFeatures(layer.extent().buffered(1)))) == 7
+
+
+def test_an_added_table_shows_while_the_file_is_open_in_qgis(source):
+    held = QgsVectorLayer(str(source))
+    for parameters, count in [({}, 8), (RULE, 6)]:
+        result = run("deduplicate", INPUT=held, **parameters, OUTPUT=f"{source}|layername=clean")
+        shown = QgsVectorLayer(result["OUTPUT"])
+        assert (shown.featureCount(), len(list(shown.getFeatures()))) == (count, count)
+
+
+def test_a_replaced_file_shows_anew_while_the_old_one_is_open_in_qgis(source, tmp_path):
+    shown = []
+    for parameters, count in [({}, 8), (RULE, 6)]:
+        result = run("deduplicate", INPUT=source, **parameters, OUTPUT=tmp_path / "out.gpkg")
+        shown.append(QgsVectorLayer(result["OUTPUT"]))
+        assert (shown[-1].featureCount(), len(list(shown[-1].getFeatures()))) == (count, count)
 
 
 def test_several_outputs_share_a_new_geopackage(source, tmp_path):
@@ -105,13 +142,48 @@ def test_cancel_keeps_the_earlier_outputs(source, tmp_path, phase):
     refused("CANCELLED", tmp_path, feedback=Cancelling(phase), INPUT=source, **RULE, **outputs)
 
 
-def test_cancel_keeps_the_earlier_table(source):
-    outputs = {"OUTPUT": f"{source}|layername=clean", "REVIEW": TEMPORARY}
-    run("deduplicate", INPUT=source, **outputs)
+def test_cancel_keeps_the_earlier_table(database):
+    layers = {"INPUT": f"{database}|layername=town", "OUTPUT": f"{database}|layername=clean"}
+    run("deduplicate", **layers)
     with pytest.raises(QgsProcessingException, match="CANCELLED"):
-        run("deduplicate", Cancelling("Writing REVIEW"), INPUT=source, **RULE, **outputs)
-    assert layers_in(source) == {"in", "clean"}
-    assert len(read_file(source, "clean")) == 8
+        run("deduplicate", Cancelling("Writing REVIEW"), **layers, **RULE, REVIEW=TEMPORARY)
+    assert layers_in(database) == {"town", "clean"}
+    assert len(read_file(database, "clean")) == 8
+
+
+@pytest.mark.parametrize("database", ["gpkg", "sqlite"], indirect=True)
+def test_a_failed_renaming_keeps_the_earlier_table(database, monkeypatch):
+    layers = {"INPUT": f"{database}|layername=town", "OUTPUT": f"{database}|layername=clean"}
+    run("deduplicate", **layers)
+
+    def fail(*_):
+        raise RuntimeError("the disk is full")
+
+    monkeypatch.setattr(drafts, "_rename_layer", fail)
+    with pytest.raises(QgsProcessingException, match="OUTPUT_FAILED"):
+        run("deduplicate", **layers, **RULE)
+    assert layers_in(database) == {"town", "clean"}
+    assert len(read_file(database, "clean")) == 8
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "gml"])
+def test_one_table_of_a_file_that_is_no_database_is_not_replaced(source, tmp_path, suffix):
+    path = write_file(addresses(), tmp_path / f"book.{suffix}")
+    refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=f"{path}|layername=clean")
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "dbname='gis' password='two \\' secret' port=5",
+        'dbname=gis PASSWORD = "two secret" port=5',
+        "dbname=gis password=secret port=5",
+        "postgresql://me:secret@server/gis port=5",
+    ],
+)
+def test_a_password_is_masked_whole(address):
+    masked = without_password(f"No connection to {address}")
+    assert ("secret" in masked, "gis" in masked, masked[-6:]) == (False, True, "port=5")
 
 
 def test_open_cases_fail_the_command_and_keep_its_files(source, tmp_path):
@@ -144,8 +216,9 @@ def test_a_read_only_folder_is_refused(source, tmp_path):
     assert "read-only" in done.stderr
 
 
-def test_a_locked_output_is_refused(source, tmp_path, monkeypatch):
-    output = write_file(addresses(), tmp_path / "out.gpkg")
+@pytest.mark.parametrize("suffix", ["gpkg", "sqlite"])
+def test_a_locked_output_is_refused(source, tmp_path, monkeypatch, suffix):
+    write_file(addresses(), output := tmp_path / f"out.{suffix}")
     monkeypatch.setenv("SQLITE_BUSY_TIMEOUT", "50")
     hold = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute('BEGIN IMMEDIATE'); "
     command = [sys.executable, "-c", hold + "print(flush=True); input()", output]

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 import shapely
 from layers import file_layer, memory_layer, run
-from qgis.core import QgsFeature, QgsGeometry
+from qgis.core import QgsFeature, QgsGeometry, QgsVectorLayer
 from samples import KINDS, SHAPES, drawn, every_kind
 from tables import UTM, contents, point, table
 
@@ -45,10 +45,17 @@ def test_every_kind_of_value_survives_a_memory_layer():
     assert contents(read_layer(memory_layer(layer))) == contents(layer)
 
 
-@pytest.mark.parametrize("wkts", [[], SHAPES[:3]])
-def test_a_temporary_output_takes_any_mix_of_shapes_or_none(wkts, tmp_path):
-    back = run("deduplicate", INPUT=write_file(drawn(*wkts), tmp_path / "in.gpkg")).table("OUTPUT")
-    assert back.geometry.wkb.tolist() == drawn(*wkts).geometry.wkb.tolist()
+def test_a_temporary_output_takes_any_mix_of_shapes(tmp_path):
+    layer = drawn(*SHAPES[:3])
+    back = run("deduplicate", INPUT=write_file(layer, tmp_path / "in.gpkg")).table("OUTPUT")
+    assert back.geometry.wkb.tolist() == layer.geometry.wkb.tolist()
+
+
+def test_an_empty_layer_of_no_declared_type_gives_an_empty_output(tmp_path):
+    source = write_file(drawn(), tmp_path / "in.gpkg")
+    assert read_file(source).geometry is None  # with no feature to go by, QGIS shows a table
+    back = run("deduplicate", INPUT=source).table("OUTPUT")
+    assert (len(back), back.geometry, back.names[-2:]) == (0, None, ["dedup_status", "case_id"])
 
 
 def test_the_lowest_integer_survives(either_path, tmp_path):
@@ -61,6 +68,29 @@ def test_json_that_a_sink_refuses_becomes_text_with_a_warning(warnings_given):
     layer = table(tree=["[1, 2]", '{"a": 1}'], kinds={"tree": Kind.JSON})
     assert read_layer(memory_layer(layer)).rows() == layer.rows()
     assert 'changes the type of "tree"' in warnings_given[0]
+
+
+@pytest.mark.parametrize("suffix", ["sqlite", "gdb", "fgb", "parquet", "gml", "shp"])
+def test_json_objects_reach_every_format(tmp_path, suffix):
+    layer = table([point(0, 0)], tree=['{"a": [1, "é"]}'], kinds={"tree": Kind.JSON})
+    back = read_file(write_file(layer, tmp_path / f"j.{suffix}"))
+    assert json.loads(back["tree"].tolist()[0]) == {"a": [1, "é"]}
+
+
+@pytest.mark.parametrize("suffix", ["sqlite", "gdb", "fgb", "gml", "shp", "geojson"])
+@pytest.mark.parametrize(
+    ("wkt", "what"),
+    [
+        ("Point Z (1 2 3)", "Z"),
+        ("Point M (1 2 3)", "M"),
+        ("CircularString (0 0, 1 1, 2 0)", "curves"),
+    ],
+)
+def test_a_warning_names_just_what_a_geometry_lost(tmp_path, warnings_given, suffix, wkt, what):
+    shape = next(QgsVectorLayer(write_file(drawn(wkt), tmp_path / f"g.{suffix}")).getFeatures())
+    back = shape.geometry().constGet()
+    kept = {"Z": back.is3D(), "M": back.isMeasure(), "curves": back.hasCurvedSegments()}[what]
+    assert any(f"holds no {what}" in said for said in warnings_given) != kept
 
 
 def test_json_stays_json(tmp_path):
@@ -119,6 +149,14 @@ def test_a_sound_fid_stays_the_key(either_path, tmp_path):
     back = read_file(write_file(table(fid=[9, 4], n=[1, 2]), tmp_path / "fid.gpkg"))
     assert back.rows() == [{"fid": 4, "n": 2}, {"fid": 9, "n": 1}]
     assert back.content.names == ["n"]
+
+
+@pytest.mark.parametrize("key", ["fid", "ogc_fid"])
+def test_a_key_keeps_its_rows_in_sqlite(tmp_path, key):
+    layer = table([point(0, 0), None, point(1, 1)], **{key: [2, 3, 9]}, n=[1, 2, 3])
+    back = read_file(write_file(read_layer(memory_layer(layer)), tmp_path / "keyed.sqlite"))
+    assert back.rows() == [{"fid": 2, "n": 1}, {"fid": 3, "n": 2}, {"fid": 9, "n": 3}]
+    assert back.geometry.wkb.tolist() == layer.geometry.wkb.tolist()
 
 
 def test_names_that_differ_only_in_case_are_both_kept(either_path, tmp_path, warnings_given):

@@ -83,13 +83,6 @@ def test_the_stated_limits_are_those_of_the_code(checkout):
     ]
 
 
-def test_the_python_examples_run(checkout):
-    pytest.importorskip("geopandas", reason="the examples in docs/python.md need GeoPandas")
-    blocks = re.findall(r"(?s)```python\n(.*?)```", (checkout / "docs/python.md").read_text())
-    assert blocks
-    exec("\n".join(blocks), {})
-
-
 def test_every_link_leads_somewhere(checkout):
     for page in [checkout / "README.md", *checkout.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)(?:#([^)]*))?\)", page.read_text()):

@@ -4,12 +4,11 @@ import uuid
 import numpy as np
 import pytest
 from matching import column, match, strips
-from tables import HOST, table
+from tables import table
 
 from feature_identity.core.errors import FeatureIdentityError
 from feature_identity.core.vintage.minting import Mint
 from feature_identity.core.vintage.naming import kept_event_ids
-from feature_identity.core.vintage.numbering import first_identifiers
 
 
 def minted(pattern, count=2, known=(), vintage="2024", has_register=False):
@@ -86,9 +85,6 @@ def test_a_previous_layer_without_identifiers_is_numbered_first():
     numbered = column(outcome, "PREVIOUS_OUTPUT", "stable_id")
     assert numbered == ["2023-000002", "2023-000001"]
     assert column(outcome, "OUTPUT", "stable_id") == ["2023-000001"]
-    assert (
-        list(first_identifiers(before, Mint("{vintage}-{n:06}", "town", "2023"), HOST)) == numbered
-    )
 
 
 def test_a_match_avoids_both_layers_identifiers_and_a_registers():
