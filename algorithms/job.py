@@ -96,7 +96,7 @@ class Job(Algorithm):
         """Write the outputs that are wanted, in what is left of the progress bar."""
         run.outcome = outcome
         wanted = [name for name in self.columns if run.wants(name) and name in outcome.builders]
-        with phase(1.0):
+        with phase(1.0), run.outputs.side_by_side():
             for name in wanted:
                 share = 0.75 if name == "OUTPUT" else 0.2 / len(wanted)
                 with phase(share, tr("Writing {output}").format(output=name)):

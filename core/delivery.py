@@ -48,9 +48,7 @@ class Delivery:
         """Sort keys for what content leaves out (NULL or "", M, ring order), the weakest first."""
         columns = sorted(self.table.columns, key=lambda c: (not c.field.row_key, c.name))
         keys = [
-            c.take(rows).ranks()
-            if c.field.row_key
-            else _spelling_ranks(c.values[rows], c.null[rows])
+            c.ranks(rows) if c.field.row_key else _spelling_ranks(c.values[rows], c.null[rows])
             for c in columns
         ]
         if self.table.geometry is not None:

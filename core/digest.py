@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 import shapely
 
-from .arrays import Floats, Hashes, Ints, Objects, ranges
+from .arrays import Floats, Hashes, Ints, Objects, objects, ranges
 from .progress import chunks
 from .table import Column
-from .text import apply
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -77,7 +76,11 @@ def group_hashes(hashes: Hashes, groups: Ints, count: int) -> Hashes:
 
 def labels(prefix: str, hashes: Hashes) -> Objects:
     """Hashes as text. The leading letter stops a spreadsheet from reading one as a number."""
-    return apply(f"{prefix}{{:016x}}".format, hashes)
+    texts = np.empty(len(hashes), object)
+    for rows in chunks(len(hashes)):
+        digits = hashes[rows].astype(">u8").tobytes().hex(" ", 8)
+        texts[rows] = objects((prefix + digits.replace(" ", f" {prefix}")).split())
+    return texts
 
 
 def content_digest(row_hashes: Hashes, crs: str = "") -> str:

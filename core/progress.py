@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -47,24 +47,36 @@ class Observer:
 
 
 @dataclass
+class _Bar:
+    done: float = 0.0
+
+
+@dataclass
 class _Span:
     """The stretch of the progress bar that the running phase owns."""
 
     observer: Observer
-    start: float
+    bar: _Bar
     width: float
     used: float = 0.0
 
+    def part(self, share: float) -> "_Span":
+        """Hand over `share` of this stretch, or what is left of it."""
+        share = min(share, 1.0 - self.used)
+        self.used += share
+        return _Span(self.observer, self.bar, self.width * share)
+
     def advance(self, share: float) -> None:
-        self.used = min(1.0, self.used + share)
-        self.observer.moved(self.start + self.width * self.used)
+        gained = self.part(share).width
+        self.bar.done += gained
+        self.observer.moved(min(1.0, self.bar.done))
 
 
 _running: ContextVar[_Span] = ContextVar("running")
 
 
 def _span() -> _Span:
-    return _running.get(None) or _Span(Observer(), 0.0, 1.0)
+    return _running.get(None) or _Span(Observer(), _Bar(), 1.0)
 
 
 @contextmanager
@@ -78,7 +90,7 @@ def _within(span: _Span) -> Iterator[None]:
 
 @contextmanager
 def watched(observer: Observer) -> Iterator[None]:
-    with _within(_Span(observer, 0.0, 1.0)):
+    with _within(_Span(observer, _Bar(), 1.0)):
         yield
 
 
@@ -86,18 +98,14 @@ def watched(observer: Observer) -> Iterator[None]:
 def phase(share: float, label: str = "") -> Iterator[None]:
     """Spend `share` of the enclosing phase. A label is shown to the user, and timed."""
     checkpoint()
-    outer = _span()
-    share = min(share, 1.0 - outer.used)
-    began = time.perf_counter()
+    span, began = _span().part(share), time.perf_counter()
     if label:
-        outer.observer.started(label)
-    with _within(
-        _Span(outer.observer, outer.start + outer.width * outer.used, outer.width * share)
-    ):
+        span.observer.started(label)
+    with _within(span):
         yield
-    outer.advance(share)
+    span.advance(1.0)
     if label:
-        outer.observer.finished(label, time.perf_counter() - began)
+        span.observer.finished(label, time.perf_counter() - began)
 
 
 def checkpoint(share: float = 0.0) -> None:
@@ -129,6 +137,40 @@ def _awaited(future: Future[T]) -> T:
     while not wait([future], timeout=0.1).done:
         checkpoint()
     return future.result()
+
+
+class Background(Observer):
+    """Work that goes on beside the run, and fills what is left of the running phase's bar.
+
+    Only the run's own thread talks to the run's observer, so the work must not warn.
+    """
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._stopped = False
+        span = replace(_span().part(1.0), observer=self)
+
+        def follow() -> None:
+            with _within(span), phase(1.0):
+                work()
+
+        pool = ThreadPoolExecutor(1)
+        self._future = pool.submit(follow)
+        pool.shutdown(wait=False)
+
+    def cancelled(self) -> bool:
+        return self._stopped
+
+    def finish(self) -> None:
+        """Wait for the work, answering Cancel, and raise what it raised."""
+        while not wait([self._future], timeout=0.1).done:
+            checkpoint()
+            _span().advance(0.0)
+        self._future.result()
+
+    def stop(self) -> None:
+        """End the work at its next checkpoint."""
+        self._stopped = True
+        wait([self._future])
 
 
 def attended(count: int, work: Callable[[], T]) -> T:

@@ -90,6 +90,14 @@ class Column:
         one = cls.of(field, [value])
         return cls(field, np.repeat(one.values, count), np.repeat(one.null, count))
 
+    @classmethod
+    def from_codes(cls, field: Field, codes: Ints, distinct: Objects) -> "Column":
+        """Text or dates that a reader has coded already, with -1 for NULL."""
+        column = cls(field, np.append(distinct, np.array(None))[codes], codes < 0)
+        if field.kind is not Kind.DATETIME:
+            vars(column)["text"] = Coded.from_codes(codes, distinct)
+        return column
+
     @property
     def name(self) -> str:
         return self.field.name
@@ -106,11 +114,14 @@ class Column:
         """Plain Python values, with None for NULL."""
         return list(np.where(self.null, np.array(None), self.values.astype(object)))
 
-    def ranks(self) -> Ints:
-        """Each row's place when the values are sorted as their type. A blank is -1."""
+    def ranks(self, rows: Ints | slice = slice(None)) -> Ints:
+        """The place of each of these rows when they are sorted as their type. A blank is -1."""
         if self.field.kind.dtype is object:
-            return self.text.ranks(_instant if self.field.kind is Kind.DATETIME else None)
-        return np.where(self.null | np.isnan(self.values), -1, factorize(self.values)[0])
+            return self.text.take(rows).ranks(
+                _instant if self.field.kind is Kind.DATETIME else None
+            )
+        values = self.values[rows]
+        return np.where(self.null[rows] | np.isnan(values), -1, factorize(values)[0])
 
     def take(self, rows: Ints | Mask | slice) -> "Column":
         return Column(self.field, self.values[rows], self.null[rows])

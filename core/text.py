@@ -34,6 +34,17 @@ def apply(function: Callable[[Any], Any], values: NDArray[Any]) -> Objects:
     return results
 
 
+def _is_plain(values: NDArray[Any]) -> bool:
+    """A quick proof that `as_text` would change none of them, and find none blank."""
+    for rows in chunks(len(values)):
+        texts = values[rows].tolist()
+        if set(map(type, texts)) != {str} or not "".join(texts).isascii() or not all(texts):
+            return False
+        if list(map(str.strip, texts)) != texts:
+            return False
+    return values.dtype == object
+
+
 @dataclass(frozen=True, eq=False)
 class Coded:
     """A column of text as one code per row, so that work is done once per distinct value.
@@ -49,9 +60,14 @@ class Coded:
         found, distinct = factorize(values[~null] if null.any() else values)
         codes = np.full(len(values), -1, np.int32)
         codes[~null] = found
-        if values.dtype.kind in "iu":
+        return cls.from_codes(codes, distinct)
+
+    @classmethod
+    def from_codes(cls, codes: Ints, distinct: NDArray[Any]) -> "Coded":
+        """From values of any type that have their codes already, with -1 for NULL."""
+        if distinct.dtype.kind in "iu":
             return cls(codes, apply(str, distinct))
-        return cls(codes, distinct).map(as_text)
+        return cls(codes, distinct) if _is_plain(distinct) else cls(codes, distinct).map(as_text)
 
     @property
     def blank(self) -> Mask:
@@ -75,7 +91,7 @@ class Coded:
         texts[codes >= 0] = self.distinct[codes[codes >= 0]]
         return texts
 
-    def take(self, rows: Ints | Mask) -> "Coded":
+    def take(self, rows: Ints | Mask | slice) -> "Coded":
         return Coded(self.codes[rows], self.distinct)
 
     def ranks(self, key: Callable[[str], Any] | None = None) -> Ints:
@@ -84,7 +100,8 @@ class Coded:
         used[self.codes] = True
         present = np.flatnonzero(used[:-1])
         keys = self.distinct[present] if key is None else apply(key, self.distinct[present])
-        order = np.argsort(keys, kind="stable")
+        # Python's own sort compares texts several times as fast as numpy's.
+        order = np.array(sorted(range(len(keys)), key=keys.tolist().__getitem__), np.int64)
         rises = np.ones(len(order), bool)
         rises[1:] = keys[order[1:]] != keys[order[:-1]]
         places = np.full(len(used), -1, np.int32)

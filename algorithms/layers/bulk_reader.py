@@ -4,7 +4,7 @@ The result must equal what QGIS gives feature by feature. Wherever it might not,
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from ...core.progress import checkpoint
 from ...core.table import Column, Field, Kind, Table
 from ...core.text import apply
 from .complaints import listening
+from .gathering import DiffersError, gatherer
 from .place import FILE, Place
 from .sql import quoted
 
@@ -25,10 +26,6 @@ HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
 _FORMATS = ("GPKG", "ESRI Shapefile")  # FlatGeobuf's Arrow stream fails on a null geometry
 _PLAIN_ADDRESS = {"path", "layerName", "layerId"}
 _STORED_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{3})?(Z|[+-]\d\d:[03]0)?")
-
-
-class _DiffersError(Exception):
-    """The file holds something that QGIS might read another way."""
 
 
 def shows_file_as_it_is(layer: Any, place: Place) -> bool:
@@ -54,7 +51,7 @@ def read_in_bulk(place: Place, empty: Table, count: int) -> Table | None:
     with listening() as heard:
         try:
             table = _read(place, empty, count)
-        except (_DiffersError, RuntimeError, UnicodeDecodeError):
+        except (DiffersError, RuntimeError, UnicodeDecodeError):
             return None
     # An impossible date, for one, draws a warning and comes out as 1 January 1970.
     return None if heard.failures or heard.warnings else table
@@ -73,7 +70,7 @@ def _read(place: Place, empty: Table, count: int) -> Table:
         or (moments and driver != "GPKG")
         or layer.GetMetadataItem("SOURCE_ENCODING", "SHAPEFILE") not in (None, "", "UTF-8")
     ):
-        raise _DiffersError
+        raise DiffersError
     shapes = Field(layer.GetGeometryColumn() or "wkb_geometry", Kind.BINARY)
     wanted = [field for field in fields if field not in moments]
     columns = _columns(layer, wanted if empty.geometry is None else [*wanted, shapes], count)
@@ -87,18 +84,13 @@ def _read(place: Place, empty: Table, count: int) -> Table:
 
 
 def _columns(layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
-    columns = {
-        field.name: Column(field, np.empty(count, field.kind.dtype), np.empty(count, bool))
-        for field in fields
-    }
+    gatherers = {field.name: gatherer(field, count) for field in fields}
     for rows, batch in _batches(layer, count):
-        for name, column in columns.items():
+        for name, column in gatherers.items():
             if name not in batch:
-                raise _DiffersError
-            null = column.null[rows] = np.ma.getmaskarray(batch[name])
-            column.values[rows] = _values(np.ma.getdata(batch[name]), column.field.kind)
-            column.values[rows][null] = None if column.field.kind.dtype is object else 0
-    return columns
+                raise DiffersError
+            column.add(rows, np.ma.getdata(batch[name]), np.ma.getmaskarray(batch[name]))
+    return {name: gatherers.pop(name).column() for name in list(gatherers)}
 
 
 def _batches(layer: Any, count: int) -> Iterator[tuple[slice, dict[str, Any]]]:
@@ -106,31 +98,12 @@ def _batches(layer: Any, count: int) -> Iterator[tuple[slice, dict[str, Any]]]:
     for batch in layer.GetArrowStreamAsNumPy():
         size = len(next(iter(batch.values())))
         if done + size > count:
-            raise _DiffersError
+            raise DiffersError
         yield slice(done, done + size), batch
         done += size
         checkpoint(size / count)
     if done != count:
-        raise _DiffersError
-
-
-def _values(stored: Any, kind: Kind) -> Any:
-    if kind is Kind.DATE:
-        days, distinct = factorize(stored)
-        return np.datetime_as_string(distinct, "D").astype(object)[days]
-    if kind in (Kind.TEXT, Kind.DATETIME) and stored.dtype.kind == "S":
-        return _once_each(bytes.decode, stored.astype(object))
-    if kind is Kind.BINARY and stored.dtype.kind == "V":  # all of one length
-        return stored.astype(object)
-    if kind.dtype is object and stored.dtype != object:
-        raise _DiffersError
-    return stored
-
-
-def _once_each(convert: Callable[[Any], Any], values: Objects) -> Objects:
-    """Equal texts then share one object, which is most of a large layer's memory."""
-    codes, distinct = factorize(values)
-    return apply(convert, distinct)[codes]
+        raise DiffersError
 
 
 def _moments(dataset: Any, layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
@@ -139,19 +112,24 @@ def _moments(dataset: Any, layer: Any, fields: list[Field], count: int) -> dict[
     table, key = quoted(layer.GetName()), quoted(layer.GetFIDColumn() or "rowid")
     with dataset.ExecuteSQL(f"SELECT {texts} FROM {table} ORDER BY {key}") as rows:  # nosec B608
         columns = _columns(rows, fields, count)
-    return {n: replace(c, values=_once_each(_moment, c.values)) for n, c in columns.items()}
+    return {name: replace(c, values=_as_moments(c.values)) for name, c in columns.items()}
+
+
+def _as_moments(stored: Objects) -> Objects:
+    codes, distinct = factorize(stored)
+    return apply(_moment, distinct)[codes]
 
 
 def _moment(stored: str | None) -> str | None:
     if stored is not None and not _STORED_MOMENT.fullmatch(stored):
-        raise _DiffersError
+        raise DiffersError
     return stored and stored.replace(".000", "").replace("+00:00", "Z")
 
 
 def _as_qgis_has_it(wkb: Objects, declared: int) -> Objects:
     """QGIS hands out single parts as multipart in a layer that is declared so."""
     if not wkb_format.is_iso(wkb):
-        raise _DiffersError
+        raise DiffersError
     if declared % 1000 in wkb_format.MULTI_OF.values():
         return wkb_format.as_multipart(wkb)
     return wkb

@@ -11,18 +11,20 @@ from osgeo import gdal
 
 from ...core import wkb as wkb_format
 from ...core.arrays import combine, factorize
-from ...core.progress import chunks, phase
+from ...core.progress import in_parallel, phase
 from ...core.table import Column, Field, Kind, Table
 from ...core.text import Coded, apply
 from .arrow import Batch, Vector, bits, variable_width
+from .complaints import raising
+from .losses import require_all_rows
 from .spatial_index import SpatialIndex
 
+_ROWS_AT_ONCE = 32_768
 _NUMBERS = {Kind.INTEGER: ("i", "i4"), Kind.BIG_INTEGER: ("l", "i8"), Kind.REAL: ("g", "f8")}
 
 
-def append_in_bulk(table: Table, path: str, name: str) -> int:
-    """Returns how many rows the layer then has."""
-    with gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
+def append_in_bulk(table: Table, path: str, name: str) -> None:
+    with raising(), gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
         layer = dataset.GetLayerByName(name)
         key = layer.GetFIDColumn()
         if key not in table.names:
@@ -38,19 +40,27 @@ def append_in_bulk(table: Table, path: str, name: str) -> int:
             with phase(0.25):
                 index.fill(table[key].values, table.geometry.wkb)
         dataset.CommitTransaction()
-        return layer.GetFeatureCount()
+        require_all_rows(table, layer.GetFeatureCount())
 
 
 def _append(table: Table, layer: Any) -> None:
     shape = layer.GetGeometryColumn()
     options = [f"FID={layer.GetFIDColumn()}", f"GEOMETRY_NAME={shape}"]
-    for rows in chunks(len(table), share=1.0):
-        for part in _by_time_zone(table.take(rows)):
-            vectors = [_vector(column) for column in part.columns]
-            if part.geometry is not None:
-                wkb, null = part.geometry.wkb, wkb_format.is_null(part.geometry.wkb)
-                vectors.append(Vector(shape, "Z", null, variable_width(wkb, null, False)))
-            layer.WriteArrow(Batch(vectors, len(part)), None, False, options)
+
+    def batches(rows: slice) -> list[Batch]:
+        return [_batch(part, shape) for part in _by_time_zone(table.take(rows))]
+
+    for ready in in_parallel(batches, len(table), _ROWS_AT_ONCE, share=1.0):
+        for batch in ready:
+            layer.WriteArrow(batch, None, False, options)
+
+
+def _batch(table: Table, shape: str) -> Batch:
+    vectors = [_vector(column) for column in table.columns]
+    if table.geometry is not None:
+        wkb, null = table.geometry.wkb, wkb_format.is_null(table.geometry.wkb)
+        vectors.append(Vector(shape, "Z", null, variable_width(wkb, null, False)))
+    return Batch(vectors, len(table))
 
 
 def _by_time_zone(table: Table) -> list[Table]:

@@ -36,8 +36,11 @@ def without_password(message: str) -> str:
     return " ".join(_PASSWORD.sub(r"\1…", message).split())[:300]
 
 
-def _raising(module: Any) -> Any:
-    return getattr(module, "ExceptionMgr", nullcontext)()
+@contextmanager
+def raising() -> Iterator[None]:
+    """This thread's direct calls to GDAL raise `RuntimeError` when they fail."""
+    with getattr(gdal, "ExceptionMgr", nullcontext)(), getattr(ogr, "ExceptionMgr", nullcontext)():
+        yield
 
 
 @contextmanager
@@ -63,7 +66,7 @@ def listening() -> Iterator[Complaints]:
     received.connect(from_qgis, Qt.ConnectionType.DirectConnection)
     gdal.PushErrorHandler(from_gdal)
     try:
-        with _raising(gdal), _raising(ogr):
+        with raising():
             yield heard
     finally:
         gdal.PopErrorHandler()

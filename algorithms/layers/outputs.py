@@ -1,7 +1,7 @@
 """A run's outputs: refused early if they are unsafe, and put in place together at the end."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,9 @@ from osgeo import gdal
 from qgis.core import QgsProcessingUtils
 
 from ...core.errors import FeatureIdentityError
+from ...core.progress import Background, phase, thread_count
 from ...core.table import Table
+from ..provider import tr
 from .complaints import listening, without_password
 from .drafts import FAULTS, FileDraft, TableDraft
 from .fitting import lacks_one_type
@@ -18,6 +20,7 @@ from .place import DATABASE_FILES, MEMORY, Place
 from .sql import query
 from .writer import write_layer
 
+ROWS_WORTH_A_THREAD = 20_000
 REGISTER_MARK = "register_format"  # a table that every register has, in every format version
 
 
@@ -29,6 +32,8 @@ class Outputs:
         self._claims: list[tuple[str, Place]] = []
         self._files: dict[Path, tuple[str, FileDraft]] = {}
         self._tables: list[tuple[str, Place, TableDraft]] = []
+        self._side_by_side = False
+        self._filling: dict[Path, tuple[str, Place, Background]] = {}
 
     def protect(self, name: str, place: Place) -> None:
         self._inputs.append((name, place))
@@ -68,6 +73,17 @@ class Outputs:
                 self._files[target.resolve()] = name, FileDraft(target)
             yield self._files[target.resolve()][1].path
 
+    @contextmanager
+    def side_by_side(self) -> Iterator[None]:
+        """Within this block, a large GeoPackage is filled while the next output is prepared."""
+        self._side_by_side = thread_count() > 1
+        yield
+        self._side_by_side = False
+        if self._filling:
+            with phase(0.0, tr("Finishing the files")):
+                for path in list(self._filling):
+                    self._finish(path)
+
     def write_layer(self, name: str, table: Table, place: Place, options: dict[str, Any]) -> str:
         """Returns the text by which QGIS will open the layer."""
         if place.provider == MEMORY and table.geometry and lacks_one_type(table.geometry):
@@ -76,18 +92,37 @@ class Outputs:
         if place.suffix == ".shp" and table.geometry is None:
             place = Place.of_file(Path(place.address).with_suffix(".dbf"))
         path = place.path
+        if path is not None:
+            self._finish(path.resolve())
+
+        def in_turn(fill: Callable[[], None]) -> None:
+            if path is not None and self._side_by_side and len(table) >= ROWS_WORTH_A_THREAD:
+                self._filling[path.resolve()] = name, place, Background(fill)
+            else:
+                fill()
+
+        def write(target: Place) -> str:
+            return write_layer(name, table, target, self._context, options, in_turn)
+
         if path is not None and not (place.table and path.exists()):
             if place.suffix == ".sqlite":  # it shows a table without geometry only by name
                 place = Place.of_file(path, place.table or path.stem)
             with self.file(name, path) as draft:
-                write_layer(name, table, Place.of_file(draft, place.table), self._context, options)
+                write(Place.of_file(draft, place.table))
             return place.source
         with _writing(name, place):
             if place.provider == MEMORY:
-                return write_layer(name, table, place, self._context, options)
+                return write(place)
             self._tables.append((name, place, unfinished := TableDraft(place)))
-            written = write_layer(name, table, unfinished.place, self._context, options)
+            written = write(unfinished.place)
         return place.source if path else written.replace(unfinished.place.table, place.table)
+
+    def _finish(self, path: Path) -> None:
+        if path in self._filling:
+            name, place, filling = self._filling[path]
+            with _writing(name, place):
+                filling.finish()
+            del self._filling[path]
 
     def commit(self) -> None:
         try:
@@ -103,6 +138,8 @@ class Outputs:
             raise
 
     def discard(self) -> None:
+        for *_, filling in self._filling.values():
+            filling.stop()
         for *_, file in self._files.values():
             file.discard()
         for *_, table in self._tables:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core import wkb as wkb_format
 from ...core.arrays import Floats, Ints, Objects, sort_order
-from ...core.progress import checkpoint, chunks
+from ...core.progress import checkpoint, chunks, in_parallel
 from .sql import literal, query, quoted
 
 _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])  # west, east, south, north
@@ -89,9 +89,13 @@ class SpatialIndex:
 
     def _write_links(self, table: str, ids: Ints, nodes: Ints) -> None:
         order = sort_order(ids)
-        for part in chunks(len(ids), 5_000, share=0.0 if table == "parent" else 1.0):
+
+        def listed(part: slice) -> str:
             pairs = np.column_stack([ids[order[part]], nodes[order[part]]])
-            self._insert(table, ("(%d,%d)," * len(pairs) % tuple(pairs.ravel().tolist()))[:-1])
+            return ("(%d,%d)," * len(pairs) % tuple(pairs.ravel().tolist()))[:-1]
+
+        for rows in in_parallel(listed, len(ids), 10_000, share=0.0 if table == "parent" else 1.0):
+            self._insert(table, rows)
 
     def _insert(self, table: str, rows: str) -> None:
         query(self._dataset, f"REPLACE INTO {quoted(f'{self._name}_{table}')} VALUES {rows}")

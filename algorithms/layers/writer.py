@@ -1,6 +1,8 @@
 """Writing a table as a layer, and checking what arrived."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +40,17 @@ _ROWS_AT_ONCE = 5_000
 
 
 def write_layer(
-    output: str, table: Table, place: Place, context: Any, options: dict[str, Any]
+    output: str,
+    table: Table,
+    place: Place,
+    context: Any,
+    options: dict[str, Any],
+    in_turn: Callable[[Callable[[], None]], None],
 ) -> str:
-    """Returns the layer's address. Raises `RuntimeError` unless every row arrived."""
+    """Returns the layer's address. Raises `RuntimeError` unless every row arrived.
+
+    `in_turn` gets the work that needs no QGIS, and may leave it to another thread.
+    """
     types: set[int] = set()
     table = with_distinct_names(table, place, output)
     if table.geometry is not None:
@@ -48,7 +58,7 @@ def write_layer(
         table = replace(table, geometry=geometry)
     if HAS_ARROW and place.suffix == ".gpkg":
         _write_to_file(table.take(slice(0)), place, context, _layer_options("GPKG", table))
-        require_all_rows(table, append_in_bulk(table, place.address, _layer_name(place)))
+        in_turn(partial(append_in_bulk, table, place.address, _layer_name(place)))
         if texts := [c.name for c in table.columns if c.field.kind in (Kind.TIME, Kind.LIST)]:
             warn(f"In {output}: a GeoPackage holds times and lists as text: {some_of(texts)}.")
         return place.source

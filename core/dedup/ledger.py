@@ -76,7 +76,7 @@ class Ledger:
         texts = column.text.map(lambda text: _listed([text])).values(blank=None)
         rows = np.union1d(self.absorbed, self.survivor[self.absorbed])
         rows = rows[column.text.codes[rows] >= 0]
-        rows = rows[np.lexsort([column.take(rows).ranks(), self.survivor[rows]])]
+        rows = rows[np.lexsort([column.ranks(rows), self.survivor[rows]])]
         pairs = zip(self.survivor[rows].tolist(), column.text.values(rows), strict=True)
         groups = {
             survivor: list(dict.fromkeys(value for _, value in values))

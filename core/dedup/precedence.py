@@ -56,7 +56,7 @@ def _standing(records: Records, rule: Rule, step: Preference, rows: Ints) -> Int
         for column in {c.name: c for c in records.table.require(rule.named_fields)}.values():
             values = values + (column.text.codes[rows] >= 0)
     else:
-        values = records.table[step.prefer].take(rows).ranks()
+        values = records.table[step.prefer].ranks(rows)
     top = int(values.max(initial=0))
     return np.where(values < 0, top + 1, top - values if step.order == "desc" else values)
 

@@ -58,7 +58,7 @@ class Records:
     def id_ranks(self, rows: Ints) -> Ints:
         """The order of these rows' identifiers, sorted as their type."""
         if self.identifier != CONTENT_HASH:
-            return self.delivery.table[self.identifier].take(rows).ranks()
+            return self.delivery.table[self.identifier].ranks(rows)
         return self.hash_ranks(rows)
 
     def hash_ranks(self, rows: Ints) -> Ints:

@@ -12,6 +12,7 @@ from .features import Features
 class Reason(IntEnum):
     """Why a feature is ambiguous. `reasons.py` puts it in words."""
 
+    NONE = 0  # `reasons.py` looks the words up by these numbers
     TOO_DIFFERENT = 1
     NO_CLEAN_PARTS = 2
     SEVERAL = 3
@@ -31,7 +32,7 @@ class Ledger:
         count = len(features)
         self.features = features
         self.group = np.arange(count)
-        self.reason = np.zeros(count, np.int8)  # 0 for none
+        self.reason = np.zeros(count, np.int8)
         self.carried = np.zeros(count, bool)  # from outside the coverage
         self._event = np.full(count, EVENTS.index(AMBIGUOUS), np.int8)
         self._decider = np.full(count, DECIDERS.index(decided_by), np.int8)

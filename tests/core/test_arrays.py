@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from feature_identity.core.arrays import batches, combine, components, factorize, objects, ranges
+from feature_identity.core.digest import labels
 from feature_identity.core.grid import Grid
 
 
@@ -49,3 +50,8 @@ def test_combine_survives_codes_too_wide_for_one_integer():
 def test_ranges_and_batches():
     assert ranges(np.array([5, 9, 2]), np.array([2, 0, 3])).tolist() == [5, 6, 2, 3, 4]
     assert list(batches(np.array([1, 1, 9, 1]), 3)) == [slice(0, 2), slice(2, 3), slice(3, 4)]
+
+
+def test_labels_are_sixteen_digits_after_their_letter():
+    hashes = np.array([0, 2**64 - 1, 0xABC], np.uint64)
+    assert labels("e", hashes).tolist() == [f"e{value:016x}" for value in hashes.tolist()]

@@ -142,6 +142,13 @@ def test_cancel_keeps_the_earlier_outputs(source, tmp_path, phase):
     refused("CANCELLED", tmp_path, feedback=Cancelling(phase), INPUT=source, **RULE, **outputs)
 
 
+@pytest.mark.parametrize("phase", ["Writing REVIEW", "Finishing the files"])
+def test_cancel_stops_a_file_that_is_being_filled(tmp_path, monkeypatch, phase):
+    monkeypatch.setenv("FEATURE_IDENTITY_THREADS", "2")
+    layers = {"INPUT": write_file(many(30_000), tmp_path / "in.gpkg"), "REVIEW": TEMPORARY}
+    refused("CANCELLED", tmp_path, feedback=Cancelling(phase), OUTPUT=tmp_path / "o.gpkg", **layers)
+
+
 def test_cancel_keeps_the_earlier_table(database):
     layers = {"INPUT": f"{database}|layername=town", "OUTPUT": f"{database}|layername=clean"}
     run("deduplicate", **layers)

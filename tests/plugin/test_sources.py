@@ -4,7 +4,7 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from layers import TEMPORARY, file_layer, memory_layer, run
+from layers import TEMPORARY, Feedback, file_layer, memory_layer, run
 from qgis.core import (
     QgsCoordinateReferenceSystem,
     QgsFeature,
@@ -18,7 +18,7 @@ from qgis.PyQt.QtCore import QMetaType
 from samples import addresses, every_kind, parcels
 from tables import UTM, contents, table, unordered
 
-from feature_identity.algorithms.layers import bulk_reader, source, writer
+from feature_identity.algorithms.layers import bulk_reader, gathering, outputs, source, writer
 from feature_identity.algorithms.layers.files import read_file, write_file
 from feature_identity.algorithms.layers.place import Place
 from feature_identity.algorithms.layers.sheets import as_written
@@ -154,16 +154,51 @@ def test_both_paths_read_the_same(tmp_path, monkeypatch, bulk_reads, suffix, sam
 
 
 def test_both_paths_give_the_same_outputs(tmp_path, monkeypatch):
-    def outputs(label):
+    def written(label):
         paths = {name: tmp_path / f"{label}{name}.gpkg" for name in ["OUTPUT", "ABSORBED", *AUDIT]}
         deduplicated(tmp_path / "in.gpkg", **paths)
         return [contents(read_file(path)) for path in paths.values()]
 
     write_file(addresses(), tmp_path / "in.gpkg")
-    in_bulk = outputs("bulk")
+    in_bulk = written("bulk")
     for module in (bulk_reader, writer):
         monkeypatch.setattr(module, "HAS_ARROW", False)
-    assert outputs("ordinary") == in_bulk
+    assert written("ordinary") == in_bulk
+
+
+def test_both_paths_read_many_batches_the_same(tmp_path, monkeypatch, bulk_reads):
+    count = 70_000  # more than one batch, of which only the last has a long text
+    texts = [[None, "", " é ", f"n{n % 999}"][n % 4] for n in range(count)]
+    layer = table(short=texts, long=[*texts[1:], "x" * 5000], wide=[*texts[1:], "y" * 70])
+    path = write_file(layer, tmp_path / "in.gpkg")
+    in_bulk = read_file(path)
+    assert bulk_reads == ["in.gpkg"]
+    assert contents(in_bulk.content) == contents(layer)
+    for column in layer.columns:
+        assert (in_bulk[column.name].text.values() == column.text.values()).all()
+        assert len(in_bulk[column.name].text.distinct) == len(column.text.distinct)
+
+
+def test_texts_that_share_a_hash_stay_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr(gathering, "mix", lambda values: values * 0)
+    path = write_file(table(word=["a", "b", None, "a"]), tmp_path / "in.gpkg")
+    assert read_file(path)["word"].tolist() == ["a", "b", None, "a"]
+
+
+@pytest.mark.parametrize("address", ["{folder}/{name}.gpkg", "{folder}/all.gpkg|layername={name}"])
+def test_outputs_written_side_by_side_are_the_same(tmp_path, monkeypatch, address):
+    def written(threads):
+        monkeypatch.setenv("FEATURE_IDENTITY_THREADS", threads)
+        (folder := tmp_path / threads).mkdir()
+        names, feedback = ["OUTPUT", "ABSORBED", *AUDIT], Feedback()
+        places = {name: address.format(folder=folder, name=name) for name in names}
+        result = deduplicated(memory_layer(addresses()), feedback=feedback, **places)
+        assert feedback.progress_values == sorted(feedback.progress_values)
+        assert feedback.progress_values[-1] == pytest.approx(100, abs=0.2)
+        return [contents(result.table(name)) for name in names]
+
+    monkeypatch.setattr(outputs, "ROWS_WORTH_A_THREAD", 0)
+    assert written("4") == written("1")
 
 
 class TestTheBulkPathStandsAside:
