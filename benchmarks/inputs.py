@@ -43,8 +43,8 @@ def addresses(count: int) -> tuple[Table, int]:
         Field("source_rank", Kind.INTEGER): random.integers(1, 4, count),
         Field("last_verified", Kind.DATE): random.choice(days, count),
     }
-    layer = _layer(values, shapely.points(xy))
-    return layer.take(random.permutation(count)), copies
+    records = layer(values, shapely.points(xy))
+    return records.take(random.permutation(count)), copies
 
 
 def parcels(count: int, wander: float = 0.0) -> tuple[Table, Table, dict[str, int]]:
@@ -72,10 +72,10 @@ def parcels(count: int, wander: float = 0.0) -> tuple[Table, Table, dict[str, in
 
     use = Field("land_use")
     uses = random.choice(objects(["house", "shop", "field", "wood"]), count)
-    previous = _layer(
+    previous = layer(
         {Field("parcel_id"): apply("P{:07}".format, np.arange(count)), use: uses}, before
     )
-    current = _layer({use: uses[origin]}, after).take(random.permutation(len(after)))
+    current = layer({use: uses[origin]}, after).take(random.permutation(len(after)))
     events = {f"{event}_COUNT": each for event in ("SPLIT", "MERGED", "RETIRED")}
     return previous, current, events | {"CREATED_COUNT": 0, "REVIEW_COUNT": 0}
 
@@ -86,6 +86,6 @@ def _plots(nodes: Floats, column: np.ndarray, row: np.ndarray, width: int) -> Ob
     return shapely.polygons(nodes[column[:, None] + x, row[:, None] + y])
 
 
-def _layer(values: dict[Field, np.ndarray], shapes: Objects) -> Table:
+def layer(values: dict[Field, np.ndarray], shapes: Objects) -> Table:
     columns = tuple(Column.of(field, cells) for field, cells in values.items())
     return Table(columns, Geometry(shapely.to_wkb(shapes, flavor="iso"), CRS))

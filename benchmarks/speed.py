@@ -7,8 +7,11 @@ import json
 import multiprocessing
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from qgis.core import QgsApplication
 
@@ -70,59 +73,83 @@ def _generate(kind: str, count: int, wander: float, folder: Path) -> None:
     (folder / "answer.json").write_text(json.dumps(answer))
 
 
-def process(algorithm: str, answer: dict[str, int], repeats: int, *arguments: str) -> Timing:
-    timing = timed(["qgis_process", "run", algorithm, "--", *arguments], repeats)
-    if wrong := {n: timing.counts.get(n) for n in answer if timing.counts.get(n) != answer[n]}:
-        sys.exit(f"{algorithm} gave {wrong}, where {answer} is right.")
-    return timing
+@dataclass(frozen=True)
+class Work:
+    algorithm: str
+    parameters: dict[str, Any]
+    answer: dict[str, int] = field(default_factory=dict)
+
+    def __call__(self) -> Timing:
+        given = [
+            f"{name}={each}"
+            for name, value in self.parameters.items()
+            for each in (value if isinstance(value, list) else [value])
+        ]
+        timing = timed(["qgis_process", "run", self.algorithm, "--", *given])
+        if (found := {name: timing.counts.get(name) for name in self.answer}) != self.answer:
+            sys.exit(f"{self.algorithm} gave {found}, where {self.answer} is right.")
+        return timing
 
 
-def deduplicate(count: int, vote: str = "", repeats: int = REPEATS) -> Timing:
+def _files(*outputs: str) -> dict[str, str]:
+    return {name: f"{name}.gpkg" for name in outputs}
+
+
+def deduplication(count: int, fuzzy: bool = False) -> Work:
     folder, answer = generated("points", count)
-    (folder / "rule.yaml").write_text(RULE % vote)
-    given = f"INPUT={folder / 'layer.gpkg'}", f"MANIFEST={folder / 'rule.yaml'}"
-    outputs = "OUTPUT=o.gpkg", "MATCHES=m.gpkg", "REVIEW=r.gpkg"
-    return process("featureidentity:deduplicatebymanifest", answer, repeats, *given, *outputs)
+    rule = folder / ("fuzzy.yaml" if fuzzy else "exact.yaml")
+    rule.write_text(RULE % (FUZZY if fuzzy else ""))
+    given = {"INPUT": str(folder / "layer.gpkg"), "MANIFEST": str(rule)}
+    outputs = _files("OUTPUT", "MATCHES", "REVIEW")
+    return Work("featureidentity:deduplicatebymanifest", given | outputs, answer)
 
 
-def match(count: int, wander: float = 0.0, repeats: int = REPEATS) -> Timing:
+def match(count: int, wander: float = 0.0) -> Work:
     folder, answer = generated("parcels", count, wander)
-    given = f"PREVIOUS={folder / 'previous.gpkg'}", f"CURRENT={folder / 'layer.gpkg'}"
-    labels = "PREVIOUS_ID_FIELD=parcel_id", "FROM_VINTAGE=2024", "TO_VINTAGE=2025"
-    outputs = "OUTPUT=o.gpkg", "CROSSWALK=c.gpkg", "REVIEW=r.gpkg"
-    return process("featureidentity:matchvintages", answer, repeats, *given, *labels, *outputs)
+    given = {"PREVIOUS": str(folder / "previous.gpkg"), "CURRENT": str(folder / "layer.gpkg")}
+    given |= {"PREVIOUS_ID_FIELD": "parcel_id", "FROM_VINTAGE": "2024", "TO_VINTAGE": "2025"}
+    outputs = _files("OUTPUT", "CROSSWALK", "REVIEW")
+    return Work("featureidentity:matchvintages", given | outputs, answer)
 
 
-def copy(folder: Path) -> Timing:
-    return timed(["ogr2ogr", "o.gpkg", str(folder / "layer.gpkg")], REPEATS)
+def copy(path: str) -> Callable[[], Timing]:
+    return partial(timed, ["ogr2ogr", "copy.gpkg", path])
+
+
+def in_turns(*works: Callable[[], Timing]) -> list[Timing]:
+    """The fastest run of each. They take turns, so that a busy spell slows them all alike."""
+    rounds = [[work() for work in works] for _ in range(REPEATS)]
+    return [min(runs, key=lambda timing: timing.seconds) for runs in zip(*rounds, strict=True)]
 
 
 def points() -> Iterator[Row]:
-    folder, _ = generated("points", 1_000_000)
-    fields = [f"FIELDS={n}" for n in ("postcode", "street_name", "house_number", "unit_designator")]
-    name, given = "native:removeduplicatesbyattribute", f"INPUT={folder / 'layer.gpkg'}"
-    peer = process(name, {}, REPEATS, given, *fields, "OUTPUT=o.gpkg", "DUPLICATES=d.gpkg")
-    exact = deduplicate(1_000_000)
+    ours, name = deduplication(1_000_000), "native:removeduplicatesbyattribute"
+    layer = ours.parameters["INPUT"]
+    fields = ["postcode", "street_name", "house_number", "unit_designator"]
+    built_in = Work(name, {"INPUT": layer, "FIELDS": fields} | _files("OUTPUT", "DUPLICATES"))
+    exact, peer, fuzzy, copied = in_turns(
+        ours, built_in, deduplication(1_000_000, True), copy(layer)
+    )
     yield "1,000,000 points", exact, name, peer
-    yield "The same, fuzzy street", deduplicate(1_000_000, FUZZY), "our exact run", exact
-    yield "A plain copy of them (ogr2ogr)", copy(folder), name, peer
+    yield "The same, fuzzy street", fuzzy, "our exact run", exact
+    yield "A plain copy of them (ogr2ogr)", copied, name, peer
 
 
 def parcels() -> Iterator[Row]:
-    folder, _ = generated("parcels", 215_000)
-    given = f"ORIGINAL={folder / 'previous.gpkg'}", f"REVISED={folder / 'layer.gpkg'}"
-    outputs = "UNCHANGED=u.gpkg", "ADDED=a.gpkg", "DELETED=d.gpkg"
-    name = "native:detectvectorchanges"
-    peer = process(name, {}, REPEATS, *given, "MATCH_TYPE=0", *outputs)
-    yield "215,000 parcels, 1% edited", match(215_000), name, peer
-    yield "The same, every vertex moved", match(215_000, 0.04), name, peer
-    yield "A plain copy of them (ogr2ogr)", copy(folder), name, peer
+    ours, name = match(215_000), "native:detectvectorchanges"
+    layer = ours.parameters["CURRENT"]
+    given = {"ORIGINAL": ours.parameters["PREVIOUS"], "REVISED": layer, "MATCH_TYPE": 0}
+    built_in = Work(name, given | _files("UNCHANGED", "ADDED", "DELETED"))
+    edited, peer, moved, copied = in_turns(ours, built_in, match(215_000, 0.04), copy(layer))
+    yield "215,000 parcels, 1% edited", edited, name, peer
+    yield "The same, every vertex moved", moved, name, peer
+    yield "A plain copy of them (ogr2ogr)", copied, name, peer
 
 
 def large() -> Iterator[Row]:
-    tenth = "our run at a tenth"
-    yield "10,000,000 points", deduplicate(10_000_000, repeats=1), tenth, deduplicate(1_000_000)
-    yield "2,000,000 parcels", match(2_000_000, repeats=1), tenth, match(200_000)
+    for kind, work, count in (("points", deduplication, 10_000_000), ("parcels", match, 2_000_000)):
+        (tenth,) = in_turns(work(count // 10))
+        yield f"{count:,} {kind}", work(count)(), "our run at a tenth", tenth
 
 
 if __name__ == "__main__":

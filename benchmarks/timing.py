@@ -28,12 +28,8 @@ class Timing:
         return ", ".join(f"{label} {seconds}" for label, seconds in found)
 
 
-def timed(command: list[str], repeats: int = 1) -> Timing:
-    """The fastest of several runs, each in a new folder, where its outputs go."""
-    return min((_once(command) for _ in range(repeats)), key=lambda timing: timing.seconds)
-
-
-def _once(command: list[str]) -> Timing:
+def timed(command: list[str]) -> Timing:
+    """One run, in a new folder, where its outputs go."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
         process = subprocess.Popen(

@@ -1,10 +1,13 @@
 """The copies of a layer's geometry that are compared: flat, valid, and in the run's frame."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from . import wkb as wkb_format
 from .arrays import Floats, Hashes, Ints, Mask, Objects
@@ -14,6 +17,7 @@ from .host import Host
 from .progress import chunks, in_parallel
 from .table import Geometry
 from .text import apply
+from .validity import is_valid
 
 UNUSABLE = -1
 _SHAPES_AT_ONCE = 8192
@@ -50,6 +54,8 @@ class Shapes:
     hashes: Hashes  # of the source's geometry, before any repair or reprojection
     problems: Objects  # a code from `problems.py`, or None
     _shapes: Objects | None
+    twins: "tuple[Shapes, Ints] | None" = None  # for each row, the same shape there, or -1
+    _measured: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     @property
     def usable(self) -> Mask:
@@ -65,7 +71,21 @@ class Shapes:
     @cached_property
     def bounds(self) -> Floats:
         """Rows of xmin, ymin, xmax, ymax, NaN where unusable."""
-        return np.tile(self.xy, 2) if self.xy is not None else shapely.bounds(self._shapes)
+        return np.tile(self.xy, 2) if self.xy is not None else self.each(shapely.bounds)
+
+    def each(self, function: Callable[[Objects], NDArray[Any]]) -> NDArray[Any]:
+        """A measure of every shape, taken once, and not again for a twin."""
+        if function not in self._measured:
+            shapes = self.geometries
+            if self.twins is not None:
+                others, rows = self.twins
+                shapes = np.where(rows < 0, shapes, np.array(None))
+            parts = in_parallel(lambda part: function(shapes[part]), len(shapes))
+            values = np.concatenate([function(shapes[:0]), *parts])
+            if self.twins is not None:
+                values[rows >= 0] = others.each(function)[rows[rows >= 0]]
+            self._measured[function] = values
+        return np.asarray(self._measured[function])
 
 
 def parse(geometry: Geometry, host: Host) -> Parsed:
@@ -151,8 +171,7 @@ def _project(shapes: Objects, problems: Objects, crs: str, frame: Frame, host: H
 def _repair(shapes: Objects, problems: Objects) -> None:
     raised = shapely.has_z(shapes)
     shapes[raised] = shapely.force_2d(shapes[raised])
-    with np.errstate(invalid="ignore"):
-        invalid = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
+    invalid = ~is_valid(shapes) & ~shapely.is_missing(shapes)
     problems[invalid] = "GEOMETRY_INVALID"
     for row in np.flatnonzero(
         invalid | (shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION)

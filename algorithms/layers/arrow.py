@@ -62,6 +62,10 @@ def bits(flags: Mask) -> NDArray[np.uint8]:
 def variable_width(values: Objects, null: Mask, text: bool) -> list[NDArray[Any]]:
     """The offsets and the bytes of a column of text or of binary values."""
     cells = (values[~null] if null.any() else values).tolist()
+    if text and len(cells) == len(values) > 0 and cells[:1] * len(cells) == cells:
+        one = cells[0].encode(errors="replace")  # as in most columns of a crosswalk
+        offsets = np.arange(len(cells) + 1, dtype=np.int64) * len(one)
+        return [offsets, np.frombuffer(one * len(cells) or b"\0", np.uint8)]
     if text and (joined := "".join(cells)).isascii():
         data = joined.encode()
     else:

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from ..arrays import Floats, Ints, Mask, Objects, runs
-from ..progress import checkpoint, in_parallel
+from ..progress import checkpoint
 from .areas import shared_areas
 from .boxes import common_area, meeting
 from .measure import ENOUGH, Measure, Pairs, rounded
@@ -18,8 +18,7 @@ MAX_SLACK = 0.3
 
 class Polygons(Measure):
     def _each(self, function: Callable[[Objects], np.ndarray]) -> np.ndarray:
-        shapes = self.features.geometries
-        return np.concatenate(list(in_parallel(lambda rows: function(shapes[rows]), len(shapes))))
+        return self.features.gathered(lambda delivery: delivery.shapes.each(function))
 
     @cached_property
     def sizes(self) -> Floats:
@@ -110,18 +109,18 @@ class Polygons(Measure):
 
     def _candidates(self, old: Ints, new: Ints, least: float, share: float = 0.0) -> Ints:
         """The pairs whose boxes share more than `least` of the smaller feature's area."""
-        old_boxes, new_boxes = self.features.bounds[old], self.features.bounds[new]
+        shapes, boxes = self.features.geometries, self.features.bounds
         sizes, rectangles = self.sizes, self._rectangles
 
         def likely(left: Ints, right: Ints) -> Ints:
-            room = common_area(old_boxes.take(left, axis=0), new_boxes.take(right, axis=0))
             left, right = old[left], new[right]
+            room = common_area(boxes.take(left, axis=0), boxes.take(right, axis=0))
             needed = least * np.minimum(sizes[left], sizes[right])
             kept = room > needed
             kept[kept] = rectangles.room(left[kept], right[kept]) > needed[kept]
             return np.stack([left[kept], right[kept]])
 
-        found = meeting(old_boxes, new_boxes, likely, share)
+        found = meeting(shapes[old], shapes[new], likely, share)
         return np.hstack([np.empty((2, 0), np.int64), *found])
 
     def _measured(self, old: Ints, new: Ints, share: float = 0.0) -> Pairs:
