@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .progress import attended, checkpoint, chunks
+from .progress import CHUNK, attended, checkpoint, chunks
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
@@ -18,6 +18,17 @@ Hashes = NDArray[np.uint64]
 def objects(values: Iterable[Any]) -> Objects:
     """A flat object array, even of tuples or lists."""
     return np.fromiter(values, dtype=object)
+
+
+def picked(values: NDArray[Any], rows: Ints | Mask | slice) -> NDArray[Any]:
+    """`values[rows]`. Picking millions of objects at once would hold up Cancel and the window."""
+    if isinstance(rows, slice) or values.dtype != object or len(rows) <= CHUNK:
+        return values[rows]
+    numbers = np.flatnonzero(rows) if rows.dtype == bool else rows
+    found = np.empty(len(numbers), object)
+    for part in chunks(len(numbers)):
+        found[part] = values[numbers[part]]
+    return found
 
 
 def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:

@@ -11,7 +11,7 @@ from .digest import attribute_hashes, content_digest, labels, mix
 from .errors import FeatureIdentityError, some_of
 from .frame import Frame, declared_frame, fitting_frame
 from .host import Host
-from .progress import phase, warn
+from .progress import checkpoint, phase, warn
 from .shapes import Shapes, measure, parse
 from .table import Column, Geometry, Table
 from .text import apply
@@ -93,7 +93,10 @@ def prepare(tables: Sequence[Table], crs: str | None, host: Host) -> tuple[Frame
         with phase(0.4 * share):
             shapes = measure(layer, frame, host)
         with phase(0.3 * share):
-            hashes = attribute_hashes(table.content.columns, len(table)) + mix(shapes.hashes)
+            hashes = mix(shapes.hashes)
+            for column in table.content.columns:
+                hashes += attribute_hashes([column], len(table))
+                checkpoint(1 / len(table.columns))
         deliveries.append(Delivery(table, shapes, hashes))
     return frame, deliveries
 

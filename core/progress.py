@@ -113,8 +113,7 @@ def checkpoint(share: float = 0.0) -> None:
     span = _span()
     if span.observer.cancelled():
         raise CancelledError
-    if share:
-        span.advance(share)
+    span.advance(share)  # with no share, it still shows what `Background` work has gained
 
 
 def warn(message: str) -> None:
@@ -162,10 +161,7 @@ class Background(Observer):
 
     def finish(self) -> None:
         """Wait for the work, answering Cancel, and raise what it raised."""
-        while not wait([self._future], timeout=0.1).done:
-            checkpoint()
-            _span().advance(0.0)
-        self._future.result()
+        _awaited(self._future)
 
     def stop(self) -> None:
         """End the work at its next checkpoint."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Ints, Mask, Objects, factorize, objects
+from .arrays import Ints, Mask, Objects, factorize, objects, picked
 from .errors import FeatureIdentityError, some_of
 from .progress import checkpoint
 from .text import Coded, apply, as_text
@@ -93,7 +93,7 @@ class Column:
     @classmethod
     def from_codes(cls, field: Field, codes: Ints, distinct: Objects) -> "Column":
         """Text or dates that a reader has coded already, with -1 for NULL."""
-        column = cls(field, np.append(distinct, np.array(None))[codes], codes < 0)
+        column = cls(field, Coded(codes, distinct).values(blank=None), codes < 0)
         if field.kind is not Kind.DATETIME:
             vars(column)["text"] = Coded.from_codes(codes, distinct)
         return column
@@ -124,7 +124,7 @@ class Column:
         return np.where(self.null[rows] | np.isnan(values), -1, factorize(values)[0])
 
     def take(self, rows: Ints | Mask | slice) -> "Column":
-        return Column(self.field, self.values[rows], self.null[rows])
+        return Column(self.field, picked(self.values, rows), self.null[rows])
 
     def renamed(self, name: str) -> "Column":
         return Column(replace(self.field, name=name, row_key=False), self.values, self.null)
@@ -163,7 +163,7 @@ class Geometry:
     wkb_type: int = 0  # the layer's declared type as an ISO code; 0 for any
 
     def take(self, rows: Ints | Mask | slice) -> "Geometry":
-        return replace(self, wkb=self.wkb[rows])
+        return replace(self, wkb=picked(self.wkb, rows))
 
 
 @dataclass(frozen=True, eq=False)

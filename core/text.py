@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Ints, Mask, Objects, factorize, objects
-from .progress import chunks
+from .arrays import Ints, Mask, Objects, factorize, objects, picked
+from .progress import attended, chunks
+
+_LONGEST_IN_NUMPY = 64  # letters, up to which texts are sorted as an array of one width
 
 
 def as_text(value: Any) -> str:
@@ -87,8 +89,11 @@ class Coded:
     def values(self, rows: Ints | Mask | slice = slice(None), blank: str | None = "") -> Objects:
         """The text of these rows."""
         codes = self.codes[rows]
-        texts = np.full(len(codes), blank, object)
-        texts[codes >= 0] = self.distinct[codes[codes >= 0]]
+        texts = np.empty(len(codes), object)
+        for part in chunks(len(codes)):
+            if len(self.distinct):
+                texts[part] = self.distinct[codes[part]]
+            texts[part][codes[part] < 0] = blank
         return texts
 
     def take(self, rows: Ints | Mask | slice) -> "Coded":
@@ -99,14 +104,23 @@ class Coded:
         used = np.zeros(len(self.distinct) + 1, bool)
         used[self.codes] = True
         present = np.flatnonzero(used[:-1])
-        keys = self.distinct[present] if key is None else apply(key, self.distinct[present])
-        # Python's own sort compares texts several times as fast as numpy's.
-        order = np.array(sorted(range(len(keys)), key=keys.tolist().__getitem__), np.int64)
-        rises = np.ones(len(order), bool)
-        rises[1:] = keys[order[1:]] != keys[order[:-1]]
-        places = np.full(len(used), -1, np.int32)
-        places[present[order]] = np.cumsum(rises) - 1
+        texts, places = picked(self.distinct, present), np.full(len(used), -1, np.int32)
+        if key is None:
+            places[present[_text_order(texts)]] = np.arange(len(texts))
+        else:
+            places[present] = np.unique(apply(key, texts), return_inverse=True)[1]
         return places[self.codes]
+
+
+def _text_order(texts: Objects) -> Ints:
+    lengths = apply(len, texts).astype(np.int32)
+    if (longest := lengths.max(initial=1)) > _LONGEST_IN_NUMPY:
+        return np.argsort(texts)
+    letters = np.empty(len(texts), f"U{longest}")
+    for rows in chunks(len(texts)):
+        letters[rows] = texts[rows]
+    # numpy does not see a NUL at the end of a text, so its length decides too.
+    return attended(8 * len(texts), lambda: np.lexsort([lengths, letters]))
 
 
 def shared_codes(first: Coded, second: Coded) -> tuple[Ints, Ints]:

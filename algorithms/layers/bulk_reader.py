@@ -90,7 +90,11 @@ def _columns(layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
             if name not in batch:
                 raise DiffersError
             column.add(rows, np.ma.getdata(batch[name]), np.ma.getmaskarray(batch[name]))
-    return {name: gatherers.pop(name).column() for name in list(gatherers)}
+    columns = {}
+    for name in list(gatherers):
+        columns[name] = gatherers.pop(name).column()
+        checkpoint(0.6 / len(fields))
+    return columns
 
 
 def _batches(layer: Any, count: int) -> Iterator[tuple[slice, dict[str, Any]]]:
@@ -101,7 +105,7 @@ def _batches(layer: Any, count: int) -> Iterator[tuple[slice, dict[str, Any]]]:
             raise DiffersError
         yield slice(done, done + size), batch
         done += size
-        checkpoint(size / count)
+        checkpoint(0.4 * size / count)
     if done != count:
         raise DiffersError
 

@@ -35,9 +35,9 @@ def append_in_bulk(table: Table, path: str, name: str) -> None:
             _append(table, layer)
         else:
             index = SpatialIndex(dataset, layer)
-            with index.suspended(), phase(0.75):
+            with index.suspended(), phase(0.6):
                 _append(table, layer)
-            with phase(0.25):
+            with phase(0.4):
                 index.fill(table[key].values, table.geometry.wkb)
         dataset.CommitTransaction()
         require_all_rows(table, layer.GetFeatureCount())

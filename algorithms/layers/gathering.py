@@ -77,7 +77,8 @@ def _factorize(stored: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
                 hashes[rows] = mix(hashes[rows] + word)
         codes, found = factorize(hashes)
         distinct = np.empty(len(found), stored.dtype)
-        distinct[codes] = stored
-        if (distinct[codes] == stored).all():  # else two texts share a hash
-            return codes, distinct
+        for rows in chunks(len(stored)):
+            distinct[codes[rows]] = stored[rows]
+        if all((distinct[codes[rows]] == stored[rows]).all() for rows in chunks(len(stored))):
+            return codes, distinct  # unless two texts share a hash
     return factorize(_texts(stored))

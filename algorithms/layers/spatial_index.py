@@ -51,6 +51,7 @@ class SpatialIndex:
         size = query(self._dataset, f"SELECT length(data) FROM {nodes}")[0][0]  # nosec B608
         ids, boxes = keys[located], _rounded_outward(boxes[located])
         depth, free = 0, _ROOT + 1
+        checkpoint(0.1)
         while depth == 0 or len(ids) > 1:
             cells, counts, places = _packed(ids, boxes, (size - _HEAD.itemsize) // _CELL.itemsize)
             numbers = np.arange(free, free + len(cells)) if len(cells) > 1 else np.array([_ROOT])
@@ -79,7 +80,7 @@ class SpatialIndex:
 
     def _write_nodes(self, numbers: Ints, cells: Any, counts: Ints, depth: int, size: int) -> None:
         layout: Any = {"names": ["head", "cells"], "formats": [_HEAD, (_CELL, cells.shape[1])]}
-        for part in chunks(len(cells), 500):
+        for part in chunks(len(cells), 500, share=0.0 if depth else 0.35):
             nodes: Any = np.zeros(len(cells[part]), layout | {"itemsize": size})
             nodes["cells"], nodes["head"]["count"] = cells[part], counts[part]
             nodes["head"]["depth"] = depth if len(cells) == 1 else 0
@@ -94,7 +95,7 @@ class SpatialIndex:
             pairs = np.column_stack([ids[order[part]], nodes[order[part]]])
             return ("(%d,%d)," * len(pairs) % tuple(pairs.ravel().tolist()))[:-1]
 
-        for rows in in_parallel(listed, len(ids), 10_000, share=0.0 if table == "parent" else 1.0):
+        for rows in in_parallel(listed, len(ids), 10_000, share=0.0 if table == "parent" else 0.55):
             self._insert(table, rows)
 
     def _insert(self, table: str, rows: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Hashes, Ints, Mask, Objects
+from ..arrays import Floats, Hashes, Ints, Mask, Objects, picked
 from ..delivery import Delivery
 from ..errors import FeatureIdentityError
 from ..progress import checkpoint
@@ -69,7 +69,7 @@ class Features:
 
     def joined(self, old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
         """Values by feature, from values by row of each layer."""
-        return np.concatenate([old[self.previous.rows], new[self.current.rows]])
+        return np.concatenate([picked(old, self.previous.rows), picked(new, self.current.rows)])
 
     def gathered(self, values: Callable[[Delivery], NDArray[Any]]) -> NDArray[Any]:
         checkpoint()

@@ -2,9 +2,18 @@ import networkx
 import numpy as np
 import pytest
 
-from feature_identity.core.arrays import batches, combine, components, factorize, objects, ranges
+from feature_identity.core.arrays import (
+    batches,
+    combine,
+    components,
+    factorize,
+    objects,
+    picked,
+    ranges,
+)
 from feature_identity.core.digest import labels
 from feature_identity.core.grid import Grid
+from feature_identity.core.text import Coded
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -55,3 +64,16 @@ def test_ranges_and_batches():
 def test_labels_are_sixteen_digits_after_their_letter():
     hashes = np.array([0, 2**64 - 1, 0xABC], np.uint64)
     assert labels("e", hashes).tolist() == [f"e{value:016x}" for value in hashes.tolist()]
+
+
+@pytest.mark.parametrize("longest", ["", "z" * 100])
+def test_texts_rank_by_their_letters(longest):
+    texts = ["b", "a\0", "a", "é", "😀", "\uffff", "B", "a\0b", "10", "9", "z" + longest]
+    ranks = Coded(np.array([*range(len(texts)), -1]), objects(texts)).ranks()
+    assert ranks.tolist() == [*map(sorted(texts).index, texts), -1]
+
+
+def test_picking_in_parts_is_plain_indexing():
+    values = objects(map(str, range(150_000)))
+    for rows in (np.arange(150_000) % 3 > 0, np.arange(150_000)[::-2]):
+        assert (picked(values, rows) == values[rows]).all()
