@@ -19,6 +19,7 @@ from ..core.review import REVIEW_FIELDS
 from ..core.table import Field, Table
 from .base import Algorithm, tr
 from .run import Run
+from .unused_decisions import keep_unused_decisions
 
 
 class Job(Algorithm):
@@ -90,7 +91,11 @@ class Job(Algorithm):
         return run.text("DATASET_ID") or table.name
 
     def decisions(self, run: Run) -> Decisions:
-        return Decisions.read(run.audit_table("DECISIONS")) if run.has("DECISIONS") else Decisions()
+        given = Decisions()
+        if run.has("DECISIONS"):
+            given = Decisions.read(run.audit_table("DECISIONS"))
+        keep_unused_decisions(run, given)
+        return given
 
     def finish(self, run: Run, outcome: Outcome) -> dict[str, Any]:
         """Write the outputs that are wanted, in what is left of the progress bar."""

@@ -69,6 +69,7 @@ class PublishVintage(Algorithm):
         name, labels = register.dataset_id, [each["vintage"] for each in lineage["vintages"]]
         path = Path(self.parameterAsFileOutput(run.parameters, "OUTPUT_FOLDER", run.context))
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT_FOLDER")):
+            publish.warn_of_another_vintage(path / "lineage.json", lineage)
             folder = Folder("OUTPUT_FOLDER", path, run.outputs)
             files = [*folder.table("crosswalk", crosswalk), *folder.table("forwarding", forwards)]
             quality = commission(catalog.title(name, vintage.label), removal)

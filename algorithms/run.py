@@ -25,12 +25,14 @@ from .layers.host import QgisHost, crs_text
 from .layers.outputs import Outputs
 from .layers.place import Place
 from .layers.sheets import as_written, for_sheet
-from .layers.source import Source
+from .layers.source import Source, model_layers
 from .log import Log
 from .provider import tr
 
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
 _SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
+_SWITCH = dict.fromkeys(["true", "yes", "on", "1"], True)
+_SWITCH |= dict.fromkeys(["false", "no", "off", "0"], False)
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,14 @@ class Run:
         return self._read("Double", name) if self.has(name) or _is_set(default) else None
 
     def flag(self, name: str) -> bool:
-        return self._read("Boolean", name)
+        # Qt would take the texts "no" and "off" for true.
+        if not isinstance(value := self._given(name), str):
+            return self._read("Boolean", name)
+        if (word := value.strip().casefold()) not in _SWITCH:
+            raise FeatureIdentityError(
+                "PARAMETER_INVALID", f'{name} is "{value[:80]}". Write true or false.'
+            )
+        return _SWITCH[word]
 
     def choice(self, name: str) -> int:
         return self._read("Enum", name)
@@ -107,6 +116,9 @@ class Run:
 
     def wants(self, name: str) -> bool:
         return name in self._places
+
+    def place(self, name: str) -> Place:
+        return self._places[name]
 
     def write(self, name: str, table: Table) -> None:
         """Write a sink, unless it was skipped. It takes its place when the run succeeds."""
@@ -146,6 +158,8 @@ class Run:
         for name, source in self.sources.items():
             for place in (source.place, *source.joined):
                 self.outputs.protect(name, place)
+        for name, place in model_layers(self.context):
+            self.outputs.protect(name, place)
         for definition in self.algorithm.parameterDefinitions():
             name = definition.name()
             if isinstance(definition, QgsProcessingParameterFile) and (path := self.path(name)):

@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Hashes, Ints, Objects, runs, sort_order
 from .digest import attribute_hashes, content_digest, labels, mix
 from .errors import FeatureIdentityError, some_of
-from .frame import Frame, declared_frame, fitting_frame
+from .frame import Frame, declared_frame, fitting_frame, warn_of_distortion
 from .host import Host
 from .progress import checkpoint, phase, warn
 from .shapes import Shapes, measure, parse
@@ -79,6 +79,8 @@ def prepare(tables: Sequence[Table], crs: str | None, host: Host) -> tuple[Frame
     points_only = all(layer.xy is not None for layer in parsed)
     if crs:
         frame = declared_frame(crs, points_only, host)
+        if parsed[0].crs:
+            warn_of_distortion(frame, parsed[0].crs, parsed[0].sample(), host)
     else:
         known = [layer for layer in parsed if layer.crs] or parsed
         guide = next((layer for layer in known if layer.hashes.any()), known[0])

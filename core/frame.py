@@ -13,6 +13,7 @@ from .progress import warn
 GEODESIC = "geodesic"
 LON_LAT = "EPSG:4326"
 TRUE_TO_SCALE = 0.005  # national grids stay within this; Web Mercator nowhere does
+_MISLEADING = 0.05
 _ELLIPSOID = pyproj.Geod(ellps="WGS84")
 
 
@@ -77,15 +78,31 @@ def declared_frame(crs: str, points_only: bool, host: Host) -> Frame:
     return Frame(facts.name)
 
 
+def warn_of_distortion(frame: Frame, crs: str, sample: Floats, host: Host) -> None:
+    """A declared CRS may have been copied from a rule for another part of the world."""
+    facts = None if frame.geodesic else host.facts(frame.crs)
+    if facts is not None and len(lon_lat := _on_earth(sample, crs, host)):
+        error = np.median(_distortion(Frame(frame.crs, facts.metres_per_unit), lon_lat, host))
+        if error > _MISLEADING:
+            warn(
+                f"Where this layer lies, distances in {frame.crs[:80]} are off by "
+                f"{min(error, 9.99):.0%}. Name a CRS that suits the area, or measure in metres: "
+                "leave CRS empty, or write crs: auto in a manifest."
+            )
+
+
+def _on_earth(sample: Floats, crs: str, host: Host) -> Floats:
+    lon_lat = Frame(GEODESIC).project(sample, crs, host)
+    return lon_lat[np.isfinite(lon_lat).all(axis=1)]
+
+
 def fitting_frame(crs: str, sample: Floats, points_only: bool, host: Host) -> Frame:
     """A frame in metres for a layer in `crs`, judged at a sample of its points."""
     facts = host.facts(crs) if crs else None
     if facts is None:
         return Frame("")
     own = Frame(crs, facts.metres_per_unit if facts.projected else 1.0)
-    lon_lat = Frame(GEODESIC).project(sample, crs, host)
-    lon_lat = lon_lat[np.isfinite(lon_lat).all(axis=1)]
-    if not len(lon_lat):
+    if not len(lon_lat := _on_earth(sample, crs, host)):
         return own if facts.projected else Frame(GEODESIC if points_only else "EPSG:6933")
     # A few stray features must not push a layer out of its own CRS.
     if facts.projected and np.mean(_distortion(own, lon_lat, host) <= TRUE_TO_SCALE) >= 0.98:

@@ -40,6 +40,12 @@ class Outputs:
 
     def claim(self, name: str, place: Place) -> None:
         """Refuse a destination that would lose something, or that cannot be written."""
+        if place.path is not None and _is_register(place.path):
+            raise FeatureIdentityError(
+                "OUTPUT_UNSAFE",
+                f'{name} is aimed at "{place.path.name}", which is a register. '
+                "Choose another file.",
+            )
         for others, what in ((self._inputs, "input"), (self._claims, "output")):
             for other, taken in others:
                 if place.overlaps(taken):
@@ -49,12 +55,6 @@ class Outputs:
                         "Choose another file, or a new table in a GeoPackage.",
                     )
         if place.path is not None:
-            if _is_register(place.path):
-                raise FeatureIdentityError(
-                    "OUTPUT_UNSAFE",
-                    f'{name} is aimed at "{place.path.name}", which is a register. '
-                    "Choose another file.",
-                )
             if place.table and place.path.exists() and place.suffix not in DATABASE_FILES:
                 raise FeatureIdentityError(
                     "OUTPUT_UNSAFE",

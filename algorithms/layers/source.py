@@ -1,5 +1,6 @@
 """An input layer, and the ordinary way to read it: feature by feature, through QGIS."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -8,6 +9,8 @@ from qgis.core import (
     Qgis,
     QgsFeatureRequest,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingUtils,
+    QgsVectorLayer,
     QgsWkbTypes,
 )
 
@@ -93,6 +96,20 @@ def open_source(
     return source_of(
         algorithm.parameterAsVectorLayer({name: value}, name, context), features, whole
     )
+
+
+def model_layers(context: Any) -> Iterator[tuple[str, Place]]:
+    """For a step of a model, the layers that the model was given and that earlier steps wrote."""
+    expressions = context.expressionContext()
+    if (index := expressions.indexOfScope("algorithm_inputs")) >= 0:
+        scope = expressions.scope(index)
+        for name in scope.variableNames():
+            if f"{name}_minx" in scope.variableNames():  # only a layer has an extent
+                value = scope.variable(name)
+                if isinstance(value, str):
+                    value = QgsProcessingUtils.mapLayerFromString(value, context)
+                if isinstance(value, QgsVectorLayer):
+                    yield f'"{name}" of the model', Place.of_layer(value)
 
 
 def source_of(layer: Any, features: Any, whole: bool) -> Source:

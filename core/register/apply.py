@@ -92,7 +92,8 @@ def apply_crosswalk(
     if len(unresolved):
         warn(
             f"{len(unresolved):,} of {len(table):,} rows could not be moved, or not wholly: "
-            f"{some_of(sorted(set(identifier.text.values(lost > 0))))}. See UNRESOLVED."
+            f"{some_of(sorted(set(identifier.text.values(lost > 0))))}. "
+            "The output UNRESOLVED says why."
         )
     return Applied(moved, unresolved)
 

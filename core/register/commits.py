@@ -98,8 +98,8 @@ def require_features(table: Table) -> None:
     status = table.find("dedup_status")
     if status is not None and (undecided := int(np.sum(status.text.values() == "review"))):
         warn(
-            f"{undecided:,} records are still in a deduplication's review. Each gets an identifier "
-            "of its own, so decide those cases before you commit."
+            f"{undecided:,} records are still in a deduplication's review. The register takes each "
+            "for a feature of its own. One that is merged later needs MERGE_RECORDS."
         )
 
 

@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -121,6 +122,17 @@ def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) 
         "vintages": listed,
         "runs": [*map(_run, vintages), *filter(None, [removal])],
     }
+
+
+def warn_of_another_vintage(earlier: Path, manifest: dict[str, Any]) -> None:
+    with suppress(OSError, ValueError, LookupError, TypeError):  # it is none of ours
+        held = json.loads(earlier.read_bytes())
+        if any(held[key] != manifest[key] for key in ("dataset_id", "vintage")):
+            warn(
+                f'The folder held the files of "{held["dataset_id"]}", vintage '
+                f'"{held["vintage"]}", which are replaced. To have both, publish each vintage to '
+                "a folder of its own."
+            )
 
 
 def with_files(manifest: dict[str, Any], vintage: Vintage, files: Sequence[File]) -> dict[str, Any]:

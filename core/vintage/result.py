@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Hashes, Ints, Objects, objects
 from ..digest import group_hashes, text_hashes
 from ..progress import checkpoint
+from ..text import apply
 from .decided import Review
 from .edits import changed_fields
 from .events import (
@@ -123,7 +124,9 @@ class Result:
         notes, either = np.full(len(found.old), "", object), found.either
 
         def add(rows: Ints, texts: Objects | str) -> None:
-            notes[rows] += np.where(notes[rows] == "", "", " ").astype(object) + texts
+            begun = rows[notes[rows] != ""]  # a reviewer's note may lack its full stop
+            notes[begun] = apply(lambda note: note.removesuffix(".") + ". ", notes[begun])
+            notes[rows] += texts
             checkpoint()
 
         add(np.flatnonzero(ledger.carried[either]), "Outside the coverage, and carried over.")

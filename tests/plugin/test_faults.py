@@ -300,3 +300,35 @@ def test_formulas_stay_text_in_a_csv(tmp_path):
         run("deduplicate", INPUT=memory_layer(layer), **RULE, DECISIONS=decided)["OUTPUT_COUNT"]
         == 1
     )
+
+
+def test_a_crs_for_another_part_of_the_world_draws_a_warning(source):
+    def warned(crs):
+        return [w for w in run("deduplicate", INPUT=source, CRS=crs).warnings if "off by" in w]
+
+    assert warned("EPSG:25832") == warned("EPSG:2154") == []
+    assert "EPSG:3857 are off by 5" in warned("EPSG:3857")[0]
+
+
+@pytest.mark.parametrize(("word", "added"), [("no", 0), (" OFF", 0), ("0", 0), ("Yes", 1)])
+def test_a_switch_given_as_a_word_means_that_word(tmp_path, word, added):
+    layer, register = memory_layer(parcels()[0]), tmp_path / "register.gpkg"
+    run("createregister", INPUT=layer, VINTAGE="1", REGISTER=register)
+    given = {"REGISTER": register, "CURRENT": layer, "TO_VINTAGE": "2"}
+    refused("PARAMETER_INVALID", tmp_path, "updateregister", **given, COMMIT="nein")
+    assert run("updateregister", **given, COMMIT=word)["COMMITTED_COUNT"] == added
+
+
+@pytest.mark.parametrize("name", ["cases.csv", "cases.xlsx", "cases.gpkg"])
+def test_decisions_in_a_replaced_review_file_are_kept(source, tmp_path, name):
+    given, review = {"INPUT": source, **RULE}, tmp_path / name
+    for _ in range(2):
+        cases = run("deduplicate", **given, REVIEW=review).table("REVIEW")
+    assert not list(tmp_path.glob("*decisions*"))
+    ids = {key: cases[key].tolist() for key in ("case_id", "member_id")}
+    write_file(table(**ids, decision=["linked"] * 2), review)
+    assert "cases_review_decisions_1.csv" in run("deduplicate", **given, REVIEW=review).warnings[0]
+    kept = tmp_path / "cases_review_decisions_1.csv"
+    for _ in range(2):
+        assert run("deduplicate", **given, REVIEW=review, DECISIONS=kept)["ABSORBED_COUNT"] == 3
+    assert list(tmp_path.glob("*decisions*")) == [kept]

@@ -6,6 +6,8 @@ from qgis.core import QgsVectorLayer
 from reviewing import cells, plots
 from tables import box, table
 
+from feature_identity.algorithms.layers.files import read_file, write_file
+
 MANIFEST = """
 manifest_version: "1"
 crs: "EPSG:25832"
@@ -43,6 +45,18 @@ def test_a_copy_is_removed_before_it_can_make_the_match_ambiguous(models, tmp_pa
     )
     found = cells(QgsVectorLayer(results["matched"]), "lot", "dedup_status", "event", "stable_id")
     assert found == {"a": ("survivor", "retained", "p")}
+
+
+def test_no_step_of_a_model_replaces_what_another_reads(models, tmp_path):
+    new = table([box(0, 0, 30, 30)], lot=["a"], owner=["Town"])
+    (tmp_path / "rules.yaml").write_text(MANIFEST)
+    files = {name: write_file(new, tmp_path / f"{name}.gpkg") for name in ("delivery", "previous")}
+    given = files | {"manifest": tmp_path / "rules.yaml", "vintage": 2, "previous_vintage": 1}
+    given |= {"deduplicated": tmp_path / "clean.gpkg", "matched": tmp_path / "matched.gpkg"}
+    for slip in ({"deduplicated": files["previous"]}, {"matched": files["delivery"]}):
+        done = qgis_process(models / "deduplicate_then_match.model3", False, **given | slip)
+        assert "OUTPUT_UNSAFE" in done.stdout + done.stderr
+    assert [read_file(path).content.names for path in files.values()] == [new.names] * 2
 
 
 def test_the_yearly_update_stops_while_a_case_is_open_and_then_commits(models, tmp_path):

@@ -44,6 +44,12 @@ def test_every_ended_identifier_is_forwarded_as_of_the_vintage(history, tmp_path
     ]
 
 
+def test_replacing_another_vintages_files_draws_a_warning(history, tmp_path):
+    given = {"REGISTER": history, "OUTPUT_FOLDER": tmp_path}
+    said = [run("publishvintage", **given, VINTAGE=v).warnings for v in ("2021", "2021", "2022")]
+    assert ['vintage "2021", which are replaced' in " ".join(w) for w in said] == [0, 0, 1]
+
+
 def test_an_absorbed_identifier_is_forwarded_past_a_survivor_that_split(tmp_path):
     path = tmp_path / "register.gpkg"
     create(path, plots((0, 40), (0, 40), code=list("ab")), ID_FIELD="code")

@@ -1,0 +1,48 @@
+"""Decisions are the one thing in an output that no run can make again, so none is overwritten."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from ..core.decisions import Decisions
+from ..core.errors import FeatureIdentityError
+from ..core.progress import phase, warn
+from ..core.register.publish import write_csv
+from ..core.table import Table
+from .layers.files import read_file
+from .layers.place import Place
+from .layers.sheets import as_written
+from .run import Run
+
+_KEPT = ("case_id", "member_id", "absorbed_id", "side", "decision", "part", "reviewer", "note")
+
+
+def keep_unused_decisions(run: Run, given: Decisions) -> None:
+    """Save those that this run's outputs will replace, and that it was not given."""
+    for name, member in (("REVIEW", "member_id"), ("MATCHES", "absorbed_id")):
+        path = run.place(name).path if run.wants(name) else None
+        if path and path.exists() and (rows := _unused(run.place(name), member, given)):
+            names = (f"{path.stem}_{name.lower()}_decisions_{number}.csv" for number in count(1))
+            kept = next(file for file in map(path.with_name, names) if not file.exists())
+            with run.outputs.file(name, kept) as draft:
+                write_csv(rows, draft)
+            warn(
+                f"{name} replaces {run.place(name)}, which holds decisions that this run was not "
+                f'given. They are kept in "{kept.name}". To apply them, give it as DECISIONS.'
+            )
+
+
+def _unused(place: Place, member: str, given: Decisions) -> Table | None:
+    known = {(entry.case_id, entry.member_id) for entry in given.entries if entry.decision}
+    with suppress(FeatureIdentityError), phase(0.0):  # it may be no table of ours
+        table = as_written(read_file(Path(place.address), place.table), place)
+        table = table.take(~table["decision"].text.blank)
+        keys = zip(table["case_id"].text.values(), table[member].text.values(), strict=True)
+        table = table.take(np.array([key not in known for key in keys], bool))
+        return replace(
+            table, columns=tuple(c for c in map(table.find, _KEPT) if c is not None), geometry=None
+        )
+    return None
