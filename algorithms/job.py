@@ -105,7 +105,10 @@ class Job(Algorithm):
             for name in wanted:
                 share = 0.75 if name == "OUTPUT" else 0.2 / len(wanted)
                 with phase(share, tr("Writing {output}").format(output=name)):
-                    run.write(name, outcome[name])
+                    with phase(0.05):
+                        table = outcome[name]
+                    with phase(1.0):
+                        run.write(name, table)
             if run.wants("HTML_REPORT"):
                 with phase(1.0, tr("Writing {output}").format(output="HTML_REPORT")):
                     run.write_text("HTML_REPORT", report_page(outcome, run.log.warnings))

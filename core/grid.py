@@ -42,7 +42,7 @@ class Grid:
                 found = np.minimum(np.searchsorted(cells, wanted), len(cells) - 1)
                 here = np.flatnonzero(cells[found] == wanted)
                 yield here, found[here]
-                checkpoint()
+                checkpoint(0.02)
 
     @property
     def candidate_count(self) -> int:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Ints, Mask, combine
-from ..progress import checkpoint
+from ..progress import checkpoint, phase
 from ..rules.normalizers import normalized
 from .links import Links, joined
 from .meetings import Meetings
@@ -37,18 +37,19 @@ def grouped(search: Search) -> Grouping:
 
     matches, reviews = (Links(count, partial(ranks, records, rule)) for _ in range(2))
     by_location = Links(count, partial(ranks, records, rule)) if _may_bridge(search) else None
-    for left, right, distance in search.pairs():
-        verdicts = search.ballot.judge(left, right, distance)
-        reviews.add(left[verdicts.review], right[verdicts.review])
-        matches.add(left[verdicts.match], right[verdicts.match])
-        if by_location:
-            sure = verdicts.match & ~np.isnan(distance)
-            by_location.add(left[sure], right[sure])
-        compared += len(left)
-        matched += int(copies[left[verdicts.match]] @ copies[right[verdicts.match]])
+    with phase(0.4):
+        for left, right, distance in search.pairs():
+            verdicts = search.ballot.judge(left, right, distance)
+            reviews.add(left[verdicts.review], right[verdicts.review])
+            matches.add(left[verdicts.match], right[verdicts.match])
+            if by_location:
+                sure = verdicts.match & ~np.isnan(distance)
+                by_location.add(left[sure], right[sure])
+            compared += len(left)
+            matched += int(copies[left[verdicts.match]] @ copies[right[verdicts.match]])
     matches.fold()
     reviews.fold()
-    checkpoint()
+    checkpoint(0.2)
 
     # A group that cannot merge falls back on the next narrower one: in the end, on its copies.
     group = np.where(search.matches_own_copy, stands_for, np.arange(count, dtype=np.int32))
@@ -66,14 +67,14 @@ def grouped(search: Search) -> Grouping:
     root = matches.root[stands_for]
     group = np.where(sound[root] & search.matches_own_copy, root, group)
 
-    checkpoint()
+    checkpoint(0.1)
     doubted = np.flatnonzero(reviews.degree)
     related = joined(matches.root, doubted, reviews.root[doubted])[stands_for]
     is_case = np.bincount(related[group == np.arange(count)], minlength=count)[related] > 1
     if rule.on_unresolved == "quarantine_group":
         group[is_case] = np.flatnonzero(is_case)
 
-    checkpoint()
+    checkpoint(0.1)
     leader = np.arange(count, dtype=np.int32)
     rows = np.flatnonzero(np.bincount(group, minlength=count)[group] > 1)
     leader[rows] = leaders(records, rule, rows, group[rows])

@@ -36,6 +36,7 @@ def merge(records: Records, rule: Rule, leader: Ints, host: Host) -> Merge:
     usable = records.delivery.shapes.usable
     rows = np.union1d(absorbed, result.into)
     rows = rows[np.lexsort([ranks(records, rule, rows), leader[rows]])]
+    checkpoint(0.4)
     if rule.merge.attributes == "fill_nulls_from_losers":
         result = _filled(result, rows, leader[rows])
     if rule.merge.geometry == "centroid_of_group":

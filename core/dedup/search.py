@@ -99,6 +99,7 @@ class Search:
     def _index(self) -> predicates.Index | None:
         firsts = self._sites.first_rows(self._located_sites)
         quarters = self._quarters[firsts].view(np.int64)
+        checkpoint(0.05)
         return predicates.index(self.records, self.rule.spatial, firsts, quarters)
 
     @cached_property
