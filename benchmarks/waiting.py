@@ -83,3 +83,4 @@ if __name__ == "__main__":
         gaps = map(_longest_gap, [whole.moves.values(), whole.ticks, whole.polls])
         cancels = max(run.ended - run.pressed for run in (watched(work, at) for at in CANCEL_AT))
         print(f"| {title} |", *(f"{seconds:.1f} |" for seconds in (*gaps, cancels)), flush=True)
+    application.exitQgis()
