@@ -23,6 +23,14 @@ class Delivery:
     shapes: Shapes
     row_hashes: Hashes  # of geometry and attributes, without the format's row key
 
+    @classmethod
+    def of(cls, table: Table, shapes: Shapes) -> "Delivery":
+        hashes = mix(shapes.hashes)
+        for column in table.content.columns:
+            hashes += attribute_hashes([column], len(table))
+            checkpoint(1 / len(table.columns))
+        return cls(table, shapes, hashes)
+
     def __len__(self) -> int:
         return len(self.row_hashes)
 
@@ -95,11 +103,7 @@ def prepare(tables: Sequence[Table], crs: str | None, host: Host) -> tuple[Frame
         with phase(0.4 * share):
             shapes = measure(layer, frame, host)
         with phase(0.3 * share):
-            hashes = mix(shapes.hashes)
-            for column in table.content.columns:
-                hashes += attribute_hashes([column], len(table))
-                checkpoint(1 / len(table.columns))
-        deliveries.append(Delivery(table, shapes, hashes))
+            deliveries.append(Delivery.of(table, shapes))
     return frame, deliveries
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from .arrays import Floats, Hashes, Ints, Objects, objects, ranges
 from .progress import chunks
@@ -41,6 +42,15 @@ def text_hashes(texts: Objects) -> Hashes:
         letters = np.frombuffer("".join(part).encode("utf-32-le", "surrogatepass"), "<u4")
         lengths = np.fromiter(map(len, part), np.int64, len(part))
         hashes[rows] = _sequence_hashes(letters.astype(np.uint64), lengths)
+    return hashes
+
+
+def prefix_hashes(values: NDArray[Any], width: int) -> Hashes:
+    """A hash of the first `width` bytes of each value, for look-ups. It is never stored."""
+    words, hashes = -(-width // 8), np.zeros(len(values), np.uint64)
+    for rows in chunks(len(values), 8192):
+        for word in values[rows].astype(f"S{8 * words}").view(np.uint64).reshape(-1, words).T:
+            hashes[rows] = mix(hashes[rows] + word)
     return hashes
 
 

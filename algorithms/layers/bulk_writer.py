@@ -3,6 +3,7 @@
 QGIS has created the layer, so its fields are the same as on the ordinary path.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +11,24 @@ import numpy as np
 from osgeo import gdal
 
 from ...core import wkb as wkb_format
-from ...core.arrays import combine, factorize
+from ...core.arrays import Floats, combine, factorize
 from ...core.progress import in_parallel, phase
 from ...core.table import Column, Field, Kind, Table
 from ...core.text import Coded, apply
 from .arrow import Batch, Vector, bits, variable_width
 from .complaints import raising
 from .losses import require_all_rows
-from .spatial_index import SpatialIndex
+from .spatial_index import SpatialIndex, boxes_of
 
-_ROWS_AT_ONCE = 32_768
+_ROWS_AT_ONCE = 16_384
 _NUMBERS = {Kind.INTEGER: ("i", "i4"), Kind.BIG_INTEGER: ("l", "i8"), Kind.REAL: ("g", "f8")}
+
+
+def pages_for(count: int) -> AbstractContextManager[None]:
+    """A GeoPackage that is created in this block for many rows gets large pages, to fill faster."""
+    if count < 100_000:
+        return nullcontext()
+    return gdal.config_option("OGR_SQLITE_PRAGMA", "page_size=16384")
 
 
 def append_in_bulk(table: Table, path: str, name: str) -> None:
@@ -36,23 +44,29 @@ def append_in_bulk(table: Table, path: str, name: str) -> None:
         else:
             index = SpatialIndex(dataset, layer)
             with index.suspended(), phase(0.6):
-                _append(table, layer)
+                boxes = _append(table, layer)
             with phase(0.4):
-                index.fill(table[key].values, table.geometry.wkb)
+                index.fill(table[key].values, boxes)
         dataset.CommitTransaction()
         require_all_rows(table, layer.GetFeatureCount())
 
 
-def _append(table: Table, layer: Any) -> None:
+def _append(table: Table, layer: Any) -> Floats | None:
+    """Returns the rows' boxes if they are known. Other threads find them while this one writes."""
     shape = layer.GetGeometryColumn()
     options = [f"FID={layer.GetFIDColumn()}", f"GEOMETRY_NAME={shape}"]
 
-    def batches(rows: slice) -> list[Batch]:
-        return [_batch(part, shape) for part in _by_time_zone(table.take(rows))]
+    def prepared(rows: slice) -> tuple[list[Batch], Floats | None]:
+        part = table.take(rows)
+        boxes = None if part.geometry is None else boxes_of(part.geometry.wkb)
+        return [_batch(zone, shape) for zone in _by_time_zone(part)], boxes
 
-    for ready in in_parallel(batches, len(table), _ROWS_AT_ONCE, share=1.0):
-        for batch in ready:
+    found: list[Any] = [np.empty((0, 4))]
+    for batches, boxes in in_parallel(prepared, len(table), _ROWS_AT_ONCE, share=1.0):
+        found.append(boxes)
+        for batch in batches:
             layer.WriteArrow(batch, None, False, options)
+    return None if any(boxes is None for boxes in found) else np.concatenate(found)
 
 
 def _batch(table: Table, shape: str) -> Batch:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Ints, Mask, factorize
-from ...core.digest import mix
+from ...core.digest import prefix_hashes
 from ...core.progress import chunks
 from ...core.table import Column, Field, Kind
 from ...core.text import apply
@@ -71,11 +71,7 @@ def _factorize(stored: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
     if stored.dtype.kind != "S":
         return factorize(stored)
     if stored.itemsize <= _WIDEST:
-        words, hashes = -(-stored.itemsize // 8), np.zeros(len(stored), np.uint64)
-        for rows in chunks(len(stored)):
-            for word in stored[rows].astype(f"S{8 * words}").view(np.uint64).reshape(-1, words).T:
-                hashes[rows] = mix(hashes[rows] + word)
-        codes, found = factorize(hashes)
+        codes, found = factorize(prefix_hashes(stored, stored.itemsize))
         distinct = np.empty(len(found), stored.dtype)
         for rows in chunks(len(stored)):
             distinct[codes[rows]] = stored[rows]

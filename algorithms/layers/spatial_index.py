@@ -5,11 +5,13 @@ cancelled. Sorting them into full nodes takes a fraction of that. The tables are
 https://www.sqlite.org/rtree.html#implementation_details
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import shapely
 
 from ...core import wkb as wkb_format
 from ...core.arrays import Floats, Ints, Objects, sort_order
@@ -40,10 +42,10 @@ class SpatialIndex:
         for _, creation in triggers:
             query(self._dataset, creation)
 
-    def fill(self, keys: Ints, wkb: Objects) -> None:
-        """`keys` and `wkb` are those of the rows that were written."""
-        xy = wkb_format.plain_points(wkb)
-        keys, boxes = self._stored_boxes() if xy is None else (keys, np.repeat(xy, 2, axis=1))
+    def fill(self, keys: Ints, boxes: Floats | None) -> None:
+        """`keys` are those of the rows that were written, and `boxes` come from `boxes_of`."""
+        if boxes is None:
+            keys, boxes = self._stored_boxes()
         located = ~np.isnan(boxes).any(axis=1)
         if not located.any():
             return
@@ -86,20 +88,40 @@ class SpatialIndex:
             nodes["head"]["depth"] = depth if len(cells) == 1 else 0
             blobs = nodes.view(f"V{size}").tolist()
             rows = map("({},x'{}')".format, numbers[part].tolist(), map(bytes.hex, blobs))
-            self._insert("node", ",".join(rows))
+            self._insert("node", "VALUES " + ",".join(rows))
 
     def _write_links(self, table: str, ids: Ints, nodes: Ints) -> None:
         order = sort_order(ids)
 
-        def listed(part: slice) -> str:
-            pairs = np.column_stack([ids[order[part]], nodes[order[part]]])
-            return ("(%d,%d)," * len(pairs) % tuple(pairs.ravel().tolist()))[:-1]
+        def source(part: slice) -> str:
+            own, theirs = ids[order[part]], nodes[order[part]]
+            if own[-1] - own[0] > 2 * len(own):
+                pairs = tuple(np.column_stack([own, theirs]).ravel().tolist())
+                return "VALUES " + ("(%d,%d)," * len(own) % pairs)[:-1]
+            # GDAL's time goes by the length of the text, so a run of numbers is left implied.
+            run = np.zeros(own[-1] - own[0] + 1, np.int64)
+            run[own - own[0]] = theirs
+            listed = json.dumps(run.tolist(), separators=(",", ":"))
+            return f"SELECT key + {own[0]}, value FROM json_each('{listed}') WHERE value"  # nosec B608
 
-        for rows in in_parallel(listed, len(ids), 10_000, share=0.0 if table == "parent" else 0.55):
+        for rows in in_parallel(source, len(ids), 10_000, share=0.0 if table == "parent" else 0.55):
             self._insert(table, rows)
 
     def _insert(self, table: str, rows: str) -> None:
-        query(self._dataset, f"REPLACE INTO {quoted(f'{self._name}_{table}')} VALUES {rows}")
+        query(self._dataset, f"REPLACE INTO {quoted(f'{self._name}_{table}')} {rows}")
+
+
+def boxes_of(wkb: Objects) -> Floats | None:
+    """West, east, south and north. None where only GDAL can tell, as for curves."""
+    if (xy := wkb_format.plain_points(wkb)) is not None:
+        return np.repeat(xy, 2, axis=1)
+    types = wkb_format.type_codes(wkb)
+    if (types >= wkb_format.COLLECTION).any():
+        return None
+    with np.errstate(invalid="ignore"):
+        shapes = shapely.from_wkb(wkb, on_invalid="ignore")
+    unread = shapely.is_missing(shapes) & (types != wkb_format.NO_GEOMETRY)
+    return None if unread.any() else shapely.bounds(shapes)[:, [0, 2, 1, 3]]
 
 
 def _rounded_outward(boxes: Floats) -> Any:

@@ -27,7 +27,7 @@ from ...core.progress import checkpoint, chunks, warn
 from ...core.table import Kind, Table
 from ...core.wkb import is_null
 from .bulk_reader import HAS_ARROW
-from .bulk_writer import append_in_bulk
+from .bulk_writer import append_in_bulk, pages_for
 from .complaints import listening
 from .fitting import as_qgis_accepts, free_name, row_key_name, with_distinct_names, with_one_type
 from .host import qgis_crs, qgis_geometry
@@ -57,7 +57,8 @@ def write_layer(
         geometry, types = with_one_type(table.geometry)
         table = replace(table, geometry=geometry)
     if HAS_ARROW and place.suffix == ".gpkg":
-        _write_to_file(table.take(slice(0)), place, context, _layer_options("GPKG", table))
+        with pages_for(len(table)):
+            _write_to_file(table.take(slice(0)), place, context, _layer_options("GPKG", table))
         in_turn(partial(append_in_bulk, table, place.address, _layer_name(place)))
         if texts := [c.name for c in table.columns if c.field.kind in (Kind.TIME, Kind.LIST)]:
             warn(f"In {output}: a GeoPackage holds times and lists as text: {some_of(texts)}.")

@@ -1,19 +1,19 @@
 """Both vintages in one frame. Most shapes come again byte for byte, and are prepared only once."""
 
-from dataclasses import replace
-from itertools import repeat
 
 import numpy as np
 
 from .. import wkb
-from ..arrays import Ints
+from ..arrays import Ints, picked, sort_order
 from ..delivery import Delivery, prepare
-from ..digest import mix
+from ..digest import prefix_hashes
 from ..frame import Frame
 from ..host import Host
-from ..progress import chunks
+from ..progress import chunks, phase
 from ..shapes import Shapes
 from ..table import Table
+
+_FIRST_BYTES = 72  # three vertices
 
 
 def prepare_both(
@@ -25,23 +25,20 @@ def prepare_both(
         frame, (old, new) = prepare([previous, current], crs, host)
         return frame, old, new
 
-    unseen = replace(current.geometry, wkb=np.where(again, np.array(None), current.geometry.wkb))
-    frame, (old, rest) = prepare([previous, replace(current, geometry=unseen)], crs, host)
+    unseen = Table((), current.geometry.take(~again), current.name)
+    frame, (old, rest) = prepare([previous, unseen], crs, host)
+    places = np.where(again, twins, len(previous) + np.cumsum(~again) - 1)
 
     def filled(name: str) -> np.ndarray:
-        return np.where(again, getattr(old.shapes, name)[twins], getattr(rest.shapes, name))
+        both = np.concatenate([getattr(old.shapes, name), getattr(rest.shapes, name)])
+        return picked(both, places)
 
-    hashes = filled("hashes")
+    hashes, origin = filled("hashes"), (old.shapes, twins)
     shapes = Shapes(
-        filled("dimension"),
-        None,
-        hashes,
-        filled("problems"),
-        filled("geometries"),
-        (old.shapes, twins),
+        filled("dimension"), None, hashes, filled("problems"), filled("geometries"), origin
     )
-    row_hashes = rest.row_hashes - mix(rest.shapes.hashes) + mix(hashes)
-    return frame, old, Delivery(current, shapes, row_hashes)
+    with phase(0.0):
+        return frame, old, Delivery.of(current, shapes)
 
 
 def _twins(previous: Table, current: Table) -> Ints:
@@ -52,10 +49,12 @@ def _twins(previous: Table, current: Table) -> Ints:
         return twins
     if np.isin(wkb.type_codes(old.wkb[:1000]) % 1000, (wkb.POINT, wkb.MULTI_POINT)).any():
         return twins  # points are prepared faster than they are looked up
-    seen: dict[bytes | None, int] = {}
-    for rows in chunks(len(previous)):
-        seen.update(zip(old.wkb[rows].tolist(), range(rows.start, rows.stop), strict=True))
-    seen.pop(None, None)
-    for rows in chunks(len(current)):
-        twins[rows] = list(map(seen.get, new.wkb[rows].tolist(), repeat(-1)))
+    # Shapes that begin alike are compared whole. A twin that is missed costs time, and no more.
+    known, sought = (prefix_hashes(side.wkb, _FIRST_BYTES) for side in (old, new))
+    order = sort_order(known)
+    known = known[order]
+    for rows in chunks(len(current) if len(previous) else 0):
+        likely = order[np.searchsorted(known, sought[rows]) % len(order)]
+        same = (old.wkb[likely] == new.wkb[rows]) & ~wkb.is_null(new.wkb[rows])
+        twins[rows] = np.where(same, likely, -1)
     return twins

@@ -192,6 +192,19 @@ def test_the_spatial_index_finds_every_feature(either_path, tmp_path, count, siz
     assert layer.extent().toRectF().getCoords() == bounds
 
 
+@pytest.mark.parametrize("keys", [[3, 4, 6], [3, 900, 2**40]])
+@pytest.mark.parametrize("kind", ["LineString", "CircularString"])
+def test_the_spatial_index_holds_each_key_with_its_box(tmp_path, keys, kind):
+    lines = drawn(*(f"{kind} ({n} 0, {n + 1} 1, {n + 2} 0)" for n in range(3)))
+    path = write_file(
+        read_layer(memory_layer(lines.extended(table(fid=keys)))), tmp_path / "k.gpkg"
+    )
+    with closing(sqlite3.connect(path)) as package:
+        assert package.execute("SELECT rtreecheck('rtree_k_geom')").fetchone() == ("ok",)
+        boxes = package.execute("SELECT * FROM rtree_k_geom ORDER BY id").fetchall()
+    assert boxes == [pytest.approx((key, n, n + 2, 0, 1), abs=1e-5) for n, key in enumerate(keys)]
+
+
 def test_the_spatial_index_follows_later_edits(tmp_path):
     layer = file_layer(table([point(n, 0) for n in range(200)]), tmp_path / "edited.gpkg")
     moved, added = (QgsGeometry.fromWkt(point(x, 900).wkt) for x in (0, 5))

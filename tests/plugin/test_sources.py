@@ -3,6 +3,7 @@
 import subprocess
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from layers import TEMPORARY, Feedback, file_layer, memory_layer, run
 from qgis.core import (
@@ -180,7 +181,7 @@ def test_both_paths_read_many_batches_the_same(tmp_path, monkeypatch, bulk_reads
 
 
 def test_texts_that_share_a_hash_stay_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(gathering, "mix", lambda values: values * 0)
+    monkeypatch.setattr(gathering, "prefix_hashes", lambda values, _: np.zeros(len(values)))
     path = write_file(table(word=["a", "b", None, "a"]), tmp_path / "in.gpkg")
     assert read_file(path)["word"].tolist() == ["a", "b", None, "a"]
 
