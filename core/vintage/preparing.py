@@ -1,6 +1,5 @@
 """Both vintages in one frame. Most shapes come again byte for byte, and are prepared only once."""
 
-
 import numpy as np
 
 from .. import wkb
