@@ -135,7 +135,7 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
         author = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
         for step in (["init"], ["add", "."], [*author, "commit", "-m", "All"]):
             call("git", *step, cwd=source)
-        address = f"git+{source.as_uri()}"
+        address = f"git+{source.as_uri().replace('file://', 'file://localhost')}"
     wanted = f"feature-identity[geopandas] @ {address}"
     call(python, "-m", "pip", "install", "--no-compile", wanted, **plain)
     shutil.rmtree(source)
