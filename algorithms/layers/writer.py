@@ -1,8 +1,9 @@
 """Writing a table as a layer, and checking what arrived."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -169,8 +170,23 @@ def _write_to_provider(table: Table, place: Place, context: Any, options: dict[s
         raise RuntimeError(str(fault).replace(address, place.table)) from None
     # QGIS quotes these properly for PostgreSQL only where a batch has one value for the column.
     fragile = {Kind.BINARY, Kind.JSON, Kind.LIST} & {c.field.kind for c in table.columns}
-    _add_features(sink, table, one_by_one=bool(fragile) and place.provider == "postgres")
+    if fragile and place.provider == "postgres":
+        del sink  # in QGIS 3.40 it cannot be made to flush after each row
+        _add_one_by_one(_reopened(replace(place, address=uri.uri(False)), context), table)
+    else:
+        _add_features(sink, table)
     return source
+
+
+def _add_one_by_one(layer: Any, table: Table) -> None:
+    provider, fields = layer.dataProvider(), layer.fields()
+    for feature in chain.from_iterable(_batches(table)):
+        row = QgsFeature(fields)
+        row.setGeometry(feature.geometry())
+        row.setAttributes([None] * (len(fields) - len(table.columns)) + feature.attributes())
+        if not provider.addFeature(row, QgsFeatureSink.Flag.FastInsert):
+            raise RuntimeError(provider.lastError() or " ".join(provider.errors()))
+        checkpoint()
 
 
 def _unlabelled(fields: Any) -> Any:
@@ -192,7 +208,13 @@ def _layout(table: Table) -> tuple[Any, Any, Any]:
     return fields, Qgis.WkbType(table.geometry.wkb_type), qgis_crs(table.geometry.crs)
 
 
-def _add_features(sink: Any, table: Table, one_by_one: bool = False) -> None:
+def _add_features(sink: Any, table: Table) -> None:
+    for batch in _batches(table):
+        if not (sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert) and sink.flushBuffer()):
+            raise RuntimeError(sink.lastError())
+
+
+def _batches(table: Table) -> Iterator[list[Any]]:
     fields = _layout(table)[0]
     for rows in chunks(len(table), _ROWS_AT_ONCE, share=1.0):
         part = table.take(rows)
@@ -203,10 +225,7 @@ def _add_features(sink: Any, table: Table, one_by_one: bool = False) -> None:
         if part.geometry is not None:
             for feature, wkb in zip(features, part.geometry.wkb, strict=True):
                 feature.setGeometry(qgis_geometry(wkb))
-        for batch in [[feature] for feature in features] if one_by_one else [features]:
-            if not (sink.addFeatures(batch, QgsFeatureSink.Flag.FastInsert) and sink.flushBuffer()):
-                raise RuntimeError(sink.lastError())
-            checkpoint()
+        yield features
 
 
 def _reopened(place: Place, context: Any) -> Any:
