@@ -13,7 +13,7 @@ from qgis.gui import (
     QgsGui,
     QgsProcessingGui,
 )
-from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QWidget
 
 from ..algorithms.rule_parameters import WORDS
 from .rule_tables import PresetFieldTable, RuleTable, SurvivorTable, VoteTable
@@ -32,12 +32,14 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
         self.table.changed.connect(self._announce)
         self._fields: list[str] | None = None
         self._preset: str | None = None
-        # PyQGIS cuts the returned widget loose from its Python half, so the table goes inside it.
-        holder = QWidget()
-        layout = QVBoxLayout(holder)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.table)
-        return holder
+        return self.table
+
+    def createWrappedWidget(self, context: Any) -> QWidget:
+        # PyQGIS's own frees the Python half of the widget that it returns, which Qt goes on using.
+        return self.createWidget()
+
+    def wrappedWidget(self) -> QWidget:
+        return self.table
 
     def postInitialize(self, wrappers: list[Any]) -> None:
         super().postInitialize(wrappers)

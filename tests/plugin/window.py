@@ -1,6 +1,7 @@
 """Opening the real QGIS window, with or without a display server."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -18,8 +19,11 @@ def in_window(command, folder, **variables):
         variables |= {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": "none"}  # it insists on a DISPLAY
     else:
         pytest.skip("this QGIS cannot open its window off screen, and xvfb-run is not installed")
+    variables |= {"PYTHONMALLOC": "debug"}  # any use of a freed Python object crashes
     done = subprocess.run(
         command, env=os.environ | variables, cwd=folder, capture_output=True, text=True, timeout=180
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    # After a crash QGIS prints a long stack. Its top goes last, where a log's tail still shows it.
+    top = re.findall(r"^#1?\d .{,160}", done.stdout, re.MULTILINE)
+    assert done.returncode == 0, "\n".join([done.stdout, done.stderr, *reversed(top)])
     return done.stdout
