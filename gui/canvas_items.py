@@ -19,13 +19,16 @@ class _WholeView(QgsMapCanvasItem):
     def __init__(self, canvas: Any) -> None:
         super().__init__(canvas)
         self._canvas = canvas
+        self._bounds = QRectF(canvas.rect())
 
     def updatePosition(self) -> None:
+        # The scene must hear first, or its index keeps the item after it is deleted.
         self.prepareGeometryChange()
+        self._bounds = QRectF(self._canvas.rect())
         self.update()
 
     def boundingRect(self) -> Any:
-        return QRectF(self._canvas.rect())
+        return self._bounds
 
 
 class Veil(_WholeView):

@@ -1,20 +1,19 @@
 """Fetching what lies around a case, in the background, since a large input may have no index."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from qgis.core import (
     QgsFeatureRequest,
     QgsFeedback,
     QgsProject,
-    QgsTask,
     QgsVectorLayer,
     QgsVectorLayerFeatureSource,
 )
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ..algorithms.display.group import siblings
 from ..algorithms.display.recipe import Input, Recipe
-from ..algorithms.provider import tr
 from ..algorithms.register.spatial import CURRENT as LATEST_VINTAGE
 from ..core.review import CURRENT, PREVIOUS
 
@@ -54,32 +53,53 @@ class Surroundings:
         }
 
 
-class NeighbourSearch(QgsTask):
-    found = pyqtSignal(object, dict)  # this search, and geometries by side in the CRS asked for
+class NeighbourSearch(QObject):
+    """One search at a time, of which only the latest is answered.
 
-    def __init__(self, layers: dict[str, Any], extent: Any, crs: Any) -> None:
-        flags = QgsTask.Flag.Hidden | QgsTask.Flag.CanCancel | QgsTask.Flag.CancelWithoutPrompt
-        super().__init__(tr("Finding neighbours"), flags)
-        self._sources = {side: QgsVectorLayerFeatureSource(each) for side, each in layers.items()}
+    It has its own thread. A QgsTask would wait behind long jobs, and QGIS goes on using a
+    cancelled one after Python has freed it.
+    """
+
+    found = pyqtSignal(dict)  # geometries by side, in the CRS asked for
+    _ended = pyqtSignal(object)
+
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        self._thread = ThreadPoolExecutor(1)
+        self._latest: Future[dict[str, list[Any]]] | None = None
         self._feedback = QgsFeedback()
-        self._request = (
-            QgsFeatureRequest().setFilterRect(extent).setNoAttributes().setLimit(MOST + 1)
-        )
-        self._request.setDestinationCrs(crs, QgsProject.instance().transformContext())
-        self._request.setFeedback(self._feedback)
-        self._shapes: dict[str, list[Any]] = {}
+        self._ended.connect(self._answer)
 
-    def run(self) -> bool:
-        for side, source in self._sources.items():
-            shapes = [each.geometry() for each in source.getFeatures(self._request)]
-            # Some of a crowd would look like a layer with holes.
-            self._shapes[side] = shapes if len(shapes) <= MOST else []
-        return not self.isCanceled()
+    def start(self, layers: dict[str, Any], extent: Any, crs: Any) -> None:
+        self.stop()
+        self._feedback = QgsFeedback()
+        sources = {side: QgsVectorLayerFeatureSource(each) for side, each in layers.items()}
+        request = QgsFeatureRequest().setFilterRect(extent).setNoAttributes().setLimit(MOST + 1)
+        request.setDestinationCrs(crs, QgsProject.instance().transformContext())
+        self._latest = self._thread.submit(_shapes, sources, request, self._feedback)
+        self._latest.add_done_callback(self._ended.emit)
 
-    def cancel(self) -> None:
+    def stop(self) -> None:
         self._feedback.cancel()
-        super().cancel()
+        stale, self._latest = self._latest, None
+        if stale:
+            stale.cancel()
 
-    def finished(self, is_done: bool) -> None:
-        if is_done and not self.isCanceled():
-            self.found.emit(self, self._shapes)
+    def close(self) -> None:
+        """Returns once the thread has ended."""
+        self.stop()
+        self._thread.shutdown()
+
+    def _answer(self, search: Future[dict[str, list[Any]]]) -> None:
+        if search is self._latest:
+            self.found.emit(search.result())
+
+
+def _shapes(sources: dict[str, Any], request: Any, feedback: Any) -> dict[str, list[Any]]:
+    request.setFeedback(feedback)
+    found = {
+        side: [each.geometry() for each in source.getFeatures(request)]
+        for side, source in sources.items()
+    }
+    # Some of a crowd would look like a layer with holes.
+    return {side: shapes if len(shapes) <= MOST else [] for side, shapes in found.items()}

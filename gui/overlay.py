@@ -5,7 +5,6 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
-    QgsApplication,
     QgsCoordinateTransform,
     QgsCsException,
     QgsGeometry,
@@ -76,7 +75,8 @@ class Overlay(QObject):
         self._shapes: list[Any] = []
         self._zoomed: list[int] = []
         self._around: Surroundings | None = None
-        self._search: Any = None
+        self._search = NeighbourSearch(self)
+        self._search.found.connect(self._show_neighbours)
         # The faded map shows little, so the neighbours follow as the steward pans.
         self._moved = QTimer(self, singleShot=True, interval=20, timeout=self._find_neighbours)
         canvas.extentsChanged.connect(self._moved.start)
@@ -111,7 +111,7 @@ class Overlay(QObject):
         _fill(self.chosen, [self._shapes[place] for place in places if place < len(self._shapes)])
 
     def clear(self) -> None:
-        self._stop_search()
+        self._search.stop()
         self._shapes, self._zoomed, self._around = [], [], None
         for band in self._bands():
             band.reset()
@@ -120,6 +120,7 @@ class Overlay(QObject):
 
     def remove(self) -> None:
         self.clear()
+        self._search.close()
         for item in (*self._bands(), self._badges, self._veil):
             sip.delete(item)
 
@@ -137,11 +138,6 @@ class Overlay(QObject):
         band.setIconSize(stroke.icon_size)
         return band
 
-    def _stop_search(self) -> None:
-        if self._search and not sip.isdeleted(self._search):
-            self._search.cancel()
-        self._search = None
-
     def _zoom(self, shapes: list[Any]) -> None:
         shapes = [shape for shape in shapes if not shape.isEmpty()]
         if not shapes:
@@ -156,18 +152,13 @@ class Overlay(QObject):
         self._moved.start()
 
     def _find_neighbours(self) -> None:
-        self._stop_search()
-        if self._around is None or all(shape.isEmpty() for shape in self._shapes):
-            return
-        crs = self._canvas.mapSettings().destinationCrs()
-        self._search = NeighbourSearch(self._around.layers(), self._canvas.extent(), crs)
-        self._search.found.connect(self._show_neighbours)
-        QgsApplication.taskManager().addTask(self._search)
+        if self._around is not None and not all(shape.isEmpty() for shape in self._shapes):
+            crs = self._canvas.mapSettings().destinationCrs()
+            self._search.start(self._around.layers(), self._canvas.extent(), crs)
 
-    def _show_neighbours(self, search: Any, shapes: dict[str, list[Any]]) -> None:
-        if search is self._search:
-            for side, found in shapes.items():
-                _fill(self.neighbours[side], found)
+    def _show_neighbours(self, shapes: dict[str, list[Any]]) -> None:
+        for side, found in shapes.items():
+            _fill(self.neighbours[side], found)
 
 
 def _moved(shape: Any, transform: Any) -> Any:

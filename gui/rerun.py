@@ -147,9 +147,8 @@ class Rerun(QObject):
         """Returns once the task no longer uses this object's context and feedback."""
         if self._task:
             self._task.executed.disconnect(self._finish)
-            self._task.destroyed.connect(lambda *_, keep=self: None)
             self._task.cancel()
-            self._task.waitForFinished()
+            self._task.waitForFinished(0)  # however long it takes
 
     def _finish(self, is_done: bool, results: dict[str, Any]) -> None:
         self._task = None

@@ -1,14 +1,21 @@
 """The real panel, driven by key presses, on cases that the real algorithms made."""
 
 import sqlite3
+import threading
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from layers import file_layer, qgis_process, run
-from qgis.core import QgsProcessingFeatureSourceDefinition, QgsProject, QgsVectorLayer
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProject,
+    QgsRectangle,
+    QgsVectorLayer,
+)
 from qgis.gui import QgsMapCanvas
-from qgis.PyQt.QtCore import QEvent, Qt
+from qgis.PyQt.QtCore import QEvent, QRectF, Qt
 from qgis.PyQt.QtGui import QKeyEvent, QTextDocumentFragment
 from qgis.PyQt.QtTest import QTest
 from qgis.PyQt.QtWidgets import QApplication
@@ -16,6 +23,8 @@ from reviewing import RULE, VINTAGES, Steward, added, addresses, cells, load, pl
 from tables import UTM, box, point, table
 
 from feature_identity.algorithms.display.recipe import Recipe
+from feature_identity.gui.canvas_items import Veil
+from feature_identity.gui.neighbours import NeighbourSearch
 from feature_identity.gui.panel import ReviewPanel
 from feature_identity.gui.rerun import parameters_for
 
@@ -177,6 +186,41 @@ def test_the_map_shows_each_side_and_the_neighbours(steward_of, canvas):
     wait_until(lambda: overlay.neighbours["previous"].size() == 2)
     steward.panel.hide()
     assert not any(band.size() for band in overlay.members.values())
+
+
+def test_neighbours_are_found_while_every_task_thread_is_busy(steward_of):
+    review, pool = match_plots()["REVIEW"], QgsApplication.taskManager().threadPool()
+    for _ in range(threads := pool.maxThreadCount()):
+        pool.reserveThread()
+    held = threading.Event()
+    pool.start(held.wait)  # a pool always lets one through
+    try:
+        overlay = steward_of(review).find("q").panel.view.overlay
+        wait_until(lambda: overlay.neighbours["previous"].size() == 2)
+    finally:
+        held.set()
+        for _ in range(threads):
+            pool.releaseThread()
+
+
+def test_only_the_latest_search_for_neighbours_is_answered(canvas):
+    layer = added(table([point(x, 0) for x in range(50)], n=list(range(50))))
+    west, south = layer.extent().xMinimum() - 0.5, layer.extent().yMinimum() - 1
+    search, answers = NeighbourSearch(canvas), []
+    search.found.connect(lambda shapes: answers.append(len(shapes[""])))
+    for width in range(1, 31):
+        answers.clear()
+        search.start({"": layer}, QgsRectangle(west, south, west + width, south + 2), layer.crs())
+    wait_until(lambda: answers)
+    search.close()
+    QgsApplication.processEvents()
+    assert answers == [30]
+
+
+def test_the_veil_follows_the_size_of_the_map(steward, canvas):
+    (veil,) = (item for item in canvas.scene().items() if isinstance(item, Veil))
+    canvas.resize(900, 700)
+    wait_until(lambda: veil.boundingRect() == QRectF(0, 0, 900, 700))
 
 
 def test_z_zooms_to_the_selected_member_and_back(steward_of, canvas):
