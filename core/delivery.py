@@ -87,7 +87,7 @@ def prepare(tables: Sequence[Table], crs: str | None, host: Host) -> tuple[Frame
     points_only = all(layer.xy is not None for layer in parsed)
     if crs:
         frame = declared_frame(crs, points_only, host)
-        if parsed[0].crs:
+        if parsed[0].crs and not frame.geodesic:
             warn_of_distortion(frame, parsed[0].crs, parsed[0].sample(), host)
     else:
         known = [layer for layer in parsed if layer.crs] or parsed

@@ -80,7 +80,7 @@ def declared_frame(crs: str, points_only: bool, host: Host) -> Frame:
 
 def warn_of_distortion(frame: Frame, crs: str, sample: Floats, host: Host) -> None:
     """A declared CRS may have been copied from a rule for another part of the world."""
-    facts = None if frame.geodesic else host.facts(frame.crs)
+    facts = host.facts(frame.crs)
     if facts is not None and len(lon_lat := _on_earth(sample, crs, host)):
         error = np.median(_distortion(Frame(frame.crs, facts.metres_per_unit), lon_lat, host))
         if error > _MISLEADING:

@@ -13,18 +13,24 @@ def is_valid(shapes: Objects) -> Mask:
     """As `shapely.is_valid`, for flat geometries."""
     counts = shapely.get_num_coordinates(shapes)
     valid = (counts >= 4) & (counts <= _MOST_VERTICES) & (shapely.get_dimensions(shapes) == 2)
-    valid &= shapely.get_num_geometries(shapes) == 1
-    polygons = shapes[valid]
-    wrapped = shapely.get_type_id(polygons) != shapely.GeometryType.POLYGON
-    polygons[wrapped] = shapely.get_geometry(polygons[wrapped], 0)
-    one_ring = shapely.get_type_id(polygons) == shapely.GeometryType.POLYGON
-    one_ring &= shapely.get_num_interior_rings(polygons) == 0
+    rings = single_rings(shapes[valid])
+    one_ring = ~shapely.is_missing(rings)
     valid[valid] = one_ring
     with np.errstate(invalid="ignore", over="ignore"):
         if valid.any():
-            valid[valid] = _star_shaped(polygons[one_ring])
+            valid[valid] = _star_shaped(rings[one_ring])
         valid[~valid] = shapely.is_valid(shapes[~valid])
     return np.asarray(valid)
+
+
+def single_rings(shapes: Objects) -> Objects:
+    """Each as a polygon of one ring, or None if it is anything else."""
+    rings = np.where(shapely.get_num_geometries(shapes) == 1, shapes, np.array(None))
+    wrapped = shapely.get_type_id(rings) != shapely.GeometryType.POLYGON
+    rings[wrapped] = shapely.get_geometry(rings[wrapped], 0)
+    rings[shapely.get_type_id(rings) != shapely.GeometryType.POLYGON] = None
+    rings[shapely.get_num_interior_rings(rings) > 0] = None
+    return rings
 
 
 def _star_shaped(polygons: Objects) -> Mask:

@@ -5,8 +5,9 @@ import shapely
 
 from ..arrays import Floats, Ints, Objects, batches, objects, runs
 from ..progress import checkpoint, in_parallel
+from ..validity import single_rings
 from .boxes import common_area
-from .rings import MAX_EDGE_PAIRS, ring_overlaps, single_rings
+from .rings import MAX_EDGE_PAIRS, ring_overlaps
 
 _VERTICES_AT_ONCE = 150_000
 _TILE_VERTICES = 512

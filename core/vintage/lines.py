@@ -51,7 +51,7 @@ class _Stretches:
 class Lines(Measure):
     @cached_property
     def sizes(self) -> Floats:
-        return shapely.length(self.features.geometries)
+        return self._each(shapely.length)
 
     @cached_property
     def _found(self) -> tuple[Pairs, _Stretches]:

@@ -1,14 +1,14 @@
 """What the classifier asks about geometry. Polygons, lines and points each answer in their way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, Objects
 from .events import BY_OVERLAP
 from .features import Features
 from .options import MatchOptions
@@ -82,6 +82,9 @@ class Measure(ABC):
 
     def __init__(self, features: Features, options: MatchOptions) -> None:
         self.features, self.options = features, options
+
+    def _each(self, function: Callable[[Objects], np.ndarray]) -> np.ndarray:
+        return self.features.gathered(lambda delivery: delivery.shapes.each(function))
 
     @property
     @abstractmethod

@@ -1,12 +1,11 @@
 """Polygons are measured by the area they share."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, Mask, Objects, runs
+from ..arrays import Floats, Ints, Mask, runs
 from ..progress import checkpoint
 from .areas import shared_areas
 from .boxes import common_area, meeting
@@ -17,9 +16,6 @@ MAX_SLACK = 0.3
 
 
 class Polygons(Measure):
-    def _each(self, function: Callable[[Objects], np.ndarray]) -> np.ndarray:
-        return self.features.gathered(lambda delivery: delivery.shapes.each(function))
-
     @cached_property
     def sizes(self) -> Floats:
         return self._each(shapely.area)

@@ -124,8 +124,8 @@ class Result:
         notes, either = np.full(len(found.old), "", object), found.either
 
         def add(rows: Ints, texts: Objects | str) -> None:
-            begun = rows[notes[rows] != ""]  # a reviewer's note may lack its full stop
-            notes[begun] = apply(lambda note: note.removesuffix(".") + ". ", notes[begun])
+            begun = rows[notes[rows] != ""]
+            notes[begun] = apply(_closed, notes[begun])
             notes[rows] += texts
             checkpoint()
 
@@ -162,7 +162,16 @@ class Result:
         }
         on_event = {groups[feature]: remark for feature, remark in reversed(said.items())}
         return objects(
-            " ".join(dict.fromkeys(said[end] for end in ends if end in said))
+            _in_turn(*dict.fromkeys(said[end] for end in ends if end in said))
             or on_event.get(groups[max(ends)], "")
             for ends in zip(old.tolist(), new.tolist(), strict=True)
         )
+
+
+def _closed(note: str) -> str:
+    """Ready for another sentence. What a reviewer typed may lack its full stop."""
+    return note + (" " if note.endswith((".", "?", "!")) else ". ")
+
+
+def _in_turn(*notes: str) -> str:
+    return "".join([*map(_closed, notes[:-1]), *notes[-1:]])

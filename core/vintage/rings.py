@@ -18,16 +18,6 @@ _EDGE_PAIRS_AT_ONCE = 400_000
 _WIDTHS = np.array([5, 9, 13, 19, 33, *(2 ** np.arange(6, 18))])
 
 
-def single_rings(polygons: Objects) -> Objects:
-    """Each as a polygon of one ring, or None if it has several."""
-    rings = polygons.copy()
-    wrapped = shapely.get_type_id(rings) != shapely.GeometryType.POLYGON
-    rings[shapely.get_num_geometries(rings) != 1] = None
-    rings[wrapped] = shapely.get_geometry(rings[wrapped], 0)
-    rings[shapely.get_num_interior_rings(rings) > 0] = None
-    return rings
-
-
 def ring_overlaps(rings: Objects, first: Ints, second: Ints) -> Floats:
     """The area shared by `rings[first]` and `rings[second]`, row by row."""
     x, y = shapely.get_coordinates(rings).T.copy()

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from matching import KEYED, column, decide, events, match, old, shown, strips
 from tables import point, shuffled, table
@@ -51,6 +53,14 @@ def test_a_reorganization_links_what_overlaps_with_its_weight():
 def test_points_that_a_person_splits_share_equally():
     outcome = rerun("linked", [point(0, 0)], [point(1, 0), point(0, 1)])
     assert column(outcome, "CROSSWALK", "weight") == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(("typed", "closed"), [("new", "new."), ("new.", "new."), ("new?", "new?")])
+def test_two_reviewers_notes_are_two_sentences(typed, closed):
+    given = decide(match(BEFORE, AFTER), "linked", note=typed).entries
+    notes = [replace(each, note="agreed") if each.side == "current" else each for each in given]
+    outcome = match(BEFORE, AFTER, Decisions.of(notes))
+    assert set(column(outcome, "CROSSWALK", "note")) == {f"{closed} agreed"}
 
 
 def test_the_crosswalk_and_the_new_review_keep_the_decision():

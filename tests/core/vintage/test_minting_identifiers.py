@@ -4,9 +4,10 @@ import uuid
 import numpy as np
 import pytest
 from matching import column, match, strips
-from tables import table
+from tables import HOST, table
 
 from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.register.commits import first_commit
 from feature_identity.core.vintage.minting import Mint
 from feature_identity.core.vintage.naming import kept_event_ids
 
@@ -85,6 +86,9 @@ def test_a_previous_layer_without_identifiers_is_numbered_first():
     numbered = column(outcome, "PREVIOUS_OUTPUT", "stable_id")
     assert numbered == ["2023-000002", "2023-000001"]
     assert column(outcome, "OUTPUT", "stable_id") == ["2023-000001"]
+    mint = Mint("{vintage}-{n:06}", "town", "2023", has_register=True)
+    registered = first_commit(before, mint, HOST, None, (), None).layer.identified()
+    assert registered["stable_id"].tolist() == numbered
 
 
 def test_a_match_avoids_both_layers_identifiers_and_a_registers():
