@@ -11,7 +11,6 @@ from qgis.core import (
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
     QgsProcessingParameterFeatureSink,
-    QgsProcessingParameterFeatureSource,
     QgsProcessingParameterFileDestination,
 )
 from qgis.PyQt.QtGui import QIcon
@@ -20,7 +19,7 @@ from ..core.errors import FeatureIdentityError
 from ..core.progress import CancelledError, watched
 from ..core.table import Field
 from .display import present
-from .layers.source import Source, open_source
+from .prepared import Prepared
 from .provider import ICONS, tr
 from .run import Run
 
@@ -50,7 +49,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def __init__(self) -> None:
         super().__init__()
         self.columns: dict[str, Sequence[Field]] = {}
-        self._sources: dict[str, Source] = {}
+        self._prepared = Prepared()
 
     def declare(self) -> None:
         raise NotImplementedError
@@ -135,24 +134,21 @@ class Algorithm(QgsProcessingAlgorithm):
         self.declare()
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
-        # Layers belong to the main thread, which is where this runs.
-        for definition in self.parameterDefinitions():
-            if isinstance(definition, QgsProcessingParameterFeatureSource):
-                source = open_source(self, definition.name(), parameters, context)
-                if source is not None:
-                    self._sources[definition.name()] = source
+        self._prepared = Prepared.of(self, parameters, context, feedback)
         return True
 
     def processAlgorithm(
         self, parameters: dict[str, Any], context: Any, feedback: Any
     ) -> dict[str, Any]:
-        sources, self._sources = self._sources, {}
-        run = Run(self, parameters, context, feedback, sources)
+        prepared, self._prepared = self._prepared, Prepared()
+        run = Run(self, parameters, context, feedback, prepared.sources)
+        for name, place in prepared.of_model:
+            run.outputs.protect(name, place)
         try:
             with watched(run.log):
                 with run.outputs_on_success():
                     results = self.work(run)
-                present(run, run.written)
+                present(run, prepared.inputs)
         except FeatureIdentityError as error:
             raise QgsProcessingException(str(error)) from None
         except CancelledError:

@@ -90,7 +90,8 @@ class Job(Algorithm):
     def dataset_id(self, run: Run, table: Table) -> str:
         return run.text("DATASET_ID") or table.name
 
-    def decisions(self, run: Run) -> Decisions:
+    def take_decisions(self, run: Run) -> Decisions:
+        """Those that were given. Any others that the outputs would replace are saved."""
         given = Decisions()
         if run.has("DECISIONS"):
             given = Decisions.read(run.audit_table("DECISIONS"))

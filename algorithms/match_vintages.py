@@ -89,7 +89,7 @@ class MatchVintages(Job):
                 "Ask for PREVIOUS_OUTPUT to keep them."
             )
         previous, current = run.table("PREVIOUS", 0.08), run.table("CURRENT", 0.08)
-        name, decisions = self.dataset_id(run, current), self.decisions(run)
+        name, decisions = self.dataset_id(run, current), self.take_decisions(run)
         coverage = shared.coverage(run)
         with phase(0.5):
             outcome = match_vintages(

@@ -59,7 +59,7 @@ class RuleJob(Job):
     def apply(
         self, run: Run, table: Table, manifest: Manifest, layer_name: str | None = None
     ) -> dict[str, Any]:
-        decisions, dataset_id = self.decisions(run), self.dataset_id(run, table)
+        decisions, dataset_id = self.take_decisions(run), self.dataset_id(run, table)
         with phase(0.4):
             outcome = deduplicate(table, manifest, run.host, dataset_id, decisions, layer_name)
         return self.finish(run, outcome)

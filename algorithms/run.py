@@ -25,7 +25,7 @@ from .layers.host import QgisHost, crs_text
 from .layers.outputs import Outputs
 from .layers.place import Place
 from .layers.sheets import as_written, for_sheet
-from .layers.source import Source, model_layers
+from .layers.source import Source
 from .log import Log
 from .provider import tr
 
@@ -158,8 +158,6 @@ class Run:
         for name, source in self.sources.items():
             for place in (source.place, *source.joined):
                 self.outputs.protect(name, place)
-        for name, place in model_layers(self.context):
-            self.outputs.protect(name, place)
         for definition in self.algorithm.parameterDefinitions():
             name = definition.name()
             if isinstance(definition, QgsProcessingParameterFile) and (path := self.path(name)):

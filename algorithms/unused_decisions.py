@@ -3,18 +3,18 @@
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 
 import numpy as np
+from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource, QgsVectorLayer
 
 from ..core.decisions import Decisions
 from ..core.errors import FeatureIdentityError
 from ..core.progress import phase, warn
-from ..core.register.publish import write_csv
+from ..core.spreadsheet import write_csv
 from ..core.table import Table
-from .layers.files import read_file
 from .layers.place import Place
 from .layers.sheets import as_written
+from .layers.source import plain_source
 from .run import Run
 
 _KEPT = ("case_id", "member_id", "absorbed_id", "side", "decision", "part", "reviewer", "note")
@@ -37,8 +37,13 @@ def keep_unused_decisions(run: Run, given: Decisions) -> None:
 
 def _unused(place: Place, member: str, given: Decisions) -> Table | None:
     known = {(entry.case_id, entry.member_id) for entry in given.entries if entry.decision}
+    if not (layer := QgsVectorLayer(place.source)).isValid():
+        return None
     with suppress(FeatureIdentityError), phase(0.0):  # it may be no table of ours
-        table = as_written(read_file(Path(place.address), place.table), place)
+        # Few of perhaps millions of merges. A sheet's header may only be found by reading it.
+        where = "decision IS NOT NULL" if "decision" in layer.fields().names() else ""
+        rows = QgsProcessingFeatureSource(layer, QgsProcessingContext(), False, -1, where)
+        table = as_written(plain_source(layer, rows).read(), place)
         table = table.take(~table["decision"].text.blank)
         keys = zip(table["case_id"].text.values(), table[member].text.values(), strict=True)
         table = table.take(np.array([key not in known for key in keys], bool))

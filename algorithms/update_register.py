@@ -96,7 +96,7 @@ class UpdateRegister(Job):
             warn(f'The register holds the data set "{basis.dataset_id}", and that name is used.')
         options, current = _options(run, basis), run.table("CURRENT", 0.08)
         given = (
-            self.decisions(run),
+            self.take_decisions(run),
             matching.coverage(run),
             shared.given_table(run, "MERGE_RECORDS"),
         )

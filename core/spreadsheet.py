@@ -1,11 +1,14 @@
 """What a spreadsheet does to a table: it runs text, strips zeros, and gains a title."""
 
+import csv
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from .arrays import factorize
 from .errors import FeatureIdentityError
+from .progress import chunks
 from .table import Column, Kind, Table
 from .text import apply
 
@@ -29,6 +32,15 @@ def guarded(table: Table) -> Table:
 
 def unguarded(table: Table) -> Table:
     return _rewritten(table, unguard)
+
+
+def write_csv(table: Table, path: Path) -> None:
+    safe = guarded(table)
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(safe.names)
+        for rows in chunks(len(safe)):
+            writer.writerows(zip(*(c.take(rows).tolist() for c in safe.columns), strict=True))
 
 
 def _rewritten(table: Table, rewrite: Callable[[str], str]) -> Table:

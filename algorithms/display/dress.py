@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
-from qgis.core import Qgis, QgsField, QgsFields, QgsGeometry, QgsMemoryProviderUtils
-from qgis.PyQt.QtCore import QMetaType
+from qgis.core import Qgis, QgsGeometry, QgsVectorLayer, QgsWkbTypes
 
 from ...core.table import Table
 from .forms import add_map_tip, label_fields
@@ -32,10 +32,11 @@ class Dress:
 
     def on_stand_in(self, table: Table) -> Any:
         """An empty layer like the table, dressed. It is made far sooner than a file is opened."""
-        fields = QgsFields()
-        for name in table.content.names:
-            fields.append(QgsField(name, QMetaType.Type.QString))
-        layer = QgsMemoryProviderUtils.createMemoryLayer(self.output, fields, _wkb_type(table))
+        fields = "&".join(f"field={quote(name, safe='')}:string" for name in table.content.names)
+        options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+        options.skipCrsValidation = True
+        address = f"{QgsWkbTypes.displayString(_wkb_type(table))}?{fields}"
+        layer = QgsVectorLayer(address, self.output, "memory", options)
         self.put_on(layer)
         return layer
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from .dress import Dress
 from .group import Group
-from .recipe import Recipe
+from .recipe import Input, Recipe
 from .relations import links
 from .stored import store_style
 
@@ -16,15 +16,16 @@ if TYPE_CHECKING:
 SUBJECTS = ("INPUT", "CURRENT")
 
 
-def present(run: "Run", written: "Mapping[str, Written]") -> None:
+def present(run: "Run", inputs: dict[str, Input]) -> None:
     """Store a style in each GeoPackage, and prepare the layers that QGIS is going to load."""
+    written = run.written
     declared = {name: run.algorithm.columns.get(name, ()) for name in written}
     has_sides = run.algorithm.parameterDefinition("CURRENT") is not None
     report = run.outcome["REPORT"].rows()[0] if run.outcome and _is_shown(run, written) else {}
     group = None
     for name, output in written.items():
         ours = frozenset(field.name for field in declared[name])
-        recipe = Recipe.of(run, report.get("dataset_id")) if name == "REVIEW" else None
+        recipe = Recipe.of(run, inputs, report.get("dataset_id")) if name == "REVIEW" else None
         dress = Dress(name, ours, has_sides, len(output.table), recipe)
         if ours and name != "REPORT" and output.place.suffix == ".gpkg":
             place = output.place

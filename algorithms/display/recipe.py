@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from qgis.core import (
     QgsMapLayer,
     QgsProcessingFeatureSourceDefinition,
+    QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
     QgsProperty,
     QgsProviderRegistry,
@@ -60,8 +61,8 @@ class Recipe:
     destinations: dict[str, Destination]
 
     @classmethod
-    def of(cls, run: "Run", dataset_id: str | None) -> "Recipe":
-        values, inputs, destinations = {}, {}, {}
+    def of(cls, run: "Run", inputs: dict[str, Input], dataset_id: str | None) -> "Recipe":
+        values, destinations = {}, {}
         for definition in run.algorithm.parameterDefinitions():
             name = definition.name()
             if definition.isDestination():
@@ -69,9 +70,7 @@ class Recipe:
                     destinations[name] = Destination.at(run.written[name].place)
                 elif name in run.destinations:
                     destinations[name] = Destination.at(Place.of_file(Path(run.destinations[name])))
-            elif name in run.sources and name != "DECISIONS":
-                inputs[name] = _input(run.parameters[name], run.context)
-            elif run.has(name) and name != "DECISIONS":
+            elif run.has(name) and name not in (*inputs, "DECISIONS"):
                 values[name] = _plain(run, definition)
         if dataset_id:  # by default it is the layer's name, which may change
             values["DATASET_ID"] = dataset_id
@@ -113,13 +112,16 @@ def _evaluated(value: Any, context: Any) -> Any:
     return value.value(context.expressionContext())[0] if isinstance(value, QgsProperty) else value
 
 
-def _input(value: Any, context: Any) -> Input:
+def given_input(value: Any, context: Any) -> Input:
+    """As it is when the run starts: a selection may change before it ends."""
     is_selection, limit, expression = False, -1, ""
     value = _evaluated(value, context)
     if isinstance(value, QgsProcessingFeatureSourceDefinition):
         is_selection, limit = value.selectedFeaturesOnly, value.featureLimit
         expression = value.filterExpression
         value = _evaluated(value.source, context)
+    elif isinstance(value, QgsProcessingOutputLayerDefinition):
+        value = _evaluated(value.sink, context)
     layer = value
     if not isinstance(value, QgsMapLayer):
         layer = QgsProcessingUtils.mapLayerFromString(value, context, allowLoadingNewLayers=False)

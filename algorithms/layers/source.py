@@ -1,7 +1,7 @@
 """An input layer, and the ordinary way to read it: feature by feature, through QGIS."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -39,8 +39,8 @@ class Source:
     place: Place
     joined: tuple[Place, ...]
     fields: tuple[Field, ...]
-    encoding: str
-    bulk: bool  # whether GDAL, reading the file itself, would see the same
+    encoding: str = ""
+    bulk: bool = False  # whether GDAL, reading the file itself, would see the same
 
     def read(self) -> Table:
         require_plain_text(self.place, self.encoding)
@@ -114,6 +114,13 @@ def model_layers(context: Any) -> Iterator[tuple[str, Place]]:
 
 def source_of(layer: Any, features: Any, whole: bool) -> Source:
     """`features` is Processing's view of `layer`, which shows all its rows if `whole`."""
+    source = plain_source(layer, features)
+    bulk = whole and shows_file_as_it_is(layer, source.place)
+    return replace(source, encoding=layer.dataProvider().encoding(), bulk=bulk)
+
+
+def plain_source(layer: Any, features: Any) -> Source:
+    """Without a look at the layer's provider, so that a task may call it."""
     place = Place.of_layer(layer)
     # A layer opened from a connection string may be named after that string, password and all.
     name = place.table if place.path is None and "=" in layer.name() else layer.name()
@@ -123,15 +130,8 @@ def source_of(layer: Any, features: Any, whole: bool) -> Source:
         field_of(field, field.name() == key or field.name().lower() in ROW_KEY_NAMES)
         for field in features.fields()
     )
-    return Source(
-        features,
-        name,
-        place,
-        tuple(Place.of_layer(other) for other in joined if other is not None),
-        fields,
-        layer.dataProvider().encoding(),
-        whole and shows_file_as_it_is(layer, place),
-    )
+    others = tuple(Place.of_layer(other) for other in joined if other is not None)
+    return Source(features, name, place, others, fields)
 
 
 def _numbering(layer: Any) -> str | None:

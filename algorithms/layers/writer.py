@@ -32,7 +32,7 @@ from .bulk_writer import append_in_bulk, pages_for
 from .complaints import listening
 from .fitting import as_qgis_accepts, free_name, row_key_name, with_distinct_names, with_one_type
 from .host import qgis_crs, qgis_geometry
-from .losses import losses, require_all_rows
+from .losses import IN_MEMORY, losses, require_all_rows
 from .place import MEMORY, Place
 from .sql import quoted
 from .values import qgis_field, qgis_values
@@ -74,10 +74,15 @@ def write_layer(
             source = place.source
     if heard.failures:
         raise RuntimeError(heard.failures[0])
-    layer = context.getMapLayer(source) if place.provider == MEMORY else _reopened(place, context)
-    require_all_rows(table, layer.featureCount())
+    if place.provider == MEMORY:
+        arrived, storage = QgsProcessingUtils.variantToSource(source, context), IN_MEMORY
+        arrived.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.NoCheck)
+    else:
+        arrived = _reopened(place, context)
+        storage = arrived.storageType()
+    require_all_rows(table, arrived.featureCount())
     unnamed = [said for said in heard.warnings if "field name" not in said]
-    for loss in losses(table, types, layer) + unnamed if len(table) else []:
+    for loss in losses(table, types, arrived, storage) + unnamed if len(table) else []:
         warn(f"In {output}: {loss}")
     return source
 
@@ -179,13 +184,19 @@ def _write_to_provider(table: Table, place: Place, context: Any, options: dict[s
 
 
 def _add_one_by_one(layer: Any, table: Table) -> None:
-    provider, fields = layer.dataProvider(), layer.fields()
+    fields = layer.fields()
+    # The server has the key in a place of its own, and may have cut the other names short.
+    (key,) = layer.primaryKeyAttributes()
+    others = (index for index in range(len(fields)) if index != key)
+    indexes = [key if fields.lookupField(name) == key else next(others) for name in table.names]
+    layer.startEditing()
     for feature in chain.from_iterable(_batches(table)):
         row = QgsFeature(fields)
         row.setGeometry(feature.geometry())
-        row.setAttributes([None] * (len(fields) - len(table.columns)) + feature.attributes())
-        if not provider.addFeature(row, QgsFeatureSink.Flag.FastInsert):
-            raise RuntimeError(provider.lastError() or " ".join(provider.errors()))
+        for index, value in zip(indexes, feature.attributes(), strict=True):
+            row.setAttribute(index, value)
+        if not (layer.addFeature(row) and layer.commitChanges(stopEditing=False)):
+            raise RuntimeError(" ".join(layer.commitErrors()))
         checkpoint()
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from osgeo import gdal
 
 from ...core.progress import phase, warn
-from ...core.register.publish import File, write_csv
+from ...core.register.publish import File
+from ...core.spreadsheet import write_csv
 from ...core.table import Table
 from ..layers.outputs import Outputs
 from ..layers.place import Place

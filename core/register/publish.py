@@ -1,6 +1,5 @@
 """What a portal needs with a vintage: its tables, and the manifest of how they came about."""
 
-import csv
 import hashlib
 import json
 from collections import Counter
@@ -11,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FeatureIdentityError
-from ..progress import chunks, warn
-from ..spreadsheet import guarded
+from ..progress import warn
 from ..table import Table
 from .fields import DECISIONS, MERGE_RECORDS
 from .history import History, Vintage, texts
@@ -46,15 +44,6 @@ class File:
                 digest.update(block)
         size = path.stat().st_size
         return cls(path.name, path.stem, MEDIA_TYPES[path.suffix], size, digest.hexdigest())
-
-
-def write_csv(table: Table, path: Path) -> None:
-    safe = guarded(table)
-    with path.open("w", encoding="utf-8", newline="") as stream:
-        writer = csv.writer(stream)
-        writer.writerow(safe.names)
-        for rows in chunks(len(safe)):
-            writer.writerows(zip(*(c.take(rows).tolist() for c in safe.columns), strict=True))
 
 
 def json_text(value: Any) -> str:

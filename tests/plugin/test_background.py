@@ -1,11 +1,12 @@
 """As the toolbox runs them: in a task's thread, again and again, with a reprojection."""
 
+import gc
 from dataclasses import replace
 
 import pytest
 from layers import TEMPORARY, Feedback, run
 from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext
-from qgis.PyQt.QtCore import QEventLoop
+from qgis.PyQt.QtCore import QEvent, QEventLoop, QObject
 from samples import addresses, parcels
 from tables import HOST
 
@@ -71,3 +72,28 @@ def test_each_algorithm_survives_many_runs_as_a_task(provider, work):
             if algorithm.parameterDefinition("OUTPUT"):
                 given.setdefault("OUTPUT", TEMPORARY)
             assert in_background(algorithm, given) == [True], algorithm.name()
+
+
+class LateNews(QObject):
+    """Counts the objects that PyQt hears, too late, were destroyed in another thread."""
+
+    count = 0
+
+    def eventFilter(self, receiver, event):
+        if event.type() == QEvent.Type.MetaCall:
+            self.count += receiver.metaObject().className() == "PyQtMonitor"
+        return False
+
+
+@pytest.mark.parametrize("ending", ["gpkg", "csv", "fgb"])
+def test_a_task_destroys_nothing_that_pyqt_would_confuse_with_a_later_layer(
+    provider, work, tmp_path, ending
+):
+    outputs = {n: f"{tmp_path}/{n}.{ending}" for n in ("OUTPUT", "MATCHES", "REVIEW")}
+    given, news = work["deduplicate"] | outputs, LateNews()
+    gc.collect()
+    QgsApplication.processEvents()
+    QgsApplication.instance().installEventFilter(news)
+    ended = [in_background(provider.algorithm("deduplicate"), given) for _ in ("new", "replacing")]
+    QgsApplication.instance().removeEventFilter(news)
+    assert (ended, news.count) == ([[True], [True]], 0)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from layers import TEMPORARY, Feedback, memory_layer, qgis_process, run
-from qgis.core import QgsProcessingException, QgsVectorLayer
+from qgis.core import QgsFeature, QgsGeometry, QgsProcessingException, QgsVectorLayer
 from samples import addresses, parcels
 from tables import contents, point, table
 
@@ -79,12 +79,14 @@ def database(request, tmp_path):
 
 
 def test_new_layers_go_beside_the_input(database):
-    before = contents(read_file(database, "town"))
+    before, listed = contents(read_file(database, "town")), database.suffix != ".sqlite"
     outputs = {"OUTPUT": f"ogr:dbname='{database}' table=\"clean\" (geom)"}
     outputs["REPORT"] = f"{database}|layername=report"
     for _ in range(2):
         result = run("deduplicate", INPUT=f"{database}|layername=town", **RULE, **outputs)
-    assert layers_in(database) - {"report"} == {"town", "clean"}
+    # GDAL lists a table without geometry in a SQLite file only when asked for all.
+    assert layers_in(database) == {"town", "clean"} | ({"report"} if listed else set())
+    assert len(result.table("OUTPUT")) == 6
     alone = run("deduplicate", INPUT=f"{database}|layername=town", **RULE).table("OUTPUT")
     assert contents(result.table("OUTPUT").content) == contents(alone.content)
     assert len(result.table("REPORT")) == 1
@@ -100,6 +102,19 @@ def test_a_table_added_to_a_spatialite_file_has_its_index(source, tmp_path):
         )
     assert layers_in(path) == {"in", "clean"}
     assert len(list(layer.getFeatures(layer.extent().buffered(1)))) == 7
+
+
+def test_curves_added_to_a_spatialite_file_are_not_lost_in_silence(source, tmp_path):
+    path, feedback = tmp_path / "town.sqlite", Feedback()
+    subprocess.run(["ogr2ogr", "-dsco", "SPATIALITE=YES", path, source], check=True)
+    arcs = QgsVectorLayer("CircularString?crs=EPSG:25832&field=id:int", "arcs", "memory")
+    arc = QgsFeature(arcs.fields())
+    arc.setGeometry(QgsGeometry.fromWkt("CIRCULARSTRING(0 0, 5 5, 10 0)"))
+    arcs.dataProvider().addFeature(arc)
+    result = run("deduplicate", feedback, INPUT=arcs, OUTPUT=f"{path}|layername=arcs")
+    (written,) = QgsVectorLayer(result["OUTPUT"]).getFeatures()
+    assert written.geometry().asWkt().startswith("LineString")
+    assert any("curves" in warning for warning in feedback.warnings)
 
 
 def test_an_added_table_shows_while_the_file_is_open_in_qgis(source):
@@ -332,3 +347,10 @@ def test_decisions_in_a_replaced_review_file_are_kept(source, tmp_path, name):
     for _ in range(2):
         assert run("deduplicate", **given, REVIEW=review, DECISIONS=kept)["ABSORBED_COUNT"] == 3
     assert list(tmp_path.glob("*decisions*")) == [kept]
+
+
+def test_so_are_those_that_a_spreadsheet_saved_in_another_encoding(source, tmp_path):
+    review = tmp_path / "cases.csv"
+    review.write_text("case_id,member_id,decision,note\nc1,a,linked,geprüft\n", encoding="cp1252")
+    run("deduplicate", INPUT=source, **RULE, REVIEW=review)
+    assert "c1,a,linked,gepr" in (tmp_path / "cases_review_decisions_1.csv").read_text()

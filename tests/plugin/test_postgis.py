@@ -73,6 +73,16 @@ def test_every_kind_of_value_survives(server, tmp_path):
     assert server.sql(rows.format("kinds_out")) == server.sql(rows.format("kinds"))
 
 
+def test_values_keep_their_columns_when_the_key_is_not_the_first(server):
+    server.sql(
+        "CREATE TABLE late (plot int, id serial PRIMARY KEY, blob bytea, geom geometry(Point));"
+        "INSERT INTO late VALUES (70, 4, '\\x00ff', 'POINT(1 2)'), (80, 9, NULL, 'POINT(3 4)')"
+    )
+    run("deduplicate", INPUT=server.table("late"), OUTPUT=server.table("late_out"))
+    rows = "SELECT plot, id, blob FROM {} ORDER BY id"
+    assert server.sql(rows.format("late_out")) == server.sql(rows.format("late"))
+
+
 def test_values_from_a_file_survive(server, tmp_path):
     values = {name: cells for name, cells in EVERY_KIND.items() if name != "moment"}
     layer = table([point(0, 0), None, point(1, 1)], kinds=KINDS, **values)
