@@ -5,13 +5,14 @@ from dataclasses import replace
 from itertools import count
 
 import numpy as np
-from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource, QgsVectorLayer
+from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource
 
 from ..core.decisions import Decisions
 from ..core.errors import FeatureIdentityError
 from ..core.progress import phase, warn
 from ..core.spreadsheet import write_csv
 from ..core.table import Table
+from .layers.host import bare_layer
 from .layers.place import Place
 from .layers.sheets import as_written
 from .layers.source import plain_source
@@ -37,7 +38,7 @@ def keep_unused_decisions(run: Run, given: Decisions) -> None:
 
 def _unused(place: Place, member: str, given: Decisions) -> Table | None:
     known = {(entry.case_id, entry.member_id) for entry in given.entries if entry.decision}
-    if not (layer := QgsVectorLayer(place.source)).isValid():
+    if not (layer := bare_layer(place.source, place.provider)).isValid():
         return None
     with suppress(FeatureIdentityError), phase(0.0):  # it may be no table of ours
         # Few of perhaps millions of merges. A sheet's header may only be found by reading it.

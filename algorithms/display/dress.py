@@ -1,12 +1,15 @@
 """All that is put on one output layer, whether it is being loaded or its style is being stored."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from qgis.core import Qgis, QgsGeometry, QgsVectorLayer, QgsWkbTypes
+from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
 from ...core.table import Table
+from ..layers.host import bare_layer
+from ..layers.place import MEMORY
 from .forms import add_map_tip, label_fields
 from .legends import draw, legend_for
 from .recipe import Recipe
@@ -19,10 +22,14 @@ class Dress:
     has_sides: bool
     rows: int
     recipe: Recipe | None = None
+    counts: Counter[str] | None = None  # by class
 
     def put_on(self, layer: Any) -> None:
         ours = self.ours.intersection(layer.fields().names())
-        draw(layer, self.output, legend_for(self.output, ours, self.has_sides), self.rows)
+        legend = legend_for(self.output, ours, self.has_sides)
+        if legend and self.counts:
+            legend = legend.counting(self.counts)
+        draw(layer, self.output, legend, self.rows)
         label_fields(layer, self.output, ours)
         if layer.isSpatial():
             add_map_tip(layer, ours)
@@ -33,10 +40,7 @@ class Dress:
     def on_stand_in(self, table: Table) -> Any:
         """An empty layer like the table, dressed. It is made far sooner than a file is opened."""
         fields = "&".join(f"field={quote(name, safe='')}:string" for name in table.content.names)
-        options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
-        options.skipCrsValidation = True
-        address = f"{QgsWkbTypes.displayString(_wkb_type(table))}?{fields}"
-        layer = QgsVectorLayer(address, self.output, "memory", options)
+        layer = bare_layer(f"{QgsWkbTypes.displayString(_wkb_type(table))}?{fields}", MEMORY)
         self.put_on(layer)
         return layer
 

@@ -5,7 +5,12 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
-from qgis.core import QgsProcessingLayerPostProcessorInterface, QgsRelation, QgsRelationContext
+from qgis.core import (
+    QgsCategorizedSymbolRenderer,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsRelation,
+    QgsRelationContext,
+)
 
 from .relations import Link
 
@@ -23,7 +28,7 @@ BOTTOM_TO_TOP = (
     "PROBLEMS",
     "REVIEW",
 )
-MOST_TO_COUNT = 200_000  # counting a legend's classes reads the whole layer
+MOST_TO_COUNT = 200_000  # QGIS's count reads the whole layer
 
 # Each is called with the layers of a result, by output name, once all are in the project.
 listeners: list[Callable[[dict[str, Any]], None]] = []
@@ -69,8 +74,9 @@ class Group:
             if (node := root.findLayer(layer)) is None:
                 continue
             rows = layer.featureCount()
-            # The review layer's rows are members, and would be taken for cases.
-            is_counted = output != "REVIEW" and 0 <= rows <= MOST_TO_COUNT
+            # Classes carry their own counts, and review rows would be taken for cases.
+            has_classes = isinstance(layer.renderer(), QgsCategorizedSymbolRenderer)
+            is_counted = not has_classes and output != "REVIEW" and 0 <= rows <= MOST_TO_COUNT
             node.setCustomProperty("showFeatureCount", is_counted)
             repeats_changes = output == "OUTPUT" and "CHANGES" in self._layers
             node.setExpanded(rows != 0 and not repeats_changes)

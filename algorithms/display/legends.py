@@ -1,9 +1,11 @@
 """Which legend an output gets."""
 
+from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from qgis.core import (
     Qgis,
     QgsCategorizedSymbolRenderer,
@@ -22,6 +24,7 @@ from ...core.pages.colours import (
     VERMILION,
 )
 from ...core.review import CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
+from ...core.table import Table
 from .looks import Look, symbol
 
 MOST_IN_LEVELS = 100_000
@@ -69,6 +72,27 @@ PLAIN = {
 class Legend:
     classified_by: str  # a field or an expression
     looks: dict[str, Look]
+
+    def counting(self, counts: Counter[str]) -> "Legend":
+        """With the number of features after each label."""
+        if EDITED in self.looks:
+            counts = counts - Counter(retained=counts[EDITED])
+        labels = {value: f"{look.label} ({counts[value]:,})" for value, look in self.looks.items()}
+        return replace(self, looks={v: replace(self.looks[v], label=labels[v]) for v in labels})
+
+
+def class_counts(table: Table, ours: Collection[str]) -> Counter[str]:
+    """QGIS can count a legend's classes, but its task for that races with the map, and crashes."""
+    counts: Counter[str] = Counter()
+    for name in ("dedup_status", "relation", "event"):
+        if name in ours:
+            text = table[name].text
+            found = np.bincount(text.codes[~text.blank], minlength=len(text.distinct))
+            counts.update(dict(zip(text.distinct, found.tolist(), strict=True)))
+    if counts["retained"] and "changed_fields" in ours:
+        events = table["event"].text.values(~table["changed_fields"].text.blank)
+        counts[EDITED] = int(np.sum(events == "retained"))
+    return counts
 
 
 def legend_for(output: str, ours: Collection[str], has_sides: bool) -> Legend | None:

@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .dress import Dress
 from .group import Group
+from .legends import class_counts
 from .recipe import Input, Recipe
 from .relations import links
 from .stored import store_style
@@ -24,7 +26,7 @@ def present(run: "Run", inputs: dict[str, Input]) -> None:
     report = run.outcome["REPORT"].rows()[0] if run.outcome and _is_shown(run, written) else {}
     group = None
     for name, output in written.items():
-        ours = frozenset(field.name for field in declared[name])
+        ours = frozenset(field.name for field in declared[name]) & set(output.table.names)
         recipe = Recipe.of(run, inputs, report.get("dataset_id")) if name == "REVIEW" else None
         dress = Dress(name, ours, has_sides, len(output.table), recipe)
         if ours and name != "REPORT" and output.place.suffix == ".gpkg":
@@ -33,6 +35,8 @@ def present(run: "Run", inputs: dict[str, Input]) -> None:
         if run.context.willLoadLayerOnCompletion(output.destination):
             group = group or Group(_title(run), links(_identifier(report)))
             details = run.context.layerToLoadOnCompletionDetails(output.destination)
+            if output.table.geometry and name != "REVIEW":  # its classes follow the steward's edits
+                dress = replace(dress, counts=class_counts(output.table, ours))
             group.expect(name, details, dress.put_on)
 
 

@@ -12,6 +12,7 @@ from qgis.core import (
     QgsCsException,
     QgsGeometry,
     QgsUnitTypes,
+    QgsVectorLayer,
 )
 
 from ...core.arrays import Floats
@@ -43,6 +44,13 @@ def qgis_geometry(wkb: bytes | None) -> Any:
     if wkb is not None:
         geometry.fromWkb(wkb)
     return geometry
+
+
+def bare_layer(address: str, provider: str) -> Any:
+    """Without a stored style, and without asking the user for a missing CRS."""
+    options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+    options.skipCrsValidation = True
+    return QgsVectorLayer(address, "", provider, options)
 
 
 class QgisHost:

@@ -18,7 +18,6 @@ from qgis.core import (
     QgsProcessingException,
     QgsProcessingUtils,
     QgsVectorFileWriter,
-    QgsVectorLayer,
 )
 from qgis.PyQt import sip
 
@@ -31,7 +30,7 @@ from .bulk_reader import HAS_ARROW
 from .bulk_writer import append_in_bulk, pages_for
 from .complaints import listening
 from .fitting import as_qgis_accepts, free_name, row_key_name, with_distinct_names, with_one_type
-from .host import qgis_crs, qgis_geometry
+from .host import bare_layer, qgis_crs, qgis_geometry
 from .losses import IN_MEMORY, losses, require_all_rows
 from .place import MEMORY, Place
 from .sql import quoted
@@ -78,7 +77,7 @@ def write_layer(
         arrived, storage = QgsProcessingUtils.variantToSource(source, context), IN_MEMORY
         arrived.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.NoCheck)
     else:
-        arrived = _reopened(place, context)
+        arrived = _reopened(place)
         storage = arrived.storageType()
     require_all_rows(table, arrived.featureCount())
     unnamed = [said for said in heard.warnings if "field name" not in said]
@@ -177,7 +176,7 @@ def _write_to_provider(table: Table, place: Place, context: Any, options: dict[s
     fragile = {Kind.BINARY, Kind.JSON, Kind.LIST} & {c.field.kind for c in table.columns}
     if fragile and place.provider == "postgres":
         del sink  # in QGIS 3.40 it cannot be made to flush after each row
-        _add_one_by_one(_reopened(replace(place, address=uri.uri(False)), context), table)
+        _add_one_by_one(_reopened(replace(place, address=uri.uri(False))), table)
     else:
         _add_features(sink, table)
     return source
@@ -239,10 +238,8 @@ def _batches(table: Table) -> Iterator[list[Any]]:
         yield features
 
 
-def _reopened(place: Place, context: Any) -> Any:
-    options = QgsVectorLayer.LayerOptions(context.transformContext(), False)
-    options.skipCrsValidation = True
+def _reopened(place: Place) -> Any:
     address = place.source if place.path else place.address
     if place.suffix in (".xlsx", ".ods"):
         address += "|option:HEADERS=FORCE"
-    return QgsVectorLayer(address, "", place.provider, options)
+    return bare_layer(address, place.provider)

@@ -1,11 +1,13 @@
 """Outputs as a person meets them: grouped, styled, related, and safe to hover over."""
 
 import json
+from collections import Counter
 from itertools import combinations
 
 import pytest
 from layers import file_layer, qgis_process, run
 from qgis.core import (
+    QgsCategorizedSymbolRenderer,
     QgsExpression,
     QgsExpressionContext,
     QgsExpressionContextUtils,
@@ -74,19 +76,33 @@ def test_each_run_loads_as_a_group_of_its_own_with_the_review_on_top(project):
 def test_records_are_drawn_by_status():
     found = drawn_as(deduplicated()["OUTPUT"], "id")
     assert [found[key] for key in ("a1", "d1", "e1")] == [
-        "To review",
-        "Survivor of a merge",
-        "Unique",
+        "To review (8)",
+        "Survivor of a merge (1)",
+        "Unique (1)",
     ]
 
 
 def test_the_map_shows_events_sides_and_edited_attributes(project):
     result = matched(COMPARE_FIELDS=["owner"])
     assert project.layerTreeRoot().findGroup("Vintages: new, 2023 → 2024") is not None
-    assert drawn_as(result["OUTPUT"], "lot")["n1"] == "Ambiguous: to review"
-    assert drawn_as(result["CHANGES"], "stable_id")["r"] == "Attributes edited"
+    assert drawn_as(result["OUTPUT"], "lot")["n1"] == "Ambiguous: to review (4)"
+    assert drawn_as(result["CHANGES"], "stable_id")["r"] == "Attributes edited (1)"
     sides = drawn_as(result["REVIEW"], "side")
     assert sides == {"previous": "Open, previous", "current": "Open, current"}
+
+
+@pytest.mark.parametrize("ending", ["gpkg", "shp"])
+def test_a_legend_counts_what_it_draws_and_leaves_qgis_no_classes_to_count(
+    project, tmp_path, ending
+):
+    files = {name: tmp_path / f"{name}.{ending}" for name in ("OUTPUT", "CHANGES")}
+    result = matched(COMPARE_FIELDS=["owner"], **files)
+    drawn = Counter(drawn_as(result["OUTPUT"], "lot").values())
+    assert len(drawn) > 1
+    assert all(label.endswith(f" ({count})") for label, count in drawn.items())
+    for node in project.layerTreeRoot().findLayers():
+        if isinstance(node.layer().renderer(), QgsCategorizedSymbolRenderer):
+            assert not node.customProperty("showFeatureCount")
 
 
 def test_a_traced_identifier_is_told_from_its_descendants(tmp_path):
@@ -95,13 +111,13 @@ def test_a_traced_identifier_is_told_from_its_descendants(tmp_path):
     run("createregister", INPUT=added(old), VINTAGE="2023", ID_FIELD="id", REGISTER=register)
     run("updateregister", REGISTER=register, CURRENT=added(new), TO_VINTAGE="2024", COMMIT=True)
     traced = load("traceidentifier", REGISTER=register, IDENTIFIER="p")["OUTPUT"]
-    assert drawn_as(traced, "generation") == {0: "The traced identifier", 1: "Descendant"}
+    assert drawn_as(traced, "generation") == {0: "The traced identifier (1)", 1: "Descendant (2)"}
 
 
 def test_last_years_event_column_does_not_style_a_deduplication():
     layer = table([point(0, 0)], event=["split"], status=["live"], id=[1])
     result = load("deduplicate", INPUT=added(layer).id())
-    assert drawn_as(result["OUTPUT"], "id") == {1: "Unique"}
+    assert drawn_as(result["OUTPUT"], "id") == {1: "Unique (1)"}
     assert result["OUTPUT"].attributeAlias(0) == ""
 
 
