@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import shapely
 
 from ...core import wkb as wkb_format
 from ...core.arrays import Floats, Ints, Objects, sort_order
@@ -112,16 +111,9 @@ class SpatialIndex:
 
 
 def boxes_of(wkb: Objects) -> Floats | None:
-    """West, east, south and north. None where only GDAL can tell, as for curves."""
-    if (xy := wkb_format.plain_points(wkb)) is not None:
-        return np.repeat(xy, 2, axis=1)
-    types = wkb_format.type_codes(wkb)
-    if (types >= wkb_format.COLLECTION).any():
-        return None
-    with np.errstate(invalid="ignore"):
-        shapes = shapely.from_wkb(wkb, on_invalid="ignore")
-    unread = shapely.is_missing(shapes) & (types != wkb_format.NO_GEOMETRY)
-    return None if unread.any() else shapely.bounds(shapes)[:, [0, 2, 1, 3]]
+    """West, east, south and north, of plain points. For other shapes GDAL is the faster."""
+    xy = wkb_format.plain_points(wkb)
+    return None if xy is None else np.repeat(xy, 2, axis=1)
 
 
 def _rounded_outward(boxes: Floats) -> Any:
