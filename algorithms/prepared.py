@@ -1,8 +1,10 @@
 """What a run takes from QGIS on the main thread, before its task starts.
 
-A task must not ask QGIS for a layer, a provider or any other QObject that Python does not hold yet.
-PyQt 5 lists those by address, without a lock, and hears late of one that a task destroyed. It can
-then take a live layer for deleted, or crash. An object that Python constructs is not on that list.
+A task must not look a layer up by its name or id. That drops the project's cached expression scope,
+and QGIS crashes if the map is building it just then.
+
+Nor may a task destroy a QObject that QGIS made and Python has seen, such as a layer's provider.
+PyQt 5 hears of that late, by address, and takes the next layer at that address for deleted.
 """
 
 from dataclasses import dataclass, field

@@ -82,7 +82,7 @@ class Legend:
 
 
 def class_counts(table: Table, ours: Collection[str]) -> Counter[str]:
-    """QGIS can count a legend's classes, but its task for that races with the map, and crashes."""
+    """QGIS can count a legend's classes, but its task for that races with the map's drawing."""
     counts: Counter[str] = Counter()
     for name in ("dedup_status", "relation", "event"):
         if name in ours:

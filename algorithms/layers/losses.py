@@ -10,7 +10,6 @@ from ...core.errors import some_of
 from ...core.table import Column, Kind, Table
 from .values import column_of, field_of
 
-IN_MEMORY = "Memory storage"
 _ROWS_READ_BACK = 10_000
 
 
@@ -20,7 +19,7 @@ def require_all_rows(table: Table, arrived: int) -> None:
         raise RuntimeError(f"{max(0, arrived):,} of {len(table):,} rows arrived")
 
 
-def losses(table: Table, types: set[int], layer: Any, storage: str) -> list[str]:
+def losses(table: Table, types: set[int], layer: Any) -> list[str]:
     """How `layer` differs from the table it was written from, whose geometries have `types`."""
     features = list(islice(layer.getFeatures(), _ROWS_READ_BACK))
     rows = [feature.attributes() for feature in features]
@@ -33,18 +32,18 @@ def losses(table: Table, types: set[int], layer: Any, storage: str) -> list[str]
             c.name for c in table.columns if c.name not in stored and not c.field.row_key
         ],
         "changes the type of": [
-            own.name for own, back in kept if storage != "CSV" and _retyped(own, back)
+            own.name for own, back in kept if layer.storageType() != "CSV" and _retyped(own, back)
         ],
         "rounds, cuts or rewrites values of": [
             own.name for own, back in kept if _altered(own, back)
         ],
     }
     found = [f"{what} {some_of(names, most=20)}" for what, names in changes.items() if names]
-    if types and storage != IN_MEMORY:
+    if types and layer.providerType() != "memory":
         # A layer may hold more than its declared type says.
         held = {layer.wkbType(), *(f.geometry().wkbType() for f in features if f.hasGeometry())}
         found += _geometry_losses(types, held)
-    return [f"the format {storage} {loss}. A GeoPackage keeps more." for loss in found]
+    return [f"the format {layer.storageType()} {loss}. A GeoPackage keeps more." for loss in found]
 
 
 def _retyped(own: Column, back: Column) -> bool:

@@ -31,7 +31,7 @@ from .bulk_writer import append_in_bulk, pages_for
 from .complaints import listening
 from .fitting import as_qgis_accepts, free_name, row_key_name, with_distinct_names, with_one_type
 from .host import bare_layer, qgis_crs, qgis_geometry
-from .losses import IN_MEMORY, losses, require_all_rows
+from .losses import losses, require_all_rows
 from .place import MEMORY, Place
 from .sql import quoted
 from .values import qgis_field, qgis_values
@@ -74,14 +74,12 @@ def write_layer(
     if heard.failures:
         raise RuntimeError(heard.failures[0])
     if place.provider == MEMORY:
-        arrived, storage = QgsProcessingUtils.variantToSource(source, context), IN_MEMORY
-        arrived.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.NoCheck)
+        layer = context.temporaryLayerStore().mapLayer(source)  # getMapLayer would ask the project
     else:
-        arrived = _reopened(place)
-        storage = arrived.storageType()
-    require_all_rows(table, arrived.featureCount())
+        layer = _reopened(place)
+    require_all_rows(table, layer.featureCount())
     unnamed = [said for said in heard.warnings if "field name" not in said]
-    for loss in losses(table, types, arrived, storage) + unnamed if len(table) else []:
+    for loss in losses(table, types, layer) + unnamed if len(table) else []:
         warn(f"In {output}: {loss}")
     return source
 

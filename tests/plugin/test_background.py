@@ -5,7 +5,13 @@ from dataclasses import replace
 
 import pytest
 from layers import TEMPORARY, Feedback, run
-from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext
+from qgis.core import (
+    QgsApplication,
+    QgsCoordinateReferenceSystem,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProject,
+)
 from qgis.PyQt.QtCore import QEvent, QEventLoop, QObject
 from samples import addresses, parcels
 from tables import HOST
@@ -52,26 +58,56 @@ def work(tmp_path_factory):
     }
 
 
-def in_background(algorithm, parameters):
+def in_background(algorithm, parameters, once_prepared=lambda: None):
     context, feedback, loop, ended = QgsProcessingContext(), Feedback(), QEventLoop(), []
     feedback.reportError = lambda text, fatal=False: ended.append(text)
+    context.setProject(QgsProject.instance())
     task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+    once_prepared()
     task.executed.connect(lambda succeeded, _: (ended.append(succeeded), loop.quit()))
     QgsApplication.taskManager().addTask(task)
     loop.exec()
     return ended
 
 
+def numbered(algorithm, work, number):
+    given = {
+        name: value.replace("{n}", str(number)) if isinstance(value, str) else value
+        for name, value in work[algorithm.name()].items()
+    }
+    return {"OUTPUT": TEMPORARY} | given if algorithm.parameterDefinition("OUTPUT") else given
+
+
 def test_each_algorithm_survives_many_runs_as_a_task(provider, work):
     for algorithm in provider.algorithms():
         for number in range(RUNS):
-            given = {
-                name: value.replace("{n}", str(number)) if isinstance(value, str) else value
-                for name, value in work[algorithm.name()].items()
-            }
-            if algorithm.parameterDefinition("OUTPUT"):
-                given.setdefault("OUTPUT", TEMPORARY)
+            given = numbered(algorithm, work, number)
             assert in_background(algorithm, given) == [True], algorithm.name()
+
+
+def test_no_task_drops_the_projects_expression_scope_which_the_map_may_be_building(provider, work):
+    project = QgsProject.instance()
+    project.setCrs(QgsCoordinateReferenceSystem("EPSG:25832"))
+
+    def cached():
+        return project.createExpressionContextScope().variable("project_ellipsoid")
+
+    def mark():
+        """Changes the project behind the cache's back, so that a new scope tells itself apart."""
+        project.setEllipsoid("EPSG:7019")
+        cached()
+        project.writeEntry("Measure", "/Ellipsoid", "EPSG:7030")
+
+    for algorithm in provider.algorithms():
+        given = numbered(algorithm, work, RUNS)
+        extras = {"REVIEW": TEMPORARY, "CRS": "EPSG:25832"}
+        given |= {
+            name: each for name, each in extras.items() if algorithm.parameterDefinition(name)
+        }
+        assert (in_background(algorithm, given, mark), cached()) == ([True], "EPSG:7019"), given
+    project.setCustomVariables({"drops": "the scope"})
+    assert cached() == "EPSG:7030"
+    project.clear()
 
 
 class LateNews(QObject):
