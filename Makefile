@@ -3,12 +3,14 @@ PYTHON ?= python3
 export QGIS ?= 3.44
 IN_QGIS = $(PYTHON) tools/with_qgis.py
 
-.PHONY: demo test lint pytest test-core install package accuracy benchmark screenshots reference
+.PHONY: demo test check lint pytest test-core install package accuracy benchmark screenshots reference
 
 demo:
 	$(IN_QGIS) python tools/demo.py demo
 
 test: lint pytest test-core
+
+check: lint test-core
 
 lint:
 	$(IN_QGIS) ruff check .
@@ -16,10 +18,10 @@ lint:
 	$(IN_QGIS) mypy -p feature_identity
 
 pytest:
-	$(IN_QGIS) pytest -n 2 --dist loadfile
+	$(IN_QGIS) pytest -n auto --dist loadfile
 
 test-core:
-	$(PYTHON) tools/without_qgis.py -m pytest -n 2 tests/core
+	$(PYTHON) tools/without_qgis.py -m pytest -n auto
 
 install:
 	$(PYTHON) tools/install.py $(PROFILE)

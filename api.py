@@ -5,18 +5,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .core.dataframes import as_dataframe, as_table
-from .core.decisions import Decisions
+from .core.data.errors import FeatureIdentityError
+from .core.data.outcome import Outcome
+from .core.data.spreadsheet import unguarded
 from .core.dedup import job as dedup_job
-from .core.errors import FeatureIdentityError
-from .core.host import PyprojHost
-from .core.outcome import Outcome
+from .core.geometry.reprojector import PyprojReprojector
+from .core.review.decisions import Decisions
 from .core.rules import presets
 from .core.rules.manifest import parse_manifest
 from .core.rules.rule import Manifest
-from .core.spreadsheet import unguarded
 from .core.vintage import job as vintage_job
 from .core.vintage.options import MatchOptions
+from .dataframes import as_dataframe, as_table
 
 __all__ = [
     "FeatureIdentityError",
@@ -67,7 +67,7 @@ def deduplicate(
         manifest = parse_manifest(Path(manifest).read_bytes())
     table, decided = as_table(layer, dataset_id), _decisions(decisions)
     return Result(
-        dedup_job.deduplicate(table, manifest, PyprojHost(), dataset_id, decided, layer_name)
+        dedup_job.deduplicate(table, manifest, PyprojReprojector(), dataset_id, decided, layer_name)
     )
 
 
@@ -98,7 +98,9 @@ def match_vintages(
     area = None if coverage is None else as_table(coverage, "coverage")
     decided = _decisions(decisions)
     return Result(
-        vintage_job.match_vintages(*layers, settings, PyprojHost(), dataset_id, decided, area)
+        vintage_job.match_vintages(
+            *layers, settings, PyprojReprojector(), dataset_id, decided, area
+        )
     )
 
 

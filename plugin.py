@@ -35,7 +35,7 @@ class Plugin:
         if missing := self._provider.warningMessage():
             self._iface.messageBar().pushCritical(NAME, missing)
             return
-        from .gui.actions import Actions
+        from .gui.review.actions import Actions
 
         self._actions = Actions(self._iface)
 

@@ -4,13 +4,13 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterField
 
-from ..core.progress import phase
-from ..core.register.apply import apply_crosswalk
-from ..core.register.fields import APPLIED_FIELDS, UNRESOLVED_FIELDS
-from .base import REGISTER, Algorithm, tr
-from .layers.sheets import with_header
-from .parameters import add_field, add_table
-from .run import Run
+from ..core.crosswalk.job import apply_crosswalk
+from ..core.data.progress import phase
+from ..core.register.register_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
+from ..layers.sheets import with_header
+from .common.base import REGISTER, Algorithm, tr
+from .common.parameters import add_field, add_table
+from .common.run import Run
 
 
 class ApplyCrosswalk(Algorithm):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..core.progress import phase, warn
+from ..core.data.progress import phase, warn
 from ..core.register.audit import audit
-from ..core.register.fields import VIOLATION_FIELDS
-from .base import REGISTER, Algorithm, tr
-from .register import parameters as shared
-from .register.reader import open_register
-from .run import Run
+from ..core.register.register_columns import VIOLATION_FIELDS
+from ..storage.register_reader import open_register
+from .common import register_parameters as shared
+from .common.base import REGISTER, Algorithm, tr
+from .common.run import Run
 
 
 class AuditRegister(Algorithm):

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from ..core.progress import phase
-from ..core.register.compose import compose
+from ..core.crosswalk.compose import compose
+from ..core.data.progress import phase
 from ..core.register.history import vintage_named
-from ..core.vintage.fields import CROSSWALK_FIELDS
-from .base import REGISTER, Algorithm, tr
-from .parameters import add_string
-from .register import parameters as shared
-from .register.reader import open_register
-from .run import Run
+from ..core.vintage.vintage_columns import CROSSWALK_FIELDS
+from ..storage.register_reader import open_register
+from .common import register_parameters as shared
+from .common.base import REGISTER, Algorithm, tr
+from .common.parameters import add_string
+from .common.run import Run
 
 
 class ComposeCrosswalk(Algorithm):

@@ -5,17 +5,17 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterString, QgsProcessingUtils
 
-from ..core.progress import phase, warn
+from ..core.data.progress import phase, warn
 from ..core.register.commits import first_commit, vintage_label
-from ..core.vintage.fields import STABLE_ID
 from ..core.vintage.minting import Mint
 from ..core.vintage.options import DEFAULT_PATTERN
-from . import vintage_parameters as matching
-from .base import REGISTER, Algorithm, tr
-from .parameters import add_field, add_layer, add_string
-from .register import parameters as shared
-from .register.writer import create_register, require_unused
-from .run import Run
+from ..core.vintage.vintage_columns import STABLE_ID
+from ..storage.register_writer import create_register, require_unused
+from .common import register_parameters as shared
+from .common import vintage_parameters as matching
+from .common.base import REGISTER, Algorithm, tr
+from .common.parameters import add_field, add_layer, add_string
+from .common.run import Run
 
 
 class CreateRegister(Algorithm):
@@ -93,7 +93,7 @@ class CreateRegister(Algorithm):
         fields = run.text("ID_FIELD") or None, tuple(run.fields("KEY_FIELD"))
         matches = shared.given_table(run, "MERGE_RECORDS")
         with phase(0.25, tr("Issuing identifiers")):
-            commit = first_commit(table, mint, run.host, *fields, matches)
+            commit = first_commit(table, mint, run.reprojector, *fields, matches)
         with phase(0.2, tr("Writing {output}").format(output="OUTPUT")):
             run.write("OUTPUT", commit.layer.identified())
         with phase(1.0, tr("Writing {output}").format(output="REGISTER")):

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ..core.rules.manifest import manifest_text
-from .base import tr
-from .rule_job import RuleJob
-from .rule_parameters import add_rule
-from .rule_settings import manifest_of
-from .run import Run
+from .common.base import tr
+from .common.deduplicate_base import RuleJob
+from .common.rule_parameters import add_rule
+from .common.rule_settings import manifest_of
+from .common.run import Run
 
 
 class Deduplicate(RuleJob):

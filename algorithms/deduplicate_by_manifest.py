@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .base import tr
-from .rule_file import add_manifest, read_manifest
-from .rule_job import RuleJob
-from .run import Run
+from .common.base import tr
+from .common.deduplicate_base import RuleJob
+from .common.manifest_parameter import add_manifest, read_manifest
+from .common.run import Run
 
 
 class DeduplicateByManifest(RuleJob):

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ..core.progress import phase
+from ..core.data.progress import phase
 from ..core.register.history import checked_layer, vintage_named
-from ..core.vintage.fields import STABLE_ID
-from .base import REGISTER, Algorithm, tr
-from .parameters import add_string
-from .register import parameters as shared
-from .register.reader import open_register
-from .run import Run
+from ..core.vintage.vintage_columns import STABLE_ID
+from ..storage.register_reader import open_register
+from .common import register_parameters as shared
+from .common.base import REGISTER, Algorithm, tr
+from .common.parameters import add_string
+from .common.run import Run
 
 
 class ExtractVintage(Algorithm):

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ..core.progress import phase, warn
-from ..core.vintage.fields import STABLE_ID
+from ..core.data.progress import phase, warn
 from ..core.vintage.job import match_vintages
-from . import vintage_parameters as shared
-from .base import VINTAGES, tr
-from .job import Job
-from .parameters import add_field, add_layer, add_string
-from .run import Run
+from ..core.vintage.vintage_columns import STABLE_ID
+from .common import vintage_parameters as shared
+from .common.base import VINTAGES, tr
+from .common.job_base import Job
+from .common.parameters import add_field, add_layer, add_string
+from .common.run import Run
 
 
 class MatchVintages(Job):
@@ -93,6 +93,6 @@ class MatchVintages(Job):
         coverage = shared.coverage(run)
         with phase(0.5):
             outcome = match_vintages(
-                previous, current, options, run.host, name, decisions, coverage
+                previous, current, options, run.reprojector, name, decisions, coverage
             )
         return self.finish(run, outcome)

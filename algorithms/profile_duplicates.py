@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from ..core.data.progress import phase, warn
 from ..core.profile.job import COUNTS, profile
-from ..core.profile.page import profile_page
-from ..core.progress import phase, warn
-from .base import DUPLICATES, Algorithm, tr
-from .parameters import add_table
-from .rule_file import add_manifest, read_manifest
-from .run import Run
+from ..reports.dry_run_page import profile_page
+from .common.base import DUPLICATES, Algorithm, tr
+from .common.manifest_parameter import add_manifest, read_manifest
+from .common.parameters import add_table
+from .common.run import Run
 
 
 class ProfileDuplicates(Algorithm):
@@ -50,7 +50,7 @@ class ProfileDuplicates(Algorithm):
         manifest = read_manifest(run)
         table = run.table("INPUT")
         with phase(0.85):
-            found = profile(table, manifest, run.host, run.text("LAYER_NAME") or None)
+            found = profile(table, manifest, run.reprojector, run.text("LAYER_NAME") or None)
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
             run.write_text("OUTPUT", profile_page(found, run.log.warnings))
         for warning in found.warnings:

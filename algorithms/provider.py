@@ -6,19 +6,15 @@ import pkgutil
 from pathlib import Path
 
 from qgis.core import QgsProcessingProvider
-from qgis.PyQt.QtCore import QCoreApplication
 from qgis.PyQt.QtGui import QIcon
+
+from ..layers.translation import tr
 
 NAME = "Feature Identity"
 ICONS = Path(__file__).parents[1] / "resources" / "icons"
 # Module, name for pip, lowest major version.
 _LIBRARIES = [("numpy", "numpy", 1), ("shapely", "shapely", 2), ("pyproj", "pyproj", 3)]
 _LIBRARIES += [("yaml", "PyYAML", 5)]
-
-
-def tr(text: str) -> str:
-    """In the user's language. Qt's tools file every bare `tr` call under this context."""
-    return QCoreApplication.translate("@default", text)
 
 
 class Provider(QgsProcessingProvider):

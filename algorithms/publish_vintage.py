@@ -5,18 +5,18 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterFolderDestination, QgsProcessingParameterString
 
-from ..core.progress import phase
-from ..core.register import catalog, publish
+from ..core.data.progress import phase
+from ..core.register import dcat_record, publish
 from ..core.register.history import vintage_named
-from ..core.register.links import crosswalk_to
-from ..core.register.quality import commission
+from ..core.register.iso_quality import commission
+from ..core.register.stored_links import crosswalk_to
 from ..core.register.trace import forwarding
-from .base import REGISTER, Algorithm, tr
-from .parameters import add_string, add_table
-from .register import parameters as shared
-from .register.folder import Folder
-from .register.reader import open_register
-from .run import Run
+from ..layers.publish_folder import Folder
+from ..storage.register_reader import open_register
+from .common import register_parameters as shared
+from .common.base import REGISTER, Algorithm, tr
+from .common.parameters import add_string, add_table
+from .common.run import Run
 
 
 class PublishVintage(Algorithm):
@@ -72,10 +72,10 @@ class PublishVintage(Algorithm):
             publish.warn_of_another_vintage(path / "lineage.json", lineage)
             folder = Folder("OUTPUT_FOLDER", path, run.outputs)
             files = [*folder.table("crosswalk", crosswalk), *folder.table("forwarding", forwards)]
-            quality = commission(catalog.title(name, vintage.label), removal)
+            quality = commission(dcat_record.title(name, vintage.label), removal)
             files.append(folder.text("quality.xml", quality))
             lineage = publish.with_files(lineage, vintage, files)
             files.append(folder.text("lineage.json", publish.json_text(lineage)))
-            record = catalog.record(name, labels, files, run.text("BASE_URL"))
+            record = dcat_record.record(name, labels, files, run.text("BASE_URL"))
             folder.text("dcat.jsonld", publish.json_text(record))
         return {"OUTPUT_FOLDER": str(path)}

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from ..core.data.progress import phase
 from ..core.dedup.restore import restore
-from ..core.progress import phase
-from .base import DUPLICATES, Algorithm, tr
-from .parameters import add_table
-from .run import Run
+from .common.base import DUPLICATES, Algorithm, tr
+from .common.parameters import add_table
+from .common.run import Run
 
 
 class RestoreAbsorbed(Algorithm):
@@ -33,7 +33,7 @@ class RestoreAbsorbed(Algorithm):
     def work(self, run: Run) -> dict[str, Any]:
         tables = run.table("INPUT", 0.2), run.table("ABSORBED", 0.05), run.audit_table("MATCHES")
         with phase(0.2, tr("Restoring")):
-            whole = restore(*tables, run.host)
+            whole = restore(*tables, run.reprojector)
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
             run.write("OUTPUT", whole)
         return {"OUTPUT_COUNT": len(whole)}

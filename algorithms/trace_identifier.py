@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..core.register.fields import TRACE_FIELDS
+from ..core.register.register_columns import TRACE_FIELDS
 from ..core.register.trace import trace
-from .base import REGISTER, Algorithm, tr
-from .parameters import add_string
-from .register import parameters as shared
-from .register.reader import open_register
-from .run import Run
+from ..storage.register_reader import open_register
+from .common import register_parameters as shared
+from .common.base import REGISTER, Algorithm, tr
+from .common.parameters import add_string
+from .common.run import Run
 
 
 class TraceIdentifier(Algorithm):
@@ -39,7 +39,7 @@ class TraceIdentifier(Algorithm):
 
     def work(self, run: Run) -> dict[str, Any]:
         with open_register(shared.register_path(run)) as register:
-            found = trace(register, run.text("IDENTIFIER"), run.host)
+            found = trace(register, run.text("IDENTIFIER"), run.reprojector)
         run.write("OUTPUT", found.table)
         current = ",".join(found.current_ids)
         said = tr("The identifier is {status}. It leads to: {ids}")

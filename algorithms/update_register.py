@@ -6,19 +6,19 @@ from typing import Any
 
 from qgis.core import Qgis, QgsProcessingOutputFile, QgsProcessingParameterBoolean
 
-from ..core.errors import FeatureIdentityError
-from ..core.progress import phase, warn
-from ..core.register.basis import Basis
-from ..core.register.update import Proposal, propose
+from ..core.data.errors import FeatureIdentityError
+from ..core.data.progress import phase, warn
+from ..core.register.job import Proposal, propose
+from ..core.register.update_inputs import UpdateInputs
 from ..core.vintage.options import MatchOptions
-from . import vintage_parameters as matching
-from .base import REGISTER, tr
-from .job import Job
-from .parameters import add_string
-from .register import parameters as shared
-from .register.reader import open_register
-from .register.writer import commit_to
-from .run import Run
+from ..storage.register_reader import open_register
+from ..storage.register_writer import commit_to
+from .common import register_parameters as shared
+from .common import vintage_parameters as matching
+from .common.base import REGISTER, tr
+from .common.job_base import Job
+from .common.parameters import add_string
+from .common.run import Run
 
 # Of the parameters that "Match vintages" has too, these fall back on what the register knows.
 _REMEMBERED = {
@@ -91,7 +91,7 @@ class UpdateRegister(Job):
             phase(0.08, tr("Reading {input}").format(input="REGISTER")),
             open_register(path) as old,
         ):
-            basis = Basis.of(old, run.text("TO_VINTAGE"))
+            basis = UpdateInputs.of(old, run.text("TO_VINTAGE"))
         if run.text("DATASET_ID") not in ("", basis.dataset_id):
             warn(f'The register holds the data set "{basis.dataset_id}", and that name is used.')
         options, current = _options(run, basis), run.table("CURRENT", 0.08)
@@ -101,7 +101,7 @@ class UpdateRegister(Job):
             shared.given_table(run, "MERGE_RECORDS"),
         )
         with phase(0.4):
-            proposal = propose(basis, current, options, run.host, *given)
+            proposal = propose(basis, current, options, run.reprojector, *given)
         # Outputs are drafted first: one that cannot be written then stops the commit.
         with phase(0.25 if run.flag("COMMIT") else 1.0):
             counts = self.finish(run, proposal.outcome)
@@ -119,7 +119,7 @@ class UpdateRegister(Job):
         return {**counts, "REGISTER": str(path), "COMMITTED_COUNT": int(added)}
 
 
-def _options(run: Run, basis: Basis) -> MatchOptions:
+def _options(run: Run, basis: UpdateInputs) -> MatchOptions:
     keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
     options = matching.match_options(run, basis.previous.label, previous_key_fields=keys)
     return replace(options, id_pattern=run.text("ID_PATTERN") or basis.id_pattern)

@@ -6,7 +6,7 @@ from pathlib import Path
 from qgis.core import QgsApplication
 
 from feature_identity.benchmarks import accuracy_duplicates, accuracy_vintages
-from feature_identity.core.progress import Observer, watched
+from feature_identity.core.data.progress import Observer, watched
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

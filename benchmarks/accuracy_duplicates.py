@@ -12,12 +12,12 @@ import numpy as np
 import pyproj
 import shapely
 
-from feature_identity.algorithms.layers.files import read_file
+from feature_identity.core.data.table import Column, Geometry, Table, stacked
 from feature_identity.core.dedup.job import deduplicate
-from feature_identity.core.host import PyprojHost
+from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.presets import preset, with_fields
 from feature_identity.core.rules.rule import Manifest
-from feature_identity.core.table import Column, Geometry, Table, stacked
+from feature_identity.layers.standalone_files import read_file
 
 ADDRESS_FIELDS = {
     "street_name": "ST_NAME",
@@ -40,7 +40,7 @@ class Result:
 
     @classmethod
     def of(cls, table: Table, manifest: Manifest) -> "Result":
-        outcome = deduplicate(table, manifest, PyprojHost(), "accuracy")
+        outcome = deduplicate(table, manifest, PyprojReprojector(), "accuracy")
         kept, absorbed = outcome["OUTPUT"], outcome["ABSORBED"]
         cases = dict(zip(_ids(kept), kept["case_id"].tolist(), strict=True))
         survivor = {name: name for name in cases}

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from feature_identity.algorithms.layers.files import read_file
+from feature_identity.core.data.outcome import Outcome
+from feature_identity.core.data.table import Table
 from feature_identity.core.dedup.job import deduplicate
-from feature_identity.core.host import PyprojHost
-from feature_identity.core.outcome import Outcome
+from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.manifest import parse_manifest
-from feature_identity.core.table import Table
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.layers.standalone_files import read_file
 
 Link = tuple[str, str, str]  # previous code, current code, event
 SAME = "same"  # retained or changed
@@ -53,7 +53,8 @@ class Match:
     ) -> "Match":
         chosen = MatchOptions("old", "new", **options)
         return cls(
-            match_vintages(old, new, chosen, PyprojHost(), "accuracy", coverage=coverage), code
+            match_vintages(old, new, chosen, PyprojReprojector(), "accuracy", coverage=coverage),
+            code,
         )
 
     def _codes(self, output: str) -> dict[str, str]:
@@ -134,7 +135,9 @@ def department(data: Path, number: str, covered: bool = True) -> Match:
 def addresses(data: Path) -> Match:
     """The deduplicated addresses against a shuffled copy."""
     delivered = read_file(data / "addresses" / "input.gpkg")
-    layer = deduplicate(delivered, parse_manifest(ADDRESS_RULE), PyprojHost(), "accuracy")["OUTPUT"]
+    layer = deduplicate(delivered, parse_manifest(ADDRESS_RULE), PyprojReprojector(), "accuracy")[
+        "OUTPUT"
+    ]
     copy = layer.take(np.random.default_rng(1).permutation(len(layer)))
     return Match.of(layer, copy, "feature_id", **keyed(*ADDRESS_KEY))
 

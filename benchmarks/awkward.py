@@ -12,12 +12,12 @@ import numpy as np
 import shapely
 
 from feature_identity.benchmarks import inputs
-from feature_identity.core.arrays import Objects
+from feature_identity.core.data.arrays import Objects
+from feature_identity.core.data.table import Column, Field, Table
+from feature_identity.core.data.text import apply
 from feature_identity.core.dedup.job import deduplicate
-from feature_identity.core.host import PyprojHost
+from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.manifest import parse_manifest
-from feature_identity.core.table import Column, Field, Table
-from feature_identity.core.text import apply
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.options import MatchOptions
 
@@ -46,14 +46,16 @@ def _layer(shapes: Objects, copies: int = 1) -> Table:
 
 
 def _halves(layer: Table, key: str = "", predicate: str = NEAR) -> bool:
-    outcome = deduplicate(layer, parse_manifest(RULE % (key, predicate)), PyprojHost(), "any")
+    outcome = deduplicate(
+        layer, parse_manifest(RULE % (key, predicate)), PyprojReprojector(), "any"
+    )
     return outcome.counts["ABSORBED_COUNT"] == len(layer) // 2
 
 
 def _retains(previous: Table, current: Table) -> bool:
     keys = {"previous_key_fields": ("unit",), "current_key_fields": ("unit",)}
     options = MatchOptions("1", "2", crs=inputs.CRS, previous_id_field="id", **keys)  # type: ignore[arg-type]
-    counts = match_vintages(previous, current, options, PyprojHost(), "any").counts
+    counts = match_vintages(previous, current, options, PyprojReprojector(), "any").counts
     return counts["RETAINED_COUNT"] == len(previous)
 
 

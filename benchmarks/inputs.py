@@ -3,9 +3,9 @@
 import numpy as np
 import shapely
 
-from feature_identity.core.arrays import Floats, Objects, objects
-from feature_identity.core.table import Column, Field, Geometry, Kind, Table
-from feature_identity.core.text import apply
+from feature_identity.core.data.arrays import Floats, Objects, objects
+from feature_identity.core.data.table import Column, Field, Geometry, Kind, Table
+from feature_identity.core.data.text import apply
 
 CRS = "EPSG:25832"
 CORNER = np.array([450_000.0, 5_500_000.0])

@@ -16,9 +16,9 @@ import numpy as np
 import shapely
 from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback
 
-from feature_identity.algorithms.layers.files import write_file
 from feature_identity.algorithms.provider import Provider
-from feature_identity.core.table import Field, Geometry, Kind, Table
+from feature_identity.core.data.table import Field, Geometry, Kind, Table
+from feature_identity.layers.standalone_files import write_file
 
 VINTAGES, CHANGED_SHARE, SMALL = 10, 0.01, 1000
 FIELDS = (Field("code"), Field("use"), Field("value", Kind.REAL))

@@ -1,6 +1,7 @@
 """Makes the checkout importable as `feature_identity`, whatever its folder is called."""
 
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -13,8 +14,24 @@ spec = importlib.util.spec_from_file_location("feature_identity", CHECKOUT / "__
 sys.modules["feature_identity"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["feature_identity"])
 
-if importlib.util.find_spec("qgis") is None:
-    collect_ignore = ["plugin"]
+HAS_QGIS = importlib.util.find_spec("qgis") is not None
+if not HAS_QGIS:
+    collect_ignore = ["algorithms", "gui", "layers", "project", "styling"]
+
+
+@pytest.fixture(scope="session", autouse=HAS_QGIS)
+def provider(qgis_app, qgis_processing):
+    """A real QGIS, with the provider registered."""
+    from qgis.core import QgsApplication, QgsProject
+
+    from feature_identity.algorithms.provider import Provider
+
+    os.environ["QGIS_CUSTOM_CONFIG_PATH"] = os.environ["PRIVATE_QGIS_SETTINGS"]
+    os.environ.pop("QGIS_OPTIONS_PATH", None)
+    made = Provider()
+    QgsApplication.processingRegistry().addProvider(made)
+    yield made
+    QgsProject.instance().clear()
 
 
 @pytest.fixture(scope="session")
@@ -32,7 +49,7 @@ def shared_data():
 @pytest.fixture
 def warnings_given():
     """The warnings that the engine gives during the test."""
-    from feature_identity.core.progress import Observer, watched
+    from feature_identity.core.data.progress import Observer, watched
 
     given = []
     observer = Observer()

@@ -8,7 +8,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 PACKAGE = "feature_identity"
 _FILES = ["__init__.py", "plugin.py", "metadata.txt", "LICENSE", "README.md"]
-_FOLDERS = ["algorithms", "core", "gui", "resources"]
+_FOLDERS = ["algorithms", "core", "gui", "layers", "reports", "resources", "storage", "styling"]
 
 
 def shipped() -> list[Path]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsProcessingParameterEnum, QgsVariantUtils
 
-from feature_identity.algorithms.base import DUPLICATES, REGISTER, VINTAGES
+from feature_identity.algorithms.common.base import DUPLICATES, REGISTER, VINTAGES
 from feature_identity.algorithms.provider import Provider
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"

@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
-from ..decisions import Decisions
-from ..digest import canonical_json, run_id
-from ..host import Host
-from ..outcome import Outcome
-from ..problems import problems_table
-from ..progress import phase
+from ..data.digest import canonical_json, run_id
+from ..data.outcome import Outcome
+from ..data.progress import phase
+from ..data.table import Table
+from ..geometry.problems import problems_table
+from ..geometry.reprojector import Reprojector
+from ..review.decisions import Decisions
 from ..rules.manifest import rules_for
 from ..rules.rule import Manifest, Rule
-from ..table import Table
-from .cases import Cases
-from .fields import REPORT_FIELDS
-from .ledger import Ledger
+from .apply_rule import play
+from .duplicate_cases import Cases
+from .duplicate_columns import REPORT_FIELDS
+from .duplicate_outputs import Ledger
 from .merge_record import merge_record
-from .precedence import warn_of_misleading_steps
 from .records import Records
-from .rounds import play
-from .undone import undone_merges
+from .survivor_order import warn_of_misleading_steps
+from .wrong_merges import undone_merges
 
 _NO_DECISIONS = Decisions()
 
@@ -32,14 +32,14 @@ _NO_DECISIONS = Decisions()
 def deduplicate(
     table: Table,
     manifest: Manifest,
-    host: Host,
+    reprojector: Reprojector,
     dataset_id: str,
     decisions: Decisions = _NO_DECISIONS,
     layer_name: str | None = None,
 ) -> Outcome:
     rules = rules_for(manifest, layer_name, table.name)
     with phase(0.4, "Preparing the records"):
-        records = Records.of(table, rules, manifest.crs, host)
+        records = Records.of(table, rules, manifest.crs, reprojector)
         digests = {"INPUT": records.delivery.digest([n for r in rules for n in r.named_fields])}
         undone = undone_merges(records, decisions)
     if decisions.entries:
@@ -51,25 +51,25 @@ def deduplicate(
     for rule in rules:
         warn_of_misleading_steps(table, rule)
         with phase(0.55 / len(rules)):
-            rounds.append(play(records, rule, np.flatnonzero(in_play), host))
+            rounds.append(play(records, rule, np.flatnonzero(in_play), reprojector))
         records = rounds[-1].merge.after
         in_play[rounds[-1].merge.absorbed] = False
     with phase(0.05):
         cases = Cases.after(rounds, decisions)
-        ledger = Ledger(rounds, cases, cases.merges(rounds, host), undone)
+        ledger = Ledger(rounds, cases, cases.merges(rounds, reprojector), undone)
 
     parameters = {
         "manifest_version": manifest.manifest_version,
         "identifier": records.identifier,
         "rules": list(map(_described, rules)),
     }
-    run = run_id(dataset_id, digests, records.frame.crs, parameters)
+    run = run_id(dataset_id, digests, records.working_crs.crs, parameters)
     about = {
         "dataset_id": dataset_id,
         "run_id": run,
         "manifest_version": manifest.manifest_version,
         "input_digests": canonical_json(digests),
-        "crs": records.frame.crs,
+        "crs": records.working_crs.crs,
         "parameters": canonical_json(parameters),
     }
     counts = {
@@ -81,7 +81,7 @@ def deduplicate(
     builders: dict[str, Callable[[], Table]] = {
         "OUTPUT": ledger.output_table,
         "ABSORBED": ledger.absorbed_table,
-        "MATCHES": partial(merge_record, ledger, run, host),
+        "MATCHES": partial(merge_record, ledger, run, reprojector),
         "REVIEW": ledger.review_table,
         "PROBLEMS": partial(problems_table, records.delivery, records.ids),
         "REPORT": partial(_report, ledger, about),

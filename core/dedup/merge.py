@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import wkb as wkb_format
-from ..arrays import Floats, Ints, Mask, runs
-from ..errors import some_of
-from ..frame import LON_LAT
-from ..host import Host
-from ..progress import checkpoint, warn
+from ..data.arrays import Floats, Ints, Mask, runs
+from ..data.errors import some_of
+from ..data.progress import checkpoint, warn
+from ..data.table import Column
+from ..geometry import wkb as wkb_format
+from ..geometry.reprojector import Reprojector
+from ..geometry.working_crs import LON_LAT
 from ..rules.rule import HAS_GEOMETRY, Rule
-from ..table import Column
-from .precedence import ranks
 from .records import Records
+from .survivor_order import ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Merge:
     moved: Ints  # the survivors that now lie at their group's centroid
 
 
-def merge(records: Records, rule: Rule, leader: Ints, host: Host) -> Merge:
+def merge(records: Records, rule: Rule, leader: Ints, reprojector: Reprojector) -> Merge:
     """Merge each row into its `leader`."""
     absorbed = np.flatnonzero(leader != np.arange(len(leader), dtype=leader.dtype))
     result = Merge(records, records, absorbed, leader[absorbed], {}, np.empty(0, np.int64))
@@ -41,7 +41,7 @@ def merge(records: Records, rule: Rule, leader: Ints, host: Host) -> Merge:
         result = _filled(result, rows, leader[rows])
     if rule.merge.geometry == "centroid_of_group":
         if records.xy is not None:
-            return _centred(result, rows[usable[rows]], leader[rows[usable[rows]]], host)
+            return _centred(result, rows[usable[rows]], leader[rows[usable[rows]]], reprojector)
         warn(
             f'The rule "{rule.name}" asks for centroid_of_group, which only a layer of single '
             "points can hold. Each survivor keeps its own geometry."
@@ -82,7 +82,7 @@ def _filled(result: Merge, rows: Ints, survivors: Ints) -> Merge:
     return replace(result, after=records, givers=givers)
 
 
-def _centred(result: Merge, rows: Ints, survivors: Ints, host: Host) -> Merge:
+def _centred(result: Merge, rows: Ints, survivors: Ints, reprojector: Reprojector) -> Merge:
     """`rows` are the located records of each group, the best-ranked first."""
     records, geometry = result.after, result.after.table.geometry
     if geometry is None or records.xy is None or not len(rows):
@@ -90,13 +90,13 @@ def _centred(result: Merge, rows: Ints, survivors: Ints, host: Host) -> Merge:
     starts, sizes = runs(survivors)
     xy = records.xy[rows]
     offsets = xy - np.repeat(xy[starts], sizes, axis=0)
-    if records.frame.geodesic:
+    if records.working_crs.geodesic:
         centres = _on_the_globe(xy, starts)
     else:
         centres = xy[starts] + np.add.reduceat(offsets, starts) / sizes[:, None]
     spread: Mask = np.logical_or.reduceat(offsets.any(axis=1), starts)
     centres[~spread] = xy[starts[~spread]]
-    own = _in_layer_crs(records, centres, geometry.crs, host)
+    own = _in_layer_crs(records, centres, geometry.crs, reprojector)
     spread &= np.isfinite(own).all(axis=1)
     # A survivor without geometry takes that of the best record with one, for its type, Z and M.
     models, moved = rows[starts], survivors[starts]
@@ -117,11 +117,11 @@ def _on_the_globe(lon_lat: Floats, starts: Ints) -> Floats:
     return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
 
 
-def _in_layer_crs(records: Records, xy: Floats, crs: str, host: Host) -> Floats:
-    frame = records.frame
-    source = LON_LAT if frame.geodesic else frame.crs
-    xy = xy / frame.scale
-    return host.transform(xy, source, crs) if source and crs and source != crs else xy
+def _in_layer_crs(records: Records, xy: Floats, crs: str, reprojector: Reprojector) -> Floats:
+    working_crs = records.working_crs
+    source = LON_LAT if working_crs.geodesic else working_crs.crs
+    xy = xy / working_crs.scale
+    return reprojector.transform(xy, source, crs) if source and crs and source != crs else xy
 
 
 def _moved_point(wkb: bytes, xy: list[float]) -> bytes:

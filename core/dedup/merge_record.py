@@ -6,32 +6,34 @@ from typing import Any
 import numpy as np
 import shapely
 
-from .. import wkb as wkb_format
-from ..arrays import Floats, Ints, Mask, Objects, factorize, objects
-from ..digest import canonical_json
-from ..host import Host
-from ..progress import chunks
+from ..data.arrays import Floats, Ints, Mask, Objects, factorize, objects
+from ..data.digest import canonical_json
+from ..data.progress import chunks
+from ..data.table import Geometry, Table, stacked
+from ..data.text import apply
+from ..geometry import wkb as wkb_format
+from ..geometry.reprojector import Reprojector
+from ..geometry.shapes import parse
 from ..rules.rule import CONTENT_HASH
-from ..shapes import parse
-from ..table import Geometry, Table, stacked
-from ..text import apply
-from . import replaced
-from .cases import Cases
-from .fields import BY_HAND, BY_RULE, MATCHES_FIELDS
-from .ledger import Ledger
+from . import replaced_values
+from .apply_rule import Round
+from .duplicate_cases import Cases
+from .duplicate_columns import BY_HAND, BY_RULE, MATCHES_FIELDS
+from .duplicate_outputs import Ledger
 from .merge import Merge
-from .precedence import deciding_steps
 from .predicates import distances, reach
-from .rounds import Round
+from .survivor_order import deciding_steps
 
 
-def merge_record(ledger: Ledger, run_id: str, host: Host) -> Table:
+def merge_record(ledger: Ledger, run_id: str, reprojector: Reprojector) -> Table:
     merges = zip(ledger.rounds * 2, ledger.merges, strict=True)
-    parts = [_of_merge(ledger, played, merged, run_id, host) for played, merged in merges]
+    parts = [_of_merge(ledger, played, merged, run_id, reprojector) for played, merged in merges]
     return stacked(parts).take(ledger.absorbed_order)
 
 
-def _of_merge(ledger: Ledger, played: Round, merged: Merge, run_id: str, host: Host) -> Table:
+def _of_merge(
+    ledger: Ledger, played: Round, merged: Merge, run_id: str, reprojector: Reprojector
+) -> Table:
     records, rows, into = merged.before, merged.absorbed, merged.into
     distance = distances(records, into, rows)
     verdicts = played.ballot.judge(into, rows, distance)
@@ -58,7 +60,7 @@ def _of_merge(ledger: Ledger, played: Round, merged: Merge, run_id: str, host: H
         "attributes_filled": names,
         "rule_name": played.rule.name,
         "decided_by": BY_RULE if by_rule else BY_HAND,
-        "replaced": _replaced(ledger, into, filled, derived, host),
+        "replaced": _replaced(ledger, into, filled, derived, reprojector),
         "merged_into": records.ids(into),
         "score": verdicts.score,
         "explanation": explanations,
@@ -66,7 +68,7 @@ def _of_merge(ledger: Ledger, played: Round, merged: Merge, run_id: str, host: H
         **dict.fromkeys(["case_id", "decision", "reviewer", "note"]),
         **({} if by_rule else _remarks(ledger.cases, rows)),
     }
-    return Table.of(MATCHES_FIELDS, values, len(rows), _lines(ledger, rows, host))
+    return Table.of(MATCHES_FIELDS, values, len(rows), _lines(ledger, rows, reprojector))
 
 
 def _through_chain(played: Round, partners: Ints, rows: Ints) -> Objects:
@@ -92,7 +94,11 @@ def _remarks(cases: Cases, rows: Ints) -> dict[str, Objects]:
 
 
 def _replaced(
-    ledger: Ledger, survivors: Ints, filled: dict[int, list[str]], derived: Mask, host: Host
+    ledger: Ledger,
+    survivors: Ints,
+    filled: dict[int, list[str]],
+    derived: Mask,
+    reprojector: Reprojector,
 ) -> Objects:
     """Always the source's own values. A survivor that is absorbed later loses none of them."""
     records, source = ledger.records, ledger.records.delivery.table
@@ -104,20 +110,24 @@ def _replaced(
     finders: list[dict[str, Any]]
     if records.identifier == CONTENT_HASH:
         fields = sorted(source.content.names)
-        hashes = replaced.merged_hashes(records.table.take(survivors[places]), fields, host)
-        finders = [{replaced.MERGED_HASH: name, replaced.HASHED: fields} for name in hashes]
+        hashes = replaced_values.merged_hashes(
+            records.table.take(survivors[places]), fields, reprojector
+        )
+        finders = [
+            {replaced_values.MERGED_HASH: name, replaced_values.HASHED: fields} for name in hashes
+        ]
     else:
-        finders = [{replaced.IDENTIFIER: records.identifier}] * len(places)
+        finders = [{replaced_values.IDENTIFIER: records.identifier}] * len(places)
 
     def entry(index: int) -> str:
         place = int(places[index])
         lost = dict(finders[index])
         if place in filled:
-            lost[replaced.ATTRIBUTES] = {
-                name: replaced.to_json(blanks[name][index]) for name in filled[place]
+            lost[replaced_values.ATTRIBUTES] = {
+                name: replaced_values.to_json(blanks[name][index]) for name in filled[place]
             }
         if derived[place] and own.geometry is not None:
-            lost[replaced.GEOMETRY] = replaced.to_json(own.geometry.wkb[index])
+            lost[replaced_values.GEOMETRY] = replaced_values.to_json(own.geometry.wkb[index])
         return canonical_json(lost)
 
     texts = np.full(len(survivors), "{}", object)
@@ -125,13 +135,17 @@ def _replaced(
     return texts
 
 
-def _lines(ledger: Ledger, rows: Ints, host: Host) -> Geometry | None:
+def _lines(ledger: Ledger, rows: Ints, reprojector: Reprojector) -> Geometry | None:
     source, result = ledger.records.delivery.table.geometry, ledger.records.table.geometry
     if source is None or result is None:
         return None
     codes, distinct = factorize(ledger.survivor[rows])
     ends = np.stack(
-        [_anchors(source.take(rows), host), _anchors(result.take(distinct), host)[codes]], 1
+        [
+            _anchors(source.take(rows), reprojector),
+            _anchors(result.take(distinct), reprojector)[codes],
+        ],
+        1,
     )
     drawn = np.flatnonzero(np.isfinite(ends).all(axis=(1, 2)))
     wkb = np.full(len(rows), None)
@@ -140,9 +154,9 @@ def _lines(ledger: Ledger, rows: Ints, host: Host) -> Geometry | None:
     return Geometry(wkb, source.crs, wkb_format.LINE)
 
 
-def _anchors(geometry: Geometry, host: Host) -> Floats:
+def _anchors(geometry: Geometry, reprojector: Reprojector) -> Floats:
     """The middle of each geometry's box, in the layer's own CRS."""
-    parsed = parse(geometry, host)
+    parsed = parse(geometry, reprojector)
     if parsed.xy is not None:
         return parsed.xy
     return shapely.bounds(parsed.shapes).reshape(-1, 2, 2).mean(axis=1)

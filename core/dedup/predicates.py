@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, Mask, Objects, factorize
-from ..errors import FeatureIdentityError
-from ..grid import Grid
-from ..progress import chunks, in_parallel
+from ..data.arrays import Floats, Ints, Mask, Objects, factorize
+from ..data.errors import FeatureIdentityError
+from ..data.progress import chunks, in_parallel
+from ..geometry.point_grid import Grid
+from ..geometry.shapes import Shapes
 from ..rules.rule import Rule, Spatial
-from ..shapes import Shapes
-from .boxes import Boxes
+from .box_pairs import Boxes
 from .records import Records
 
 Index = Grid | Boxes
@@ -55,7 +55,9 @@ def index(records: Records, spatial: Spatial, rows: Ints, blocks: Ints) -> Index
     if len(rows) < 2 or is_literal(spatial):
         return None
     if records.xy is not None:
-        parts = [records.frame.positions(records.xy[rows[part]]) for part in chunks(len(rows))]
+        parts = [
+            records.working_crs.positions(records.xy[rows[part]]) for part in chunks(len(rows))
+        ]
         return Grid(np.concatenate(parts), reach(spatial), blocks)
     shapes = records.delivery.shapes
     if spatial.predicate not in _EQUALITIES:
@@ -91,7 +93,9 @@ def distances(records: Records, left: Ints, right: Ints, up_to: float = np.inf) 
     known = np.flatnonzero(usable[left] & usable[right])
     if records.xy is not None:
         for part in (known[part] for part in chunks(len(known))):
-            found[part] = records.frame.distances(records.xy[left[part]], records.xy[right[part]])
+            found[part] = records.working_crs.distances(
+                records.xy[left[part]], records.xy[right[part]]
+            )
         return found
     shapes, hashes = records.delivery.shapes.geometries, records.delivery.shapes.hashes
     left, right = left[known], right[known]

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import wkb as wkb_format
-from ..arrays import Floats, Hashes, Ints, Objects, combine, factorize
-from ..delivery import Delivery, prepare, require_identifier
-from ..digest import vertex_hashes
-from ..frame import Frame
-from ..host import Host
-from ..progress import chunks
+from ..data.arrays import Floats, Hashes, Ints, Objects, combine, factorize
+from ..data.digest import vertex_hashes
+from ..data.progress import chunks
+from ..data.table import Table
+from ..geometry import wkb as wkb_format
+from ..geometry.delivery import Delivery, prepare, require_identifier
+from ..geometry.reprojector import Reprojector
+from ..geometry.working_crs import WorkingCrs
 from ..rules.rule import CONTENT_HASH, Rule
-from ..table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +21,15 @@ class Records:
     """Rows keep their numbers from rule to rule: an absorbed row stays, and is passed over."""
 
     delivery: Delivery
-    frame: Frame
+    working_crs: WorkingCrs
     table: Table
     xy: Floats | None  # in the frame, for a layer of single points
     identifiers: tuple[str, ...]  # the fields of the rules' last survivor steps
 
     @classmethod
-    def of(cls, table: Table, rules: Sequence[Rule], crs: str | None, host: Host) -> "Records":
+    def of(
+        cls, table: Table, rules: Sequence[Rule], crs: str | None, reprojector: Reprojector
+    ) -> "Records":
         """Check the layer against the rules, and bring it into the frame of `crs`."""
         table.require(name for rule in rules for name in rule.named_fields)
         last_steps = (rule.survivor[-1].prefer for rule in rules)
@@ -38,9 +40,9 @@ class Records:
                 "The last survivor step must tell every record apart. Add a field that does, "
                 f"or {CONTENT_HASH}, as a further step.",
             )
-        frame, (delivery,) = prepare([table], crs, host)
+        working_crs, (delivery,) = prepare([table], crs, reprojector)
         names = tuple(column.name for column in identifiers)
-        return cls(delivery, frame, table, delivery.shapes.xy, names)
+        return cls(delivery, working_crs, table, delivery.shapes.xy, names)
 
     @property
     def identifier(self) -> str:

@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints
-from ..errors import FeatureIdentityError, some_of
-from ..host import Host, in_crs
-from ..progress import chunks
-from ..table import Column, Kind, Table, stacked
-from . import replaced
-from .fields import ABSORBED_FIELDS, OUTPUT_FIELDS, UNIQUE
+from ..data.arrays import Ints
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.progress import chunks
+from ..data.table import Column, Kind, Table, stacked
+from ..geometry.reprojector import Reprojector, in_crs
+from . import replaced_values
+from .duplicate_columns import ABSORBED_FIELDS, OUTPUT_FIELDS, UNIQUE
 
 _SAME_RUN = "Give the OUTPUT, ABSORBED and MATCHES of one run, whole and unedited."
 
 
-def restore(output: Table, absorbed: Table, matches: Table, host: Host) -> Table:
+def restore(output: Table, absorbed: Table, matches: Table, reprojector: Reprojector) -> Table:
     """The rows of `OUTPUT` as they came, then the absorbed; or in the order of their row key."""
     status = output.require(field.name for field in OUTPUT_FIELDS)[0]
     survivor_ids = absorbed.require(field.name for field in ABSORBED_FIELDS)[0].text.values()
@@ -35,13 +35,15 @@ def restore(output: Table, absorbed: Table, matches: Table, host: Host) -> Table
     absorbed = _source_columns(absorbed, output)
     output = _only(output, absorbed)
     try:
-        output = _unmerged(output, np.flatnonzero(merged), _losses(named, losses), host)
+        output = _unmerged(output, np.flatnonzero(merged), _losses(named, losses), reprojector)
     except (ValueError, TypeError) as error:
         raise _mismatch(
             'A "replaced" value of MATCHES was edited, or cut short as a shapefile cuts long text'
         ) from error
     if output.geometry is not None and absorbed.geometry is not None:
-        absorbed = replace(absorbed, geometry=in_crs(absorbed.geometry, output.geometry.crs, host))
+        absorbed = replace(
+            absorbed, geometry=in_crs(absorbed.geometry, output.geometry.crs, reprojector)
+        )
     whole = stacked([output, absorbed])
     for column in whole.columns:
         if column.field.row_key and len(column.text.distinct) == len(whole):
@@ -97,27 +99,33 @@ def _losses(survivor_ids: np.ndarray, texts: np.ndarray) -> dict[str, dict[str, 
     for part in chunks(len(changed)):
         for name, text in zip(survivor_ids[changed[part]], texts[changed[part]], strict=True):
             lost = dict(json.loads(text))
-            values = losses[name].get(replaced.ATTRIBUTES, {}) | lost.get(replaced.ATTRIBUTES, {})
-            losses[name] |= lost | {replaced.ATTRIBUTES: values}
+            values = losses[name].get(replaced_values.ATTRIBUTES, {}) | lost.get(
+                replaced_values.ATTRIBUTES, {}
+            )
+            losses[name] |= lost | {replaced_values.ATTRIBUTES: values}
     return losses
 
 
-def _unmerged(output: Table, rows: Ints, losses: dict[str, dict[str, Any]], host: Host) -> Table:
+def _unmerged(
+    output: Table, rows: Ints, losses: dict[str, dict[str, Any]], reprojector: Reprojector
+) -> Table:
     if not losses:
         return output
-    places = _find_survivors(output, rows, losses, host)
+    places = _find_survivors(output, rows, losses, reprojector)
     cells: dict[Column, dict[int, Any]] = defaultdict(dict)
     shapes = {}
     columns_named = {
         name: output[name]
-        for name in set().union(*(lost[replaced.ATTRIBUTES] for lost in losses.values()))
+        for name in set().union(*(lost[replaced_values.ATTRIBUTES] for lost in losses.values()))
     }
     for name, lost in losses.items():
-        for field, value in lost[replaced.ATTRIBUTES].items():
+        for field, value in lost[replaced_values.ATTRIBUTES].items():
             column = columns_named[field]
-            cells[column][places[name]] = replaced.from_json(value, column.field.kind)
-        if replaced.GEOMETRY in lost:
-            shapes[places[name]] = replaced.from_json(lost[replaced.GEOMETRY], Kind.BINARY)
+            cells[column][places[name]] = replaced_values.from_json(value, column.field.kind)
+        if replaced_values.GEOMETRY in lost:
+            shapes[places[name]] = replaced_values.from_json(
+                lost[replaced_values.GEOMETRY], Kind.BINARY
+            )
 
     columns = tuple(_with_cells(c, cells[c]) if c in cells else c for c in output.columns)
     geometry = output.geometry
@@ -128,19 +136,21 @@ def _unmerged(output: Table, rows: Ints, losses: dict[str, dict[str, Any]], host
 
 
 def _find_survivors(
-    output: Table, rows: Ints, losses: dict[str, dict[str, Any]], host: Host
+    output: Table, rows: Ints, losses: dict[str, dict[str, Any]], reprojector: Reprojector
 ) -> dict[str, int]:
     first = next(iter(losses.values()))
-    if identifier := first.get(replaced.IDENTIFIER):
+    if identifier := first.get(replaced_values.IDENTIFIER):
         names = output[identifier].text.values(rows)
     else:
-        names = replaced.merged_hashes(output.take(rows), first.get(replaced.HASHED, []), host)
+        names = replaced_values.merged_hashes(
+            output.take(rows), first.get(replaced_values.HASHED, []), reprojector
+        )
     rows_by_name = defaultdict(list)
     for name, row in zip(names, rows.tolist(), strict=True):
         rows_by_name[name].append(row)
     places = {}
     for name, lost in losses.items():
-        if found := rows_by_name[lost.get(replaced.MERGED_HASH, name)]:
+        if found := rows_by_name[lost.get(replaced_values.MERGED_HASH, name)]:
             places[name] = found.pop()
     if missing := sorted(set(losses) - set(places)):
         raise _mismatch(

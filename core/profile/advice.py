@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..pages.layout import HINT, STOP, WARN
-from ..pages.words import counted, listed, percent
+from ...reports.page_layout import HINT, STOP, WARN
+from ..data.number_wording import counted, listed, percent
 from .forecast import EXACT, ROUGH, Forecast
-from .matches import contradicted
-from .study import Study
-from .survey import DIFFERS, MATCH, REVIEW, SILENT
-from .trials import CALMS, FINDS, NOTABLE, Trial, gains
+from .match_differences import contradicted
+from .rule_profile import Study
+from .rule_trials import CALMS, FINDS, NOTABLE, Trial, gains
+from .vote_statistics import DIFFERS, MATCH, REVIEW, SILENT
 
 # A queue is flooded by any of these.
 MANY_CASES, HUGE_CASE = 1000, 100

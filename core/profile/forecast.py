@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..arrays import Ints
-from ..dedup.groups import grouped
-from ..dedup.search import Search
+from ..data.arrays import Ints
+from ..dedup.grouping import grouped
+from ..dedup.pair_search import Search
 from ..rules.rule import Rule
 from .sampling import Stage
 

@@ -4,23 +4,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..decisions import Decisions
-from ..dedup.cases import Cases
-from ..dedup.precedence import warn_of_misleading_steps
+from ...reports.page_layout import STOP, WARN
+from ..data.errors import FeatureIdentityError
+from ..data.progress import phase
+from ..data.table import Table
+from ..dedup.apply_rule import Round, play
+from ..dedup.duplicate_cases import Cases
 from ..dedup.records import Records
-from ..dedup.rounds import Round, play
-from ..errors import FeatureIdentityError
-from ..host import Host
-from ..pages.layout import STOP, WARN
-from ..progress import phase
+from ..dedup.survivor_order import warn_of_misleading_steps
+from ..geometry.reprojector import Reprojector
+from ..review.decisions import Decisions
 from ..rules.manifest import rules_for
 from ..rules.rule import Manifest
-from ..table import Table
 from .advice import Advice, advise
-from .census import Census
 from .forecast import EXACT, ROUGH, Forecast
+from .rule_counts import Census
+from .rule_profile import Study
 from .sampling import Budget, Stage, neighbourhoods
-from .study import Study
 
 COUNTS = {
     "INPUT_COUNT": "Records read",
@@ -80,14 +80,14 @@ class Profile:
 def profile(
     table: Table,
     manifest: Manifest,
-    host: Host,
+    reprojector: Reprojector,
     layer_name: str | None = None,
     budget: Budget = _BUDGET,
 ) -> Profile:
     """A layer and rules that fit the budget give the very counts of a run with no decisions."""
     rules = rules_for(manifest, layer_name, table.name)
     with phase(0.2, "Preparing the records"):
-        whole = Records.of(table, rules, manifest.crs, host)
+        whole = Records.of(table, rules, manifest.crs, reprojector)
         records, rows = neighbourhoods(whole, rules, budget)
     scale = len(whole) / len(rows) if len(rows) else 1.0
 
@@ -105,7 +105,7 @@ def profile(
             study = Study.of(stage, census)
         if study.alone.basis != ROUGH:
             with phase(0.05 / len(rules)):
-                played, refusals = _played(stage, host)
+                played, refusals = _played(stage, reprojector)
             if scale == 1 and not census.refusals:
                 study = replace(study, census=replace(census, refusals=refusals))
             rounds.append(played)
@@ -122,12 +122,14 @@ def profile(
     return Profile(whole, manifest, studies, forecasts, advice)
 
 
-def _played(stage: Stage, host: Host) -> tuple[Round, tuple[FeatureIdentityError, ...]]:
+def _played(
+    stage: Stage, reprojector: Reprojector
+) -> tuple[Round, tuple[FeatureIdentityError, ...]]:
     """The rule's round, past its limits if need be, and the refusal that it would have met."""
     try:
-        return play(stage.records, stage.rule, stage.rows, host), ()
+        return play(stage.records, stage.rule, stage.rows, reprojector), ()
     except FeatureIdentityError as error:
         if not error.code.startswith("DUP_"):
             raise
         free = replace(stage.rule, max_block_size=len(stage.rows), max_pairs=stage.most_pairs)
-        return play(stage.records, free, stage.rows, host), (error,)
+        return play(stage.records, free, stage.rows, reprojector), (error,)

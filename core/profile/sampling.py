@@ -12,18 +12,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..arrays import Hashes, Ints, factorize
+from ..data.arrays import Hashes, Ints, factorize
+from ..data.digest import attribute_hashes, mix, text_hashes, vertex_hashes
+from ..data.errors import FeatureIdentityError
+from ..data.progress import checkpoint, chunks, phase
+from ..dedup.pair_search import Search
 from ..dedup.predicates import reach
 from ..dedup.records import Records
-from ..dedup.search import Search
-from ..delivery import Delivery
-from ..digest import attribute_hashes, mix, text_hashes, vertex_hashes
-from ..errors import FeatureIdentityError
-from ..progress import checkpoint, chunks, phase
-from ..rules.ballot import Ballot
+from ..geometry.delivery import Delivery
+from ..geometry.shapes import Shapes
 from ..rules.normalizers import normalized
 from ..rules.rule import Rule
-from ..shapes import Shapes
+from ..rules.vote_counting import VoteCounter
 
 T = TypeVar("T")
 _TILE = 50  # radii or features across, so that few pairs straddle an edge
@@ -72,7 +72,7 @@ def _tiles(records: Records, rules: tuple[Rule, ...]) -> Hashes:
     tiles = np.zeros(len(records), np.uint64)
     for rows in chunks(len(records)):
         # The offset keeps round coordinates off the edges.
-        cells = np.floor(records.frame.positions(xy[rows]) / (_TILE * side) + 0.382)
+        cells = np.floor(records.working_crs.positions(xy[rows]) / (_TILE * side) + 0.382)
         tiles[rows] = vertex_hashes(cells, np.ones(len(cells), np.int64))
     lost = np.flatnonzero(~shapes.usable)
     compared = records.table.require(rules[0].compared_fields)
@@ -104,8 +104,8 @@ class Stage:
     budget: Budget
 
     @cached_property
-    def ballot(self) -> Ballot:
-        return Ballot(self.rule, self.records.table)
+    def ballot(self) -> VoteCounter:
+        return VoteCounter(self.rule, self.records.table)
 
     @cached_property
     def lots(self) -> Hashes:

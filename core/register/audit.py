@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from ..errors import FeatureIdentityError
-from ..progress import checkpoint
-from ..table import Table
+from ..data.errors import FeatureIdentityError
+from ..data.progress import checkpoint
+from ..data.table import Table
 from ..vintage import events
-from .fields import (
+from .history import History, Vintage, ledger_seal, texts
+from .register_columns import (
     ABSORBED,
     DECISIONS,
     IDENTIFIERS,
@@ -19,7 +20,6 @@ from .fields import (
     VERSIONS,
     VIOLATION_FIELDS,
 )
-from .history import History, Vintage, ledger_seal, texts
 
 VIOLATIONS = {
     "MINTED_TWICE": "The identifier is issued again.",

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Objects, objects
-from ..decisions import Decisions
-from ..delivery import prepare, require_identifier
-from ..digest import canonical_json, run_id
-from ..errors import FeatureIdentityError
-from ..host import Host
-from ..progress import phase, warn
-from ..table import Table
-from ..text import apply, as_text
-from ..vintage.guards import refuse_open_cases
+from ..data.arrays import Objects, objects
+from ..data.digest import canonical_json, run_id
+from ..data.errors import FeatureIdentityError
+from ..data.progress import phase, warn
+from ..data.table import Table
+from ..data.text import apply, as_text
+from ..geometry.delivery import prepare, require_identifier
+from ..geometry.reprojector import Reprojector
+from ..review.decisions import Decisions
 from ..vintage.keys import Key
 from ..vintage.minting import Mint
 from ..vintage.numbering import canonical_order
-from .fields import ABSORBED, DECISIONS, IDENTIFIERS, LINKS, LIVE, RETIRED
+from ..vintage.refusals import refuse_open_cases
+from .absorbed_identifiers import Merges
 from .history import Commit, History, Layer, Vintage, find_vintage, ledger_seal, no_rows
-from .merges import Merges
+from .register_columns import ABSORBED, DECISIONS, IDENTIFIERS, LINKS, LIVE, RETIRED
 
 MAX_LABEL_LENGTH = 100
 
@@ -39,7 +39,7 @@ def vintage_label(text: str) -> str:
 def first_commit(
     table: Table,
     mint: Mint,
-    host: Host,
+    reprojector: Reprojector,
     id_field: str | None = None,
     key_fields: tuple[str, ...] = (),
     matches: Table | None = None,
@@ -58,7 +58,7 @@ def first_commit(
     elif table.find("stable_id") is not None:
         warn("INPUT has a stable_id field, but gets new identifiers. To keep them, set ID_FIELD.")
     with phase(0.7):
-        frame, (delivery,) = prepare([table], None, host)
+        working_crs, (delivery,) = prepare([table], None, reprojector)
     if id_field:
         ids = table[id_field].text.values()
     else:
@@ -74,11 +74,11 @@ def first_commit(
     }
     report = {
         "dataset_id": mint.dataset_id,
-        "run_id": run_id(mint.dataset_id, digests, frame.crs, parameters),
+        "run_id": run_id(mint.dataset_id, digests, working_crs.crs, parameters),
         "to_vintage": label,
         "current_count": len(table),
         "input_digests": canonical_json(digests),
-        "crs": frame.crs,
+        "crs": working_crs.crs,
         "parameters": canonical_json(parameters),
     }
     vintage = Vintage(

@@ -6,14 +6,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Mask, Objects
-from ..errors import FeatureIdentityError, some_of
-from ..progress import warn
-from ..table import Column, Field, Geometry, Kind, Table
-from ..text import apply, as_text
-from ..vintage.fields import STABLE_ID
+from ..data.arrays import Mask, Objects
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.progress import warn
+from ..data.table import Column, Field, Geometry, Kind, Table
+from ..data.text import apply, as_text
 from ..vintage.numbering import with_stable_id
-from .fields import Ledger
+from ..vintage.vintage_columns import STABLE_ID
+from .register_columns import Ledger
 from .seals import seal
 
 

@@ -9,12 +9,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import FeatureIdentityError
-from ..progress import warn
-from ..table import Table
-from .fields import DECISIONS, MERGE_RECORDS
+from ..data.errors import FeatureIdentityError
+from ..data.parse_numbers import numbers
+from ..data.progress import warn
+from ..data.table import Table
 from .history import History, Vintage, texts
-from .numbers import numbers
+from .register_columns import DECISIONS, MERGE_RECORDS
 
 LINEAGE_VERSION = 1
 MEDIA_TYPES = {

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ..progress import chunks
-from ..table import Column, Kind
+from ..data.progress import chunks
+from ..data.table import Column, Kind
 
 
 def seal(columns: Iterable[Column], remark: str = "") -> str:

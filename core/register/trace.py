@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FeatureIdentityError
-from ..host import Host, in_crs
-from ..progress import checkpoint
-from ..table import Geometry, Table, stacked
-from ..text import as_text
-from .fields import ABSORBED, FORWARDING_FIELDS, IDENTIFIERS, LINKS, LIVE, TRACE_FIELDS
+from ..data.errors import FeatureIdentityError
+from ..data.progress import checkpoint
+from ..data.table import Geometry, Table, stacked
+from ..data.text import as_text
+from ..geometry.reprojector import Reprojector, in_crs
 from .history import History, Vintage
+from .register_columns import ABSORBED, FORWARDING_FIELDS, IDENTIFIERS, LINKS, LIVE, TRACE_FIELDS
 
 Link = tuple[str, str, str]  # predecessor, successor, event
 
@@ -25,7 +25,7 @@ class Trace:
     table: Table
 
 
-def trace(history: History, identifier: str, host: Host) -> Trace:
+def trace(history: History, identifier: str, reprojector: Reprojector) -> Trace:
     """Only the identifier's own family is read, so the register's size does not matter."""
     own = as_text(identifier)
     if not len(history.rows(IDENTIFIERS, "stable_id", [own])):
@@ -59,7 +59,7 @@ def trace(history: History, identifier: str, host: Host) -> Trace:
         )
     live = sorted(name for name in onward if name in rows and rows[name]["status"] == LIVE)
     ordered = sorted(rows.values(), key=lambda row: (row["generation"], row["stable_id"]))
-    return Trace(rows[own]["status"], live, _with_features(history, ordered, host))
+    return Trace(rows[own]["status"], live, _with_features(history, ordered, reprojector))
 
 
 def _links(history: History, ids: Iterable[str], forward: bool) -> set[Link]:
@@ -84,14 +84,14 @@ def _generations(history: History, own: str, forward: bool) -> dict[str, int]:
     return reached
 
 
-def _with_features(history: History, rows: list[dict[str, Any]], host: Host) -> Table:
+def _with_features(history: History, rows: list[dict[str, Any]], reprojector: Reprojector) -> Table:
     """Each one as it last was, in the CRS of the latest vintage."""
     latest = history.features(history.vintages[-1], [])
     parts, shown = [latest.table], []
     for vintage in history.vintages:
         if ids := [row["stable_id"] for row in rows if row["shown_vintage"] == vintage.label]:
             found = history.features(vintage, ids)
-            moved = in_crs(found.geometry, latest.geometry.crs, host)
+            moved = in_crs(found.geometry, latest.geometry.crs, reprojector)
             parts.append(replace(found.table, geometry=moved))
             shown += found.ids.tolist()
     nothing = Table((), Geometry(np.full(1, None)))  # for a duplicate that no vintage ever held

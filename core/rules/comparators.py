@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Objects, factorize
-from ..errors import FeatureIdentityError, some_of
-from ..progress import warn
-from ..text import Coded, apply
-from . import letters, tokens
-from .letters import Sequences
+from ..data.arrays import Floats, Ints, Objects, factorize
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.progress import warn
+from ..data.text import Coded, apply
+from . import letter_similarity, word_similarity
+from .letter_similarity import Sequences
 from .rare_words import RareWords
 
 MAX_TEXT_LENGTH = 1_000
@@ -97,13 +97,17 @@ def _days(text: str) -> float:
 
 COMPARATORS: dict[str, Comparator] = {
     "exact": Comparator("Equal", None, lambda *_: lambda left, _: np.zeros(len(left))),
-    "levenshtein": _of_letters("Few letters to edit", letters.levenshtein),
-    "jaro_winkler": _of_letters("Similar letters, above all at the start", letters.jaro_winkler),
-    "trigram": _of_texts("Many three-letter sequences in common", tokens.trigram),
-    "token_set": _of_texts("The words of one are among the other's", tokens.token_set),
+    "levenshtein": _of_letters("Few letters to edit", letter_similarity.levenshtein),
+    "jaro_winkler": _of_letters(
+        "Similar letters, above all at the start", letter_similarity.jaro_winkler
+    ),
+    "trigram": _of_texts("Many three-letter sequences in common", word_similarity.trigram),
+    "token_set": _of_texts("The words of one are among the other's", word_similarity.token_set),
     "number": _of_amounts("Numbers within a tolerance", float, "numbers such as 1234.5"),
     "date": _of_amounts("Dates within a number of days", _days, "dates such as 2024-01-31"),
     "rare_words": Comparator("Words in common, rare ones above all", MIN_SIMILARITY, _rare_words),
-    "abbreviation": _of_letters("One is short for the other", letters.abbreviation),
-    "damerau": _of_letters("Few letters to edit or swap", partial(letters.levenshtein, swaps=True)),
+    "abbreviation": _of_letters("One is short for the other", letter_similarity.abbreviation),
+    "damerau": _of_letters(
+        "Few letters to edit or swap", partial(letter_similarity.levenshtein, swaps=True)
+    ),
 }

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ..errors import FeatureIdentityError, some_of
-from ..frame import GEODESIC
-from ..progress import warn
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.progress import warn
+from ..geometry.working_crs import GEODESIC
 from .comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
-from .document import document
+from .manifest_writer import manifest_text
 from .normalizers import NORMALIZERS, casefold
 from .rule import (
     AUTO,
@@ -24,9 +24,9 @@ from .rule import (
     Vote,
     keys_of,
 )
-from .sections import Faults, Section, Value
 from .voters import ROUNDING
-from .writer import manifest_text
+from .yaml_document import document
+from .yaml_sections import Faults, Section, Value
 
 __all__ = ["manifest_text", "parse_manifest", "rules_for"]
 

@@ -8,9 +8,9 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from ..table import Column
-from ..text import Coded, as_text
-from . import streets
+from ..data.table import Column
+from ..data.text import Coded, as_text
+from . import street_names
 
 
 class _Translation(dict[int, str]):
@@ -127,18 +127,18 @@ def unit(text: str) -> str:
 
 def street_en(text: str) -> str:
     """Abbreviates English street types, directions and ordinals."""
-    return streets.english(words(fold_accents(text)))
+    return street_names.english(words(fold_accents(text)))
 
 
 def street_de(text: str) -> str:
     """Abbreviates German street types, spells out umlauts, and joins the words."""
     spelt = words(fold_accents(casefold(text).translate(_UMLAUTS)))
-    return casefold_strip_punctuation(streets.german(spelt))
+    return casefold_strip_punctuation(street_names.german(spelt))
 
 
 def street_fr(text: str) -> str:
     """Abbreviates French street types and titles, and drops articles."""
-    return streets.french(words(fold_accents(_APOSTROPHES.sub(" ", text))))
+    return street_names.french(words(fold_accents(_APOSTROPHES.sub(" ", text))))
 
 
 NORMALIZERS: dict[str, Callable[[str], str]] = {

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..errors import FeatureIdentityError, some_of
+from ..data.errors import FeatureIdentityError, some_of
 from .manifest import parse_manifest
 from .rule import CONTENT_HASH, Manifest, Preference, Rule
-from .sections import hint
 from .voters import ROUNDING
+from .yaml_sections import hint
 
 # Dialogs store a position, so presets are only ever appended.
 PRESETS = ("addresses", "places", "settlements", "buildings", "parcels", "lines")

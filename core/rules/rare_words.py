@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, Objects, batches, ranges
-from ..text import apply
-from .letters import Sequences, levenshtein
-from .tokens import split
+from ..data.arrays import Floats, Ints, Mask, Objects, batches, ranges
+from ..data.text import apply
+from .letter_similarity import Sequences, levenshtein
+from .word_similarity import split
 
 _UNSEEN_NAMES = 100  # in a layer too small to tell, all words count about the same
 _LEAST_LIKENESS = 0.7  # of two spellings of one word

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask, Objects, objects
-from ..text import Coded
+from ..data.arrays import Floats, Ints, Mask, Objects, objects
+from ..data.text import Coded
 from .comparators import COMPARATORS, TOLERANCE
-from .comparison import Comparison
+from .field_comparison import Comparison
 from .rule import Vote
 
 ROUNDING = 1e-9  # so that 0.1 + 0.7 reaches 0.8

@@ -2,25 +2,15 @@
 
 import numpy as np
 
-from ..arrays import Ints, combine
-from ..progress import checkpoint, warn
-from ..text import shared_codes
+from ..data.arrays import Ints, combine
+from ..data.progress import checkpoint, warn
+from ..data.text import shared_codes
 from .coverage import Coverage
-from .events import (
-    AMBIGUOUS,
-    BY_ID,
-    BY_KEY,
-    CHANGED,
-    CREATED,
-    MERGED,
-    RETAINED,
-    RETIRED,
-    SPLIT,
-)
+from .events import AMBIGUOUS, BY_ID, BY_KEY, CHANGED, CREATED, MERGED, RETAINED, RETIRED, SPLIT
+from .feature_events import Ledger, Reason
 from .features import Features
-from .ledger import Ledger, Reason
 from .measure import Measure, Pairs, rounded
-from .sets import Sets, equal_rows, side_counts
+from .partner_sets import Sets, equal_rows, side_counts
 
 
 def matched_by_id(features: Features) -> tuple[Ints, Ints]:

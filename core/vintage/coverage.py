@@ -3,26 +3,28 @@
 import numpy as np
 import shapely
 
-from ..arrays import Mask, Objects
-from ..digest import content_digest, mix
-from ..errors import FeatureIdentityError
-from ..frame import Frame
-from ..host import Host
-from ..progress import chunks, in_parallel, warn
-from ..shapes import measure, parse
-from ..table import Geometry, Table
-from .areas import shared_areas
+from ..data.arrays import Mask, Objects
+from ..data.digest import content_digest, mix
+from ..data.errors import FeatureIdentityError
+from ..data.progress import chunks, in_parallel, warn
+from ..data.table import Geometry, Table
+from ..geometry.reprojector import Reprojector
+from ..geometry.shapes import measure, parse
+from ..geometry.shared_areas import shared_areas
+from ..geometry.working_crs import WorkingCrs
 from .measure import rounded
 
 
 class Coverage:
-    def __init__(self, table: Table, frame: Frame, fallback_crs: str, host: Host) -> None:
-        parsed = parse(table.geometry or Geometry(np.full(len(table), None)), host)
+    def __init__(
+        self, table: Table, working_crs: WorkingCrs, fallback_crs: str, reprojector: Reprojector
+    ) -> None:
+        parsed = parse(table.geometry or Geometry(np.full(len(table), None)), reprojector)
         if table.geometry is not None and not parsed.crs and fallback_crs:
             warn(f"COVERAGE has no CRS. Its coordinates are taken to be in {fallback_crs[:80]}.")
         parsed.crs = parsed.crs or fallback_crs
         self.digest = content_digest(mix(parsed.hashes), parsed.crs)
-        shapes = measure(parsed, frame, host)
+        shapes = measure(parsed, working_crs, reprojector)
         polygons = shapes.dimension == 2
         if not polygons.any():
             raise FeatureIdentityError(

@@ -1,4 +1,6 @@
-"""The words in which the result is told."""
+"""The events that a match reports, what decides them, and their colours."""
+
+from ..data.colours import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, YELLOW
 
 RETAINED, CHANGED, SPLIT, MERGED = "retained", "changed", "split", "merged"
 CREATED, RETIRED, AMBIGUOUS, REORGANIZED = "created", "retired", "ambiguous", "reorganized"
@@ -10,3 +12,16 @@ DECIDERS = (BY_ID, BY_OVERLAP, BY_KEY, BY_PROXIMITY, BY_REVIEW)
 
 RENUMBERED, RECYCLED, OUTLIVED = "renumbered", "recycled", "outlived"
 FINDINGS = (RENUMBERED, RECYCLED, OUTLIVED)
+
+EDITED = "edited"  # retained, with other attributes
+EVENT_COLOURS = {
+    RETAINED: GREY,
+    EDITED: YELLOW,
+    CHANGED: SKY,
+    SPLIT: ORANGE,
+    MERGED: BLUE,
+    CREATED: GREEN,
+    RETIRED: BLACK,
+    REORGANIZED: PURPLE,
+    AMBIGUOUS: VERMILION,
+}

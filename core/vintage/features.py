@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Hashes, Ints, Mask, Objects, picked
-from ..delivery import Delivery
-from ..errors import FeatureIdentityError
-from ..progress import checkpoint
-from ..review import CURRENT, PREVIOUS
-from ..shapes import UNUSABLE
-from ..text import Coded
+from ..data.arrays import Floats, Hashes, Ints, Mask, Objects, picked
+from ..data.errors import FeatureIdentityError
+from ..data.progress import checkpoint
+from ..data.text import Coded
+from ..geometry.delivery import Delivery
+from ..geometry.shapes import UNUSABLE
+from ..review.review_cases import CURRENT, PREVIOUS
 from .keys import Key, key_codes
 from .numbering import canonical_order
 

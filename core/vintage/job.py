@@ -6,39 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from ..decisions import Decisions
-from ..delivery import Delivery, require_identifier
-from ..digest import canonical_json, run_id
-from ..frame import Frame
-from ..host import Host
-from ..outcome import Outcome
-from ..progress import phase, warn
-from ..table import Table
-from ..text import Coded, as_text
-from .cases import gather_cases
+from ..data.digest import canonical_json, run_id
+from ..data.outcome import Outcome
+from ..data.progress import phase, warn
+from ..data.table import Table
+from ..data.text import Coded, as_text
+from ..geometry.delivery import Delivery, require_identifier
+from ..geometry.reprojector import Reprojector
+from ..geometry.working_crs import WorkingCrs
+from ..review.decisions import Decisions
+from .apply_decisions import review
 from .classify import classify, matched_by_id
 from .coverage import Coverage
-from .decided import review
 from .features import KINDS, Features, Side, common_dimension, of_one_kind
-from .fields import COUNTS, REPORT_FIELDS
-from .guards import check_offset, check_retirements, refuse_open_cases, refuse_reused_ids
 from .keys import Key
 from .lines import Lines
+from .match_result import Result
 from .measure import Measure
 from .minting import Mint
 from .options import MatchOptions
-from .outputs import Outputs
 from .points import Points
 from .polygons import Polygons
-from .preparing import prepare_both
-from .result import Result
+from .prepare_vintages import prepare_both
+from .refusals import check_offset, check_retirements, refuse_open_cases, refuse_reused_ids
+from .vintage_cases import gather_cases
+from .vintage_columns import COUNTS, REPORT_FIELDS
+from .vintage_outputs import Outputs
 
 
 def match_vintages(
     previous: Table,
     current: Table,
     options: MatchOptions,
-    host: Host,
+    reprojector: Reprojector,
     dataset_id: str,
     decisions: Decisions = Decisions(),  # noqa: B008 (it is frozen)
     coverage: Table | None = None,
@@ -49,7 +49,7 @@ def match_vintages(
     _check_inputs(previous, current, options)
     with phase(0.4, "Preparing both vintages"):
         with phase(0.85):
-            frame, old, new = prepare_both(previous, current, options.crs, host)
+            working_crs, old, new = prepare_both(previous, current, options.crs, reprojector)
         dimension = common_dimension(old, new)
         features = _features(
             of_one_kind(old, dimension), of_one_kind(new, dimension), options, mint
@@ -58,13 +58,15 @@ def match_vintages(
         if issued is not None:
             refuse_reused_ids(features, by_id[1], issued)
         own_crs = current.geometry.crs if current.geometry else ""
-        delivered = None if coverage is None else Coverage(coverage, frame, own_crs, host)
+        delivered = (
+            None if coverage is None else Coverage(coverage, working_crs, own_crs, reprojector)
+        )
     with phase(0.45, "Comparing geometry"):
-        measure = _measure(dimension, features, options, frame, host)
+        measure = _measure(dimension, features, options, working_crs, reprojector)
         check_offset(measure, len(by_id[0]))  # the first to ask for the pairs, so it finds them
     with phase(0.1, "Classifying events"):
         ledger = classify(measure, by_id, delivered)
-        check_retirements(ledger, options.max_retired_share, frame.crs)
+        check_retirements(ledger, options.max_retired_share, working_crs.crs)
     with phase(0.05, "Gathering cases"):
         reviewed = review(gather_cases(ledger, measure), ledger, measure, decisions)
         result = Result(ledger, measure, reviewed, mint, issued or ())
@@ -82,7 +84,7 @@ def match_vintages(
     }
     digests = {name: digest for name, digest in digests.items() if digest}
     parameters = _effective(options, measure)
-    run = run_id(dataset_id, digests, frame.crs, parameters)
+    run = run_id(dataset_id, digests, working_crs.crs, parameters)
     report = {
         "dataset_id": dataset_id,
         "run_id": run,
@@ -96,10 +98,10 @@ def match_vintages(
         "review_pending": counts["REVIEW_COUNT"],
         "result": "review" if counts["REVIEW_COUNT"] else "pass",
         "input_digests": canonical_json(digests),
-        "crs": frame.crs,
+        "crs": working_crs.crs,
         "parameters": canonical_json(parameters),
     }
-    outputs = Outputs(result, run, host)
+    outputs = Outputs(result, run, reprojector)
     builders = {
         "OUTPUT": outputs.output,
         "PREVIOUS_OUTPUT": outputs.previous_output,
@@ -160,12 +162,18 @@ def _features(old: Delivery, new: Delivery, options: MatchOptions, mint: Mint) -
 
 
 def _measure(
-    dimension: int, features: Features, options: MatchOptions, frame: Frame, host: Host
+    dimension: int,
+    features: Features,
+    options: MatchOptions,
+    working_crs: WorkingCrs,
+    reprojector: Reprojector,
 ) -> Measure:
     if dimension:
         return (Lines if dimension == 1 else Polygons)(features, options)
-    declared = host.facts(frame.crs) if options.crs and not frame.geodesic else None
-    return Points(features, options, frame, declared.metres_per_unit if declared else 1.0)
+    declared = (
+        reprojector.facts(working_crs.crs) if options.crs and not working_crs.geodesic else None
+    )
+    return Points(features, options, working_crs, declared.metres_per_unit if declared else 1.0)
 
 
 def _effective(options: MatchOptions, measure: Measure) -> dict[str, Any]:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Ints, Objects
+from ..data.arrays import Ints, Objects
 from .events import AMBIGUOUS, FINDINGS
-from .ledger import Ledger
+from .feature_events import Ledger
 from .measure import pair_codes
-from .sets import lowest
+from .partner_sets import lowest
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Ints, Objects, combine
-from ..table import Table
-from ..text import Coded, shared_codes
+from ..data.arrays import Ints, Objects, combine
+from ..data.table import Table
+from ..data.text import Coded, shared_codes
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, Mask, runs
-from ..progress import checkpoint, phase
-from .boxes import meeting
+from ..data.arrays import Floats, Ints, Mask, runs
+from ..data.progress import checkpoint, phase
+from ..geometry.box_search import meeting
+from ..geometry.segments import Segments
 from .measure import DIGITS, Measure, Pairs, pair_codes
-from .segments import Segments
 
 MAX_ANGLE = 45  # degrees between two segments that run alongside
 # Lines that meet or cross are near each other for a while too, but all the while at an angle. The

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, Mask, Objects
+from ..data.arrays import Floats, Ints, Mask, Objects
 from .events import BY_OVERLAP
 from .features import Features
 from .options import MatchOptions

@@ -8,11 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Ints, Objects
-from ..digest import canonical_json
-from ..errors import FeatureIdentityError
-from ..progress import checkpoint
-from ..text import apply, as_text
+from ..data.arrays import Ints, Objects
+from ..data.digest import canonical_json
+from ..data.errors import FeatureIdentityError
+from ..data.progress import checkpoint
+from ..data.text import apply, as_text
 
 MAX_PATTERN_LENGTH = 200
 _TOKEN = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[^{}]+|[{}]")

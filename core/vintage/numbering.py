@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arrays import Ints, Objects, combine, factorize
-from ..delivery import Delivery
-from ..table import Table
-from .fields import STABLE_ID
+from ..data.arrays import Ints, Objects, combine, factorize
+from ..data.table import Table
+from ..geometry.delivery import Delivery
 from .keys import Key
+from .vintage_columns import STABLE_ID
 
 
 def canonical_order(delivery: Delivery, key: Key) -> Ints:

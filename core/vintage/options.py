@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from ..errors import FeatureIdentityError
-from ..text import as_text
+from ..data.errors import FeatureIdentityError
+from ..data.text import as_text
 
 DEFAULT_PATTERN = "{vintage}-{n:06}"
 

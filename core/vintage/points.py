@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, Mask, combine, factorize
-from ..frame import Frame
-from ..grid import Grid
-from .boxes import check_pair_count
+from ..data.arrays import Floats, Ints, Mask, combine, factorize
+from ..geometry.box_search import check_pair_count
+from ..geometry.point_grid import Grid
+from ..geometry.working_crs import WorkingCrs
 from .events import BY_PROXIMITY
 from .features import Features
 from .measure import Measure, Pairs
@@ -25,14 +25,18 @@ class Points(Measure):
     has_ratios = False
 
     def __init__(
-        self, features: Features, options: MatchOptions, frame: Frame, metres_per_unit: float
+        self,
+        features: Features,
+        options: MatchOptions,
+        working_crs: WorkingCrs,
+        metres_per_unit: float,
     ) -> None:
         super().__init__(features, options)
-        self._frame, self._metres_per_unit = frame, metres_per_unit
+        self._working_crs, self._metres_per_unit = working_crs, metres_per_unit
         low, high = features.bounds[:, :2], features.bounds[:, 2:]
         self._xy = (low + high) / 2
         self._scattered = (low != high).any(axis=1) & features.usable  # true multipoints
-        self._positions = frame.positions(self._xy)
+        self._positions = working_crs.positions(self._xy)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -70,7 +74,7 @@ class Points(Measure):
         return radii
 
     def _gaps(self, first: Ints, second: Ints) -> Floats:
-        return self._frame.distances(self._xy[first], self._xy[second])
+        return self._working_crs.distances(self._xy[first], self._xy[second])
 
     def _distances(self, old: Ints, new: Ints) -> Floats:
         """Between multipoints, how far the point that moved most has gone."""
@@ -136,8 +140,11 @@ class Points(Measure):
 
     def displacements(self, pairs: Pairs) -> Floats:
         start, end = self._xy[pairs.old], self._xy[pairs.new]
-        if not self._frame.geodesic:
+        if not self._working_crs.geodesic:
             return end - start
         corner = np.column_stack([end[:, 0], start[:, 1]])
-        steps = [self._frame.distances(start, corner), self._frame.distances(corner, end)]
+        steps = [
+            self._working_crs.distances(start, corner),
+            self._working_crs.distances(corner, end),
+        ]
         return np.asarray(np.column_stack(steps) * np.sign((end - start + 180) % 360 - 180))

@@ -5,12 +5,12 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ..arrays import Floats, Ints, Mask, runs
-from ..progress import checkpoint
-from .areas import shared_areas
-from .boxes import common_area, meeting
+from ..data.arrays import Floats, Ints, Mask, runs
+from ..data.progress import checkpoint
+from ..geometry.box_search import common_area, meeting
+from ..geometry.rectangles import Rectangles
+from ..geometry.shared_areas import shared_areas
 from .measure import ENOUGH, Measure, Pairs, rounded
-from .rectangles import Rectangles
 
 MAX_SLACK = 0.3
 

@@ -9,8 +9,8 @@ import pytest
 import shapely
 from duplicates import cases, merges, run, scenario
 
-from feature_identity.core.dedup import boxes, links, meetings, search
-from feature_identity.core.rules.ballot import Ballot
+from feature_identity.core.dedup import box_pairs, candidate_pairs, judged_pairs, pair_search
+from feature_identity.core.rules.vote_counting import VoteCounter
 
 GEOD = pyproj.Geod(ellps="WGS84")
 SLACK = 1e-8
@@ -25,7 +25,7 @@ class Oracle:
         pairs = list(combinations(self.everyone, 2)) + [(row, row) for row in self.everyone]
         left, right = np.array(pairs).T
         distance = np.array([self.distance(a, b) for a, b in pairs])
-        ballot = Ballot(rule, records)
+        ballot = VoteCounter(rule, records)
         verdicts = ballot.judge(left, right, distance)
         casts = zip(rule.agreement, ballot.casts(left, right, distance), strict=True)
         vetoes = [cast.conflicts for vote, cast in casts if vote.on_conflict]
@@ -147,11 +147,11 @@ def connected(rows, pairs):
 @pytest.fixture(params=["usual sizes", "tiny batches and every shortcut"])
 def sizes(request, monkeypatch):
     if request.param != "usual sizes":
-        monkeypatch.setattr(meetings, "_CROWDED", 0)
-        monkeypatch.setattr(meetings, "PAIRS_AT_ONCE", 20)
-        monkeypatch.setattr(search, "PAIRS_AT_ONCE", 60)
-        monkeypatch.setattr(links, "_PAIRS_HELD", 10)
-        monkeypatch.setattr(boxes, "_PAIRS_AT_ONCE", 100)
+        monkeypatch.setattr(candidate_pairs, "_CROWDED", 0)
+        monkeypatch.setattr(candidate_pairs, "PAIRS_AT_ONCE", 20)
+        monkeypatch.setattr(pair_search, "PAIRS_AT_ONCE", 60)
+        monkeypatch.setattr(judged_pairs, "_PAIRS_HELD", 10)
+        monkeypatch.setattr(box_pairs, "_PAIRS_AT_ONCE", 100)
 
 
 @pytest.mark.usefixtures("warnings_given", "sizes")
@@ -172,7 +172,7 @@ def test_boxes_miss_no_pair_of_long_and_short_lines(seed):
     lines = shapely.linestrings(np.stack([starts, starts + steps / 3, starts + steps], axis=1))
     lines[:5] = shapely.multilinestrings(lines[:10].reshape(5, 2))
     blocks = dice.integers(0, 2, 400)
-    batches = boxes.Boxes(lines, 2.0, blocks).pairs()
+    batches = box_pairs.Boxes(lines, 2.0, blocks).pairs()
     found = [tuple(sorted(pair)) for batch in batches for pair in zip(*batch, strict=True)]
     near = (shapely.distance(lines[:, None].copy(), lines) <= 2) & (blocks[:, None] == blocks)
     assert len(found) == len(set(found))

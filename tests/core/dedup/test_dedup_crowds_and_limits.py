@@ -8,12 +8,12 @@ import shapely
 from duplicates import NUMBER, STREET, UNIT, address_rule, column, layer, merges, rule, run
 from tables import HOST, UTM, box, placed, point
 
+from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.data.progress import CancelledError, Observer, watched
+from feature_identity.core.dedup.pair_search import Search
 from feature_identity.core.dedup.records import Records
-from feature_identity.core.dedup.search import Search
-from feature_identity.core.errors import FeatureIdentityError
-from feature_identity.core.progress import CancelledError, Observer, watched
-from feature_identity.core.rules.ballot import Ballot
 from feature_identity.core.rules.rule import BlockingKey, Spatial
+from feature_identity.core.rules.vote_counting import VoteCounter
 
 HERE = point(0, 0)
 FLATS = rule(STREET, NUMBER, replace(UNIT, on_conflict="distinct"), review=2)
@@ -85,13 +85,13 @@ def test_too_many_pairs_are_refused_before_any_is_judged(shapes, monkeypatch):
     crowded = address_rule(spatial=Spatial("dwithin", 2, unlocated="compare"), max_pairs=4949)
     assert run(records, replace(crowded, max_pairs=4950)).counts["REVIEW_COUNT"] == 1
 
-    judged, judge = [], Ballot.judge
+    judged, judge = [], VoteCounter.judge
 
     def counting(ballot, left, right, distance):
         judged.append((left != right).sum())
         return judge(ballot, left, right, distance)
 
-    monkeypatch.setattr(Ballot, "judge", counting)
+    monkeypatch.setattr(VoteCounter, "judge", counting)
     with pytest.raises(FeatureIdentityError, match=r"DUP_TOO_MANY_PAIRS.*4,950"):
         run(records, crowded)
     assert sum(judged) == 0

@@ -6,8 +6,8 @@ import pytest
 from duplicates import FILL, address_rule, cases, column, filled_in, layer, merges, rule, run
 from tables import point, shuffled
 
-from feature_identity.core.decisions import Decisions, Entry
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.review.decisions import Decisions, Entry
 
 RULE = address_rule(merge=FILL)
 BOTH = {1: "linked", 2: " Linked "}

@@ -7,9 +7,9 @@ import pytest
 from duplicates import OUTPUTS, cases, column, filled_in, merges, run, scenario
 from tables import HOST, contents, shuffled, unordered
 
-from feature_identity.core.decisions import Decisions
 from feature_identity.core.dedup import predicates
 from feature_identity.core.dedup.restore import restore
+from feature_identity.core.review.decisions import Decisions
 from feature_identity.core.rules.rule import Preference
 
 pytestmark = pytest.mark.usefixtures("warnings_given")

@@ -6,10 +6,10 @@ import pytest
 from duplicates import layer, rule, run
 from tables import HOST, contents, point
 
+from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.data.table import Column
 from feature_identity.core.dedup.restore import restore
-from feature_identity.core.errors import FeatureIdentityError
 from feature_identity.core.rules.rule import Merge
-from feature_identity.core.table import Column
 
 RULE = rule(merge=Merge("fill_nulls_from_losers", "centroid_of_group", ("lot",)))
 SHAPES = [point(0, 0), point(1, 0), point(50, 0), point(51, 0)]

@@ -23,9 +23,9 @@ from duplicates import (
 )
 from tables import ORIGIN, box, line, placed, point, table
 
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.data.table import Kind
 from feature_identity.core.rules.rule import BlockingKey, Merge, Preference, Spatial, Vote
-from feature_identity.core.table import Kind
 
 HERE = point(0, 0)
 BY_ID = Preference("id")

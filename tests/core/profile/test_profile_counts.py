@@ -9,12 +9,12 @@ from duplicates import NUMBER, STREET, address_rule, layer, rule, run, scenario
 from pages import HOSTILE, Page
 from tables import HOST, ORIGIN, UTM, point, shuffled, table
 
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.profile.job import profile
-from feature_identity.core.profile.page import profile_page
 from feature_identity.core.profile.sampling import Budget
-from feature_identity.core.rules.ballot import Ballot
 from feature_identity.core.rules.rule import BlockingKey, Manifest, Spatial, Vote
+from feature_identity.core.rules.vote_counting import VoteCounter
+from feature_identity.reports.dry_run_page import profile_page
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -118,13 +118,13 @@ def test_a_crowd_that_holds_much_of_the_layer_is_never_left_out_of_the_sample():
 def test_a_flood_is_foreseen_without_spending_its_pairs(monkeypatch):
     records = city(3000, side=300)
     chosen = rule(STREET, NUMBER, review=1, spatial=Spatial("dwithin", 100.0))
-    expected, judge, judged = real(records, chosen), Ballot.judge, []
+    expected, judge, judged = real(records, chosen), VoteCounter.judge, []
 
     def counting(ballot, left, *rest):
         judged.append(len(left))
         return judge(ballot, left, *rest)
 
-    monkeypatch.setattr(Ballot, "judge", counting)
+    monkeypatch.setattr(VoteCounter, "judge", counting)
     found = dry(records, chosen, pairs=30_000)
     assert sum(judged) < expected["PAIR_COUNT"] / 2
     assert "flood the review queue" in found.warnings[0]

@@ -6,9 +6,9 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 from tables import table
 
-from feature_identity.core.errors import FeatureIdentityError
-from feature_identity.core.rules.ballot import Ballot
+from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.rules.rule import CHOICES, Preference, Rule, Spatial, Vote
+from feature_identity.core.rules.vote_counting import VoteCounter
 
 ADDRESS = (Vote("street", normalize=("casefold",)), Vote("number"), Vote("unit"))
 PAIR = np.array([0]), np.array([1])
@@ -20,7 +20,7 @@ def rule(votes, auto_match, review):
 
 def verdict(votes, first, second, auto_match=3, review=2, distance=0.0):
     columns = dict(zip(("street", "number", "unit"), zip(first, second, strict=True), strict=True))
-    ballot = Ballot(rule(votes, auto_match, review), table(**columns))
+    ballot = VoteCounter(rule(votes, auto_match, review), table(**columns))
     found = ballot.judge(*PAIR, np.array([distance]))
     return "match" if found.match[0] else "review" if found.review[0] else "unrelated"
 
@@ -66,7 +66,7 @@ def test_decimal_weights_and_bars_are_not_lost_to_rounding():
 
 def test_a_common_value_does_not_agree():
     names = table(shop=["Chain"] * 3 + ["Rare"] * 2 + [None] * 9)
-    ballot = Ballot(rule((Vote("shop", max_count=2, on_conflict="review"),), 1, 1), names)
+    ballot = VoteCounter(rule((Vote("shop", max_count=2, on_conflict="review"),), 1, 1), names)
     pairs = np.array([0, 3]), np.array([1, 4]), np.zeros(2)
     assert ballot.judge(*pairs).match.tolist() == [False, True]
     assert ballot.explain(*pairs)[0] == 'shop is too common to count: "Chain" / "Chain"'
@@ -81,7 +81,7 @@ def test_an_explanation_has_each_vote_with_both_values():
         Vote(within=5),
     )
     layer = table(street=["Market", "MARKT"], number=[1, 3], unit=[None, "A"], floor=[None, None])
-    assert Ballot(rule(votes, 3, 2), layer).explain(*PAIR, np.array([1.5]))[0].split("; ") == [
+    assert VoteCounter(rule(votes, 3, 2), layer).explain(*PAIR, np.array([1.5]))[0].split("; ") == [
         'street agrees: "Market" / "MARKT" (levenshtein 0.83, at least 0.8)',
         'number differs: "1" / "3" (2 apart, at most 1)',
         'unit is blank on one side: "" / "A"',
@@ -98,7 +98,7 @@ def test_later_votes_on_a_field_do_not_repeat_its_values():
         Vote(within=5),
         Vote(within=1),
     )
-    ballot = Ballot(rule(votes, 3, 2), table(shop=["Bell", "Bell Inn"]))
+    ballot = VoteCounter(rule(votes, 3, 2), table(shop=["Bell", "Bell Inn"]))
     assert ballot.explain(*PAIR, np.array([1.5]))[0].split("; ") == [
         'shop differs: "Bell" / "Bell Inn"',
         "shop agrees (token_set 1.00, at least 1)",
@@ -110,13 +110,13 @@ def test_later_votes_on_a_field_do_not_repeat_its_values():
 
 def test_a_misspelt_field_suggests_the_nearest():
     with pytest.raises(FeatureIdentityError, match=r'FIELD_MISSING.*did you mean "street"'):
-        Ballot(rule((Vote("stret"),), 1, 1), table(street=["a"]))
+        VoteCounter(rule((Vote("stret"),), 1, 1), table(street=["a"]))
 
 
 @pytest.mark.parametrize("count", [0, 2])
 def test_no_pairs_and_no_values(count):
     votes = (Vote("v", compare="rare_words", min_similarity=0.5, max_count=2), Vote(within=1))
-    ballot = Ballot(rule(votes, 1, 1), table(v=[None] * count))
+    ballot = VoteCounter(rule(votes, 1, 1), table(v=[None] * count))
     none = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
     assert len(ballot.judge(*none).score) == len(ballot.explain(*none)) == 0
     assert len(ballot.signature) == count
@@ -161,7 +161,7 @@ def test_random_rules_against_a_count_by_hand(seed):
     review = chance.choice([0, 1, 2, 3])
     made = rule(votes, review + chance.choice([0, 1]), review)
     layer = table(**{field: chance.choices([None, "xx", "xy", "zz"], k=25) for field in "abc"})
-    rows, ballot = layer.rows(), Ballot(made, layer)
+    rows, ballot = layer.rows(), VoteCounter(made, layer)
     left, right = np.triu_indices(len(rows), 1)
     distance = np.random.default_rng(seed).random(len(left))
 
@@ -181,6 +181,6 @@ def test_random_rules_against_a_count_by_hand(seed):
 def test_keys_are_implied_by_a_veto_or_by_a_weight_that_cannot_be_made_up():
     layer = table(street=["a"], number=[1], unit=[None])
     vetoed = (*ADDRESS[:2], Vote("unit", on_conflict="distinct"))
-    assert len(Ballot(rule(ADDRESS, 3, 2), layer).implied_keys) == 0
-    assert len(Ballot(rule(ADDRESS, 3, 3), layer).implied_keys) == 3
-    assert [key.tolist() for key in Ballot(rule(vetoed, 3, 2), layer).implied_keys] == [[-1]]
+    assert len(VoteCounter(rule(ADDRESS, 3, 2), layer).implied_keys) == 0
+    assert len(VoteCounter(rule(ADDRESS, 3, 3), layer).implied_keys) == 3
+    assert [key.tolist() for key in VoteCounter(rule(vetoed, 3, 2), layer).implied_keys] == [[-1]]

@@ -5,14 +5,14 @@ import pytest
 from rapidfuzz import distance, fuzz
 from tables import table
 
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.rules.comparators import (
     COMPARATORS,
     MAX_TEXT_LENGTH,
     MIN_SIMILARITY,
     Comparator,
 )
-from feature_identity.core.rules.comparison import Comparison
+from feature_identity.core.rules.field_comparison import Comparison
 
 SIMILARITIES = [name for name, each in COMPARATORS.items() if each.bar == MIN_SIMILARITY]
 

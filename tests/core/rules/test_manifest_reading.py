@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from feature_identity.core.errors import FeatureIdentityError
-from feature_identity.core.rules.document import MAX_BYTES
+from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.rules.manifest import manifest_text, parse_manifest, rules_for
 from feature_identity.core.rules.rule import (
     BlockingKey,
@@ -15,6 +14,7 @@ from feature_identity.core.rules.rule import (
     Spatial,
     Vote,
 )
+from feature_identity.core.rules.yaml_document import MAX_BYTES
 
 
 def faults(source):

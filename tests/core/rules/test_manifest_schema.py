@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 import yaml
 
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.rules import rule
 from feature_identity.core.rules.comparators import COMPARATORS
 from feature_identity.core.rules.manifest import parse_manifest

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from tables import HOST, box, contents, line, point, shuffled, table
 
+from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.data.table import Column, Field
 from feature_identity.core.dedup.job import deduplicate
-from feature_identity.core.errors import FeatureIdentityError
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.rules.presets import PRESETS, fields_of, preset, with_fields
-from feature_identity.core.table import Column, Field
 
 
 def layer(fields, *records, crs="EPSG:25832"):

@@ -4,8 +4,8 @@ import pytest
 from matching import KEYED, column, decide, events, match, old, shown, strips
 from tables import point, shuffled, table
 
-from feature_identity.core.decisions import Decisions
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.review.decisions import Decisions
 
 BEFORE = old(strips(0, 30, 60), label=["A", "B"])
 AFTER = table(strips(0, 20, 40, 60), label=["x", "y", "z"])

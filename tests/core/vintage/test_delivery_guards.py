@@ -5,7 +5,7 @@ import pytest
 from matching import column, decide, events, match, old, plots, strips
 from tables import box, line, point, table
 
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.vintage.options import MatchOptions
 
 

@@ -4,7 +4,7 @@ import pytest
 from matching import KEYED, column, events, match, old, strips
 from tables import table
 
-from feature_identity.core.table import Kind
+from feature_identity.core.data.table import Kind
 
 
 def test_an_attribute_edit_is_listed_and_mapped_but_is_no_event():

@@ -4,7 +4,7 @@ import pytest
 from matching import KEYED, column, events, match, old, plots, shown, strips
 from tables import box, point, table
 
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
 
 BY_ID = {"current_id_field": "id"}
 

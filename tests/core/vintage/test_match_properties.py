@@ -9,10 +9,10 @@ import shapely
 from matching import KEYED, TABLES, column, decide, match, old
 from tables import HOST, ORIGIN, contents, line, shuffled, table, unordered
 
-from feature_identity.core.delivery import prepare
-from feature_identity.core.vintage.areas import shared_areas
-from feature_identity.core.vintage.preparing import prepare_both
-from feature_identity.core.vintage.rectangles import Rectangles
+from feature_identity.core.geometry.delivery import prepare
+from feature_identity.core.geometry.rectangles import Rectangles
+from feature_identity.core.geometry.shared_areas import shared_areas
+from feature_identity.core.vintage.prepare_vintages import prepare_both
 
 LOOSE = {"allow_offset": True, "max_retired_share": 1}
 pytestmark = pytest.mark.usefixtures("warnings_given")

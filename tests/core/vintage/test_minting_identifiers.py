@@ -6,10 +6,10 @@ import pytest
 from matching import column, match, strips
 from tables import HOST, table
 
-from feature_identity.core.errors import FeatureIdentityError
+from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.commits import first_commit
+from feature_identity.core.vintage.event_ids import kept_event_ids
 from feature_identity.core.vintage.minting import Mint
-from feature_identity.core.vintage.naming import kept_event_ids
 
 
 def minted(pattern, count=2, known=(), vintage="2024", has_register=False):

@@ -1,0 +1,169 @@
+"""What every algorithm shares: how it is declared, and how a run begins and ends."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingAlgorithm,
+    QgsProcessingException,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFileDestination,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ...core.data.errors import FeatureIdentityError
+from ...core.data.progress import CancelledError, watched
+from ...core.data.table import Field
+from ...layers.translation import tr
+from ..provider import ICONS
+from .main_thread_inputs import Prepared
+from .present_outputs import present
+from .run import Run
+
+__all__ = ["DUPLICATES", "REGISTER", "VINTAGES", "Algorithm", "Group", "tr"]
+
+
+@dataclass(frozen=True)
+class Group:
+    id: str  # also the name of its icon
+    title: str
+
+
+DUPLICATES = Group("duplicates", tr("Duplicates"))
+VINTAGES = Group("vintages", tr("Vintages"))
+REGISTER = Group("register", tr("Register"))
+
+
+class Algorithm(QgsProcessingAlgorithm):
+    """A subclass sets the constants, declares its parameters, and does its work."""
+
+    ID: ClassVar[str]
+    TITLE: ClassVar[str]
+    GROUP: ClassVar[Group]
+    TAGS: ClassVar[Sequence[str]]
+    HELP: ClassVar[str]  # paragraphs; the first is the summary
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.columns: dict[str, Sequence[Field]] = {}
+        self._prepared = Prepared()
+
+    def declare(self) -> None:
+        raise NotImplementedError
+
+    def work(self, run: Run) -> dict[str, Any]:
+        """The counts and other plain results. Written outputs are added to them."""
+        raise NotImplementedError
+
+    def add(self, parameter: Any, help_text: str, advanced: bool = False) -> None:
+        parameter.setHelp(help_text)
+        if advanced:
+            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        self.addParameter(parameter)
+
+    def add_sink(
+        self,
+        name: str,
+        title: str,
+        help_text: str,
+        columns: Sequence[Field] = (),
+        spatial: bool = True,
+        by_default: bool = True,
+        optional: bool | None = None,
+    ) -> None:
+        """`columns` are the ones we add. Unless told otherwise, only `OUTPUT` cannot be skipped."""
+        kinds = Qgis.ProcessingSourceType
+        sink = QgsProcessingParameterFeatureSink(
+            name,
+            title,
+            kinds.VectorAnyGeometry if spatial else kinds.Vector,
+            optional=name != "OUTPUT" if optional is None else optional,
+            createByDefault=by_default,
+        )
+        self.add(sink, help_text)
+        self.columns[name] = columns
+
+    def add_file(
+        self, name: str, title: str, help_text: str, file_filter: str, optional: bool = True
+    ) -> None:
+        file = QgsProcessingParameterFileDestination(
+            name, title, file_filter, optional=optional, createByDefault=not optional
+        )
+        self.add(file, help_text)
+
+    def add_count(self, name: str, title: str) -> None:
+        self.addOutput(QgsProcessingOutputNumber(name, title))
+
+    def add_text(self, name: str, title: str) -> None:
+        self.addOutput(QgsProcessingOutputString(name, title))
+
+    def name(self) -> str:
+        return self.ID
+
+    def displayName(self) -> str:
+        return self.TITLE
+
+    def group(self) -> str:
+        return self.GROUP.title
+
+    def groupId(self) -> str:
+        return self.GROUP.id
+
+    def tags(self) -> list[str]:
+        return list(self.TAGS)
+
+    def shortHelpString(self) -> str:
+        return self.HELP
+
+    def shortDescription(self) -> str:
+        return self.HELP.strip().partition("\n")[0]
+
+    def icon(self) -> QIcon:
+        return QIcon(self.svgIconPath())
+
+    def svgIconPath(self) -> str:
+        return str(ICONS / f"{self.GROUP.id}.svg")
+
+    def createInstance(self) -> "Algorithm":
+        return type(self)()
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        self.declare()
+
+    def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
+        self._prepared = Prepared.of(self, parameters, context, feedback)
+        return True
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: Any, feedback: Any
+    ) -> dict[str, Any]:
+        prepared, self._prepared = self._prepared, Prepared()
+        run = Run(self, parameters, context, feedback, prepared.sources)
+        for name, location in prepared.of_model:
+            run.outputs.protect(name, location)
+        try:
+            with watched(run.log):
+                with run.outputs_on_success():
+                    results = self.work(run)
+                present(run, prepared.inputs)
+        except FeatureIdentityError as error:
+            raise QgsProcessingException(str(error)) from None
+        except CancelledError:
+            raise QgsProcessingException(tr("CANCELLED: No output was written.")) from None
+        except MemoryError:
+            raise QgsProcessingException(
+                tr("OUT_OF_MEMORY: The input does not fit in memory. Run one region at a time.")
+            ) from None
+        self._log_results(results, feedback)
+        if run.refusal is not None:
+            raise QgsProcessingException(str(run.refusal))
+        return {**results, **run.destinations}
+
+    def _log_results(self, results: dict[str, Any], feedback: Any) -> None:
+        for output in self.outputDefinitions():
+            if isinstance(count := results.get(output.name()), int):
+                feedback.pushInfo(f"{output.description()}: {count:,}")

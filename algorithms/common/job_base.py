@@ -1,0 +1,122 @@
+"""What deduplication and vintage matching share as algorithms."""
+
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterString,
+)
+
+from ...core.data.errors import FeatureIdentityError
+from ...core.data.outcome import Outcome
+from ...core.data.progress import phase
+from ...core.data.table import Field, Table
+from ...core.geometry.problems import PROBLEM_FIELDS
+from ...core.review.decisions import Decisions
+from ...core.review.review_cases import REVIEW_FIELDS
+from ...reports.report_page import report_page
+from .base import Algorithm, tr
+from .run import Run
+from .unused_decisions import keep_unused_decisions
+
+
+class Job(Algorithm):
+    def add_job_inputs(self) -> None:
+        self.add(
+            QgsProcessingParameterFeatureSource(
+                "DECISIONS",
+                tr("Decisions (an edited review layer)"),
+                [Qgis.ProcessingSourceType.Vector],
+                optional=True,
+            ),
+            tr(
+                "The review layer of an earlier run, with its decision column filled in. It may "
+                "be a layer, a CSV file or a spreadsheet. A decision holds for as long as the "
+                "members of its case are unchanged."
+            ),
+        )
+        self.add(
+            QgsProcessingParameterString("DATASET_ID", tr("Data set name"), optional=True),
+            tr(
+                "Names the data set in the report, and goes into run_id. Left empty, it is the "
+                "layer's name."
+            ),
+            advanced=True,
+        )
+        self.add(
+            QgsProcessingParameterBoolean(
+                "FAIL_ON_REVIEW", tr("Fail if any case is open"), defaultValue=False
+            ),
+            tr(
+                "Stops a model or script with REVIEW_PENDING while a person still has to look. "
+                "The output files are kept."
+            ),
+            advanced=True,
+        )
+
+    def add_job_outputs(self, report_columns: tuple[Field, ...] = ()) -> None:
+        self.add_sink(
+            "REVIEW",
+            tr("Review cases"),
+            tr(
+                "A row for each member of each case, with the reason. Fill in the decisions, in "
+                "the review panel or by hand, and give the layer back as DECISIONS."
+            ),
+            REVIEW_FIELDS,
+        )
+        self.add_sink(
+            "PROBLEMS",
+            tr("Geometry problems"),
+            tr("Features whose geometry is missing, empty, invalid or cannot be reprojected."),
+            PROBLEM_FIELDS,
+        )
+        self.add_sink(
+            "REPORT",
+            tr("Report"),
+            tr("The counts, with the inputs' digests, the CRS and the parameters that were used."),
+            report_columns,
+            spatial=False,
+        )
+        self.add_file(
+            "HTML_REPORT",
+            tr("Report as a web page"),
+            tr("One self-contained page with counts, plots, a map, the problems and open cases."),
+            tr("HTML files (*.html)"),
+        )
+        self.add_count("REVIEW_COUNT", tr("Open review cases"))
+
+    def dataset_id(self, run: Run, table: Table) -> str:
+        return run.text("DATASET_ID") or table.name
+
+    def take_decisions(self, run: Run) -> Decisions:
+        """Those that were given. Any others that the outputs would replace are saved."""
+        given = Decisions()
+        if run.has("DECISIONS"):
+            given = Decisions.read(run.audit_table("DECISIONS"))
+        keep_unused_decisions(run, given)
+        return given
+
+    def finish(self, run: Run, outcome: Outcome) -> dict[str, Any]:
+        """Write the outputs that are wanted, in what is left of the progress bar."""
+        run.outcome = outcome
+        wanted = [name for name in self.columns if run.wants(name) and name in outcome.builders]
+        with phase(1.0), run.outputs.side_by_side():
+            for name in wanted:
+                share = 0.75 if name == "OUTPUT" else 0.2 / len(wanted)
+                with phase(share, tr("Writing {output}").format(output=name)):
+                    with phase(0.05):
+                        table = outcome[name]
+                    with phase(1.0):
+                        run.write(name, table)
+            if run.wants("HTML_REPORT"):
+                with phase(1.0, tr("Writing {output}").format(output="HTML_REPORT")):
+                    run.write_text("HTML_REPORT", report_page(outcome, run.log.warnings))
+        if outcome.counts["REVIEW_COUNT"] and run.flag("FAIL_ON_REVIEW"):
+            run.refusal = FeatureIdentityError(
+                "REVIEW_PENDING",
+                f"Open review cases: {outcome.counts['REVIEW_COUNT']:,}. The output files were "
+                "kept. Decide the cases in REVIEW, and give that layer back as DECISIONS.",
+            )
+        return dict(outcome.counts)

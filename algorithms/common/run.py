@@ -1,0 +1,204 @@
+"""One run of an algorithm: its parameters as plain values, its inputs, and its outputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingParameterFeatureSink,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingUtils,
+    QgsProperty,
+    QgsVariantUtils,
+)
+
+from ...core.data.errors import FeatureIdentityError, some_of
+from ...core.data.outcome import Outcome
+from ...core.data.progress import checkpoint, phase, warn
+from ...core.data.table import Table
+from ...layers.location import Location
+from ...layers.qgis_reprojector import QgisReprojector, crs_text
+from ...layers.run_outputs import Outputs
+from ...layers.sheets import as_written, for_sheet
+from ...layers.source import Source
+from ...layers.translation import tr
+from .log import Log
+
+# These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
+_SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
+_SWITCH = dict.fromkeys(["true", "yes", "on", "1"], True)
+_SWITCH |= dict.fromkeys(["false", "no", "off", "0"], False)
+
+
+@dataclass(frozen=True)
+class Written:
+    destination: str  # as QGIS opens it: a path, a layer's id, or a table's address
+    location: Location
+    table: Table
+
+
+class Run:
+    def __init__(
+        self,
+        algorithm: Any,
+        parameters: dict[str, Any],
+        context: Any,
+        feedback: Any,
+        sources: dict[str, Source],
+    ) -> None:
+        self.algorithm, self.parameters, self.context = algorithm, parameters, context
+        self.feedback, self.sources = feedback, sources
+        self.log = Log(feedback)
+        self.reprojector = QgisReprojector(context.transformContext())
+        self.outputs = Outputs(context)
+        self.written: dict[str, Written] = {}
+        self.destinations: dict[str, str] = {}
+        self.refusal: FeatureIdentityError | None = None  # raised once the outputs are in place
+        self.outcome: Outcome | None = None  # of a job, for those who style its outputs
+        self._locations: dict[str, Location] = {}
+
+    def has(self, name: str) -> bool:
+        return self._given(name) is not None
+
+    def text(self, name: str) -> str:
+        return self._read("String", name).strip()
+
+    def number(self, name: str) -> float | None:
+        """None where it was left empty, which is not 0."""
+        default = self.algorithm.parameterDefinition(name).defaultValue()
+        return self._read("Double", name) if self.has(name) or _is_set(default) else None
+
+    def flag(self, name: str) -> bool:
+        # Qt would take the texts "no" and "off" for true.
+        if not isinstance(value := self._given(name), str):
+            return self._read("Boolean", name)
+        if (word := value.strip().casefold()) not in _SWITCH:
+            raise FeatureIdentityError(
+                "PARAMETER_INVALID", f'{name} is "{value[:80]}". Write true or false.'
+            )
+        return _SWITCH[word]
+
+    def choice(self, name: str) -> int:
+        return self._read("Enum", name)
+
+    def fields(self, name: str) -> list[str]:
+        return [field for field in self._read("Strings", name) if field.strip()]
+
+    def path(self, name: str) -> Path | None:
+        return Path(self._read("File", name)) if self.has(name) else None
+
+    def crs(self, name: str) -> str | None:
+        value = self._given(name)
+        crs = crs_text(self._read("Crs", name))
+        if not crs and isinstance(value, str):
+            raise FeatureIdentityError(
+                "CRS_UNKNOWN", f'{name} "{value[:80]}" is no known CRS. Give a code: EPSG:25832.'
+            )
+        return crs or None
+
+    def table(self, name: str, share: float = 0.1) -> Table:
+        """An input layer, read in `share` of the progress bar."""
+        if name not in self.sources:
+            raise FeatureIdentityError(
+                "INPUT_UNREADABLE", f"{name} is missing, or QGIS cannot open it as a layer."
+            )
+        with phase(share, tr("Reading {input}").format(input=name)):
+            return self.sources[name].read()
+
+    def audit_table(self, name: str) -> Table:
+        """One of our own tables, given back, perhaps by way of a spreadsheet."""
+        return as_written(self.table(name, 0.01), self.sources[name].location)
+
+    def wants(self, name: str) -> bool:
+        return name in self._locations
+
+    def location(self, name: str) -> Location:
+        return self._locations[name]
+
+    def write(self, name: str, table: Table) -> None:
+        """Write a sink, unless it was skipped. It takes its place when the run succeeds."""
+        if self.wants(name):
+            location = self._locations[name]
+            value: Any = self.parameters.get(name)
+            defined = isinstance(value, QgsProcessingOutputLayerDefinition)
+            rows = for_sheet(table, location, name, exact=name in _SOURCE_ROWS)
+            options = value.createOptions if defined else {}
+            self.destinations[name] = self.outputs.write_layer(name, rows, location, options)
+            self.written[name] = Written(self.destinations[name], location, table)
+
+    def write_text(self, name: str, text: str) -> None:
+        if self.wants(name):
+            path = Path(self._locations[name].address)
+            with self.outputs.file(name, path) as draft:
+                draft.write_text(text, encoding="utf-8", newline="\n")
+            self.destinations[name] = str(path)
+
+    @contextmanager
+    def outputs_on_success(self) -> Iterator[None]:
+        """Refuse unsafe destinations first. Outputs appear only if the block ends well."""
+        known = {definition.name() for definition in self.algorithm.parameterDefinitions()}
+        if unknown := sorted(set(self.parameters) - known):
+            warn(f"The algorithm has no parameter {some_of(unknown)}. Check the spelling.")
+        try:
+            self._claim_destinations()
+            yield
+            if not self.outputs.irrevocable:
+                checkpoint()
+            self.outputs.commit()
+        finally:
+            self.outputs.discard()
+        self._load_on_completion()
+
+    def _claim_destinations(self) -> None:
+        for name, source in self.sources.items():
+            for location in (source.location, *source.joined):
+                self.outputs.protect(name, location)
+        for definition in self.algorithm.parameterDefinitions():
+            name = definition.name()
+            if isinstance(definition, QgsProcessingParameterFile) and (path := self.path(name)):
+                self.outputs.protect(name, Location.of_file(path))
+        for definition in self.algorithm.destinationParameterDefinitions():
+            name, value = definition.name(), self._given(definition.name())
+            if isinstance(definition, QgsProcessingParameterFeatureSink) and value is not None:
+                self._locations[name] = Location.of_destination(
+                    str(value), definition.description()
+                )
+            elif isinstance(definition, QgsProcessingParameterFileDestination) and value:
+                self._locations[name] = Location.of_file(Path(self._read("FileOutput", name)))
+            if name in self._locations:
+                self.outputs.claim(name, self._locations[name])
+
+    def _load_on_completion(self) -> None:
+        for name, written in self.written.items():
+            value = self.parameters.get(name)
+            if isinstance(value, QgsProcessingOutputLayerDefinition) and value.destinationProject:
+                details = QgsProcessingContext.LayerDetails(
+                    value.destinationName or self.algorithm.parameterDefinition(name).description(),
+                    value.destinationProject,
+                    name,
+                    QgsProcessingUtils.LayerHint.Vector,
+                )
+                self.context.addLayerToLoadOnCompletion(written.destination, details)
+
+    def _read(self, kind: str, name: str) -> Any:
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
+
+    def _given(self, name: str) -> Any:
+        """The value as it was passed, with expressions evaluated. None where it is empty."""
+        value = self.parameters.get(name)
+        if isinstance(value, QgsProcessingOutputLayerDefinition):
+            value = value.sink
+        if isinstance(value, QgsProperty):
+            value = value.value(self.context.expressionContext())[0]
+        return value if _is_set(value) else None
+
+
+def _is_set(value: Any) -> bool:
+    if isinstance(value, str | list):
+        return bool(value)
+    return value is not None and not QgsVariantUtils.isNull(value)

@@ -1,0 +1,1 @@
+"""Crosswalk arithmetic: composing crosswalks, and moving figures along them."""

@@ -1,0 +1,1 @@
+"""Tables, text and digests: what every job is built on."""

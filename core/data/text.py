@@ -1,0 +1,130 @@
+"""Values as text: the form in which identifiers, keys and content compare."""
+
+import math
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .arrays import Ints, Mask, Objects, factorize, objects, picked
+from .progress import chunks, run_cancellable
+
+_LONGEST_IN_NUMPY = 64  # letters, up to which texts are sorted as an array of one width
+
+
+def as_text(value: Any) -> str:
+    """12, 12.0 and " 12" are all "12". NULL, NaN and spaces are "", which is blank."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip())
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(int(value)) if value.is_integer() else repr(value)
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def apply(function: Callable[[Any], Any], values: NDArray[Any]) -> Objects:
+    """`function` of each value, answering Cancel along the way."""
+    results = np.empty(len(values), object)
+    for rows in chunks(len(values)):
+        results[rows] = objects(map(function, values[rows].tolist()))
+    return results
+
+
+def _is_plain(values: NDArray[Any]) -> bool:
+    """A quick proof that `as_text` would change none of them, and find none blank."""
+    for rows in chunks(len(values)):
+        texts = values[rows].tolist()
+        if set(map(type, texts)) != {str} or not "".join(texts).isascii() or not all(texts):
+            return False
+        if list(map(str.strip, texts)) != texts:
+            return False
+    return values.dtype == object
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column of text as one code per row, so that work is done once per distinct value.
+
+    A blank has the code -1. The other codes depend on row order: compare them, never sort by them.
+    """
+
+    codes: Ints
+    distinct: Objects
+
+    @classmethod
+    def of(cls, values: NDArray[Any], null: Mask) -> "Coded":
+        found, distinct = factorize(values[~null] if null.any() else values)
+        codes = np.full(len(values), -1, np.int32)
+        codes[~null] = found
+        return cls.from_codes(codes, distinct)
+
+    @classmethod
+    def from_codes(cls, codes: Ints, distinct: NDArray[Any]) -> "Coded":
+        """From values of any type that have their codes already, with -1 for NULL."""
+        if distinct.dtype.kind in "iu":
+            return cls(codes, apply(str, distinct))
+        return cls(codes, distinct) if _is_plain(distinct) else cls(codes, distinct).map(as_text)
+
+    @property
+    def blank(self) -> Mask:
+        return self.codes < 0
+
+    def map(self, function: Callable[[Any], str]) -> "Coded":
+        """The column with each value rewritten. A result of "" is blank."""
+        results = apply(function, self.distinct)
+        filled = results != ""
+        if self.distinct.dtype == object and filled.all() and (results == self.distinct).all():
+            return self
+        found, distinct = factorize(results[filled])
+        recoded = np.full(len(results) + 1, -1, np.int32)
+        recoded[:-1][filled] = found
+        return Coded(recoded[self.codes], distinct)
+
+    def values(self, rows: Ints | Mask | slice = slice(None), blank: str | None = "") -> Objects:
+        """The text of these rows."""
+        codes = self.codes[rows]
+        texts = np.empty(len(codes), object)
+        for part in chunks(len(codes)):
+            if len(self.distinct):
+                texts[part] = self.distinct[codes[part]]
+            texts[part][codes[part] < 0] = blank
+        return texts
+
+    def take(self, rows: Ints | Mask | slice) -> "Coded":
+        return Coded(self.codes[rows], self.distinct)
+
+    def ranks(self, key: Callable[[str], Any] | None = None) -> Ints:
+        """Each row's place in the sorted values, the same in any row order. A blank is -1."""
+        used = np.zeros(len(self.distinct) + 1, bool)
+        used[self.codes] = True
+        present = np.flatnonzero(used[:-1])
+        texts, places = picked(self.distinct, present), np.full(len(used), -1, np.int32)
+        if key is None:
+            places[present[_text_order(texts)]] = np.arange(len(texts))
+        else:
+            places[present] = np.unique(apply(key, texts), return_inverse=True)[1]
+        return places[self.codes]
+
+
+def _text_order(texts: Objects) -> Ints:
+    lengths = apply(len, texts).astype(np.int32)
+    if (longest := lengths.max(initial=1)) > _LONGEST_IN_NUMPY:
+        return np.argsort(texts)
+    letters = np.empty(len(texts), f"U{longest}")
+    for rows in chunks(len(texts)):
+        letters[rows] = texts[rows]
+    # numpy does not see a NUL at the end of a text, so its length decides too.
+    return run_cancellable(8 * len(texts), lambda: np.lexsort([lengths, letters]))
+
+
+def shared_codes(first: Coded, second: Coded) -> tuple[Ints, Ints]:
+    """Both columns' codes in one numbering, in which equal text has an equal code."""
+    codes, _ = factorize(np.concatenate([first.distinct, second.distinct]))
+    cut = len(first.distinct)
+    return np.append(codes[:cut], -1)[first.codes], np.append(codes[cut:], -1)[second.codes]

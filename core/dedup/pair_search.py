@@ -1,0 +1,181 @@
+"""The candidate search: which pairs of records a rule has to judge.
+
+Records that are equal in all that is compared are copies, and one stands for them all. Those that
+are left are gathered into sites, a site being one place in one block. Geometry is tested between
+sites, so a stack of records costs one test.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ..data.arrays import Hashes, Ints, Mask, batches, factorize
+from ..data.digest import mix
+from ..data.errors import FeatureIdentityError
+from ..data.progress import checkpoint, chunks
+from ..rules.rule import Rule
+from ..rules.vote_counting import VoteCounter
+from . import predicates
+from .blocking import Blocks
+from .candidate_pairs import PAIRS_AT_ONCE, CandidatePairs, Pairs
+from .pair_radius import pair_radius, stated_accuracies
+from .records import Records
+from .skipped_pairs import Errand, Shortcuts
+from .stacked_records import Sites
+from .survivor_order import leaders
+
+
+class Search:
+    """Building one spends no pairs. `pair_count` is known at once; `pairs` spends them."""
+
+    def __init__(self, records: Records, rule: Rule, rows: Ints | None = None) -> None:
+        self.records, self.rule = records, rule
+        self.rows = np.arange(len(records)) if rows is None else rows
+        self.blocks = Blocks.of(records.table, rule)
+        self.located = predicates.comparable(records, rule)
+        field = rule.spatial.accuracy_field
+        self._accuracies = stated_accuracies(records.table[field]) if field else None
+
+    @cached_property
+    def ballot(self) -> VoteCounter:
+        return VoteCounter(self.rule, self.records.table)
+
+    @cached_property
+    def _own_verdicts(self) -> tuple[Mask, Mask]:
+        """Whether each record would match its own copy, and whether it would at least resemble it.
+
+        No pair scores more than a copy does, so a record that fails here pairs with none.
+        """
+        matches, resembles = np.zeros(len(self.records), bool), np.zeros(len(self.records), bool)
+        rows = self.rows
+        if self.rule.spatial.unlocated == "skip":
+            rows = rows[self.located[rows]]
+        for some in (rows[part] for part in chunks(len(rows), share=0.4)):
+            verdicts = self.ballot.judge(some, some, np.where(self.located[some], 0.0, np.nan))
+            matches[some], resembles[some] = verdicts.match, verdicts.match | verdicts.review
+        return matches, resembles
+
+    @property
+    def matches_own_copy(self) -> Mask:
+        return self._own_verdicts[0]
+
+    @cached_property
+    def _quarters(self) -> Hashes:
+        """The block, refined by each field that every record has and that a pair must share."""
+        quarters = self.blocks.codes.astype(np.uint64)
+        for codes in self.ballot.implied_keys:
+            if (codes[self._own_verdicts[1]] >= 0).all():
+                quarters = mix(quarters + np.uint64(1)) + codes.astype(np.uint64)
+                checkpoint()
+        return quarters
+
+    @cached_property
+    def _sites(self) -> Sites:
+        rows, spatial = np.flatnonzero(self._own_verdicts[1]), self.rule.spatial
+        keys = self.records.places(rows, exactly=predicates.is_literal(spatial))
+        if spatial.unlocated == "compare":
+            keys[~self.located[rows]] = 0
+        for part in chunks(len(rows), share=0.2):
+            keys[part] += mix(self._quarters[rows[part]] + np.uint64(1))
+        return Sites.of(len(self.records), rows, keys, self._stand_ins)
+
+    def _stand_ins(self, stack: Ints, sites: Hashes) -> Ints:
+        alike = mix(sites) + self.ballot.signature[stack].astype(np.uint64)
+        if self._accuracies is not None:
+            alike = mix(alike) + self._accuracies[stack].view(np.uint64)
+        return leaders(self.records, self.rule, stack, factorize(alike)[0])
+
+    @property
+    def stands_for(self) -> Ints:
+        """For every row, the best-ranked of its copies, else itself. Only those are paired."""
+        return self._sites.stands_for
+
+    @cached_property
+    def _located_sites(self) -> Ints:
+        return np.flatnonzero(self.located[self._sites.first_rows()])
+
+    @cached_property
+    def _index(self) -> predicates.Index | None:
+        firsts = self._sites.first_rows(self._located_sites)
+        quarters = self._quarters[firsts].view(np.int64)
+        checkpoint(0.05)
+        return predicates.index(self.records, self.rule.spatial, firsts, quarters)
+
+    @cached_property
+    def _shortcuts(self) -> Shortcuts:
+        return Shortcuts(self.ballot, self.records.table)
+
+    @cached_property
+    def _errands(self) -> list[Errand]:
+        """The pairs that need no test of geometry: those of one site, and the unlocated."""
+        rows = self._sites.rows
+        stack, at = self._sites.members(np.flatnonzero(self._sites.sizes > 1))
+        distance = np.where(self.located[stack], 0.0, np.nan)
+        errands = self._shortcuts.errands(CandidatePairs.among(stack, at, distance))
+        lost = ~self.located[rows]
+        if self.rule.spatial.unlocated == "compare" and lost.any():
+            at = factorize(self._quarters[rows])[0]
+            sides = rows[lost], at[lost], rows[~lost], at[~lost]
+            unknown = np.full(lost.sum(), np.nan)
+            errands += self._shortcuts.errands(CandidatePairs(*sides, unknown, mirrored=False))
+        return errands
+
+    @cached_property
+    def pair_count(self) -> int:
+        """How many pairs will be looked at. Two stacks near each other count as one, until met."""
+        nearby = self._index.candidate_count if self._index else 0
+        return nearby + sum(errand.meetings.count for errand in self._errands)
+
+    def refuse_too_many(self) -> None:
+        refuse_too_many(self.rule, self.pair_count)
+
+    def pairs(self) -> Iterator[Pairs]:
+        """Batches of the pairs that pass the predicate and may be related, each pair once.
+
+        Raises `DUP_TOO_MANY_PAIRS` before building more than the rule's `max_pairs`.
+        """
+        self.refuse_too_many()
+        for left, right, distance in self._within_reach():
+            if self._accuracies is not None:
+                radius = pair_radius(self._accuracies[left], self._accuracies[right])
+                near = ~(distance > radius + predicates.ROUNDING)
+                left, right, distance = left[near], right[near], distance[near]
+            yield left, right, distance
+
+    def _within_reach(self) -> Iterator[Pairs]:
+        spent, total = 0, max(1, self.pair_count)
+        for errand in self._errands:
+            spent += errand.meetings.count
+            yield from errand.pairs(errand.meetings.count / total)
+        if self._index is None:
+            return
+        sites, sizes = self._sites, self._sites.sizes
+        for found in self._index.pairs(1 - spent / total):
+            here, there = (self._located_sites[side] for side in found)
+            refuse_too_many(self.rule, spent := spent + len(here))
+            left, right = sites.first_rows(here), sites.first_rows(there)
+            passed, distance = predicates.passing(self.records, self.rule.spatial, left, right)
+            here, there = here[passed], there[passed]
+            single = (sizes[here] == 1) & (sizes[there] == 1)
+            yield left[passed][single], right[passed][single], distance[single]
+
+            here, there, distance = here[~single], there[~single], distance[~single]
+            for part in batches(sizes[here] + sizes[there], PAIRS_AT_ONCE):
+                ours, theirs = sites.members(here[part]), sites.members(there[part])
+                meetings = CandidatePairs(*ours, *theirs, distance[part][ours[1]], mirrored=False)
+                errands = self._shortcuts.errands(meetings)
+                spent += sum(errand.meetings.count for errand in errands) - len(here[part])
+                refuse_too_many(self.rule, spent)
+                for errand in errands:
+                    yield from errand.pairs()
+
+
+def refuse_too_many(rule: Rule, count: int) -> None:
+    if count > rule.max_pairs:
+        raise FeatureIdentityError(
+            "DUP_TOO_MANY_PAIRS",
+            f'The rule "{rule.name}" would look at {count:,} pairs or more, over its max_pairs of '
+            f"{rule.max_pairs:,}. Use a smaller radius or a finer blocking key, mark a vote that "
+            "tells stacked records apart with on_conflict: distinct, or raise max_pairs.",
+        )

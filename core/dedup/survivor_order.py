@@ -1,0 +1,92 @@
+"""Which record of a group survives: the rule's `survivor` steps, as a total order."""
+
+import re
+
+import numpy as np
+
+from ..data.arrays import Ints, Objects, factorize, objects
+from ..data.progress import checkpoint, warn
+from ..data.table import Kind, Table
+from ..rules.rule import COMPLETENESS, COMPUTED, CONTENT_HASH, HAS_GEOMETRY, Preference, Rule
+from .records import Records
+
+_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{4}\b.*")
+
+
+def ranks(records: Records, rule: Rule, rows: Ints) -> Ints:
+    """The place of each of these distinct rows among them. The lowest survives."""
+    places: Ints = np.zeros(len(rows), np.int64)
+    for step in rule.survivor:
+        places, distinct = factorize(
+            places * np.int64(2**32) + _standing(records, rule, step, rows)
+        )
+        if len(distinct) == len(rows):
+            break
+    return places
+
+
+def leaders(records: Records, rule: Rule, rows: Ints, groups: Ints) -> Ints:
+    """For each of these rows, the best-ranked row of its group."""
+    codes, distinct = factorize(groups)
+    places = ranks(records, rule, rows)
+    best = np.full(len(distinct), len(rows), places.dtype)
+    np.minimum.at(best, codes, places)
+    by_place = np.empty_like(rows)
+    by_place[places] = rows
+    return by_place[best[codes]]
+
+
+def deciding_steps(records: Records, rule: Rule, winners: Ints, losers: Ints) -> Objects:
+    """The name of the first step that tells each pair apart."""
+    both = np.concatenate([winners, losers])
+    differs = [np.not_equal(*np.split(_standing(records, rule, s, both), 2)) for s in rule.survivor]
+    return objects(step.prefer for step in rule.survivor)[np.argmax(differs, axis=0)]
+
+
+def _standing(records: Records, rule: Rule, step: Preference, rows: Ints) -> Ints:
+    """Lower is better. Blanks come last in both directions."""
+    checkpoint()
+    if step.prefer == CONTENT_HASH:
+        values = records.hash_ranks(rows)
+    elif step.prefer == HAS_GEOMETRY:
+        values = records.delivery.shapes.usable[rows].astype(np.int32)
+    elif step.prefer == COMPLETENESS:
+        values = np.zeros(len(rows), np.int32)
+        for column in {c.name: c for c in records.table.require(rule.named_fields)}.values():
+            values = values + (column.text.codes[rows] >= 0)
+    else:
+        values = records.table[step.prefer].ranks(rows)
+    top = int(values.max(initial=0))
+    return np.where(values < 0, top + 1, top - values if step.order == "desc" else values)
+
+
+def warn_of_misleading_steps(table: Table, rule: Rule) -> None:
+    """Text sorts as text, which is seldom meant where it holds numbers or dates."""
+    for step in rule.survivor:
+        column = table.find(step.prefer)
+        if column is None:
+            continue
+        if step.prefer in COMPUTED:
+            warn(
+                f'The survivor step "{step.prefer}" is computed, and does not read the layer\'s '
+                "field of that name. To rank by that field, rename it."
+            )
+        elif column.field.kind is Kind.TEXT and len(column.text.distinct) > 1:
+            values = column.text.distinct
+            if all(map(_NUMBER.fullmatch, values)) and not _sort_alike(values):
+                held = 'numbers, so it ranks "10" before "9"'
+            elif all(map(_DAY_OR_MONTH_FIRST.fullmatch, values)):
+                held = "dates with the year last, so it does not rank them by time"
+            else:
+                continue
+            warn(
+                f'The survivor field "{column.name}" is text that holds {held}. If its order '
+                'matters, convert it first, for instance with "Refactor fields".'
+            )
+
+
+def _sort_alike(numbers: Objects) -> bool:
+    """Whether these numbers have the same order as text, as codes of one width do."""
+    widths = {len(number.replace(",", ".").partition(".")[0]) for number in numbers}
+    return len(widths) == 1 and not any(number[0] in "+-" for number in numbers)

@@ -1,0 +1,1 @@
+"""Shapes as they are compared, and the searches and measures on them."""

@@ -1,0 +1,170 @@
+"""Matching a delivery against the register."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..data.arrays import Hashes
+from ..data.digest import attribute_hashes, mix
+from ..data.outcome import Outcome
+from ..data.progress import phase
+from ..data.table import Column, Table, stacked
+from ..geometry.reprojector import Reprojector, in_crs
+from ..geometry.shapes import parse
+from ..review.decisions import Decisions
+from ..vintage.job import match_vintages
+from ..vintage.options import MatchOptions
+from ..vintage.vintage_columns import OUTPUT_FIELDS, STABLE_ID
+from .absorbed_identifiers import Merges
+from .commits import conflict, require_features, sealed
+from .history import Commit, Layer, Vintage, among, texts
+from .stored_links import as_stored, in_order, keys_by_id, usual_link, without_plain
+from .update_inputs import Committed, UpdateInputs
+
+
+def propose(
+    basis: UpdateInputs,
+    current: Table,
+    options: MatchOptions,
+    reprojector: Reprojector,
+    decisions: Decisions = Decisions(),  # noqa: B008 (it is frozen)
+    coverage: Table | None = None,
+    matches: Table | None = None,
+) -> "Proposal":
+    """The labels and the previous identifier in `options` are replaced by the register's."""
+    require_features(current)
+    if basis.committed is not None:
+        _require_same_delivery(basis.committed, current, reprojector)
+    keys = basis.key_fields(current, options.previous_key_fields, options.current_key_fields)
+    options = replace(
+        options,
+        from_vintage=basis.previous.label,
+        to_vintage=basis.label,
+        previous_id_field=STABLE_ID.name,
+        previous_key_fields=keys[0],
+        current_key_fields=keys[1],
+    )
+    live = set(basis.layer.ids)
+    delivered = set(texts(current, options.current_id_field)) if options.current_id_field else set()
+    merges = Merges.fitted(matches, basis.label, live, delivered, basis.ended)
+    previous = basis.without(merges.survivors).identified()
+    issued = live | basis.ended.keys() | merges.survivors.keys()
+    said = basis.decisions(decisions)
+    with phase(1.0):
+        matched = match_vintages(
+            previous, current, options, reprojector, basis.dataset_id, said, coverage, issued
+        )
+    proposal = Proposal(basis, current, options, reprojector, merges, matched)
+    if basis.committed is not None and not matched.counts["REVIEW_COUNT"]:
+        proposal.require_same_result(basis.committed)
+    return proposal
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    _basis: UpdateInputs
+    _current: Table
+    _options: MatchOptions
+    _reprojector: Reprojector
+    _merges: Merges
+    _matched: Outcome
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """That of a match, with the absorbed identifiers in its crosswalk."""
+        matched = self._matched
+        builders: dict[str, Callable[[], Table]] = {
+            **matched.builders,
+            "OUTPUT": lambda: self._layer.table.extended(self._ours),
+            "CROSSWALK": lambda: self._crosswalk,
+        }
+        counts = {**matched.counts, "ABSORBED_COUNT": len(self._merges.survivors)}
+        return Outcome(matched.run_id, counts, builders)
+
+    def commit(self) -> Commit:
+        """For a proposal that has no open case."""
+        self._merges.require_survivors([*self._basis.layer.ids, *self._layer.ids])
+        basis, options, links = self._basis, self._options, in_order(as_stored(self._crosswalk))
+        vintage = Vintage(
+            position=basis.previous.position + 1,
+            label=basis.label,
+            run_id=self._matched.run_id,
+            feature_count=len(self._layer.ids),
+            delivered_count=len(self._current),
+            layer_seal="",
+            ledger_seal="",
+            report=self._matched["REPORT"].rows()[0],
+            key_fields=options.current_key_fields,
+            previous_key_fields=options.previous_key_fields,
+            plain_link=usual_link(links),
+        )
+        links = without_plain(links, vintage, basis.previous.label, basis.layer, self._layer)
+        decided = Decisions.read(self._matched["REVIEW"])
+        return sealed(
+            vintage, basis.previous, self._layer, basis.layer.ids, links, self._merges, decided
+        )
+
+    def require_same_result(self, committed: Committed) -> None:
+        ended = dict.fromkeys(set(self._basis.layer.ids) - set(self._layer.ids), "")
+        now, then = (
+            _with_ids(layer, self._reprojector) for layer in (self._layer, committed.layer)
+        )
+        if not _same(now, then) or ended | self._merges.survivors != committed.ended:
+            raise conflict(
+                committed.vintage.label,
+                "with these features but other identifiers, since it was matched with other "
+                "parameters, decisions or merge records",
+            )
+
+    @cached_property
+    def _ours(self) -> Table:
+        return Table(tuple(self._matched["OUTPUT"].require(f.name for f in OUTPUT_FIELDS)))
+
+    @cached_property
+    def _layer(self) -> Layer:
+        """The delivery as it came, then what was carried over from outside its coverage."""
+        ids, table, old = self._ours[STABLE_ID.name].values, self._current, self._basis.layer
+        if len(ids) > len(table):
+            rows = dict(zip(old.ids, range(len(old.ids)), strict=True))
+            carried = np.array([rows[name] for name in ids[len(table) :]])
+            crs = Layer(table, ids).geometry.crs
+            moved = in_crs(old.geometry.take(carried), crs, self._reprojector)
+            table = stacked([table, replace(old.table.content.take(carried), geometry=moved)])
+        return Layer(table, ids)
+
+    @cached_property
+    def _crosswalk(self) -> Table:
+        old = self._basis.layer
+        rows = np.flatnonzero(among(old.ids, self._merges.survivors))
+        absorbed = Layer(old.table.take(rows), old.ids[rows])
+        keys = dict.fromkeys(sorted(absorbed.ids), "")
+        keys |= keys_by_id(absorbed, self._options.previous_key_fields)
+        return self._merges.linked(self._matched["CROSSWALK"], keys)
+
+
+def _require_same_delivery(committed: Committed, current: Table, reprojector: Reprojector) -> None:
+    stored = committed.layer.table.take(slice(committed.vintage.delivered_count))
+    if not _same(_content(stored, reprojector), _content(current, reprojector)):
+        raise conflict(committed.vintage.label, "with other features")
+
+
+def _same(first: Hashes, second: Hashes) -> bool:
+    return np.array_equal(np.sort(first), np.sort(second))
+
+
+def _content(table: Table, reprojector: Reprojector) -> Hashes:
+    """A hash for each row that is the same in any file format."""
+    hashes = attribute_hashes(table.content.columns, len(table))
+    with phase(0.0):
+        return (
+            hashes
+            if table.geometry is None
+            else hashes + mix(parse(table.geometry, reprojector).hashes)
+        )
+
+
+def _with_ids(layer: Layer, reprojector: Reprojector) -> Hashes:
+    names = attribute_hashes([Column.of(STABLE_ID, layer.ids)], len(layer.ids))
+    return mix(_content(layer.table, reprojector)) + names

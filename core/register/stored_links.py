@@ -1,0 +1,105 @@
+"""A crosswalk is mostly rows that say "nothing happened". Those are rebuilt, not stored."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from ..data.arrays import Objects, objects
+from ..data.table import Column, Table, stacked
+from ..vintage.event_ids import kept_event_ids
+from ..vintage.events import RETAINED
+from ..vintage.keys import Key
+from .history import History, Layer, Vintage, among, before, no_rows, texts
+from .register_columns import LINKS
+
+_MEASURES = ("old_to_new", "new_to_old", "area_delta", "weight")
+_ALIKE = (*_MEASURES, "decided_by", "case_id", "changed_fields", "note")
+
+
+def as_stored(crosswalk: Table) -> Table:
+    return Table(tuple(crosswalk[field.name].converted(field) for field in LINKS.fields))
+
+
+def usual_link(crosswalk: Table) -> dict[str, Any]:
+    """What most of the `retained` rows have in common."""
+    retained = crosswalk.take(texts(crosswalk, "event") == RETAINED)
+    counts = Counter(zip(*(retained[name].tolist() for name in _ALIKE), strict=True))
+    usual = counts.most_common(1)[0][0] if counts else (None,) * len(_ALIKE)
+    return dict(zip(_ALIKE, usual, strict=True))
+
+
+def without_plain(
+    crosswalk: Table, vintage: Vintage, label_before: str, old: Layer, new: Layer
+) -> Table:
+    """The rows to store: all but those that would be rebuilt with every value the same."""
+    rows = np.flatnonzero(texts(crosswalk, "event") == RETAINED)
+    retained = crosswalk.take(rows)
+    rebuilt = _plain(texts(retained, "successor_id"), vintage, label_before)
+    same = np.ones(len(rows), bool)
+    keys = keys_by_id(old, vintage.previous_key_fields), keys_by_id(new, vintage.key_fields)
+    for column in with_keys(rebuilt, *keys).columns:
+        real = retained[column.name]
+        same &= (real.values == column.values) & (real.null == column.null)
+    return crosswalk.take(np.delete(np.arange(len(crosswalk)), rows[same]))
+
+
+def step(history: History, vintage: Vintage) -> Table:
+    """Every link that leads to a vintage from the one before. Rebuilt rows have no keys."""
+    previous = before(history, vintage)
+    if previous is None:
+        return no_rows(LINKS)
+    stored = history.rows(LINKS, "to_vintage", [vintage.label])
+    members = history.members(vintage)
+    kept = texts(stored, "predecessor_id") == texts(stored, "successor_id")
+    unmentioned = set(history.members(previous)) - set(texts(stored, "successor_id")[kept])
+    return stacked([stored, _plain(members[among(members, unmentioned)], vintage, previous.label)])
+
+
+def crosswalk_to(history: History, vintage: Vintage) -> Table:
+    """The crosswalk that was committed with a vintage, whole."""
+    links, previous = step(history, vintage), before(history, vintage)
+    old = stored_keys(history, previous, vintage.previous_key_fields) if previous else {}
+    return in_order(with_keys(links, old, stored_keys(history, vintage, vintage.key_fields)))
+
+
+def in_order(links: Table) -> Table:
+    ranks = [links[name].text.ranks() for name in ("successor_id", "predecessor_id")]
+    return links.take(np.lexsort(ranks))
+
+
+def stored_keys(history: History, vintage: Vintage, fields: tuple[str, ...]) -> dict[str, str]:
+    return keys_by_id(history.layer(vintage), fields) if fields else {}
+
+
+def keys_by_id(layer: Layer, fields: tuple[str, ...]) -> dict[str, str]:
+    keys = Key.of(layer.table, fields).texts(np.arange(len(layer.ids)))
+    return dict(zip(layer.ids[keys != ""], keys[keys != ""], strict=True))
+
+
+def with_keys(links: Table, old: dict[str, str], new: dict[str, str]) -> Table:
+    """With the source's codes filled in where they are NULL."""
+    columns = {column.name: column for column in links.columns}
+    for side, keys in (("predecessor", old), ("successor", new)):
+        own = columns[f"{side}_key"]
+        found = objects(map(keys.get, links[f"{side}_id"].values, repeat("")))
+        columns[own.name] = Column.of(own.field, np.where(own.null, found, own.values))
+    return replace(links, columns=tuple(columns.values()))
+
+
+def _plain(ids: Objects, vintage: Vintage, label_before: str) -> Table:
+    values = {
+        **vintage.plain_link,
+        "from_vintage": label_before,
+        "to_vintage": vintage.label,
+        "event": RETAINED,
+        "predecessor_id": ids,
+        "successor_id": ids,
+        "run_id": vintage.run_id,
+        "event_id": kept_event_ids(ids, label_before, vintage.label),
+        "predecessor_key": None,
+        "successor_key": None,
+    }
+    return Table.of(LINKS.fields, values, len(ids))

@@ -1,0 +1,1 @@
+"""Review cases, and the decisions that people make on them."""

@@ -1,0 +1,189 @@
+"""What people decided: an edited review layer, read back and laid over this run's cases."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from ..data.arrays import Ints, factorize, objects
+from ..data.digest import canonical_json
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.progress import warn
+from ..data.spreadsheet import as_spreadsheet_number, require_headed
+from ..data.table import Table
+from .review_cases import CURRENT, LINKED, PREVIOUS, SEPARATE, Members, Rulings
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One filled-in row. Blank cells are ""."""
+
+    case_id: str
+    member_id: str
+    side: str
+    decision: str
+    part: str = ""
+    reviewer: str = ""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """An entry without a `case_id` speaks of a record that no case holds: a merge marked wrong."""
+
+    entries: tuple[Entry, ...] = ()
+
+    @classmethod
+    def read(cls, table: Table) -> "Decisions":
+        """From a `REVIEW` table, or from `MATCHES` with its `decision` column filled in."""
+        is_merge_record = table.find("member_id") is None and table.find("absorbed_id") is not None
+        if is_merge_record:
+            keys = [[""] * len(table), _cells(table, "absorbed_id")]
+        else:
+            require_headed(table, ["case_id", "member_id"])
+            keys = [[text.lower() for text in _cells(table, "case_id")], _cells(table, "member_id")]
+        table.require(["decision"])
+        words = [[text.casefold() for text in _cells(table, name)] for name in ("side", "decision")]
+        remarks = [_cells(table, name) for name in ("part", "reviewer", "note")]
+        entries = [Entry(*row) for row in zip(*keys, *words, *remarks, strict=True)]
+        for line, entry in enumerate(entries, start=1):
+            _check(entry, line)
+        return cls.of(e for e in entries if e.decision or e.part or e.reviewer or e.note)
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "Decisions":
+        return cls(tuple(sorted(set(entries), key=astuple)))
+
+    @property
+    def digest(self) -> str:
+        """Of the entries, or "" where there are none."""
+        described = canonical_json([astuple(entry) for entry in self.entries])
+        return hashlib.sha256(described.encode()).hexdigest() if self.entries else ""
+
+    def rulings(self, members: Members) -> Rulings:
+        """Lay the entries over a run's cases. A contradiction is `DECISION_CONFLICT`."""
+        count = len(members.case_id)
+        said = self._by_member(members)
+        decision, part, reviewer, note = (np.full(count, None) for _ in range(4))
+        for row, entry in said.items():
+            decision[row], part[row] = entry.decision or None, entry.part or None
+            reviewer[row], note[row] = entry.reviewer or None, entry.note or None
+
+        cases, case_ids = factorize(members.case_id)
+        answered = np.not_equal(decision, np.array(None))
+        waiting = ~answered if members.context is None else ~answered & ~members.context
+        is_open = np.bincount(cases[waiting], minlength=len(case_ids)) > 0
+        begun = np.bincount(cases[answered], minlength=len(case_ids)) > 0
+        if (begun & is_open).any():
+            warn(
+                "These cases are half decided, and stay open until each of their rows has a "
+                f"decision: {some_of(sorted(case_ids[begun & is_open]))}."
+            )
+        decided = (begun & ~is_open)[cases]
+
+        rows = np.flatnonzero(decided & answered)
+        linked = decision[rows] == LINKED
+        group = np.full(count, -1)
+        group[rows] = factorize(
+            objects(
+                (cases[row], said[row].part.casefold()) if is_linked else row
+                for row, is_linked in zip(rows.tolist(), linked, strict=True)
+            )
+        )[0]
+        _check_links(members, rows[linked], group[rows[linked]])
+        return Rulings(decision, part, reviewer, note, decided, group)
+
+    def warn_of_lapsed(self, case_ids: Iterable[str]) -> None:
+        """Call once, with every case that the run met."""
+        lapsed = {e.case_id for e in self.entries if e.case_id and e.decision} - set(case_ids)
+        if lapsed:
+            warn(
+                "The decisions on these cases have lapsed, because a member or what was compared "
+                f"has changed: {some_of(sorted(lapsed))}."
+            )
+
+    def _by_member(self, members: Members) -> dict[int, Entry]:
+        by_case = defaultdict(list)
+        for entry in self.entries:
+            by_case[entry.case_id].append(entry)
+        rows_by_name = defaultdict(list)
+        met = set()
+        for row, case_id in enumerate(members.case_id.tolist() if by_case else []):
+            if case_id in by_case:
+                met.add(case_id)
+                rows_by_name[case_id, members.member_id[row]].append(row)
+                rows_by_name[case_id, as_spreadsheet_number(members.member_id[row])].append(row)
+
+        said: dict[int, Entry] = {}
+        for entry in (entry for case_id in sorted(met) for entry in by_case[case_id]):
+            exact = rows_by_name.get((entry.case_id, entry.member_id))
+            rows = exact or rows_by_name.get(
+                (entry.case_id, as_spreadsheet_number(entry.member_id)), []
+            )
+            if entry.side and members.side is not None:
+                rows = [row for row in rows if members.side[row] == entry.side]
+            if len(set(rows)) != 1:
+                raise FeatureIdentityError(
+                    "DECISION_INVALID",
+                    f'In case {entry.case_id}, "{entry.member_id}" does not name exactly one '
+                    "member. Keep member_id and side as they were written; in a spreadsheet, "
+                    "import member_id as text.",
+                )
+            earlier = said.get(rows[0])
+            if (
+                earlier
+                and earlier.decision
+                and entry.decision
+                and _verdict(earlier) != _verdict(entry)
+            ):
+                raise conflict(entry.case_id, f'"{entry.member_id}" has two rows that disagree')
+            if entry.decision or not earlier:
+                said[rows[0]] = entry
+        return said
+
+
+def conflict(case_id: str, what: str) -> FeatureIdentityError:
+    return FeatureIdentityError(
+        "DECISION_CONFLICT", f"In case {case_id}, {what}. Correct its rows in DECISIONS."
+    )
+
+
+def _check_links(members: Members, rows: Ints, parts: Ints) -> None:
+    """`rows` are the linked members."""
+    sizes = np.bincount(parts)[parts]
+    faults = {"is linked, but no other member is linked in its part": sizes == 1}
+    if members.side is not None:
+        current = np.bincount(parts, members.side[rows] == CURRENT)[parts]
+        one_sided = (
+            "is linked only with features of its own vintage, and an event needs one of each"
+        )
+        faults[one_sided] = (current == 0) | (current == sizes)
+    for fault, faulty in faults.items():
+        if faulty.any():
+            names = zip(members.case_id[rows[faulty]], members.member_id[rows[faulty]], strict=True)
+            case_id, member_id = min(names)
+            raise conflict(case_id, f'"{member_id}" {fault}')
+
+
+def _verdict(entry: Entry) -> tuple[str, str]:
+    return entry.decision, entry.part.casefold() if entry.decision == LINKED else ""
+
+
+def _cells(table: Table, name: str) -> list[str]:
+    column = table.find(name)
+    return [""] * len(table) if column is None else column.text.values().tolist()
+
+
+def _check(entry: Entry, line: int) -> None:
+    if entry.decision not in ("", LINKED, SEPARATE):
+        fault = f'the decision "{entry.decision[:80]}". Write {LINKED} or {SEPARATE}, or nothing'
+    elif entry.decision and not entry.member_id:
+        fault = "a decision and no member_id. Fill it in, or clear the decision"
+    elif entry.side not in ("", PREVIOUS, CURRENT):
+        fault = f'the side "{entry.side[:80]}". Put back {PREVIOUS} or {CURRENT}'
+    else:
+        return
+    case = f" (case {entry.case_id})" if entry.case_id else ""
+    raise FeatureIdentityError("DECISION_INVALID", f"Row {line} of DECISIONS{case} has {fault}.")

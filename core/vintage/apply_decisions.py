@@ -1,0 +1,117 @@
+"""The cases under their lasting names, and the events that people's decisions make of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.arrays import Ints, Objects, objects
+from ..data.digest import mix, text_hashes
+from ..data.errors import some_of
+from ..data.progress import warn
+from ..review.decisions import Decisions, conflict
+from ..review.review_cases import LINKED, Members, Rulings, case_ids
+from .classify import link
+from .events import BY_ID, BY_REVIEW, CREATED, MERGED, REORGANIZED, RETIRED, SPLIT
+from .feature_events import Ledger
+from .measure import Measure
+from .partner_sets import lowest, side_counts
+from .vintage_cases import Cases
+from .vintage_reasons import reasons
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A row for each feature that a case shows, in order."""
+
+    features: Ints
+    members: Members
+    rulings: Rulings
+
+    @property
+    def open_count(self) -> int:
+        return len(set(self.members.case_id[~self.rulings.decided]))
+
+    def by_feature(self, values: Objects, count: int) -> Objects:
+        spread = np.full(count, None)
+        spread[self.features] = values
+        return spread
+
+    def remarks(self) -> Objects:
+        """Who decided each row, and why."""
+        return objects(
+            " ".join(
+                filter(None, [reviewer and f"Decided by {reviewer}{':' if note else '.'}", note])
+            )
+            for reviewer, note in zip(self.rulings.reviewer, self.rulings.note, strict=True)
+        )
+
+
+def review(cases: Cases, ledger: Ledger, measure: Measure, decisions: Decisions) -> Review:
+    """Name the cases, and write into the ledger those that are decided."""
+    features, shown = ledger.features, cases.features
+    names, sides = features.member_ids(shown), features.sides(shown)
+    fingerprints = features.shape_hashes[shown]
+    for texts in (sides, names, features.key_texts(shown)):
+        fingerprints = mix(fingerprints) + text_hashes(texts)
+    ids = case_ids(cases.labels, fingerprints)
+    members = Members(ids, names, reasons(cases, ledger, measure), sides, cases.context)
+    found = Review(shown, members, decisions.rulings(members))
+    decisions.warn_of_lapsed(ids)
+    still_open = ~found.rulings.decided
+    if unseen := set(ids[still_open]) - set(ids[features.is_new[shown]]):
+        warn(
+            f"OUTPUT has no row for the open cases {some_of(sorted(unseen))}, whose members are "
+            "all previous features. Decide them before you build on it, or their identifiers end "
+            "without a record."
+        )
+    _apply(found, _ruled_rows(found, cases, ledger), ledger, measure)
+    return found
+
+
+def _ruled_rows(found: Review, cases: Cases, ledger: Ledger) -> Ints:
+    """Context keeps its event, unless a person has linked it with something else."""
+    rulings, events = found.rulings, ledger.group[cases.features]
+    answered = rulings.group >= 0
+    linked = np.flatnonzero(answered & (rulings.decision == LINKED))
+    parts = rulings.group[linked]
+    first = lowest(events[linked], parts, len(events))[parts]
+    mixed = linked[np.isin(parts, parts[first != events[linked]])]
+    reopened = cases.context & np.isin(events, events[mixed])
+    by_id = ledger.decided_by(BY_ID)[cases.features]
+    _refuse(
+        found,
+        np.flatnonzero(reopened & by_id),
+        "is matched by its identifier, which no decision overrules. To link it otherwise, clear "
+        "its identifier in the delivery",
+    )
+    _refuse(
+        found,
+        np.flatnonzero(reopened & ~answered),
+        "needs a decision too, since its counterpart is now linked with another feature",
+    )
+    return np.flatnonzero(answered & (reopened | ~cases.context))
+
+
+def _apply(found: Review, rows: Ints, ledger: Ledger, measure: Measure) -> None:
+    members, parts = found.features[rows], found.rulings.group[rows]
+    groups = lowest(members, parts, len(found.features))[parts]
+    is_new = ledger.features.is_new[members]
+    old, new = side_counts(parts, is_new)
+    shapes = {
+        CREATED: old == 0,
+        RETIRED: new == 0,
+        SPLIT: (old == 1) & (new > 1),
+        MERGED: (old > 1) & (new == 1),
+        REORGANIZED: (old > 1) & (new > 1),
+    }
+    for event, here in shapes.items():
+        ledger.settle(members[here], event, groups[here], BY_REVIEW)
+    successors = (old == 1) & (new == 1) & is_new
+    link(ledger, measure, measure.between(groups[successors], members[successors]), BY_REVIEW)
+
+
+def _refuse(found: Review, rows: Ints, what: str) -> None:
+    if len(rows):
+        raise conflict(
+            found.members.case_id[rows[0]], f'"{found.members.member_id[rows[0]]}" {what}'
+        )

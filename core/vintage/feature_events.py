@@ -1,0 +1,75 @@
+"""What has become of each feature so far. Every step of a match writes here."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from ..data.arrays import Ints, Mask, Objects
+from .events import AMBIGUOUS, CHANGED, DECIDERS, EVENTS, RETAINED
+from .features import Features
+
+
+class Reason(IntEnum):
+    """Why a feature is ambiguous. `vintage_reasons.py` puts it in words."""
+
+    NONE = 0  # `vintage_reasons.py` looks the words up by these numbers
+    TOO_DIFFERENT = 1
+    NO_CLEAN_PARTS = 2
+    SEVERAL = 3
+    COVERED = 4
+    KEYS_LEFT_OPEN = 5
+    NEAR_MISS = 6
+    UNSEEN_ID = 7
+    TAKEN_IN = 8
+    NO_GEOMETRY = 9
+    COUNTERPART = 10
+
+
+class Ledger:
+    """The features of one event share a `group`, which is the lowest of their numbers."""
+
+    def __init__(self, features: Features, decided_by: str) -> None:
+        count = len(features)
+        self.features = features
+        self.group = np.arange(count)
+        self.reason = np.zeros(count, np.int8)
+        self.carried = np.zeros(count, bool)  # from outside the coverage
+        self._event = np.full(count, EVENTS.index(AMBIGUOUS), np.int8)
+        self._decider = np.full(count, DECIDERS.index(decided_by), np.int8)
+        self._measured = decided_by
+
+    def settle(self, features: Ints, event: str, groups: Ints, by: str | None = None) -> None:
+        self._event[features] = EVENTS.index(event)
+        self._decider[features] = DECIDERS.index(by or self._measured)
+        self.group[features] = groups
+        self.carried[features] = False
+
+    def doubt(self, features: Ints, reason: Reason) -> None:
+        self.settle(features, AMBIGUOUS, features)
+        self.reason[features] = reason
+
+    def having(self, *events: str) -> Mask:
+        return np.array([event in events for event in EVENTS])[self._event]
+
+    def decided_by(self, *deciders: str) -> Mask:
+        return np.array([decider in deciders for decider in DECIDERS])[self._decider]
+
+    def count(self, features: Mask) -> int:
+        """How many events these features are in."""
+        return int(np.count_nonzero(features & (self.group == np.arange(len(self.group)))))
+
+    def events(self, features: Ints) -> Objects:
+        return np.array(EVENTS, object)[self._event[features]]
+
+    def deciders(self, features: Ints) -> Objects:
+        return np.array(DECIDERS, object)[self._decider[features]]
+
+    def in_events_of(self, features: Ints) -> Mask:
+        wanted = np.zeros(len(self.group), bool)
+        wanted[self.group[features]] = True
+        return wanted[self.group]
+
+    def keeping(self) -> tuple[Ints, Ints]:
+        """The pairs in which the current feature has its predecessor's identifier."""
+        new = np.flatnonzero(self.having(RETAINED, CHANGED) & self.features.is_new)
+        return self.group[new], new

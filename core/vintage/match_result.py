@@ -1,0 +1,177 @@
+"""A finished match: each feature's identifier, event and case, and each link's remarks."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..data.arrays import Hashes, Ints, Objects, objects
+from ..data.digest import group_hashes, text_hashes
+from ..data.progress import checkpoint
+from ..data.text import apply
+from .apply_decisions import Review
+from .changed_fields import changed_fields
+from .crosswalk_links import NOBODY, Links, links
+from .event_ids import event_ids
+from .events import (
+    AMBIGUOUS,
+    BY_ID,
+    BY_REVIEW,
+    CHANGED,
+    EVENTS,
+    FINDINGS,
+    OUTLIVED,
+    RECYCLED,
+    RENUMBERED,
+    RETAINED,
+)
+from .feature_events import Ledger
+from .key_changes import KeyChanges, key_changes
+from .measure import Measure
+from .minting import Mint
+
+_KEY_NOTES = {
+    RENUMBERED: "The source renumbered the feature.",
+    RECYCLED: "The source's code was on another feature before.",
+    OUTLIVED: "The source's code outlived this event.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    ledger: Ledger
+    measure: Measure
+    review: Review
+    mint: Mint
+    issued: Collection[str]
+
+    @cached_property
+    def stable_ids(self) -> Objects:
+        """By feature; None for a current one that is ambiguous."""
+        ledger, features = self.ledger, self.ledger.features
+        ids = features.ids(np.arange(len(features)))
+        fresh = features.is_new & ~ledger.having(RETAINED, CHANGED, AMBIGUOUS)
+        unnamed = np.flatnonzero(fresh & ~features.brings_id)
+        if len(unnamed):
+            known = {*features.previous.ids.distinct, *features.current.ids.distinct, *self.issued}
+            places, reserved = unnamed - features.first_new, len(features.current.rows)
+            ids[unnamed] = self.mint.identifiers(places, reserved, known)
+        old, new = ledger.keeping()
+        ids[new] = ids[old]
+        ids[features.is_new & ledger.having(AMBIGUOUS)] = None
+        return ids
+
+    @cached_property
+    def _event_hashes(self) -> Hashes:
+        ledger, features = self.ledger, self.ledger.features
+        named = np.flatnonzero(~features.is_new | ~ledger.having(RETAINED, CHANGED))
+        hashes = text_hashes(features.member_ids(named)) + features.is_new[named]
+        return group_hashes(hashes, ledger.group[named], len(features))
+
+    def event_ids(self, features: Ints) -> Objects:
+        options, hashes = self.measure.options, self._event_hashes[self.ledger.group[features]]
+        return event_ids(hashes, options.from_vintage, options.to_vintage)
+
+    @cached_property
+    def case_ids(self) -> Objects:
+        return self.review.by_feature(self.review.members.case_id, len(self.ledger.group))
+
+    @cached_property
+    def open_case_ids(self) -> Objects:
+        review = self.review
+        still_open = np.where(review.rulings.decided, np.array(None), review.members.case_id)
+        return review.by_feature(still_open, len(self.ledger.group))
+
+    @cached_property
+    def links(self) -> Links:
+        return links(self.ledger, self.measure)
+
+    @cached_property
+    def key_changes(self) -> KeyChanges:
+        return key_changes(self.ledger)
+
+    def changed_fields(self, old: Ints, new: Ints) -> Objects:
+        features = self.ledger.features
+        tables = features.previous.delivery.table, features.current.delivery.table
+        names = self.measure.options.compare_fields
+        return changed_fields(*tables, names, features.rows[old], features.rows[new])
+
+    @cached_property
+    def edits(self) -> Objects:
+        """By current feature that kept its identifier, the fields that differ; else ""."""
+        edits = np.full(len(self.ledger.group), "", object)
+        old, new = self.ledger.keeping()
+        edits[new] = self.changed_fields(old, new)
+        return edits
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        ledger = self.ledger
+        findings = self.key_changes.finding
+        return {
+            **{f"{event.upper()}_COUNT": ledger.count(ledger.having(event)) for event in EVENTS},
+            "DECIDED_BY_ID_COUNT": ledger.count(ledger.decided_by(BY_ID)),
+            "CARRIED_COUNT": int(ledger.carried.sum()),
+            "EDITED_COUNT": int(np.sum(ledger.having(RETAINED) & (self.edits != ""))),
+            **{f"{word.upper()}_COUNT": int(np.sum(findings == word)) for word in FINDINGS},
+            "REVIEW_COUNT": self.review.open_count,
+        }
+
+    def notes(self) -> Objects:
+        """For each link, or ""."""
+        ledger, features, found = self.ledger, self.ledger.features, self.links
+        notes, either = np.full(len(found.old), "", object), found.either
+
+        def add(rows: Ints, texts: Objects | str) -> None:
+            begun = rows[notes[rows] != ""]
+            notes[begun] = apply(_closed, notes[begun])
+            notes[rows] += texts
+            checkpoint()
+
+        add(np.flatnonzero(ledger.carried[either]), "Outside the coverage, and carried over.")
+        rows = np.flatnonzero(ledger.decided_by(BY_ID)[either])
+        usable = features.usable[found.old[rows]] & features.usable[found.new[rows]]
+        add(rows[~usable], "The identifiers match; the geometry could not be compared.")
+        rows = rows[usable & ledger.having(CHANGED)[either[rows]]]
+        alike = self.measure.alike(self.measure.between(found.old[rows], found.new[rows]))
+        add(rows[~alike], "The identifiers match, but the geometry disagrees.")
+
+        rows = np.flatnonzero(ledger.having(AMBIGUOUS)[either] & (found.new != NOBODY))
+        add(rows, "The current feature is member " + features.member_ids(found.new[rows]) + ".")
+        rows = np.flatnonzero(ledger.decided_by(BY_REVIEW)[either])
+        remarks = self._remarks(found.old[rows], found.new[rows])
+        add(rows[remarks != ""], remarks[remarks != ""])
+        rows = rows[found.paired[rows] & features.brings_id[found.new[rows]]]
+        rows = rows[ledger.having(RETAINED, CHANGED)[either[rows]]]
+        add(rows, "It was delivered with the identifier " + features.ids(found.new[rows]) + ".")
+
+        changes = self.key_changes
+        for finding in FINDINGS:
+            here = np.isin(found.new, changes.new[changes.finding == finding])
+            add(np.flatnonzero(here), _KEY_NOTES[finding])
+        return notes
+
+    def _remarks(self, old: Ints, new: Ints) -> Objects:
+        """What people wrote on either end of these links, else anywhere in their event."""
+        review, groups = self.review, self.ledger.group
+        said = {
+            feature: remark
+            for feature, remark in zip(review.features.tolist(), review.remarks(), strict=True)
+            if remark
+        }
+        on_event = {groups[feature]: remark for feature, remark in reversed(said.items())}
+        return objects(
+            _in_turn(*dict.fromkeys(said[end] for end in ends if end in said))
+            or on_event.get(groups[max(ends)], "")
+            for ends in zip(old.tolist(), new.tolist(), strict=True)
+        )
+
+
+def _closed(note: str) -> str:
+    """Ready for another sentence. What a reviewer typed may lack its full stop."""
+    return note + (" " if note.endswith((".", "?", "!")) else ". ")
+
+
+def _in_turn(*notes: str) -> str:
+    return "".join([*map(_closed, notes[:-1]), *notes[-1:]])

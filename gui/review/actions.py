@@ -1,0 +1,97 @@
+"""The ways into the review panel: the menu, the toolbar, a layer's menu, and a finished run."""
+
+from typing import Any
+
+from qgis.core import Qgis, QgsFeatureRequest, QgsProject
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtGui import QIcon
+from qgis.PyQt.QtWidgets import QAction, QPushButton
+
+from ...algorithms.provider import ICONS, NAME
+from ...core.review.review_cases import MEMBER
+from ...layers.translation import tr
+from ...styling import layer_group
+from .panel import ReviewPanel
+from .review_layer import is_review
+
+WAITING = f"coalesce(decision, '') = '' AND case_role = '{MEMBER}'"
+PANEL_WIDTH = 26  # in lines of text
+
+
+class Actions(QObject):
+    def __init__(self, iface: Any) -> None:
+        super().__init__()
+        self._iface = iface
+        self.panel: ReviewPanel | None = None
+        self._invitation: Any = None
+        self.review = QAction(QIcon(str(ICONS / "review.svg")), tr("Review Cases…"), self)
+        self.review.setObjectName("FeatureIdentityReviewCases")
+        self.review.triggered.connect(self._open_from_selection)
+        iface.addPluginToVectorMenu(NAME, self.review)
+        iface.addVectorToolBarIcon(self.review)
+        iface.addCustomActionForLayerType(self.review, "", Qgis.LayerType.Vector, False)
+        self._offer_on(list(QgsProject.instance().mapLayers().values()))
+        QgsProject.instance().layersAdded.connect(self._offer_on)
+        layer_group.listeners.append(self._announce)
+
+    def unload(self) -> None:
+        layer_group.listeners.remove(self._announce)
+        QgsProject.instance().layersAdded.disconnect(self._offer_on)
+        self._withdraw_invitation()
+        self._iface.removeCustomActionForLayerType(self.review)
+        self._iface.removeVectorToolBarIcon(self.review)
+        self._iface.removePluginVectorMenu(NAME, self.review)
+        if self.panel:
+            self._iface.removeDockWidget(self.panel)
+            self.panel.dispose()
+            self.panel = None
+        sip.delete(self.review)
+
+    def open(self, layer: Any) -> ReviewPanel:
+        self._withdraw_invitation()
+        if self.panel is None:
+            window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
+            self.panel = ReviewPanel(self._iface.mapCanvas(), window)
+            # Beside the toolbox, not under it: the panel needs the window's whole height.
+            self._iface.addTabifiedDockWidget(area, self.panel, [], True)
+            width = PANEL_WIDTH * self.panel.fontMetrics().height()
+            window.resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
+        self.panel.setUserVisible(True)
+        is_new = layer and not (self.panel.desk and self.panel.desk.layer is layer)
+        if is_new and not self.panel.run_bar.is_running:
+            self.panel.review(layer)
+        self.panel.form.members.setFocus()
+        return self.panel
+
+    def _open_from_selection(self) -> None:
+        """On the selected layer's result; else where the panel was, or on the topmost review."""
+        active = self._iface.activeLayer()
+        layers = [active, layer_group.siblings(active).get("REVIEW")] if active else []
+        if not (self.panel and self.panel.desk):
+            layers += [node.layer() for node in QgsProject.instance().layerTreeRoot().findLayers()]
+        self.open(next(filter(is_review, layers), None))
+
+    def _offer_on(self, layers: list[Any]) -> None:
+        for layer in filter(is_review, layers):
+            self._iface.addCustomActionForLayer(self.review, layer)
+
+    def _announce(self, layers: dict[str, Any]) -> None:
+        review = layers.get("REVIEW")
+        if review is None or not is_review(review):
+            return
+        self._withdraw_invitation()
+        if self.panel and (self.panel.isUserVisible() or self.panel.run_bar.is_running):
+            self.panel.review(review)
+        elif any(review.getFeatures(QgsFeatureRequest().setFilterExpression(WAITING).setLimit(1))):
+            bar, layer_id = self._iface.messageBar(), review.id()
+            self._invitation = bar.createMessage(NAME, tr("Some cases need a person to look."))
+            button = QPushButton(tr("Review Cases"))
+            button.clicked.connect(lambda: self.open(QgsProject.instance().mapLayer(layer_id)))
+            self._invitation.layout().addWidget(button)
+            bar.pushWidget(self._invitation, Qgis.MessageLevel.Info, 0)
+
+    def _withdraw_invitation(self) -> None:
+        if self._invitation and not sip.isdeleted(self._invitation):
+            self._iface.messageBar().popWidget(self._invitation)
+        self._invitation = None

@@ -1,0 +1,99 @@
+"""The case in hand, on the map and in the panel's table."""
+
+from itertools import islice
+from typing import Any
+
+from qgis.PyQt.QtCore import QObject
+from qgis.PyQt.QtWidgets import QHeaderView
+
+from .member_table import Comparison
+from .neighbours import Surroundings
+from .overlay import Overlay, letter
+from .panel_widgets import Form
+from .review_layer import Case, Cases, Member
+
+MOST_STRETCHED = 12
+MOST_NAMED = 8
+
+
+class CaseView(QObject):
+    def __init__(self, form: Form, canvas: Any) -> None:
+        super().__init__(form)
+        self._form, self._table = form, form.members
+        self._members: list[Member] = []
+        self.overlay = Overlay(canvas, self)
+        self.comparison = Comparison(self)
+        self._table.setModel(self.comparison)
+        self._table.selectionModel().selectionChanged.connect(self._mark_chosen)
+
+    @property
+    def chosen(self) -> list[Member]:
+        return [self._members[location] for location in self._chosen_places()]
+
+    def show(self, case: Case, cases: Cases, around: Surroundings) -> None:
+        features = cases.features(case)
+        self._members = case.members if features else []
+        self._form.note.setText(next((m.answer.note for m in case.members if m.answer.note), ""))
+        self.comparison.show([], [], None)
+        self._fit()
+        self.comparison.show(self._members, features, cases.layer)
+        if self._members:
+            self.overlay.show(self._members, features, cases.layer.crs(), around)
+        else:
+            self.overlay.clear()
+        self.choose_next(after=None)
+
+    def clear(self, words: str) -> None:
+        self._members = []
+        self._form.reason.setPlainText(words)
+        self._form.note.clear()
+        self.comparison.show([], [], None)
+        self.overlay.clear()
+
+    def choose_next(self, after: Member | None) -> None:
+        """The next member without a decision, so that a row of digits sorts a case into parts."""
+        start = self._members.index(after) + 1 if after in self._members else 0
+        locations = [*range(start, len(self._members)), *range(start)]
+        waiting = (
+            p
+            for p in locations
+            if not self._members[p].answer.decision and not self._members[p].is_context
+        )
+        if locations:
+            self._table.selectColumn(next(waiting, 0))
+
+    def zoom_to_chosen(self) -> None:
+        self.overlay.zoom_to(self._chosen_places())
+
+    def _fit(self) -> None:
+        """A small case fills the width and wraps its values; a large one scrolls."""
+        modes, is_small = QHeaderView.ResizeMode, len(self._members) <= MOST_STRETCHED
+        columns, rows = self._table.horizontalHeader(), self._table.verticalHeader()
+        columns.setSectionResizeMode(modes.Stretch if is_small else modes.Interactive)
+        rows.setSectionResizeMode(modes.ResizeToContents if is_small else modes.Fixed)
+
+    def _chosen_places(self) -> list[int]:
+        ranges = self._table.selectionModel().selection()
+        return sorted(
+            {location for each in ranges for location in range(each.left(), each.right() + 1)}
+        )
+
+    def _mark_chosen(self) -> None:
+        locations = self._chosen_places()
+        self.overlay.choose(locations)
+        if locations:
+            self._form.reason.setPlainText(_reasons(self._members, locations[0]))
+
+
+def _reasons(members: list[Member], chosen: int) -> str:
+    """Each reason once, with the members it is given for. The chosen member's comes first."""
+    letters: dict[str, list[str]] = {members[chosen].reason: []}
+    for location, member in enumerate(members):
+        letters.setdefault(member.reason, []).append(letter(location))
+    if len(letters) == 1:
+        return members[chosen].reason
+    lines = (
+        f"{', '.join(some[:MOST_NAMED])}{'…' if some[MOST_NAMED:] else ''}: {reason}"
+        for reason, some in letters.items()
+    )
+    return "\n".join(islice(lines, MOST_NAMED))

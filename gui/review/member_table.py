@@ -1,0 +1,166 @@
+"""A case's members side by side: a column each, and the fields that differ first."""
+
+import html
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import Qgis, QgsCsException, QgsDistanceArea, QgsProject
+from qgis.PyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
+from qgis.PyQt.QtGui import QColor, QFont, QPixmap
+
+from ...core.data.text import as_text
+from ...core.review.review_cases import CONTEXT, LINKED, REVIEW_FIELDS
+from ...layers.translation import tr
+from .overlay import MEMBERS, letter, role
+from .review_layer import Member, cell_text
+
+DIFFERS = QColor(240, 228, 66, 90)  # translucent, to suit light and dark themes
+LONGEST = 1000
+# A Shapefile cuts names to ten characters.
+OURS = {name for field in REVIEW_FIELDS for name in (field.name, field.name[:10])}
+_Role = Qt.ItemDataRole
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    cells: list[str]
+    differs: bool = False
+
+
+def tooltip(text: str) -> str:
+    """Qt takes a tooltip for HTML if it looks like it."""
+    return f'<p style="white-space:pre-wrap">{html.escape(text)}</p>'
+
+
+class Comparison(QAbstractTableModel):
+    """The first line is the decision."""
+
+    def __init__(self, parent: Any) -> None:
+        super().__init__(parent)
+        self._members: list[Member] = []
+        self._lines: list[Line] = []
+
+    def show(self, members: list[Member], features: list[Any], layer: Any) -> None:
+        self.beginResetModel()
+        self._members, self._lines = members, []
+        if members:
+            ids = [member.member_id for member in members]
+            fields = [line for line in _field_lines(features, layer) if not _repeats(line, ids)]
+            self._lines = [
+                self._decisions(),
+                Line(tr("Member"), ids),
+                *_measures([feature.geometry() for feature in features], layer),
+                *sorted(fields, key=_rank),
+            ]
+        self.endResetModel()
+
+    def show_decisions(self) -> None:
+        if self._lines:
+            self._lines[0] = self._decisions()
+            self.dataChanged.emit(self.index(0, 0), self.index(0, len(self._members) - 1))
+
+    def _decisions(self) -> Line:
+        def said(member: Member) -> str:
+            decision, part = member.answer[:2]
+            if decision:
+                return tr("part {}").format(part) if part and decision == LINKED else decision
+            return tr("none needed") if member.is_context else "?"
+
+        return Line(tr("Decision"), [said(member) for member in self._members])
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self._lines)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(self._members)
+
+    def data(self, index: QModelIndex, role: int = _Role.DisplayRole) -> Any:
+        line = self._lines[index.row()]
+        text = line.cells[index.column()]
+        if role == _Role.DisplayRole:
+            return text[:LONGEST]
+        if role == _Role.ToolTipRole and text:
+            return tooltip(text[:LONGEST])
+        if role == _Role.BackgroundRole and line.differs:
+            return DIFFERS
+        is_unlike_first = line.differs and as_text(text) != as_text(line.cells[0])
+        if role == _Role.FontRole and (index.row() == 0 or is_unlike_first):
+            return _bold()
+        return None
+
+    def headerData(self, location: int, orientation: Any, wanted: int = _Role.DisplayRole) -> Any:
+        if orientation == Qt.Orientation.Vertical:
+            line = self._lines[location]
+            if wanted == _Role.DisplayRole:
+                return f"≠ {line.label}" if line.differs else line.label
+            return tooltip(line.label) if wanted == _Role.ToolTipRole else None
+        member = self._members[location]
+        if wanted == _Role.DisplayRole:
+            words = f"{letter(location)} {member.side}".strip()
+            return f"{words}\n({CONTEXT})" if member.is_context else words
+        if wanted == _Role.DecorationRole and member.side:
+            swatch = QPixmap(8, 8)
+            swatch.fill(QColor(MEMBERS[role(member)].colour))
+            return swatch
+        return None
+
+
+def _repeats(line: Line, ids: list[str]) -> bool:
+    return all(cell in ("", own) for cell, own in zip(line.cells, ids, strict=True))
+
+
+def _rank(line: Line) -> int:
+    """Two values that disagree say more than a value and a blank."""
+    return 2 if not line.differs else int(len(set(filter(None, line.cells))) < 2)
+
+
+def _bold() -> Any:
+    font = QFont()
+    font.setBold(True)
+    return font
+
+
+def _field_lines(features: list[Any], layer: Any) -> list[Line]:
+    """Of the source's fields, less those that are blank throughout."""
+    rows = [feature.attributes() for feature in features]
+    keys = layer.primaryKeyAttributes()
+    lines = []
+    for location, name in enumerate(layer.fields().names()):
+        if name in OURS or location in keys:
+            continue
+        cells = [cell_text(row[location]) for row in rows]
+        distinct = set(map(as_text, set(cells)))
+        if distinct != {""}:
+            lines.append(Line(name, cells, len(distinct) > 1))
+    return lines
+
+
+def _measures(shapes: list[Any], layer: Any) -> list[Line]:
+    """Areas, lengths, or for points the distance from the first member."""
+    if not layer.isSpatial():
+        return []
+    ruler = QgsDistanceArea()
+    ruler.setSourceCrs(layer.crs(), QgsProject.instance().transformContext())
+    if layer.crs().isValid():
+        ruler.setEllipsoid(layer.crs().ellipsoidAcronym())
+    kind = layer.geometryType()
+
+    def measure(shape: Any) -> str:
+        if shape.isEmpty():
+            return tr("no geometry")
+        unit = " m" if ruler.willUseEllipsoid() else ""
+        try:
+            if kind == Qgis.GeometryType.Polygon:
+                return f"{ruler.measureArea(shape):,.1f}{unit and ' m²'}"
+            if kind == Qgis.GeometryType.Line:
+                return f"{ruler.measureLength(shape):,.1f}{unit}"
+            if shapes[0].isEmpty():
+                return ""
+            ends = (each.boundingBox().center() for each in (shapes[0], shape))
+            return f"{ruler.measureLine(*ends):,.2f}{unit}"
+        except QgsCsException:
+            return ""
+
+    labels = {Qgis.GeometryType.Polygon: tr("Area"), Qgis.GeometryType.Line: tr("Length")}
+    return [Line(labels.get(kind, tr("From A")), [measure(shape) for shape in shapes])]

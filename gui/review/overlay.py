@@ -1,0 +1,196 @@
+"""Drawing one case over the map. Nothing here enters the project."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsGeometry,
+    QgsProject,
+    QgsRectangle,
+    QgsUnitTypes,
+)
+from qgis.gui import QgsRubberBand
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject, Qt, QTimer
+from qgis.PyQt.QtGui import QColor
+
+from ...core.data.colours import BLUE, GREY, VERMILION, YELLOW
+from ...core.review.review_cases import CONTEXT, CURRENT, PREVIOUS
+from .canvas_items import Badge, Badges, Veil
+from .neighbours import NeighbourSearch, Surroundings
+from .review_layer import Member
+
+MARGIN = 2.0  # the view, as a multiple of the case's size
+SMALLEST_VIEW = 60  # metres
+MOST_BADGES = 52
+
+
+@dataclass(frozen=True)
+class Stroke:
+    colour: str
+    dash: Any
+    icon: Any
+    width: int
+    icon_size: int
+    fill: int = 0  # alpha
+
+
+_Icon, _Dash = QgsRubberBand.IconType, Qt.PenStyle
+# From bottom to top. Where the sides share a boundary, the thin dashes show on the wide line.
+MEMBERS = {
+    CONTEXT: Stroke("#555555", _Dash.DotLine, _Icon.ICON_DIAMOND, 2, 20, 25),
+    "": Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 3, 12, 50),
+    CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 5, 10, 45),
+    PREVIOUS: Stroke(VERMILION, _Dash.DashLine, _Icon.ICON_BOX, 3, 20),
+}
+NEIGHBOURS = {
+    "": Stroke(GREY, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 6),
+    CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 5),
+    PREVIOUS: Stroke(VERMILION, _Dash.DashLine, _Icon.ICON_BOX, 1, 9),
+}
+CHOSEN = Stroke(YELLOW, _Dash.SolidLine, _Icon.ICON_CIRCLE, 12, 22)
+
+
+def role(member: Member) -> str:
+    return CONTEXT if member.is_context else member.side if member.side in MEMBERS else ""
+
+
+def letter(location: int) -> str:
+    """A, B, ... Z, AA. Members get letters because parts get digits."""
+    return (letter(location // 26 - 1) if location >= 26 else "") + chr(ord("A") + location % 26)
+
+
+class Overlay(QObject):
+    def __init__(self, canvas: Any, parent: Any) -> None:
+        super().__init__(parent)
+        self._canvas = canvas
+        self._veil, self._fades = Veil(canvas), True
+        self.neighbours = {side: self._band(stroke) for side, stroke in NEIGHBOURS.items()}
+        self.chosen = self._band(CHOSEN)
+        self.members = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
+        self._badges = Badges(canvas)
+        self._shapes: list[Any] = []
+        self._zoomed: list[int] = []
+        self._around: Surroundings | None = None
+        self._search = NeighbourSearch(self)
+        self._search.found.connect(self._show_neighbours)
+        # The faded map shows little, so the neighbours follow as the steward pans.
+        self._moved = QTimer(self, singleShot=True, interval=20, timeout=self._find_neighbours)
+        canvas.extentsChanged.connect(self._moved.start)
+
+    def show(
+        self, members: list[Member], features: list[Any], crs: Any, around: Surroundings
+    ) -> None:
+        self.clear()
+        map_crs = self._canvas.mapSettings().destinationCrs()
+        to_map = QgsCoordinateTransform(crs, map_crs, QgsProject.instance())
+        self._shapes = [_moved(feature.geometry(), to_map) for feature in features]
+        drawn = list(zip(members, self._shapes, strict=True))
+        for name, band in self.members.items():
+            _fill(band, [shape for member, shape in drawn if role(member) == name])
+        lettered = enumerate(drawn[:MOST_BADGES])
+        self._badges.set([_badge(n, m, shape) for n, (m, shape) in lettered if not shape.isEmpty()])
+        self.fade(self._fades)
+        self._around = around
+        self._zoom(self._shapes)
+
+    def zoom_to(self, locations: list[int]) -> None:
+        """Beside a whole road network a plot is a dot. A second call goes back to the case."""
+        self._zoomed = [] if locations == self._zoomed else locations
+        self._zoom([self._shapes[location] for location in self._zoomed] or self._shapes)
+
+    def fade(self, wanted: bool) -> None:
+        """Hatched results and imagery drown a case's outlines."""
+        self._fades = wanted
+        self._veil.setVisible(wanted and any(not shape.isEmpty() for shape in self._shapes))
+
+    def choose(self, locations: list[int]) -> None:
+        _fill(
+            self.chosen,
+            [self._shapes[location] for location in locations if location < len(self._shapes)],
+        )
+
+    def clear(self) -> None:
+        self._search.stop()
+        self._shapes, self._zoomed, self._around = [], [], None
+        for band in self._bands():
+            band.reset()
+        self._badges.set([])
+        self._veil.hide()
+
+    def remove(self) -> None:
+        self.clear()
+        self._search.close()
+        for item in (*self._bands(), self._badges, self._veil):
+            sip.delete(item)
+
+    def _bands(self) -> list[Any]:
+        return [*self.neighbours.values(), self.chosen, *self.members.values()]
+
+    def _band(self, stroke: Stroke) -> Any:
+        band, fill = QgsRubberBand(self._canvas), QColor(stroke.colour)
+        fill.setAlpha(stroke.fill)
+        band.setStrokeColor(QColor(stroke.colour))
+        band.setFillColor(fill)
+        band.setLineStyle(stroke.dash)
+        band.setWidth(stroke.width)
+        band.setIcon(stroke.icon)
+        band.setIconSize(stroke.icon_size)
+        return band
+
+    def _zoom(self, shapes: list[Any]) -> None:
+        shapes = [shape for shape in shapes if not shape.isEmpty()]
+        if not shapes:
+            return
+        box = shapes[0].boundingBox()
+        for shape in shapes:
+            box.combineExtentWith(shape.boundingBox())
+        metre = QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, self._canvas.mapUnits())
+        sides = (max(side * MARGIN, SMALLEST_VIEW * metre) for side in (box.width(), box.height()))
+        self._canvas.setExtent(QgsRectangle.fromCenterAndSize(box.center(), *sides))
+        self._canvas.refresh()
+        self._moved.start()
+
+    def _find_neighbours(self) -> None:
+        if self._around is not None and not all(shape.isEmpty() for shape in self._shapes):
+            crs = self._canvas.mapSettings().destinationCrs()
+            self._search.start(self._around.layers(), self._canvas.extent(), crs)
+
+    def _show_neighbours(self, shapes: dict[str, list[Any]]) -> None:
+        for side, found in shapes.items():
+            _fill(self.neighbours[side], found)
+
+
+def _moved(shape: Any, transform: Any) -> Any:
+    try:
+        shape.transform(transform)
+    except QgsCsException:
+        return QgsGeometry()
+    return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
+
+
+def _badge(location: int, member: Member, shape: Any) -> Badge:
+    if shape.type() == Qgis.GeometryType.Line:
+        point = shape.interpolate(shape.length() / 2)
+    else:
+        point = shape.pointOnSurface()
+    return Badge(
+        shape.boundingBox().center() if point.isEmpty() else point.asPoint(),
+        letter(location),
+        MEMBERS[role(member)].colour,
+        is_square=member.side == PREVIOUS,
+        is_beside=shape.type() != Qgis.GeometryType.Polygon,
+    )
+
+
+def _fill(band: Any, shapes: list[Any]) -> None:
+    """A band draws one kind of geometry: that of the first shape."""
+    shapes = [shape for shape in shapes if not shape.isEmpty()]
+    shapes = [shape for shape in shapes if shape.type() == shapes[0].type()]
+    band.reset(shapes[0].type() if shapes else Qgis.GeometryType.Line)
+    for shape in shapes:
+        band.addGeometry(shape, doUpdate=shape is shapes[-1])
+    band.show()

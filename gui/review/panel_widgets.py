@@ -1,0 +1,217 @@
+"""The review panel's widgets. `panel.py` says what they do."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from qgis.core import QgsProject
+from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtWidgets import (
+    QAbstractItemView,
+    QCheckBox,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QListView,
+    QPlainTextEdit,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QSplitter,
+    QStyle,
+    QStyledItemDelegate,
+    QTableView,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...layers.translation import tr
+from .member_table import tooltip
+from .review_state import ReviewState
+
+NO_FOCUS = Qt.FocusPolicy.NoFocus  # a click on a button leaves the keys working
+
+
+class Form(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = QComboBox(focusPolicy=NO_FOCUS, minimumContentsLength=12)
+        self.layers.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.left = _label(bold=True)
+        self.list_decided = QCheckBox(tr("List decided"), focusPolicy=NO_FOCUS)
+        self.fade = QCheckBox(tr("Fade the map"), checked=True, focusPolicy=NO_FOCUS)
+        self.cases = QListView(uniformItemSizes=True)
+        self.cases.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+        self.reason = QPlainTextEdit(readOnly=True, focusPolicy=NO_FOCUS)
+        self.reason.setFrameShape(QFrame.Shape.NoFrame)
+        self.reason.viewport().setAutoFillBackground(False)
+        self.members = _member_table()
+        self.link = _button(
+            tr("Link (L)"),
+            tr("Link the selected members or, with one selected, all that are undecided"),
+        )
+        self.separate = _button(
+            tr("Separate (S)"),
+            tr("Separate the selected members or, with one selected, all that are undecided"),
+        )
+        self.back = _button(tr("Back (B)"), tr("Go to the case before"))
+        self.skip = _button(tr("Skip (N)"), tr("Go to the next case"))
+        self.undo = _button(tr("Undo (U)"), tr("Take back the last decision"))
+        part_tip = tr("Put the selected members into part {0}. The keys 1 to 9 all work")
+        self.parts = [_button(str(n), part_tip.format(n)) for n in (1, 2, 3, 4)]
+        self.alone = _button(tr("Alone (0)"), tr("The selected members stand alone"))
+        self.reopen = _button(tr("Clear (C)"), tr("Clear this case's decisions"))
+        self.zoom = _button(tr("Zoom (Z)"), tr("Zoom to the selected members, or back to the case"))
+        self.reviewer = QLineEdit(placeholderText=tr("Reviewer"), toolTip=tr("Reviewer"))
+        self.note = QLineEdit(placeholderText=tr("Note on this case"))
+
+        self.message = _label()
+        self.message.setStyleSheet("background: rgba(230, 159, 0, 60); padding: 4px")
+        self.message.hide()
+        self.saved_in = _label()
+        self.save_as = QToolButton(text=tr("Save as…"), autoRaise=True, focusPolicy=NO_FOCUS)
+        self.commit = QCheckBox(tr("Commit the vintage to the register"), focusPolicy=NO_FOCUS)
+        self.run = QPushButton(tr("Run again with these decisions"), focusPolicy=NO_FOCUS)
+        self.dialog = _button("…", tr("Open the job's dialog, filled in"))
+        self.progress = QProgressBar()
+        self.cancel = _button(tr("Cancel"), "")
+        self.running = _box(QHBoxLayout, self.progress, self.cancel, stretch=self.progress)
+        self.running.hide()
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        self.deciding = _box(
+            QVBoxLayout,
+            _box(QHBoxLayout, self.link, self.separate, self.back, self.skip, self.undo),
+            _box(QHBoxLayout, QLabel(tr("Into part")), *self.parts, self.alone, self.reopen),
+            _box(QHBoxLayout, self.reviewer, self.note, self.zoom, stretch=self.note),
+        )
+        split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        line = self.fontMetrics().height()
+        for widget in (self.cases, self.reason, self.members):
+            widget.setMinimumHeight(2 * line)
+            split.addWidget(widget)
+        split.setSizes([5 * line, 5 * line, 16 * line])
+        split.setStretchFactor(2, 1)
+        self.idle = _box(
+            QVBoxLayout,
+            _box(QHBoxLayout, self.saved_in, self.save_as, stretch=self.saved_in),
+            self.commit,
+            _box(QHBoxLayout, self.run, self.dialog, stretch=self.run),
+        )
+        heading = _box(QHBoxLayout, self.left, self.list_decided, self.fade, stretch=self.left)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(4, 4, 4, 4)
+        # The message lies above the buttons, so that they do not move from under the pointer.
+        for widget in (
+            self.layers,
+            heading,
+            split,
+            self.message,
+            self.deciding,
+            self.idle,
+            self.running,
+        ):
+            column.addWidget(widget, int(widget is split))
+
+    def say(self, message: str) -> None:
+        self.message.setText(message)
+        self.message.setVisible(bool(message))
+
+    def list_layers(self, layers: Iterable[Any], current: Any) -> None:
+        self.layers.clear()
+        root = QgsProject.instance().layerTreeRoot()
+        for layer in layers:
+            node = root.findLayer(layer)
+            group = "" if node is None else node.parent().name()
+            self.layers.addItem(f"{group} / {layer.name()}" if group else layer.name(), layer.id())
+        self.layers.setCurrentIndex(self.layers.findData(current.id()) if current else -1)
+
+    def show_state(self, desk: ReviewState | None) -> None:
+        self.deciding.setEnabled(desk is not None and not self.running.isVisibleTo(self))
+        self.idle.setEnabled(desk is not None)
+        self.cases.viewport().update()
+        if desk is None:
+            self.left.clear()
+            self.saved_in.clear()
+            return
+        left, total = len(desk.cases.open), len(desk.cases.all)
+        self.left.setText(tr("{:,} of {:,} left").format(left, total) if total else tr("No cases"))
+        self.undo.setEnabled(desk.can_undo)
+        file = desk.location.path
+        self.saved_in.setToolTip(tooltip(str(file)) if file else "")
+        if desk.is_lasting:
+            name = file.name if file else desk.location.table
+            self.saved_in.setText(tr("Saved as you go, in {}").format(name))
+        else:
+            self.saved_in.setText(tr("Your first decision moves this layer to a file."))
+
+    def show_running(self, is_running: bool) -> None:
+        self.progress.setValue(0)
+        self.running.setVisible(is_running)
+        self.idle.setVisible(not is_running)
+        for widget in (self.deciding, self.layers):
+            widget.setEnabled(not is_running)
+
+
+def _label(bold: bool = False) -> Any:
+    label = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    label.setFocusPolicy(NO_FOCUS)
+    label.setMinimumWidth(80)  # else one long word, such as a path, widens the dock
+    font = label.font()
+    font.setBold(bold)
+    label.setFont(font)
+    return label
+
+
+def _button(text: str, tip: str) -> Any:
+    button = QToolButton(text=text, toolTip=tip, focusPolicy=NO_FOCUS)
+    button.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+    return button
+
+
+class _Framing(QStyledItemDelegate):
+    """Frames the selected member. The usual highlight would cover the marks on what differs."""
+
+    def paint(self, painter: Any, option: Any, index: Any) -> None:
+        is_selected = option.state & QStyle.StateFlag.State_Selected
+        if index.row() > 0:
+            painter.fillRect(option.rect, option.palette.base())
+            option.state &= ~(QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
+        super().paint(painter, option, index)
+        if is_selected:
+            cell = option.rect
+            for left in (cell.left(), cell.right() - 1):
+                painter.fillRect(left, cell.top(), 2, cell.height() + 1, option.palette.highlight())
+
+
+def _member_table() -> Any:
+    table = QTableView(tabKeyNavigation=False, cornerButtonEnabled=False)
+    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
+    table.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    table.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # identifiers differ at their ends
+    table.setItemDelegate(_Framing(table))
+    line = table.fontMetrics().height()
+    table.verticalHeader().setMaximumSectionSize(line * 4)
+    table.verticalHeader().setDefaultSectionSize(line + 6)
+    table.verticalHeader().setMaximumWidth(line * 9)
+    table.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+    table.horizontalHeader().setMinimumSectionSize(line * 6)
+    return table
+
+
+def _box(kind: Any, *widgets: Any, stretch: Any = None) -> Any:
+    box = QWidget()
+    layout = kind(box)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    for widget in widgets:
+        layout.addWidget(widget, int(widget is stretch))
+    return box

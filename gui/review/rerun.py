@@ -1,0 +1,154 @@
+"""Running a review layer's job again, with that layer as `DECISIONS`."""
+
+import re
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from processing.gui.Postprocessing import handleAlgorithmResults
+from processing.tools.dataobjects import createContext
+from qgis.core import (
+    QgsApplication,
+    QgsDataSourceUri,
+    QgsProcessing,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProject,
+)
+from qgis.PyQt.QtCore import QObject, pyqtSignal
+
+from ...layers.location import Location
+from ...layers.translation import tr
+from ...styling.run_settings import Destination, Input, RunSettings, selection_digest
+from .review_layer import NotDone
+
+
+def algorithm_named(name: str) -> Any:
+    return QgsApplication.processingRegistry().algorithmById(f"featureidentity:{name}")
+
+
+def parameters_for(recipe: RunSettings, review: Any) -> tuple[dict[str, Any], list[str]]:
+    """Also the names of the inputs that cannot be had as they were."""
+    sources = {name: _source(source) for name, source in recipe.inputs.items()}
+    parameters = recipe.values | {name: each for name, each in sources.items() if each}
+    file = Location.of_layer(review)
+    parameters |= {"DECISIONS": _whole(review, file), "FAIL_ON_REVIEW": False}
+    locations = recipe.destinations | {"REVIEW": Destination.at(file)}
+    for name, location in _next_run(locations).items():
+        definition = algorithm_named(recipe.algorithm).parameterDefinition(name)
+        if definition and definition.type() == "sink":
+            parameters[name] = QgsProcessingOutputLayerDefinition(
+                _sink(location), QgsProject.instance()
+            )
+        elif definition:
+            parameters[name] = location.path or QgsProcessing.TEMPORARY_OUTPUT
+    return parameters, [name for name, each in sources.items() if not each]
+
+
+def _whole(review: Any, file: Location) -> str:
+    """The review layer as a parameter, without a filter that would hide decisions."""
+    if file.path:
+        return file.source
+    if review.subsetString():
+        raise NotDone(tr("Clear the review layer's filter first: it may hide decisions."))
+    return review.id()
+
+
+def _source(source: Input) -> Any:
+    layer = QgsProject.instance().mapLayer(source.layer_id)
+    if source.selection and not (layer and selection_digest(layer) == source.selection):
+        return None
+    found = source.layer_id if layer else source.file if source.has_file else None
+    if not found or not (source.selection or source.expression or source.limit >= 0):
+        return found
+    definition = QgsProcessingFeatureSourceDefinition(found, bool(source.selection), source.limit)
+    definition.filterExpression = source.expression
+    return definition
+
+
+def _next_run(locations: dict[str, Destination]) -> dict[str, Destination]:
+    """clean.gpkg, clean_run2.gpkg, clean_run3.gpkg: a run replaces no file, so it loses none."""
+
+    def numbered(path: str, run: int) -> Path:
+        return Path(path).with_stem(re.sub(r"(_run\d+)?$", f"_run{run}", Path(path).stem, count=1))
+
+    files = {name: p for name, p in locations.items() if p.path and Path(p.path).parent.is_dir()}
+    run = next(n for n in count(2) if not any(numbered(p.path, n).exists() for p in files.values()))
+    moved = {name: Destination(str(numbered(p.path, run)), p.table) for name, p in files.items()}
+    return dict.fromkeys(locations, Destination()) | moved
+
+
+def _sink(location: Destination) -> str:
+    if not location.table or Path(location.path).suffix.lower() != ".gpkg":
+        return location.path or QgsProcessing.TEMPORARY_OUTPUT
+    uri = QgsDataSourceUri()
+    uri.setDatabase(location.path)
+    uri.setDataSource("", location.table, "geom")
+    return f"ogr:{uri.uri()}"
+
+
+class _Feedback(QgsProcessingFeedback):
+    def __init__(self) -> None:
+        super().__init__()
+        self.errors: list[str] = []
+        self.warnings: list[str] = []
+
+    def reportError(self, error: str, fatalError: bool = False) -> None:
+        self.errors.append(error.strip())
+        super().reportError(error, fatalError)
+
+    def pushWarning(self, warning: str) -> None:
+        self.warnings.append(warning)
+        super().pushWarning(warning)
+
+
+class Rerun(QObject):
+    """One run in the background, whose layers load as they would from the dialog."""
+
+    progressed = pyqtSignal(float)
+    succeeded = pyqtSignal(dict, list)  # the results and the warnings
+    failed = pyqtSignal(str)
+
+    def __init__(self, algorithm: Any, parameters: dict[str, Any]) -> None:
+        super().__init__()
+        self._algorithm, self._parameters = algorithm, parameters
+        self._feedback = _Feedback()
+        self._context = createContext(self._feedback)
+        self._task: Any = None
+
+    def start(self) -> None:
+        is_valid, fault = self._algorithm.checkParameterValues(self._parameters, self._context)
+        if not is_valid:
+            self.failed.emit(fault)
+            return
+        task = QgsProcessingAlgRunnerTask(
+            self._algorithm, self._parameters, self._context, self._feedback
+        )
+        if task.isCanceled():  # it failed while preparing
+            self._finish(False, {})
+            return
+        self._task = task
+        task.progressChanged.connect(self.progressed)
+        task.executed.connect(self._finish)
+        QgsApplication.taskManager().addTask(task)
+
+    def cancel(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def abandon(self) -> None:
+        """Returns once the task no longer uses this object's context and feedback."""
+        if self._task:
+            self._task.executed.disconnect(self._finish)
+            self._task.cancel()
+            self._task.waitForFinished(0)  # however long it takes
+
+    def _finish(self, is_done: bool, results: dict[str, Any]) -> None:
+        self._task = None
+        if is_done:
+            handleAlgorithmResults(self._algorithm, self._context, self._feedback, self._parameters)
+            self.succeeded.emit(results, self._feedback.warnings)
+        else:
+            self.failed.emit("\n".join(self._feedback.errors) or tr("The run was cancelled."))

@@ -1,0 +1,205 @@
+"""The dialog's tables of votes, survivor steps and a preset's fields. Each edits one text value."""
+
+from functools import partial
+from typing import Any
+
+from qgis.core import QgsApplication
+from qgis.PyQt.QtCore import Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QToolButton, QWidget
+
+from ...algorithms.common import rule_values
+from ...algorithms.common.rule_values import Entry
+from ...core.data.errors import FeatureIdentityError
+from ...core.rules.presets import fields_of, preset
+from ...core.rules.rule import CONTENT_HASH
+from ...layers.translation import tr
+from .rule_rows import Picker, Row, StepRow, VoteRow
+
+_UNCHOSEN = tr("(choose a field)")
+
+
+class RuleTable(QWidget):
+    changed = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fields: list[str] | None = None  # the layer's, where it is known
+        self.preset: str | None = None
+        self._value: Any = None
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(3)
+
+    def value(self) -> Any:
+        return self._value
+
+    def set_value(self, value: Any) -> None:
+        """A value that cannot be shown is kept, so that the run can say what is wrong with it."""
+        self._value = value or None
+        self._clear()
+        try:
+            self._show()
+        except (FeatureIdentityError, ValueError, TypeError):
+            self._clear()
+            self._grid.addWidget(_label(tr("Not understood: {value}").format(value=value)), 0, 0)
+            self._add_button("/mActionUndo.svg", tr("Start again"), partial(self._replace, None))
+        self.changed.emit()
+
+    def set_context(self, fields: list[str] | None, preset_name: str | None) -> None:
+        if (fields, preset_name) != (self.fields, self.preset):
+            self.fields, self.preset = fields, preset_name
+            self.set_value(self._value)
+
+    def _show(self) -> None:
+        raise NotImplementedError
+
+    def _clear(self) -> None:
+        while (item := self._grid.takeAt(0)) is not None:
+            item.widget().hide()
+            item.widget().deleteLater()
+
+    def _replace(self, entries: list[Entry] | None) -> None:
+        self.set_value(rule_values.written(entries) if entries else None)
+
+    def _store(self, entries: list[Entry] | Entry | None) -> None:
+        self._value = None if entries is None else rule_values.written(entries)
+        self.changed.emit()
+
+    def _next_line(self) -> int:
+        lines = (self._grid.getItemPosition(index)[0] for index in range(self._grid.count()))
+        return max(lines, default=-1) + 1
+
+    def _add_button(self, icon: str, text: str, action: Any) -> None:
+        button = _button(icon, text, action)
+        button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self._grid.addWidget(button, self._next_line(), 0, 1, -1, Qt.AlignmentFlag.AlignLeft)
+
+
+class _RowTable(RuleTable):
+    rows: list[Row]
+
+    def _entries(self) -> list[Entry]:
+        return [row.entry() for row in self.rows]
+
+    def _show_rows(self, kind: type[VoteRow] | type[StepRow], entries: list[Entry]) -> None:
+        self.rows = [kind(entry, self.fields) for entry in entries]
+        for column, title in enumerate(kind.TITLES if entries else []):
+            self._grid.addWidget(QLabel(title), 0, column)
+        for line, row in enumerate(self.rows, start=1):
+            remove = _button("/symbologyRemove.svg", tr("Remove"), partial(self._remove, line - 1))
+            for column, cell in enumerate([*row.cells, remove]):
+                self._grid.addWidget(cell, line, column)
+            row.changed.connect(self._edited)
+
+    def _edited(self) -> None:
+        self._store(self._entries())
+
+    def _remove(self, location: int) -> None:
+        self._replace([entry for index, entry in enumerate(self._entries()) if index != location])
+
+    def _unused_field(self, key: str) -> str:
+        used = {entry.get(key) for entry in self._entries()} | {"fid"}
+        return next((name for name in self.fields or [] if name not in used), "")
+
+
+class VoteTable(_RowTable):
+    def _show(self) -> None:
+        self._show_rows(VoteRow, rule_values.votes(self._value, self.fields or ()))
+        if self.preset and not self._value:
+            self._grid.addWidget(_label(tr("The preset brings its own votes.")), 0, 0)
+            return
+        if not self.rows:
+            self.without = Picker(
+                {
+                    "": tr("None: every field must be equal"),
+                    "[]": tr("None: geometry alone decides"),
+                }
+            )
+            self.without.choose("[]" if self._value else "")
+            self.without.currentTextChanged.connect(self._edited)
+            self._grid.addWidget(self.without, 0, 0, 1, -1)
+        self._add_button("/symbologyAdd.svg", tr("Add a vote"), self.add)
+
+    def _edited(self) -> None:
+        self._store(self._entries() if self.rows or self.without.value() else None)
+
+    def add(self) -> None:
+        self._replace([*self._entries(), {"field": self._unused_field("field")}])
+
+
+class SurvivorTable(_RowTable):
+    """The last step, which is the identifier, has a line of its own."""
+
+    def _show(self) -> None:
+        steps = rule_values.steps(self._value, self.fields or ())
+        self._last = steps.pop() if steps else {"prefer": CONTENT_HASH, "order": "asc"}
+        self._show_rows(StepRow, steps)
+        self._add_button("/symbologyAdd.svg", tr("Add a step"), self.add)
+        unnamed = {CONTENT_HASH: tr("(none: name records by their content)")}
+        if self.preset:
+            unnamed[""] = tr("(as in the preset)")
+        self.identifier = Picker.of_fields(self.fields, unnamed)
+        self.identifier.choose(
+            "" if self.preset and not self._value else str(self._last.get("prefer"))
+        )
+        self.identifier.currentTextChanged.connect(self._edited)
+        line = self._next_line()
+        self._grid.addWidget(QLabel(tr("Last, by the unique identifier")), line, 0)
+        self._grid.addWidget(self.identifier, line, 1)
+
+    def _entries(self) -> list[Entry]:
+        last = self._last | {"prefer": self.identifier.value() or CONTENT_HASH}
+        return [*super()._entries(), last]
+
+    def _edited(self) -> None:
+        self._store(self._entries() if self.rows or self.identifier.value() else None)
+
+    def add(self) -> None:
+        *steps, last = self._entries()
+        self._replace([*steps, {"prefer": self._unused_field("prefer")}, last])
+
+
+class PresetFieldTable(RuleTable):
+    def set_context(self, fields: list[str] | None, preset_name: str | None) -> None:
+        if self.preset and (fields, preset_name) != (self.fields, self.preset):
+            self._value = None  # it spoke of another preset or another layer
+        super().set_context(fields, preset_name)
+
+    def _show(self) -> None:
+        mapping = rule_values.field_mapping(self._value)
+        self.pickers: dict[str, Picker] = {}
+        if self.preset is None:
+            self._grid.addWidget(_label(tr("Choose a preset to see the fields it needs.")), 0, 0)
+            return
+        spelt = {name.casefold(): name for name in self.fields or []}
+        for line, role in enumerate(fields_of(preset(self.preset))):
+            # A vote is dropped only on the user's word: without the unit, flats would merge.
+            others = {"": tr("(not in this layer)"), _UNCHOSEN: _UNCHOSEN}
+            picker = Picker.of_fields(self.fields, others)
+            picker.choose(mapping.get(role, spelt.get(role, _UNCHOSEN)))
+            picker.currentTextChanged.connect(self._edited)
+            self._grid.addWidget(QLabel(role), line, 0)
+            self._grid.addWidget(picker, line, 1)
+            self.pickers[role] = picker
+        self._edited()
+
+    def _edited(self) -> None:
+        chosen = {role: picker.value() for role, picker in self.pickers.items()}
+        self._store({role: field for role, field in chosen.items() if field != _UNCHOSEN})
+
+
+def _label(text: str) -> QLabel:
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setEnabled(False)
+    return label
+
+
+def _button(icon: str, text: str, action: Any) -> QToolButton:
+    button = QToolButton()
+    button.setIcon(QgsApplication.getThemeIcon(icon))
+    button.setText(text)
+    button.setToolTip(text)
+    button.clicked.connect(lambda: action())
+    return button

@@ -1,0 +1,109 @@
+"""Fitting a table to a destination: one geometry type, distinct names, and a sound row key."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.data.progress import warn
+from ..core.data.table import Column, Field, Geometry, Kind, Table
+from ..core.geometry import wkb as wkb_format
+from ..core.geometry.wkb import (
+    ARC,
+    COMPOUND_CURVE,
+    CURVE_POLYGON,
+    LINE,
+    MULTI_CURVE,
+    MULTI_LINE,
+    MULTI_POINT,
+    MULTI_POLYGON,
+    MULTI_SURFACE,
+    POINT,
+    POLYGON,
+)
+from .location import Location
+
+_FORMATS_FOR = {  # "" is a database or memory
+    Kind.BINARY: ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet"),
+    Kind.JSON: ("", ".gpkg"),
+}
+
+# The types that can hold others, from the narrowest.
+_HOLDS = {
+    MULTI_POINT: {POINT},
+    COMPOUND_CURVE: {LINE, ARC},
+    MULTI_LINE: {LINE},
+    MULTI_CURVE: {LINE, ARC, COMPOUND_CURVE, MULTI_LINE},
+    CURVE_POLYGON: {POLYGON},
+    MULTI_POLYGON: {POLYGON},
+    MULTI_SURFACE: {POLYGON, CURVE_POLYGON, MULTI_POLYGON},
+}
+
+
+def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
+    """Declared as the narrowest type that holds it all, and the types that it really has."""
+    present = set(np.unique(wkb_format.type_codes(geometry.wkb)).tolist()) - {-1}
+    codes = present | {geometry.wkb_type} - {0}
+    flat = {code % 1000 for code in codes}
+    fitting = [code for code, held in _HOLDS.items() if flat <= held | {code}]
+    base = next(iter(fitting if len(flat) > 1 else flat), 0)
+    dimensions = int(np.bitwise_or.reduce([code // 1000 for code in codes] or [0]))
+    wkb = geometry.wkb
+    if base in wkb_format.MULTI_OF.values() and {c % 1000 for c in present} - {base}:
+        wkb = wkb_format.as_multipart(wkb)
+    return replace(geometry, wkb=wkb, wkb_type=base and base + 1000 * dimensions), present
+
+
+def lacks_one_type(geometry: Geometry) -> bool:
+    """A memory layer needs one type that holds it all."""
+    return with_one_type(geometry)[0].wkb_type == 0
+
+
+def with_distinct_names(table: Table, location: Location, output: str) -> Table:
+    """Most formats cannot tell "Name" from "name"."""
+    # In SQLite, QGIS's writer keeps this name for itself, and would number the rows afresh.
+    taken = ["ogc_fid"] if location.suffix == ".sqlite" else []
+    columns = []
+    for column in table.columns:
+        field = column.field
+        if field.name.casefold() in map(str.casefold, taken):
+            wanted = "fid" if field.row_key else field.name
+            field = replace(field, name=free_name(wanted, table.names + taken))
+            warn(f'In {output}, the field "{column.name}" is written as "{field.name}".')
+        taken.append(field.name)
+        columns.append(column if field is column.field else replace(column, field=field))
+    return replace(table, columns=tuple(columns))
+
+
+def as_qgis_accepts(table: Table, location: Location) -> Table:
+    """With another type for each column that QGIS's sink for that place would refuse or drop."""
+
+    def accepted(column: Column) -> Column:
+        kind = column.field.kind
+        if kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
+            return column.converted(Field(column.name, Kind.BIG_INTEGER))
+        unknown = kind in _FORMATS_FOR and location.suffix not in _FORMATS_FOR[kind]
+        if unknown or (kind is Kind.JSON and any(t[0] != "{" for t in column.text.distinct)):
+            return column.converted(Field(column.name))
+        return column
+
+    geometry = None if location.suffix == ".dbf" else table.geometry
+    return Table(tuple(map(accepted, table.columns)), geometry)
+
+
+def free_name(wanted: str, names: list[str]) -> str:
+    taken = {name.casefold() for name in names}
+    numbered = (f"{wanted}_{number}" for number in range(1, len(taken) + 2))
+    return next(name for name in (wanted, *numbered) if name.casefold() not in taken)
+
+
+def row_key_name(table: Table, usual: str) -> str:
+    """The source's own key if it still is one. A repeated `fid` would drop rows with no error."""
+    keys = [column for column in table.columns if column.field.row_key and _can_number(column)]
+    return keys[0].name if keys else free_name(usual, table.names)
+
+
+def _can_number(column: Column) -> bool:
+    if column.field.kind not in (Kind.INTEGER, Kind.BIG_INTEGER) or column.null.any():
+        return False
+    ordered = np.sort(column.values)
+    return bool((ordered[:1] > 0).all() and (ordered[1:] != ordered[:-1]).all())

@@ -1,0 +1,112 @@
+"""Where a layer lives, and whether writing to one place would replace another."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal
+from qgis.core import (
+    QgsDataSourceUri,
+    QgsProcessing,
+    QgsProcessingUtils,
+    QgsProviderRegistry,
+    QgsVectorFileWriter,
+)
+
+from .message_capture import capture_messages
+
+MEMORY, FILE = "memory", "ogr"
+DATABASE_FILES = (".gpkg", ".sqlite", ".gdb")  # one table can change and leave the others alone
+_PROVIDER_PREFIX = re.compile(r"(\w{3,}):(?://)?(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Location:
+    provider: str
+    address: str = field(repr=False)  # a file's path, a memory layer's name, or a database's URI
+    table: str = ""  # within a file or database; "" for the whole file
+
+    @classmethod
+    def of_file(cls, path: Path, table: str = "") -> "Location":
+        return cls(FILE, str(path), table)
+
+    @classmethod
+    def of_layer(cls, layer: Any) -> "Location":
+        provider = layer.providerType()
+        parts = QgsProviderRegistry.instance().decodeUri(provider, layer.source())
+        if provider == MEMORY or not parts.get("path"):
+            return cls(provider, layer.source(), QgsDataSourceUri(layer.source()).table())
+        path, table = Path(parts["path"]), parts.get("layerName") or ""
+        if not table and path.suffix.lower() in DATABASE_FILES and path.exists():
+            with capture_messages():
+                dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR)
+                table = dataset.GetLayer(int(parts.get("layerId") or 0)).GetName()
+        return cls.of_file(path, table)
+
+    @classmethod
+    def of_destination(cls, text: str, title: str) -> "Location":
+        """From the ways in which Processing names a sink."""
+        if text == QgsProcessing.TEMPORARY_OUTPUT:
+            return cls(MEMORY, title)
+        prefixed = _PROVIDER_PREFIX.fullmatch(text)
+        provider = prefixed[1].replace("postgis", "postgres") if prefixed else ""
+        if prefixed and provider == MEMORY:
+            return cls(MEMORY, prefixed[2] or title)
+        if prefixed and provider in QgsProviderRegistry.instance().providerList():
+            uri = QgsDataSourceUri(prefixed[2])
+            if provider not in (FILE, "spatialite"):
+                return cls(provider, prefixed[2], uri.table())
+            if uri.database():
+                return cls.of_file(Path(uri.database()), uri.table())
+            text = prefixed[2]
+        path, _, table = text.partition("|layername=")
+        if not QgsVectorFileWriter.driverForExtension(Path(path).suffix.lower()):
+            path = f"{path}.{QgsProcessingUtils.defaultVectorExtension()}"
+        return cls.of_file(Path(path), table)
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.address) if self.provider == FILE else None
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower() if self.path else ""
+
+    @property
+    def source(self) -> str:
+        """The text by which QGIS opens a layer in a file."""
+        return f"{self.address}|layername={self.table}" if self.table else self.address
+
+    def __str__(self) -> str:
+        """For messages, so never a connection's details."""
+        table = f'the table "{self.table}"'
+        if self.path is None:
+            return table if self.table else "a temporary layer"
+        return f'{table} in "{self.path.name}"' if self.table else f'"{self.path.name}"'
+
+    def overlaps(self, other: "Location") -> bool:
+        if self.provider != other.provider or self.provider == MEMORY:
+            return False
+        tables = {self.table.casefold(), other.table.casefold()}
+        if len(tables - {""}) == 2:
+            return False
+        if self.path and other.path:
+            return _same_file(self.path, other.path)
+        return _same_schema(QgsDataSourceUri(self.address), QgsDataSourceUri(other.address))
+
+
+def _same_file(*paths: Path) -> bool:
+    # A Shapefile's attributes are in its .dbf, which is also a format of its own.
+    first, second = (p.with_suffix(".dbf") if p.suffix.lower() == ".shp" else p for p in paths)
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return first.resolve() == second.resolve()
+
+
+def _same_schema(first: Any, second: Any) -> bool:
+    """A server has many names, so only what is known to differ tells two apart."""
+    return (first.schema() or "public") == (second.schema() or "public") and not any(
+        one and other and one != other
+        for one, other in [(first.database(), second.database()), (first.port(), second.port())]
+    )

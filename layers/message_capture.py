@@ -1,0 +1,73 @@
+"""GDAL and QGIS's providers report many faults only to a log. This listens to both."""
+
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from osgeo import gdal, ogr
+from qgis.core import Qgis, QgsApplication
+from qgis.PyQt.QtCore import Qt
+
+_MOST_KEPT = 5
+# QGIS's own removePassword stops at the first space inside a quoted password.
+_PASSWORD = re.compile(
+    r"""(\b(?:password|pwd)\s*=\s*)(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?|\S+)"""
+    r"|(?<=://)[^\s/@]+(?=@)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass
+class MessageCapture:
+    failures: list[str] = field(default_factory=list)  # from GDAL
+    warnings: list[str] = field(default_factory=list)  # from GDAL
+    logged: list[str] = field(default_factory=list)  # from QGIS, which does not tell them apart
+
+    @property
+    def cause(self) -> str:
+        """The first one, as a sentence to follow ours."""
+        return next((f" The cause given: {said}" for said in self.failures + self.logged), "")
+
+
+def without_password(message: str) -> str:
+    return " ".join(_PASSWORD.sub(r"\1…", message).split())[:300]
+
+
+@contextmanager
+def raising() -> Iterator[None]:
+    """This thread's direct calls to GDAL raise `RuntimeError` when they fail."""
+    with getattr(gdal, "ExceptionMgr", nullcontext)(), getattr(ogr, "ExceptionMgr", nullcontext)():
+        yield
+
+
+@contextmanager
+def capture_messages() -> Iterator[MessageCapture]:
+    """Collect what this thread complains of. Direct calls to GDAL raise `RuntimeError`."""
+    heard, thread = MessageCapture(), threading.get_ident()
+
+    def keep(kept: list[str], message: str) -> None:
+        # One of each kind: a fault in every row would otherwise hide the rest.
+        if len(kept) < _MOST_KEPT and not any(said[:7] == message[:7] for said in kept):
+            kept.append(without_password(message))
+
+    def from_gdal(level: int, _number: int, message: str) -> None:
+        if level >= gdal.CE_Warning:
+            keep(heard.warnings if level == gdal.CE_Warning else heard.failures, message)
+
+    def from_qgis(message: str, _tag: str, level: Any) -> None:
+        faulty = level in (Qgis.MessageLevel.Warning, Qgis.MessageLevel.Critical)
+        if faulty and threading.get_ident() == thread:
+            keep(heard.logged, message)
+
+    received = QgsApplication.messageLog().messageReceived
+    received.connect(from_qgis, Qt.ConnectionType.DirectConnection)
+    gdal.PushErrorHandler(from_gdal)
+    try:
+        with raising():
+            yield heard
+    finally:
+        gdal.PopErrorHandler()
+        received.disconnect(from_qgis)

@@ -1,0 +1,121 @@
+"""The engine's questions about CRSs and curves, answered by QGIS."""
+
+import struct
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsCsException,
+    QgsGeometry,
+    QgsUnitTypes,
+    QgsVectorLayer,
+)
+
+from ..core.data.arrays import Floats
+from ..core.data.errors import FeatureIdentityError
+from ..core.data.table import Geometry
+from ..core.data.text import apply
+from ..core.geometry.reprojector import CrsFacts
+from ..core.geometry.wkb import LINE
+
+_LINE_HEAD = struct.Struct("<BII")
+
+
+def crs_text(crs: Any) -> str:
+    """An authority code, else WKT. A user's own code means nothing on another machine."""
+    if not crs.isValid():
+        return ""
+    code = crs.authid()
+    return (
+        code if code and not code.startswith("USER:") else crs.toWkt(Qgis.CrsWktVariant.Preferred)
+    )
+
+
+def qgis_crs(text: str) -> Any:
+    return QgsCoordinateReferenceSystem(f"PROJ:{text}" if text.startswith("+") else text)
+
+
+def qgis_geometry(wkb: bytes | None) -> Any:
+    geometry = QgsGeometry()
+    if wkb is not None:
+        geometry.fromWkb(wkb)
+    return geometry
+
+
+def bare_layer(address: str, provider: str) -> Any:
+    """Without a stored style, and without asking the user for a missing CRS."""
+    options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+    options.skipCrsValidation = True
+    return QgsVectorLayer(address, "", provider, options)
+
+
+class QgisReprojector:
+    def __init__(self, transform_context: Any) -> None:
+        self._context = transform_context
+
+    def facts(self, crs: str) -> CrsFacts | None:
+        system = qgis_crs(crs)
+        if not system.isValid():
+            return None
+        flat = system.horizontalCrs().type() != Qgis.CrsType.Geocentric
+        metres = QgsUnitTypes.fromUnitToUnitFactor(system.mapUnits(), Qgis.DistanceUnit.Meters)
+        return CrsFacts(crs_text(system), flat and not system.isGeographic(), metres)
+
+    def transform(self, xy: Floats, source: str, target: str) -> Floats:
+        moved = np.full((len(xy), 2), np.nan)
+        finite = np.isfinite(xy).all(axis=1)
+        if finite.any():
+            # As the vertices of one line, all points cross into QGIS in a single call.
+            vertices = xy[finite].astype("<f8").tobytes()
+            line = qgis_geometry(_LINE_HEAD.pack(1, LINE, int(finite.sum())) + vertices)
+            if _moved(line, self._transformation(source, target)):
+                result = np.frombuffer(bytes(line.asWkb()), "<f8", offset=_LINE_HEAD.size)
+                moved[finite] = result.reshape(-1, 2)
+            elif len(xy) > 1:
+                halves = np.array_split(xy, 2)
+                return np.concatenate([self.transform(half, source, target) for half in halves])
+        return moved
+
+    def reproject(self, geometry: Geometry, target: str) -> Geometry:
+        transformation = self._transformation(geometry.crs, target)
+
+        def move(wkb: bytes | None) -> bytes | None:
+            shape = qgis_geometry(wkb)
+            if shape.isEmpty():
+                return wkb
+            arrived = _moved(shape, transformation) and shape.boundingBox().isFinite()
+            return bytes(shape.asWkb()) if arrived else None
+
+        return replace(geometry, wkb=apply(move, geometry.wkb), crs=target)
+
+    def straighten(self, wkb: bytes) -> bytes | None:
+        shape = qgis_geometry(wkb)
+        if shape.isNull():
+            return None
+        straight = shape.constGet().segmentize()
+        straight.dropMValue()
+        if hasattr(straight, "toMultiPolygon"):
+            straight = straight.toMultiPolygon()
+        shape = QgsGeometry(straight)
+        return bytes((shape if shape.isGeosValid() else shape.makeValid()).asWkb()) or None
+
+    def _transformation(self, source: str, target: str) -> Any:
+        transformation = QgsCoordinateTransform(qgis_crs(source), qgis_crs(target), self._context)
+        if not transformation.isValid():
+            raise FeatureIdentityError(
+                "CRS_UNKNOWN",
+                f"QGIS knows no way from {source[:80]} to {target[:80]}. Check the layers' CRSs.",
+            )
+        return transformation
+
+
+def _moved(geometry: Any, transformation: Any) -> bool:
+    try:
+        geometry.transform(transformation)
+    except QgsCsException:
+        return False
+    return True

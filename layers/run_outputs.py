@@ -1,0 +1,196 @@
+"""A run's outputs: refused early if they are unsafe, and put in place together at the end."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from osgeo import gdal
+from qgis.core import QgsProcessingUtils
+
+from ..core.data.errors import FeatureIdentityError
+from ..core.data.progress import Background, phase, thread_count
+from ..core.data.table import Table
+from .drafts import FAULTS, FileDraft, TableDraft
+from .fit_to_format import lacks_one_type
+from .layer_writer import write_layer
+from .location import DATABASE_FILES, MEMORY, Location
+from .message_capture import capture_messages, without_password
+from .sql import query
+from .translation import tr
+
+ROWS_WORTH_A_THREAD = 20_000
+REGISTER_MARK = "register_format"  # a table that every register has, in every format version
+
+
+class Outputs:
+    def __init__(self, context: Any) -> None:
+        self.irrevocable = False  # something was committed, so it is too late to cancel
+        self._context = context
+        self._inputs: list[tuple[str, Location]] = []
+        self._claims: list[tuple[str, Location]] = []
+        self._files: dict[Path, tuple[str, FileDraft]] = {}
+        self._tables: list[tuple[str, Location, TableDraft]] = []
+        self._side_by_side = False
+        self._filling: dict[Path, tuple[str, Location, Background]] = {}
+
+    def protect(self, name: str, location: Location) -> None:
+        self._inputs.append((name, location))
+
+    def claim(self, name: str, location: Location) -> None:
+        """Refuse a destination that would lose something, or that cannot be written."""
+        if location.path is not None and _is_register(location.path):
+            raise FeatureIdentityError(
+                "OUTPUT_UNSAFE",
+                f'{name} is aimed at "{location.path.name}", which is a register. '
+                "Choose another file.",
+            )
+        for others, what in ((self._inputs, "input"), (self._claims, "output")):
+            for other, taken in others:
+                if location.overlaps(taken):
+                    raise FeatureIdentityError(
+                        "OUTPUT_UNSAFE",
+                        f"{name} would replace the {what} {other}, which is {taken}. "
+                        "Choose another file, or a new table in a GeoPackage.",
+                    )
+        if location.path is not None:
+            if location.table and location.path.exists() and location.suffix not in DATABASE_FILES:
+                raise FeatureIdentityError(
+                    "OUTPUT_UNSAFE",
+                    f"{name} is aimed at {location}, but that format cannot replace one table and "
+                    "keep the rest. Leave out the table's name to replace the whole file.",
+                )
+            with _writing(name, location):
+                _require_writable(location.path.resolve())
+        self._claims.append((name, location))
+
+    @contextmanager
+    def file(self, name: str, target: Path) -> Iterator[Path]:
+        """The path at which to write what becomes `target`."""
+        with _writing(name, Location.of_file(target)):
+            if target.resolve() not in self._files:
+                self._files[target.resolve()] = name, FileDraft(target)
+            yield self._files[target.resolve()][1].path
+
+    @contextmanager
+    def side_by_side(self) -> Iterator[None]:
+        """Within this block, a large GeoPackage is filled while the next output is prepared."""
+        self._side_by_side = thread_count() > 1
+        yield
+        self._side_by_side = False
+        if self._filling:
+            with phase(0.0, tr("Finishing the files")):
+                for path in list(self._filling):
+                    self._finish(path)
+
+    def write_layer(
+        self, name: str, table: Table, location: Location, options: dict[str, Any]
+    ) -> str:
+        """Returns the text by which QGIS will open the layer."""
+        if location.provider == MEMORY and table.geometry and lacks_one_type(table.geometry):
+            name_of_file = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg", self._context)
+            location = Location.of_file(Path(name_of_file))
+        if location.suffix == ".shp" and table.geometry is None:
+            location = Location.of_file(Path(location.address).with_suffix(".dbf"))
+        path = location.path
+        if path is not None:
+            self._finish(path.resolve())
+
+        def in_turn(fill: Callable[[], None]) -> None:
+            if path is not None and self._side_by_side and len(table) >= ROWS_WORTH_A_THREAD:
+                self._filling[path.resolve()] = name, location, Background(fill)
+            else:
+                fill()
+
+        def write(target: Location) -> str:
+            return write_layer(name, table, target, self._context, options, in_turn)
+
+        if path is not None and not (location.table and path.exists()):
+            if location.suffix == ".sqlite":  # it shows a table without geometry only by name
+                location = Location.of_file(path, location.table or path.stem)
+            with self.file(name, path) as draft:
+                write(Location.of_file(draft, location.table))
+            return location.source
+        with _writing(name, location):
+            if location.provider == MEMORY:
+                return write(location)
+            self._tables.append((name, location, unfinished := TableDraft(location)))
+            written = write(unfinished.location)
+        return (
+            location.source if path else written.replace(unfinished.location.table, location.table)
+        )
+
+    def _finish(self, path: Path) -> None:
+        if path in self._filling:
+            name, location, filling = self._filling[path]
+            with _writing(name, location):
+                filling.finish()
+            del self._filling[path]
+
+    def commit(self) -> None:
+        try:
+            for path, (name, file) in self._files.items():
+                with _writing(name, Location.of_file(path)):
+                    file.commit()
+            for name, location, table in self._tables:
+                with _writing(name, location):
+                    table.commit()
+        except FeatureIdentityError:
+            for _, file in self._files.values():
+                file.undo()
+            raise
+
+    def discard(self) -> None:
+        for *_, filling in self._filling.values():
+            filling.stop()
+        for *_, file in self._files.values():
+            file.discard()
+        for *_, table in self._tables:
+            table.discard()
+
+
+@contextmanager
+def _writing(name: str, location: Location) -> Iterator[None]:
+    try:
+        with capture_messages():
+            yield
+    except FAULTS as fault:
+        cause = without_password(getattr(fault, "strerror", None) or str(fault))
+        raise FeatureIdentityError(
+            "OUTPUT_FAILED",
+            f"{name} could not be written to {location}: {cause.rstrip('.')}. Check that there is "
+            "space, that you may write there, and that no other program holds it.",
+        ) from None
+
+
+def _is_register(path: Path) -> bool:
+    with suppress(RuntimeError), capture_messages():
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"], ["LIST_ALL_TABLES=YES"])
+        return dataset is not None and dataset.GetLayerByName(REGISTER_MARK) is not None
+    return False
+
+
+def _require_writable(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise OSError(f'there is no folder "{path.parent}"')
+    if path.is_dir() and path.suffix.lower() != ".gdb":
+        raise OSError("it is a folder")
+    if not all(os.access(each, os.W_OK) for each in (path.parent, path) if each.exists()):
+        raise OSError("it, or its folder, is read-only")
+    if path.suffix.lower() in (".gpkg", ".sqlite") and path.exists():
+        _require_unlocked(path)
+
+
+def _require_unlocked(path: Path) -> None:
+    """Replacing a database that another program is writing to would lose that program's work."""
+    try:
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+        # A write that changes nothing. GDAL would run a BEGIN twice, and trip over the second.
+        version = query(dataset, "PRAGMA user_version")[0][0]
+        dataset.StartTransaction()
+        query(dataset, f"PRAGMA user_version = {int(version)}")
+        dataset.RollbackTransaction()
+    except RuntimeError as fault:
+        if "locked" in str(fault):
+            raise OSError("it is locked") from None

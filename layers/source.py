@@ -1,0 +1,162 @@
+"""An input layer, and the ordinary way to read it: feature by feature, through QGIS."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsFeatureRequest,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingUtils,
+    QgsVectorLayer,
+    QgsWkbTypes,
+)
+
+from ..core.data.arrays import objects
+from ..core.data.errors import FeatureIdentityError
+from ..core.data.progress import checkpoint
+from ..core.data.table import ROW_KEY_NAMES, Field, Geometry, Kind, Table, stacked
+from .column_reader import read_in_bulk, shows_file_as_it_is
+from .location import Location
+from .message_capture import capture_messages
+from .qgis_reprojector import crs_text
+from .qgis_values import column_of, field_of
+from .sheets import require_plain_text
+
+_ROWS_AT_ONCE = 10_000
+# In other formats, such as GeoJSON, what QGIS calls the key is an attribute of the user's own.
+_NUMBERING_FORMATS = ("GPKG", "SQLite", "OpenFileGDB", "FileGDB")
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that reading needs, taken from the layer while on its own thread."""
+
+    features: Any
+    name: str
+    location: Location
+    joined: tuple[Location, ...]
+    fields: tuple[Field, ...]
+    encoding: str = ""
+    bulk: bool = False  # whether GDAL, reading the file itself, would see the same
+
+    def read(self) -> Table:
+        require_plain_text(self.location, self.encoding)
+        expected = self.features.featureCount()
+        if self.bulk:
+            table = read_in_bulk(self.location, self._table([]), expected)
+            if table is not None:
+                return table
+        with capture_messages() as heard:
+            table = self._read_features(expected)
+        if heard.failures or (heard.logged and len(table) != expected):
+            raise FeatureIdentityError(
+                "INPUT_UNREADABLE",
+                f'The layer "{self.name}" could not be read whole. Its file may be cut short or '
+                f"damaged, or its connection lost. Check it, and run again.{heard.cause}",
+            )
+        return table
+
+    def _read_features(self, expected: int) -> Table:
+        # Otherwise Processing would drop, or stop at, an invalid geometry before we see it.
+        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+        features = self.features.getFeatures(QgsFeatureRequest(), unchecked)
+        parts = [self._table([])]
+        while batch := list(islice(features, _ROWS_AT_ONCE)):
+            parts.append(self._table(batch))
+            checkpoint(len(batch) / expected if expected > 0 else 0.01)
+        return stacked(parts)
+
+    def _table(self, features: list[Any]) -> Table:
+        rows = [feature.attributes() for feature in features]
+        cells = zip(*rows, strict=True) if rows else [()] * len(self.fields)
+        columns = tuple(map(column_of, self.fields, cells))
+        declared = self.features.wkbType()
+        if declared == Qgis.WkbType.NoGeometry:
+            return Table(columns, None, self.name)
+        wkb = objects(_wkb(feature.geometry()) for feature in features)
+        crs = crs_text(self.features.sourceCrs())
+        return Table(columns, Geometry(wkb, crs, int(_iso_type(declared))), self.name)
+
+
+def open_source(
+    algorithm: Any, name: str, parameters: dict[str, Any], context: Any
+) -> Source | None:
+    features = algorithm.parameterAsSource(parameters, name, context)
+    if features is None:
+        return None
+    value, whole = parameters.get(name), True
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):
+        whole = (
+            not (value.selectedFeaturesOnly or value.filterExpression) and value.featureLimit < 0
+        )
+        value = value.source
+    return source_of(
+        algorithm.parameterAsVectorLayer({name: value}, name, context), features, whole
+    )
+
+
+def model_layers(context: Any) -> Iterator[tuple[str, Location]]:
+    """For a step of a model, the layers that the model was given and that earlier steps wrote."""
+    expressions = context.expressionContext()
+    if (index := expressions.indexOfScope("algorithm_inputs")) >= 0:
+        scope = expressions.scope(index)
+        for name in scope.variableNames():
+            if f"{name}_minx" in scope.variableNames():  # only a layer has an extent
+                value = scope.variable(name)
+                if isinstance(value, str):
+                    value = QgsProcessingUtils.mapLayerFromString(value, context)
+                if isinstance(value, QgsVectorLayer):
+                    yield f'"{name}" of the model', Location.of_layer(value)
+
+
+def source_of(layer: Any, features: Any, whole: bool) -> Source:
+    """`features` is Processing's view of `layer`, which shows all its rows if `whole`."""
+    source = plain_source(layer, features)
+    bulk = whole and shows_file_as_it_is(layer, source.location)
+    return replace(source, encoding=layer.dataProvider().encoding(), bulk=bulk)
+
+
+def plain_source(layer: Any, features: Any) -> Source:
+    """Without a look at the layer's provider, so that a task may call it."""
+    location = Location.of_layer(layer)
+    # A layer opened from a connection string may be named after that string, password and all.
+    name = location.table if location.path is None and "=" in layer.name() else layer.name()
+    joined = [join.joinLayer() for join in layer.vectorJoins()]
+    key = _numbering(layer)
+    fields = tuple(
+        field_of(field, field.name() == key or field.name().lower() in ROW_KEY_NAMES)
+        for field in features.fields()
+    )
+    others = tuple(Location.of_layer(other) for other in joined if other is not None)
+    return Source(features, name, location, others, fields)
+
+
+def _numbering(layer: Any) -> str | None:
+    """The name of the primary key, if it only numbers the rows."""
+    keys = [layer.fields().at(index) for index in layer.primaryKeyAttributes()]
+    if len(keys) != 1 or (
+        layer.providerType() == "ogr" and layer.storageType() not in _NUMBERING_FORMATS
+    ):
+        return None
+    numbers = field_of(keys[0]).kind in (Kind.INTEGER, Kind.BIG_INTEGER)
+    return keys[0].name() if numbers or keys[0].typeName() == "uuid" else None
+
+
+def _iso_type(wkb_type: Any) -> Any:
+    """QGIS has a second, older set of codes for geometry with Z."""
+    flat = QgsWkbTypes.flatType(wkb_type)
+    return QgsWkbTypes.zmType(flat, QgsWkbTypes.hasZ(wkb_type), QgsWkbTypes.hasM(wkb_type))
+
+
+def _wkb(geometry: Any) -> bytes | None:
+    if geometry.isNull():
+        return None
+    wkb = bytes(geometry.asWkb())
+    if wkb[4] & 0x80:
+        shape = geometry.get()
+        shape.convertTo(_iso_type(shape.wkbType()))
+        return bytes(shape.asWkb())
+    return wkb

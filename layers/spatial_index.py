@@ -1,0 +1,149 @@
+"""A GeoPackage's spatial index, packed in one go.
+
+GDAL inserts the boxes one at a time, which takes longer than writing the rows and cannot be
+cancelled. Sorting them into full nodes takes a fraction of that. The tables are described at
+https://www.sqlite.org/rtree.html#implementation_details
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..core.data.arrays import Floats, Ints, Objects, sort_order
+from ..core.data.progress import checkpoint, chunks, in_parallel
+from ..core.geometry import wkb as wkb_format
+from .sql import literal, query, quoted
+
+_CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])  # west, east, south, north
+_HEAD = np.dtype([("depth", ">u2"), ("count", ">u2")])
+_ROOT = 1
+
+
+class SpatialIndex:
+    """That of a layer which has no rows yet."""
+
+    def __init__(self, dataset: Any, layer: Any) -> None:
+        self._dataset, self._layer = dataset, layer
+        self._name = f"rtree_{layer.GetName()}_{layer.GetGeometryColumn()}"
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Without the triggers that would index each new row."""
+        ours = f"tbl_name = {literal(self._layer.GetName())} AND name LIKE 'rtree%'"
+        listing = f"SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND {ours}"  # nosec
+        triggers = query(self._dataset, listing)
+        for name, _ in triggers:
+            query(self._dataset, f"DROP TRIGGER {quoted(name)}")
+        yield
+        for _, creation in triggers:
+            query(self._dataset, creation)
+
+    def fill(self, keys: Ints, boxes: Floats | None) -> None:
+        """`keys` are those of the rows that were written, and `boxes` come from `boxes_of`."""
+        if boxes is None:
+            keys, boxes = self._stored_boxes()
+        located = ~np.isnan(boxes).any(axis=1)
+        if not located.any():
+            return
+        nodes = quoted(f"{self._name}_node")
+        size = query(self._dataset, f"SELECT length(data) FROM {nodes}")[0][0]  # nosec B608
+        ids, boxes = keys[located], _rounded_outward(boxes[located])
+        depth, free = 0, _ROOT + 1
+        checkpoint(0.1)
+        while depth == 0 or len(ids) > 1:
+            cells, counts, locations = _packed(
+                ids, boxes, (size - _HEAD.itemsize) // _CELL.itemsize
+            )
+            numbers = np.arange(free, free + len(cells)) if len(cells) > 1 else np.array([_ROOT])
+            self._write_nodes(numbers, cells, counts, depth, size)
+            self._write_links("parent" if depth else "rowid", ids, numbers[locations])
+            ids, boxes, depth, free = (
+                numbers,
+                _enclosing(cells, counts),
+                depth + 1,
+                free + len(cells),
+            )
+
+    def _stored_boxes(self) -> tuple[Ints, Floats]:
+        """GDAL has worked these out already, for curves too."""
+        shape, key = quoted(self._layer.GetGeometryColumn()), quoted(self._layer.GetFIDColumn())
+        sides = {f"b{n}": side for n, side in enumerate(["MinX", "MaxX", "MinY", "MaxY"])}
+        edges = ", ".join(f"ST_{side}({shape}) AS {name}" for name, side in sides.items())
+        rows = f"{quoted(self._layer.GetName())} WHERE NOT ST_IsEmpty({shape})"
+        keys, boxes = [np.empty(0, np.int64)], [np.empty((0, 4))]
+        with self._dataset.ExecuteSQL(f"SELECT {key}, {edges} FROM {rows}") as found:  # nosec B608
+            for batch in found.GetArrowStreamAsNumPy():
+                keys.append(next(iter(batch.values())).astype(np.int64))
+                boxes.append(np.column_stack([np.ma.filled(batch[n], np.nan) for n in sides]))
+                checkpoint()
+        return np.concatenate(keys), np.concatenate(boxes)
+
+    def _write_nodes(self, numbers: Ints, cells: Any, counts: Ints, depth: int, size: int) -> None:
+        layout: Any = {"names": ["head", "cells"], "formats": [_HEAD, (_CELL, cells.shape[1])]}
+        for part in chunks(len(cells), 500, share=0.0 if depth else 0.35):
+            nodes: Any = np.zeros(len(cells[part]), layout | {"itemsize": size})
+            nodes["cells"], nodes["head"]["count"] = cells[part], counts[part]
+            nodes["head"]["depth"] = depth if len(cells) == 1 else 0
+            blobs = nodes.view(f"V{size}").tolist()
+            rows = map("({},x'{}')".format, numbers[part].tolist(), map(bytes.hex, blobs))
+            self._insert("node", "VALUES " + ",".join(rows))
+
+    def _write_links(self, table: str, ids: Ints, nodes: Ints) -> None:
+        order = sort_order(ids)
+
+        def source(part: slice) -> str:
+            own, theirs = ids[order[part]], nodes[order[part]]
+            if own[-1] - own[0] > 2 * len(own):
+                pairs = tuple(np.column_stack([own, theirs]).ravel().tolist())
+                return "VALUES " + ("(%d,%d)," * len(own) % pairs)[:-1]
+            # GDAL's time goes by the length of the text, so a run of numbers is left implied.
+            run = np.zeros(own[-1] - own[0] + 1, np.int64)
+            run[own - own[0]] = theirs
+            listed = json.dumps(run.tolist(), separators=(",", ":"))
+            return f"SELECT key + {own[0]}, value FROM json_each('{listed}') WHERE value"  # nosec B608
+
+        for rows in in_parallel(source, len(ids), 10_000, share=0.0 if table == "parent" else 0.55):
+            self._insert(table, rows)
+
+    def _insert(self, table: str, rows: str) -> None:
+        query(self._dataset, f"REPLACE INTO {quoted(f'{self._name}_{table}')} {rows}")
+
+
+def boxes_of(wkb: Objects) -> Floats | None:
+    """West, east, south and north, of plain points. For other shapes GDAL is the faster."""
+    xy = wkb_format.plain_points(wkb)
+    return None if xy is None else np.repeat(xy, 2, axis=1)
+
+
+def _rounded_outward(boxes: Floats) -> Any:
+    """To the index's single precision, so that no box loses an edge."""
+    with np.errstate(over="ignore"):
+        near = boxes.astype(np.float32)
+    outward = np.array([-np.inf, np.inf] * 2, np.float32)
+    return np.where(
+        np.where(outward > 0, near < boxes, near > boxes), np.nextafter(near, outward), near
+    )
+
+
+def _packed(ids: Ints, boxes: Any, capacity: int) -> tuple[Any, Ints, Ints]:
+    """Sort-tile-recursive packing: each node's cells, how many it uses, and each box's node."""
+    nodes = -(-len(ids) // capacity)
+    strip = int(np.ceil(np.sqrt(nodes))) * capacity
+    order = sort_order(boxes[:, 0])
+    for rows in chunks(len(ids), strip):
+        order[rows] = order[rows][np.argsort(boxes[order[rows], 2])]
+    cells, locations = np.zeros(nodes * capacity, _CELL), np.empty(len(ids), np.int64)
+    for rows in chunks(len(ids)):
+        cells["id"][rows], cells["box"][rows] = ids[order[rows]], boxes[order[rows]]
+        locations[order[rows]] = np.arange(rows.start, rows.stop) // capacity
+    return cells.reshape(nodes, capacity), np.bincount(locations), locations
+
+
+def _enclosing(cells: Any, counts: Ints) -> Any:
+    boxes = cells["box"].reshape(-1, 4)[: counts.sum()].astype(np.float32)
+    starts = np.cumsum(counts) - counts
+    lowest, highest = np.minimum.reduceat(boxes, starts), np.maximum.reduceat(boxes, starts)
+    return np.where([True, False] * 2, lowest, highest)

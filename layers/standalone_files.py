@@ -1,0 +1,33 @@
+"""Reading and writing a file outside an algorithm's run, for scripts, tests and benchmarks."""
+
+from pathlib import Path
+
+from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource, QgsVectorLayer
+
+from ..core.data.errors import FeatureIdentityError
+from ..core.data.table import Table
+from .location import Location
+from .run_outputs import Outputs
+from .source import source_of
+
+
+def read_layer(layer: QgsVectorLayer) -> Table:
+    if not layer.isValid():
+        raise FeatureIdentityError("INPUT_UNREADABLE", f'QGIS cannot open "{layer.name()}".')
+    return source_of(layer, QgsProcessingFeatureSource(layer, QgsProcessingContext()), True).read()
+
+
+def read_file(path: Path | str, layer: str = "") -> Table:
+    return read_layer(QgsVectorLayer(Location.of_file(Path(path), layer).source, Path(path).stem))
+
+
+def write_file(table: Table, path: Path | str, layer: str = "") -> str:
+    outputs = Outputs(QgsProcessingContext())
+    try:
+        source = outputs.write_layer(
+            Path(path).name, table, Location.of_file(Path(path), layer), {}
+        )
+        outputs.commit()
+    finally:
+        outputs.discard()
+    return source

@@ -1,0 +1,172 @@
+"""The report of a match between two vintages, with or without a register."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.data.number_wording import figure, listed, setting
+from ..core.data.outcome import Outcome
+from ..core.data.table import Table
+from ..core.vintage import events
+from ..core.vintage.events import EDITED, EVENT_COLOURS
+from ..core.vintage.vintage_columns import COUNTS, REPORT_FIELDS
+from . import overview_map, plots, shared_sections
+from .markup import Content, Html, tag
+from .page_layout import aside, bullets, code, facts, grid, page, section, side_by_side, tiles
+
+# By event: what it means, and its marker on the map.
+_EVENTS = {
+    events.RETAINED: ("The same feature. It keeps its identifier.", overview_map.DOT),
+    events.CHANGED: ("Redrawn or moved. It keeps its identifier.", overview_map.DOT),
+    events.SPLIT: ("One became several, each with a new identifier.", overview_map.DIAMOND),
+    events.MERGED: ("Several became one, with a new identifier.", overview_map.SQUARE),
+    events.CREATED: ("New, where there was nothing.", overview_map.PLUS),
+    events.RETIRED: ("Gone. Its identifier ends.", overview_map.CROSS),
+    events.REORGANIZED: ("Several became several, as a person decided.", overview_map.DOWN),
+    events.AMBIGUOUS: ("A person must decide.", overview_map.UP),
+}
+_RATIO_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
+
+
+def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
+    (report,) = outcome["REPORT"].rows()
+    parameters = json.loads(report["parameters"])
+    crosswalk, changes, counts = outcome["CROSSWALK"], outcome["CHANGES"], outcome.counts
+    by_event = {event: counts[f"{event.upper()}_COUNT"] for event in _EVENTS}
+    others = [name for name in COUNTS if name.removesuffix("_COUNT").lower() not in _EVENTS]
+    remarks = [f"{COUNTS[name]}: {counts[name]:,}" for name in others if counts[name]]
+    if counts.get("ABSORBED_COUNT"):
+        remarks.append(f"Identifiers absorbed as duplicates: {counts['ABSORBED_COUNT']:,}")
+    known = {field.name for field in REPORT_FIELDS}
+    marks = [
+        shared_sections.marks(
+            "attributes edited" if event == events.RETAINED else event,
+            EVENT_COLOURS[EDITED if event == events.RETAINED else event],
+            marker,
+            changes,
+            shared_sections.holding(changes["event"], event),
+        )
+        for event, (_, marker) in _EVENTS.items()
+    ]
+    return page(
+        f"{report['dataset_id']}: {report['from_vintage']} to {report['to_vintage']}",
+        "What became of each feature between two vintages, and of its identifier.",
+        tiles(
+            [
+                (f"Features in {report['from_vintage']}", f"{report['previous_count']:,}"),
+                (f"Features in {report['to_vintage']}", f"{report['current_count']:,}"),
+                ("Kept their identifier", f"{by_event['retained'] + by_event['changed']:,}"),
+                ("Open cases", f"{counts['REVIEW_COUNT']:,}"),
+            ]
+        ),
+        shared_sections.verdict(
+            outcome, "Until then no identifier is minted or retired there.", warnings
+        ),
+        overview_map.sketch("Where", outcome["OUTPUT"].geometry, marks),
+        section(
+            "Events",
+            grid(
+                ["Event", "Events", "Meaning"],
+                ([event, f"{count:,}", _EVENTS[event][0]] for event, count in by_event.items()),
+                numbers=[1],
+            ),
+            bullets(remarks) if remarks else None,
+            side_by_side(
+                plots.tally(
+                    "What happened",
+                    "Events other than retained. A split into three is one event.",
+                    {name: n for name, n in by_event.items() if n and name != events.RETAINED},
+                ),
+                _likeness(crosswalk),
+                plots.tally(
+                    "What decided",
+                    "Rows of the crosswalk.",
+                    shared_sections.frequencies(crosswalk["decided_by"]),
+                ),
+                _edits(crosswalk),
+                shared_sections.case_sizes(outcome["REVIEW"]),
+            ),
+        ),
+        section("How features were matched", _method(report["geometry_kind"], parameters)),
+        shared_sections.problems(outcome["PROBLEMS"]),
+        shared_sections.open_cases(outcome["REVIEW"]),
+        shared_sections.provenance(
+            report, *((name, _shown(value)) for name, value in report.items() if name not in known)
+        ),
+    )
+
+
+def _likeness(crosswalk: Table) -> Html | None:
+    ratios = crosswalk["old_to_new"], crosswalk["new_to_old"]
+    places = np.searchsorted(_RATIO_EDGES, np.minimum(*(r.values for r in ratios)), side="right")
+    series = [
+        plots.Series(
+            event,
+            EVENT_COLOURS[event],
+            np.bincount(
+                places[shared_sections.holding(crosswalk["event"], event) & ~ratios[0].null],
+                minlength=len(_RATIO_EDGES) + 1,
+            )[::-1],
+        )
+        for event in (events.RETAINED, events.CHANGED)
+    ]
+    if not any(any(one.counts) for one in series):
+        return None
+    labels = [f"from {edge:.0%}" for edge in _RATIO_EDGES[::-1]] + [f"under {_RATIO_EDGES[0]:.0%}"]
+    caption = "Features that kept their identifier, by how much of each other the two cover."
+    return plots.bars("How alike", caption, labels, series)
+
+
+def _edits(crosswalk: Table) -> Html | None:
+    edited = shared_sections.split_frequencies(crosswalk["changed_fields"])
+    return plots.tally("Edited fields", "Links across which the value differs.", edited)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return figure(value, 4) if isinstance(value, float) else "" if value is None else str(value)
+
+
+def _method(kind: str, parameters: Mapping[str, Any]) -> Content:
+    distance, tolerance = setting(parameters["MATCH_DISTANCE"]), _shown(parameters["TOLERANCE"])
+    retained, changed, part = (
+        f"{setting(100 * parameters[f'{name}_RATIO'])}%"
+        for name in ("RETAINED", "CHANGED", "PART_OF")
+    )
+    shares = (
+        f"A pair that shares {retained} both ways is retained, and one that shares {changed} is "
+        f"changed. The pieces of a split or merge lie {part} inside the whole."
+    )
+    wander = f" A boundary may wander by {tolerance}, which lowers all but the first of these bars."
+    method = {
+        "polygons": f"Polygons are matched by the area they share. {shares}"
+        + (wander if parameters["TOLERANCE"] else ""),
+        "lines": f"Lines are matched by the length that runs within {distance} of the other. "
+        + shares,
+        "points": f"Points match if each is the other's only candidate within {distance}. They are "
+        f"retained if they moved by at most {tolerance}, else changed.",
+    }[kind]
+    by_id, compared = parameters["CURRENT_ID_FIELD"], parameters["COMPARE_FIELDS"]
+    unless = f", unless {by_id} names it" if by_id else ""
+    spots = [
+        f"A feature that moved clear of its old place: it is retired and created{unless}.",
+        "A new thing in the very place of an old one: it takes over the identifier"
+        + (f", unless {by_id} says otherwise." if by_id else "."),
+        "Whatever came and went between the two vintages.",
+        f"Edits to fields other than {listed(compared)}."
+        if compared
+        else "Edits to attributes: no COMPARE_FIELDS were named.",
+    ]
+    return [
+        tag("p", f"Where both sides have a {by_id}, it decides. " if by_id else None, method),
+        tag("h3", "What it cannot find"),
+        bullets(spots),
+        tag("h3", "Parameters"),
+        aside("As they took effect. Those left empty are not listed."),
+        facts((name, code(_shown(value))) for name, value in parameters.items() if _shown(value)),
+    ]

@@ -1,0 +1,102 @@
+"""Storing a vintage's features. A shape, or a row of attributes, is stored once per feature."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..core.data.progress import chunks
+from ..core.data.table import Field, Kind
+from ..core.register.history import Commit
+from ..layers.gdal_connection import Connection
+from ..layers.sql import quoted
+from .geopackage_layers import add_shapes_table, add_views, blob_headers, declare_curves, view_name
+from .row_order import packed
+from .schema import KEY, ROW_ORDERS, Layout, held_in, stored_columns
+from .sql_values import definitions
+
+_ROWS_AT_ONCE = 20_000
+_PLACE = Field("place", Kind.BIG_INTEGER)
+
+
+def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout:
+    layout, position = _layout(db, commit, earlier), commit.vintage.position
+    # Numbers are unique across the tables of a kind, so a version need not name its tables.
+    offsets = [_highest(db, "shape"), _highest(db, "attributes")]
+    for rows in chunks(len(commit.layer.ids), _ROWS_AT_ONCE, share=0.8):
+        _store(db, layout, f"d.place BETWEEN {rows.start + 1} AND {rows.stop}", *offsets)
+    for rows in chunks(_highest(db, "fid"), share=0.05):
+        db.execute(
+            f"UPDATE versions SET last_vintage = {position - 1} "  # nosec B608
+            f"WHERE fid BETWEEN {rows.start + 1} AND {rows.stop} AND last_vintage ISNULL "
+            "AND NOT EXISTS (SELECT 1 FROM found f "
+            "WHERE f.shape = versions.shape AND f.attributes = versions.attributes)"
+        )
+    for rows in chunks(len(commit.layer.ids), share=0.1):
+        db.execute(
+            "INSERT INTO versions (stable_id, first_vintage, shape, attributes) "  # nosec B608
+            f"SELECT d.stable_id, {position}, f.shape, f.attributes FROM delivery d JOIN found f "
+            f"USING (place) WHERE place BETWEEN {rows.start + 1} AND {rows.stop} AND NOT EXISTS "
+            "(SELECT 1 FROM versions v WHERE v.shape = f.shape AND v.last_vintage ISNULL) "
+            "ORDER BY place"
+        )
+    source = f"versions v CROSS JOIN found f USING (shape) WHERE {held_in(position)} ORDER BY v.fid"
+    locations = db.select([(_PLACE, "f.place - 1")], source).columns[0].values
+    keys = [column for column in commit.layer.table.columns if column.field.row_key]
+    db.insert(ROW_ORDERS.name, position=position, rows=packed(locations, keys))
+    add_views(db, layout, position, commit.vintage.label)
+    declare_curves(db, layout, commit.layer.geometry.wkb)
+    return layout
+
+
+def _highest(db: Connection, column: str) -> int:
+    return db.values(f"SELECT ifnull(max({column}), 0) FROM versions")[0]  # nosec B608
+
+
+def _layout(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout:
+    """With the tables of an earlier vintage where they fit, else with new ones."""
+    table, position = commit.layer.table, commit.vintage.position
+    layout = Layout(
+        view_name(db, commit.vintage.label),
+        commit.layer.geometry.crs,
+        commit.layer.geometry.wkb_type,
+        tuple(column.field for column in table.columns),
+        f"shapes_{position}",
+        f"attributes_{position}",
+    )
+    if same := [e for e in earlier if e.crs == layout.crs]:
+        layout = replace(layout, shapes_table=same[0].shapes_table)
+    else:
+        add_shapes_table(db, layout)
+    if same := [e for e in earlier if _content(e) == _content(layout)]:
+        return replace(layout, attributes_table=same[0].attributes_table)
+    columns = definitions(list(stored_columns(layout.fields).values()))
+    db.execute(f"CREATE TABLE {layout.attributes_table} ({', '.join([KEY, *columns])})")
+    return layout
+
+
+def _content(layout: Layout) -> list[tuple[str, Kind]]:
+    return [(layout.fields[i].name, c.kind) for i, c in stored_columns(layout.fields).items()]
+
+
+def _store(db: Connection, layout: Layout, chunk: str, last_shape: int, last_values: int) -> None:
+    """Find what each feature has had before, compared byte for byte, and add what it has not."""
+    shapes, attributes = quoted(layout.shapes_table), quoted(layout.attributes_table)
+    names = [column.name for column in stored_columns(layout.fields).values()]
+    old, new = ("".join(f", {side}.{name}" for name in names) for side in "ad")
+    own = "v.stable_id = d.stable_id"
+    db.execute(
+        "INSERT INTO found SELECT d.place, "  # nosec B608
+        f"ifnull((SELECT s.fid FROM versions v CROSS JOIN {shapes} s ON s.fid = v.shape "
+        f"WHERE {own} AND substr(s.geom, 9) IS d.wkb), d.place + {last_shape}), "
+        f"ifnull((SELECT a.fid FROM versions v CROSS JOIN {attributes} a ON a.fid = v.attributes "
+        f"WHERE {own} AND (1{old}) IS (1{new})), d.place + {last_values}) "
+        f"FROM delivery d WHERE {chunk}"
+    )
+    rows = f"FROM delivery d CROSS JOIN found f USING (place) WHERE {chunk}"
+    header, empty = blob_headers(db, layout)
+    db.execute(
+        f"INSERT INTO {shapes} SELECT f.shape, CAST(CASE WHEN d.empty THEN {empty} ELSE {header} "  # nosec B608
+        f"END || d.wkb AS BLOB), d.stable_id {rows} AND f.shape > {last_shape}"
+    )
+    db.execute(
+        f"INSERT INTO {attributes} SELECT f.attributes{new} {rows} AND f.attributes > {last_values}"  # nosec B608
+    )

@@ -1,0 +1,149 @@
+"""What makes a register's features layers in any GIS, as the GeoPackage standard lays down."""
+
+import re
+import struct
+
+import numpy as np
+from qgis.core import Qgis
+
+from ..core.data.arrays import Objects
+from ..core.geometry.wkb import type_codes
+from ..layers.fit_to_format import free_name
+from ..layers.gdal_connection import Connection, literal
+from ..layers.qgis_reprojector import qgis_crs
+from ..layers.sql import quoted
+from .schema import KEY, Layout, held_in, list_layer, stored_columns
+
+CURRENT = "current_features"
+_CURVES = {8: "CIRCULARSTRING", 9: "COMPOUNDCURVE", 10: "CURVEPOLYGON", 11: "MULTICURVE"}
+_CURVES[12] = "MULTISURFACE"
+_OPTIONAL = 2  # for Z and M
+_STANDARD = "http://www.geopackage.org/spec120/#"
+_NO_CRS, _FIRST_OWN_CRS = -1, 1_000_000
+
+
+def add_shapes_table(db: Connection, layout: Layout) -> None:
+    """It takes any geometry type, so a delivery that declares another still shares its shapes."""
+    name = layout.shapes_table
+    db.execute(f"CREATE TABLE {name} ({KEY}, geom GEOMETRY, stable_id TEXT)")
+    _list(db, name, "Every shape that a feature has had", _srs_id(db, layout.crs))
+    db.execute(
+        "CREATE TABLE IF NOT EXISTS gpkg_extensions (table_name TEXT, column_name TEXT, "
+        "extension_name TEXT NOT NULL, definition TEXT NOT NULL, scope TEXT NOT NULL, "
+        "CONSTRAINT ge_tce UNIQUE (table_name, column_name, extension_name))"
+    )
+    _extend(db, name, "gpkg_rtree_index", "extension_rtree", "write-only")
+    _add_index(db, name)
+
+
+def declare_curves(db: Connection, layout: Layout, wkb: Objects) -> None:
+    for flat in set(np.unique(type_codes(wkb) % 1000).tolist()) & _CURVES.keys():
+        for name in (layout.shapes_table, layout.layer, CURRENT):
+            extension = f"gpkg_geom_{_CURVES[flat]}"
+            _extend(db, name, extension, "extension_geometry_types", "read-write")
+
+
+def blob_headers(db: Connection, layout: Layout) -> list[str]:
+    """What goes before the WKB of a geometry, and before that of an empty one."""
+    srs_id = _srs_of(db, layout)
+    return [literal(struct.pack("<2sBBi", b"GP", 0, flags, srs_id)) for flags in (0x01, 0x11)]
+
+
+def add_views(db: Connection, layout: Layout, position: int, label: str) -> None:
+    """A layer for the vintage, and one that always shows the latest."""
+    db.execute(
+        "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min(minx), min(miny), "  # nosec B608
+        f"max(maxx), max(maxy) FROM {quoted(f'rtree_{layout.shapes_table}_geom')}) "
+        f"WHERE table_name = {literal(layout.shapes_table)}"
+    )
+    db.execute(f"DROP VIEW IF EXISTS {CURRENT}")
+    for table in ("gpkg_geometry_columns", "gpkg_extensions", "gpkg_contents"):
+        db.execute(f"DELETE FROM {table} WHERE table_name = '{CURRENT}'")  # nosec B608
+    names, cells = ["fid", "geom", "stable_id"], ["s.fid AS fid", "s.geom AS geom"]
+    cells.append("v.stable_id AS stable_id")
+    for location, column in sorted(stored_columns(layout.fields).items()):
+        own = layout.fields[location].name
+        names.append(free_name(f"src_{own}" if own.casefold() in names[:3] else own, names))
+        cells.append(f"a.{column.name} AS {quoted(names[-1])}")
+    for name in (layout.layer, CURRENT):
+        db.execute(
+            f"CREATE VIEW {quoted(name)} AS SELECT {', '.join(cells)} "  # nosec B608
+            f"FROM {quoted(layout.shapes_table)} s JOIN versions v ON v.shape = s.fid "
+            f"JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes "
+            f"WHERE {held_in(position)}"
+        )
+        _list(db, name, f"The features of vintage {label}", _srs_of(db, layout))
+        db.execute(
+            "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min_x, min_y, max_x, "  # nosec B608
+            f"max_y FROM gpkg_contents WHERE table_name = {literal(layout.shapes_table)}) "
+            f"WHERE table_name = {literal(name)}"
+        )
+
+
+def view_name(db: Connection, label: str) -> str:
+    wanted = "vintage_" + re.sub(r"\W+", "_", label)[:60]
+    return free_name(wanted, db.values("SELECT name FROM sqlite_master"))
+
+
+def _list(db: Connection, name: str, description: str, srs_id: int) -> None:
+    list_layer(db, name, description, srs_id)
+    db.insert(
+        "gpkg_geometry_columns",
+        table_name=name,
+        column_name="geom",
+        geometry_type_name="GEOMETRY",
+        srs_id=srs_id,
+        z=_OPTIONAL,
+        m=_OPTIONAL,
+    )
+
+
+def _extend(db: Connection, table: str, name: str, section: str, scope: str) -> None:
+    cells = ", ".join(map(literal, (table, "geom", name, _STANDARD + section, scope)))
+    db.execute(f"INSERT OR IGNORE INTO gpkg_extensions VALUES ({cells})")  # nosec B608
+
+
+def _srs_of(db: Connection, layout: Layout) -> int:
+    table = literal(layout.shapes_table)
+    return db.values(f"SELECT srs_id FROM gpkg_geometry_columns WHERE table_name = {table}")[0]  # nosec B608
+
+
+def _srs_id(db: Connection, crs: str) -> int:
+    if not crs:
+        return _NO_CRS
+    known = db.values("SELECT srs_id + 0 FROM gpkg_spatial_ref_sys")
+    code = re.fullmatch(r"(\w+):([0-9]{1,9})", crs)
+    srs_id = int(code[2]) if code and code[1] == "EPSG" else max(*known, _FIRST_OWN_CRS) + 1
+    if srs_id not in known:
+        system = qgis_crs(crs)
+        db.insert(
+            "gpkg_spatial_ref_sys",
+            srs_name=system.description() or "Unnamed",
+            srs_id=srs_id,
+            organization=code[1] if code else "NONE",
+            organization_coordsys_id=int(code[2]) if code else srs_id,
+            definition=system.toWkt(Qgis.CrsWktVariant.Wkt1Gdal) or "undefined",
+        )
+    return srs_id
+
+
+def _add_index(db: Connection, table: str) -> None:
+    index = f"rtree_{table}_geom"
+    db.execute(f"CREATE VIRTUAL TABLE {index} USING rtree(id, minx, maxx, miny, maxy)")
+    located = "(NEW.geom NOTNULL AND NOT ST_IsEmpty(NEW.geom))"
+    bounds = ", ".join(f"ST_{edge}(NEW.geom)" for edge in ("MinX", "MaxX", "MinY", "MaxY"))
+    add = f"INSERT OR REPLACE INTO {index} VALUES (NEW.fid, {bounds});"  # nosec B608
+    drop = f"DELETE FROM {index} WHERE id IN (OLD.fid, {{}}.fid);"  # nosec B608
+    same, moved = "OLD.fid = NEW.fid", "OLD.fid != NEW.fid"
+    for name, event, condition, action in (
+        ("insert", "INSERT", located, add),
+        ("update1", "UPDATE OF geom", f"{same} AND {located}", add),
+        ("update2", "UPDATE OF geom", f"{same} AND NOT {located}", drop.format("OLD")),
+        ("update3", "UPDATE", f"{moved} AND {located}", drop.format("OLD") + add),
+        ("update4", "UPDATE", f"{moved} AND NOT {located}", drop.format("NEW")),
+        ("delete", "DELETE", "OLD.geom NOTNULL", drop.format("OLD")),
+    ):
+        db.execute(
+            f"CREATE TRIGGER {index}_{name} AFTER {event} ON {table} WHEN {condition} "
+            f"BEGIN {action} END"
+        )

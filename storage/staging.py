@@ -1,0 +1,77 @@
+"""A commit's rows in a private SQLite file, from which the register takes them in bulk.
+
+Nothing else has this file open while Python's sqlite3 writes it.
+"""
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ..core.data.progress import chunks
+from ..core.data.table import Column, Field, Kind
+from ..core.data.text import apply
+from ..core.geometry import wkb as wkb_format
+from ..core.register.history import Commit
+from ..core.register.register_columns import DECISIONS, IDENTIFIERS, LINKS, MERGE_RECORDS
+from ..core.vintage.vintage_columns import STABLE_ID
+from .schema import stored_columns
+from .sql_values import definitions
+
+_FOUND = (Field("shape", Kind.BIG_INTEGER), Field("attributes", Kind.BIG_INTEGER))
+
+
+@contextmanager
+def staged(commit: Commit) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="feature-identity-", ignore_cleanup_errors=True) as tmp:
+        path = Path(tmp, "commit.sqlite")
+        try:
+            with closing(sqlite3.connect(path)) as db:
+                _write(db, commit)
+        except sqlite3.OperationalError as fault:
+            raise OSError(str(fault)) from None
+        yield path
+
+
+def _write(db: sqlite3.Connection, commit: Commit) -> None:
+    db.execute("PRAGMA journal_mode = OFF")
+    db.execute("PRAGMA synchronous = OFF")
+    table, wkb = commit.layer.table, commit.layer.geometry.wkb
+    stored = stored_columns(tuple(column.field for column in table.columns))
+    delivery = [
+        Column.of(STABLE_ID, commit.layer.ids),
+        Column.of(Field("wkb", Kind.BINARY), wkb),
+        Column.of(Field("empty", Kind.BOOLEAN), apply(_is_empty, wkb)),
+        *(Column(f, table.columns[i].values, table.columns[i].null) for i, f in stored.items()),
+    ]
+    _table(db, "delivery", delivery, 1.0)
+    _table(db, "found", [Column.filled(field, None, 0) for field in _FOUND])
+    db.execute("CREATE INDEX found_shape ON found (shape)")
+    for ledger, rows in (
+        (IDENTIFIERS, commit.identifiers),
+        (LINKS, commit.links),
+        (MERGE_RECORDS, commit.merge_records),
+        (DECISIONS, commit.decisions),
+    ):
+        _table(db, f"new_{ledger.name}", rows.columns)
+    db.commit()
+
+
+def _table(db: sqlite3.Connection, name: str, columns: Sequence[Column], share: float = 0) -> None:
+    """Its rows are numbered from 1, in `place`."""
+    fields = definitions([column.field for column in columns])
+    db.execute(f"CREATE TABLE {name} (place INTEGER PRIMARY KEY, {', '.join(fields)})")
+    statement = f"INSERT INTO {name} VALUES (NULL{', ?' * len(columns)})"  # nosec B608
+    for rows in chunks(len(columns[0]), share=share):
+        cells = (column.take(rows).tolist() for column in columns)
+        db.executemany(statement, zip(*cells, strict=True))
+
+
+def _is_empty(wkb: bytes | None) -> bool:
+    """An empty point's coordinates are NaN. Any other empty geometry has no parts."""
+    if wkb is None or len(wkb) < 9:
+        return True
+    if int.from_bytes(wkb[1:5], "little" if wkb[0] else "big") % 1000 != wkb_format.POINT:
+        return wkb[5:9] == bytes(4)
+    return int.from_bytes(wkb[5:13], "little" if wkb[0] else "big") >> 52 & 0x7FF == 0x7FF

@@ -1,0 +1,1 @@
+"""Styles, legends, forms and relations of the results. None changes a row or needs a window."""

@@ -1,0 +1,156 @@
+"""What it takes to run a job again. It is kept on the review layer, and in its stored style.
+
+A connection string may hold a password, so none is ever kept: a layer is remembered by its id in
+the project and, if it is a local file, by its path.
+"""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import (
+    QgsMapLayer,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
+    QgsProperty,
+    QgsProviderRegistry,
+)
+
+from ..layers.location import MEMORY, Location
+
+if TYPE_CHECKING:
+    from ..algorithms.common.run import Run
+
+PROPERTY = "feature_identity/recipe"
+
+
+@dataclass(frozen=True)
+class Input:
+    layer_id: str = ""
+    file: str = ""  # with its layer name and filter, as QGIS spells them
+    selection: str = ""  # a digest, where only the selected features were read
+    limit: int = -1
+    expression: str = ""
+
+    @property
+    def has_file(self) -> bool:
+        return bool(self.file) and Path(self.file.partition("|")[0]).exists()
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Without a path, a temporary layer or file."""
+
+    path: str = ""
+    table: str = ""
+
+    @classmethod
+    def at(cls, location: Location) -> "Destination":
+        return (
+            cls(str(Path(location.address).absolute()), location.table)
+            if is_lasting(location)
+            else cls()
+        )
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    algorithm: str
+    values: dict[str, Any]
+    inputs: dict[str, Input]
+    destinations: dict[str, Destination]
+
+    @classmethod
+    def of(cls, run: "Run", inputs: dict[str, Input], dataset_id: str | None) -> "RunSettings":
+        values, destinations = {}, {}
+        for definition in run.algorithm.parameterDefinitions():
+            name = definition.name()
+            if definition.isDestination():
+                if name in run.written:
+                    destinations[name] = Destination.at(run.written[name].location)
+                elif name in run.destinations:
+                    destinations[name] = Destination.at(
+                        Location.of_file(Path(run.destinations[name]))
+                    )
+            elif run.has(name) and name not in (*inputs, "DECISIONS"):
+                values[name] = _plain(run, definition)
+        if dataset_id:  # by default it is the layer's name, which may change
+            values["DATASET_ID"] = dataset_id
+        return cls(run.algorithm.name(), values, inputs, destinations)
+
+    @classmethod
+    def on(cls, layer: Any) -> "RunSettings | None":
+        try:
+            kept = json.loads(layer.customProperty(PROPERTY, ""))
+            inputs = {name: Input(**each) for name, each in kept["inputs"].items()}
+            locations = {name: Destination(**each) for name, each in kept["destinations"].items()}
+            return cls(kept["algorithm"], kept["values"], inputs, locations)
+        except (ValueError, KeyError, TypeError):
+            return None
+
+    def keep_on(self, layer: Any) -> None:
+        layer.setCustomProperty(PROPERTY, json.dumps(asdict(self), default=lambda null: None))
+
+
+def is_lasting(location: Location) -> bool:
+    """Whether it is a file, and not one that Processing deletes when QGIS ends."""
+    return bool(location.path and not location.path.is_relative_to(QgsProcessingUtils.tempFolder()))
+
+
+def selection_digest(layer: Any) -> str:
+    return hashlib.sha256(repr(sorted(layer.selectedFeatureIds())).encode()).hexdigest()
+
+
+def _plain(run: "Run", definition: Any) -> Any:
+    name = definition.name()
+    if definition.type() == "crs":
+        return run.crs(name)
+    if definition.type() == "file" and (path := run.path(name)):
+        return str(path.absolute())
+    return definition.valueAsJsonObject(_evaluated(run.parameters[name], run.context), run.context)
+
+
+def _evaluated(value: Any, context: Any) -> Any:
+    return value.value(context.expressionContext())[0] if isinstance(value, QgsProperty) else value
+
+
+def given_input(value: Any, context: Any) -> Input:
+    """As it is when the run starts: a selection may change before it ends."""
+    is_selection, limit, expression = False, -1, ""
+    value = _evaluated(value, context)
+    if isinstance(value, QgsProcessingFeatureSourceDefinition):
+        is_selection, limit = value.selectedFeaturesOnly, value.featureLimit
+        expression = value.filterExpression
+        value = _evaluated(value.source, context)
+    elif isinstance(value, QgsProcessingOutputLayerDefinition):
+        value = _evaluated(value.sink, context)
+    layer = value
+    if not isinstance(value, QgsMapLayer):
+        layer = QgsProcessingUtils.mapLayerFromString(value, context, allowLoadingNewLayers=False)
+    if layer is None:
+        return Input("", _file(value), "", limit, expression)
+    in_project = context.project() and context.project().mapLayer(layer.id())
+    from_earlier_step = layer.providerType() == MEMORY  # of a model, which may yet load it
+    # An id starts with the layer's name, which outside a project may be its connection string.
+    return Input(
+        layer.id() if in_project or from_earlier_step else "",
+        _file(layer.source()) if layer.providerType() == "ogr" else "",
+        selection_digest(layer) if is_selection else "",
+        limit,
+        expression,
+    )
+
+
+def _file(source: str) -> str:
+    """Open options are left out: they too can hold a password."""
+    registry = QgsProviderRegistry.instance()
+    parts = registry.decodeUri("ogr", source)
+    # Unlike Path.exists, this is False for a connection string too long to be a file's name.
+    if not os.path.exists(parts.get("path") or ""):  # noqa: PTH110
+        return ""
+    kept = {k: parts[k] for k in ("layerName", "layerId", "subset", "geometryType") if k in parts}
+    return registry.encodeUri("ogr", kept | {"path": str(Path(parts["path"]).absolute())})

@@ -1,0 +1,135 @@
+"""As the toolbox runs them: in a task's thread, again and again, with a reprojection."""
+
+import gc
+from dataclasses import replace
+
+import pytest
+from qgis.core import (
+    QgsApplication,
+    QgsCoordinateReferenceSystem,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProject,
+)
+from qgis.PyQt.QtCore import QEvent, QEventLoop, QObject
+from running import TEMPORARY, Feedback, run
+from samples import addresses, parcels
+from tables import HOST
+
+from feature_identity.layers.standalone_files import write_file
+
+RUNS = 25
+RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "code"}
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    """For each algorithm, its parameters. `{n}` stands for the number of the run."""
+    folder = tmp_path_factory.mktemp("background")
+
+    def in_degrees(name, layer):
+        moved = replace(layer, geometry=HOST.reproject(layer.geometry, "EPSG:4326"))
+        return write_file(moved, folder / f"{name}.gpkg")
+
+    points = {"INPUT": in_degrees("points", addresses())}
+    before, after = parcels()[0], in_degrees("after", parcels()[1].take(slice(3)))
+    before = write_file(before.take(slice(2)), folder / "before.gpkg")
+    files = {name: str(folder / f"{name}.gpkg") for name in ("ABSORBED", "MATCHES", "OUTPUT")}
+    manifest, register = str(folder / "rule.yaml"), {"REGISTER": str(folder / "register.gpkg")}
+    run("deduplicate", **points, **RULE, CRS="EPSG:25832", **files, MANIFEST_OUTPUT=manifest)
+    run("createregister", INPUT=before, VINTAGE="1", ID_FIELD="code", **register)
+    links = str(folder / "links.gpkg")
+    run("updateregister", **register, CURRENT=after, TO_VINTAGE="2", COMMIT=True, CROSSWALK=links)
+    labels, page = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2"}, str(folder / "page.html")
+    return {
+        "deduplicate": {**points, **RULE, "MATCHES": TEMPORARY, "HTML_REPORT": page},
+        "deduplicatebymanifest": {**points, "MANIFEST": manifest, "OUTPUT": f"{folder}/o.gpkg"},
+        "profileduplicates": {**points, "MANIFEST": manifest, "OUTPUT": page},
+        "restoreabsorbed": {**files, "INPUT": files["OUTPUT"], "OUTPUT": TEMPORARY},
+        "matchvintages": {"PREVIOUS": before, "CURRENT": after, **labels, "CHANGES": TEMPORARY},
+        "createregister": {"INPUT": after, "VINTAGE": "1", "REGISTER": f"{folder}/r{{n}}.gpkg"},
+        "updateregister": {**register, "CURRENT": after, "TO_VINTAGE": "v{n}", "COMMIT": True},
+        "traceidentifier": {**register, "IDENTIFIER": "p1"},
+        "composecrosswalk": {**register, **labels, "CROSSWALK": TEMPORARY},
+        "extractvintage": {**register, "VINTAGE": "2"},
+        "applycrosswalk": {"INPUT": before, "ID_FIELD": "code", "CROSSWALK": links},
+        "auditregister": register,
+        "publishvintage": {**register, "VINTAGE": "2", "OUTPUT_FOLDER": f"{folder}/portal{{n}}"},
+    }
+
+
+def in_background(algorithm, parameters, once_prepared=lambda: None):
+    context, feedback, loop, ended = QgsProcessingContext(), Feedback(), QEventLoop(), []
+    feedback.reportError = lambda text, fatal=False: ended.append(text)
+    context.setProject(QgsProject.instance())
+    task = QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+    once_prepared()
+    task.executed.connect(lambda succeeded, _: (ended.append(succeeded), loop.quit()))
+    QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    return ended
+
+
+def numbered(algorithm, work, number):
+    given = {
+        name: value.replace("{n}", str(number)) if isinstance(value, str) else value
+        for name, value in work[algorithm.name()].items()
+    }
+    return {"OUTPUT": TEMPORARY} | given if algorithm.parameterDefinition("OUTPUT") else given
+
+
+def test_each_algorithm_survives_many_runs_as_a_task(provider, work):
+    for algorithm in provider.algorithms():
+        for number in range(RUNS):
+            given = numbered(algorithm, work, number)
+            assert in_background(algorithm, given) == [True], algorithm.name()
+
+
+def test_no_task_drops_the_projects_expression_scope_which_the_map_may_be_building(provider, work):
+    project = QgsProject.instance()
+    project.setCrs(QgsCoordinateReferenceSystem("EPSG:25832"))
+
+    def cached():
+        return project.createExpressionContextScope().variable("project_ellipsoid")
+
+    def mark():
+        """Changes the project behind the cache's back, so that a new scope tells itself apart."""
+        project.setEllipsoid("EPSG:7019")
+        cached()
+        project.writeEntry("Measure", "/Ellipsoid", "EPSG:7030")
+
+    for algorithm in provider.algorithms():
+        given = numbered(algorithm, work, RUNS)
+        extras = {"REVIEW": TEMPORARY, "CRS": "EPSG:25832"}
+        given |= {
+            name: each for name, each in extras.items() if algorithm.parameterDefinition(name)
+        }
+        assert (in_background(algorithm, given, mark), cached()) == ([True], "EPSG:7019"), given
+    project.setCustomVariables({"drops": "the scope"})
+    assert cached() == "EPSG:7030"
+    project.clear()
+
+
+class LateNews(QObject):
+    """Counts the objects that PyQt hears, too late, were destroyed in another thread."""
+
+    count = 0
+
+    def eventFilter(self, receiver, event):
+        if event.type() == QEvent.Type.MetaCall:
+            self.count += receiver.metaObject().className() == "PyQtMonitor"
+        return False
+
+
+@pytest.mark.parametrize("ending", ["gpkg", "csv", "fgb"])
+def test_a_task_destroys_nothing_that_pyqt_would_confuse_with_a_later_layer(
+    provider, work, tmp_path, ending
+):
+    outputs = {n: f"{tmp_path}/{n}.{ending}" for n in ("OUTPUT", "MATCHES", "REVIEW")}
+    given, news = work["deduplicate"] | outputs, LateNews()
+    gc.collect()
+    QgsApplication.processEvents()
+    QgsApplication.instance().installEventFilter(news)
+    ended = [in_background(provider.algorithm("deduplicate"), given) for _ in ("new", "replacing")]
+    QgsApplication.instance().removeEventFilter(news)
+    assert (ended, news.count) == ([[True], [True]], 0)

@@ -1,0 +1,78 @@
+"""Vintage matching on the public data sets."""
+
+import pytest
+
+from feature_identity.benchmarks import accuracy_vintages as accuracy
+from feature_identity.benchmarks.accuracy_vintages import SAME, keyed, matched, truth
+from feature_identity.core.data.errors import FeatureIdentityError
+
+
+@pytest.mark.parametrize(
+    ("names", "file"), [(("old", "new"), "truth.csv"), (("older", "old"), "truth_older.csv")]
+)
+def test_every_true_link_between_communes_is_found_and_no_other(shared_data, names, file):
+    match = accuracy.communes(shared_data, names)
+    assert set(match.links) == truth(shared_data / "communes" / file)
+    assert match.outcome.counts["REVIEW_COUNT"] == 0
+
+
+def test_merged_communes_that_keep_a_code_are_still_merged_and_are_reported(shared_data):
+    match = accuracy.communes(shared_data, **keyed("code"))
+    true = truth(shared_data / "communes" / "truth.csv")
+    assert set(match.links) == true
+    rows = match.outcome["KEY_CHANGES"].rows()
+    reported = {
+        r["successor_key"] for r in rows if (r["finding"], r["event"]) == ("outlived", "merged")
+    }
+    assert reported == {old for old, new, event in true if old == new and event == "merged"}
+    assert len(reported) == 57
+
+
+@pytest.mark.parametrize("number", ["14", "27", "50", "61", "76"])
+def test_one_department_with_its_coverage_has_the_events_of_the_full_run(shared_data, number):
+    match = accuracy.department(shared_data, number)
+    true = truth(shared_data / "communes" / "truth.csv")
+    inside = {link for link in true if link[1].startswith(number)}
+    outside = {old for old, _, _ in true} - {old for old, _, _ in inside}
+    assert set(match.links) == inside | {(code, code, SAME) for code in outside}
+    assert match.outcome.counts["RETIRED_COUNT"] == match.outcome.counts["REVIEW_COUNT"] == 0
+
+
+def test_one_department_without_its_coverage_is_refused(shared_data):
+    with pytest.raises(FeatureIdentityError, match="MASS_RETIREMENT"):
+        accuracy.department(shared_data, "14", covered=False)
+
+
+def test_tracts(shared_data):
+    match = matched(shared_data / "tracts", "GEOID", crs="EPSG:2263", previous_id_field="GEOID")
+    true = truth(shared_data / "tracts" / "truth.csv")
+    assert match.found(true, SAME) >= 0.99
+    assert match.found(true, "split") >= 0.98
+
+
+def test_parcels_by_geometry_alone(shared_data):
+    assert matched(shared_data / "parcels", "ML").in_review < 0.01
+
+
+def test_parcels_with_their_codes(shared_data):
+    match = matched(shared_data / "parcels", "ML", **keyed("ML"))
+    assert match.linked(once=True) >= 0.997
+    assert match.in_review < 0.005
+
+
+def test_streets(shared_data):
+    match = matched(shared_data / "streets", "ID", crs="EPSG:26986")
+    assert match.linked() >= 0.95
+    assert match.stray <= 0.01
+
+
+def test_intersections(shared_data):
+    match = matched(shared_data / "intersections", "NodeNumber", crs="EPSG:26986")
+    assert match.linked() >= 0.97
+    assert match.stray == 0
+
+
+def test_addresses_are_all_retained_against_a_shuffled_copy(shared_data):
+    match = accuracy.addresses(shared_data)
+    assert match.outcome.counts["RETAINED_COUNT"] == len(match.links) == 4767
+    assert match.stray == 0

@@ -1,0 +1,86 @@
+"""Small registers for tests, made as a user makes them."""
+
+import sqlite3
+from contextlib import closing
+
+from running import memory_layer, run
+from tables import box, table
+
+from feature_identity.core.register.history import vintage_named
+from feature_identity.storage.register_reader import open_register
+
+
+def plots(*spans, **columns):
+    """Plots 30 m deep along one street: `plots((0, 20), (20, 40), code=["a", "b"])`."""
+    return table([box(west, 0, east, 30) for west, east in spans], name="plots", **columns)
+
+
+def create(path, layer, vintage="2020", **parameters):
+    return run(
+        "createregister", INPUT=memory_layer(layer), VINTAGE=vintage, REGISTER=path, **parameters
+    )
+
+
+def update(path, layer, vintage, **parameters):
+    parameters = {"COMMIT": True, **parameters}
+    current = memory_layer(layer)
+    return run("updateregister", REGISTER=path, CURRENT=current, TO_VINTAGE=vintage, **parameters)
+
+
+def trace(path, identifier):
+    found = run("traceidentifier", REGISTER=path, IDENTIFIER=identifier)
+    return found["STATUS"], found["CURRENT_IDS"]
+
+
+def composed(path, start, end):
+    ends = {"FROM_VINTAGE": start, "TO_VINTAGE": end}
+    return run("composecrosswalk", REGISTER=path, CROSSWALK="memory:", **ends).table("CROSSWALK")
+
+
+def links(crosswalk):
+    """`{(predecessor, successor): (event, weight)}`."""
+    return {
+        (row["predecessor_id"], row["successor_id"]): (
+            row["event"],
+            row["weight"] and round(row["weight"], 6),
+        )
+        for row in crosswalk.rows()
+    }
+
+
+def violations(path):
+    found = run("auditregister", REGISTER=path)
+    rows = found.table("OUTPUT").rows()
+    assert found["VIOLATION_COUNT"] == len(rows)
+    return {(row["code"], row["stable_id"]) for row in rows}
+
+
+def stored(path, label=""):
+    with open_register(path) as register:
+        return register.layer(vintage_named(register, label))
+
+
+def sql(path, *statements):
+    """Runs them as another program would, and gives the last one's rows."""
+    with closing(sqlite3.connect(path)) as db, db:
+        for name in ("ST_IsEmpty", "ST_MinX", "ST_MaxX", "ST_MinY", "ST_MaxY"):
+            db.create_function(name, 1, lambda _: 0)
+        return [db.execute(statement).fetchall() for statement in statements][-1]
+
+
+def street(path):
+    """Four years of one street, with the pattern P{n}.
+
+    2020  |   P1   |  P2 |  P3 |  P4 |          |  P5 |
+    2021  | P6 | P7|    P8     |  P4 |  P10     |  P5 |    P1 is split, P2 and P3 merge, P10 is new
+    2022  | P6 |   |    P8     |  P4 |P14 | P15 |  P5 |    P7 is retired, P10 is split
+    2023  | P6 |   |    P8     |  P4 |P14 | P15 |          P5 is retired, P4 is edited
+    """
+    first = plots((0, 40), (40, 60), (60, 80), (80, 100), (200, 220), code=list("abcde"))
+    create(path, first, KEY_FIELD="code", ID_PATTERN="P{n}", DATASET_ID="street")
+    shared = [(0, 30), (40, 80), (80, 100)]
+    update(path, plots(*shared, (30, 40), (100, 140), (200, 220), code=list("abdfge")), "2021")
+    shared += [(100, 120), (120, 140)]
+    update(path, plots(*shared, (200, 220), code=list("abdhie")), "2022")
+    update(path, plots(*shared, code=list("abDhi")), "2023")
+    return path

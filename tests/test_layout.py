@@ -1,0 +1,71 @@
+"""Each folder imports only what `docs/architecture.md` allows it, and files are easy to find."""
+
+import ast
+import sys
+from collections import Counter
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+BASE = {"core.data", "core.geometry", "core.review"}
+JOBS = {f"core.{job}" for job in ("rules", "dedup", "profile", "vintage", "crosswalk", "register")}
+CORE = BASE | JOBS
+ARRAYS = {"numpy", "shapely", "pyproj"}
+QGIS = {"qgis", "osgeo"}
+PLUGIN = CORE | ARRAYS | QGIS | {"storage", "reports", "layers", "styling", "sqlite3", "yaml"}
+MAY_IMPORT = {
+    **dict.fromkeys(BASE, BASE | ARRAYS),
+    **dict.fromkeys(JOBS, CORE | ARRAYS | {"yaml"}),
+    "storage": CORE | ARRAYS | {"sqlite3"},
+    "reports": CORE | ARRAYS,
+    "layers": CORE | ARRAYS | QGIS | {"storage"},
+    "styling": CORE | ARRAYS | QGIS | {"layers"},
+    "dataframes": CORE | ARRAYS | {"geopandas", "pandas"},
+    "api": CORE | ARRAYS | {"storage", "reports", "dataframes", "geopandas", "pandas"},
+    "algorithms": PLUGIN,
+    "gui": PLUGIN | {"algorithms", "processing"},
+}
+
+
+def files_of(part):
+    path = CHECKOUT.joinpath(*part.split("."))
+    return sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+
+
+def imported_by(file):
+    """Parts of the project and libraries. Of the standard library, only sqlite3 counts."""
+    package = file.relative_to(CHECKOUT).parts[:-1]
+    found = set()
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            found |= {alias.name.split(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) - node.level + 1] if node.level else ()
+            for alias in node.names:
+                path = (*start, *(node.module.split(".") if node.module else ()), alias.name)
+                found.add(".".join(path[:2]) if path[0] == "core" else path[0])
+    return found - (sys.stdlib_module_names - {"sqlite3"})
+
+
+@pytest.mark.parametrize("part", sorted(MAY_IMPORT))
+def test_a_folder_imports_only_what_it_may(part):
+    beyond = {file.name: imported_by(file) - MAY_IMPORT[part] - {part} for file in files_of(part)}
+    assert beyond
+    assert {name: others for name, others in beyond.items() if others} == {}
+
+
+def test_the_engines_jobs_import_each_other_without_cycles():
+    needs = {job: set().union(*map(imported_by, files_of(job))) & JOBS - {job} for job in JOBS}
+    assert set(TopologicalSorter(needs).static_order()) == JOBS
+
+
+def test_every_file_of_the_engine_is_in_a_package():
+    found = {path.name for path in (CHECKOUT / "core").iterdir()} - {"__init__.py", "__pycache__"}
+    assert {f"core.{name}" for name in found} == CORE
+
+
+def test_no_two_files_share_a_name():
+    names = Counter(file.name for part in MAY_IMPORT for file in files_of(part))
+    assert {name for name, count in names.items() if count > 1} == {"__init__.py", "job.py"}
