@@ -16,7 +16,7 @@ spec.loader.exec_module(sys.modules["feature_identity"])
 
 HAS_QGIS = importlib.util.find_spec("qgis") is not None
 if not HAS_QGIS:
-    collect_ignore = ["algorithms", "gui", "layers", "project", "styling"]
+    collect_ignore = ["algorithms", "gui", "layers", "project", "released", "styling"]
 
 
 @pytest.fixture(scope="session", autouse=HAS_QGIS)

@@ -123,7 +123,7 @@ def test_without_shapely_2_the_plugin_says_how_to_get_it(tmp_path, monkeypatch):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     source, python = tmp_path / "a copy", tmp_path / "venv" / "bin" / "python"
-    for file in [*package.shipped(), "api.py", "pyproject.toml"]:
+    for file in {*package.shipped(), *(p.name for p in checkout.glob("*.py")), "pyproject.toml"}:
         (source / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(checkout / file, source / file)
     plain = {"env": {k: v for k, v in os.environ.items() if not re.match("PYTHON|PROJ|GDAL", k)}}

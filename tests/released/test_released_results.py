@@ -1,0 +1,94 @@
+"""What users stored with `d94af19` still opens, and its runs still get the same names."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from qgis.core import QgsProcessingContext, QgsProcessingModelAlgorithm, QgsVectorLayer
+from release_record import COMMIT, PINNED, RUNS, pinned_rows, result_of, run
+
+from feature_identity.core.rules.manifest import parse_manifest
+from feature_identity.styling.run_settings import RunSettings
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "d94af19"
+RELEASED = json.loads((FIXTURES / "results.json").read_text(encoding="utf-8"))
+REGISTER_RUNS = ["a new register", "a proposal", "a commit"]
+
+
+@pytest.fixture(autouse=True)
+def among_the_stored_files(tmp_path, monkeypatch):
+    shutil.copytree(FIXTURES, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+
+def full_paths(parameters):
+    """QGIS pools its connections by path, so the tests' folders must not share relative ones."""
+    files = (".gpkg", ".geojson", ".csv", ".yaml")
+    return {
+        name: str(Path(value).resolve()) if str(value).endswith(files) else value
+        for name, value in parameters.items()
+    }
+
+
+def assert_as_released(name):
+    algorithm, parameters = RUNS[name]
+    found = result_of(algorithm, full_paths(parameters))
+    assert {key: found[key] for key in RELEASED[name]} == RELEASED[name]
+
+
+def model(path):
+    loaded = QgsProcessingModelAlgorithm()
+    assert loaded.fromFile(path)
+    return loaded
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if name not in REGISTER_RUNS])
+def test_a_run_gives_the_released_run_id_cases_and_identifiers(name):
+    assert_as_released(name)
+
+
+def test_a_register_mints_and_commits_as_released():
+    for name in REGISTER_RUNS:
+        assert_as_released(name)
+
+
+def test_repeating_a_released_commit_changes_nothing():
+    before = Path("register.gpkg").read_bytes()
+    found = result_of("updateregister", full_paths(COMMIT | {"REGISTER": "register.gpkg"}))
+    assert found["COMMITTED_COUNT"] == 0
+    assert found["OUTPUT"] == RELEASED["a commit"]["OUTPUT"]
+    assert Path("register.gpkg").read_bytes() == before
+
+
+def test_a_released_register_has_a_clean_audit():
+    given = full_paths({"REGISTER": "register.gpkg", "OUTPUT": "memory:"})
+    assert run("auditregister", given, QgsProcessingContext())["VIOLATION_COUNT"] == 0
+
+
+@pytest.mark.parametrize("path", sorted(path.name for path in FIXTURES.glob("*.yaml")))
+def test_a_released_manifest_is_read(path):
+    text = Path(path).read_text(encoding="utf-8")
+    assert len(parse_manifest(text.encode()).rules) == text.count("\n  - name:")
+
+
+@pytest.mark.parametrize("path", sorted(path.name for path in FIXTURES.glob("*.model3")))
+def test_a_released_model_opens_with_every_step_valid(path):
+    loaded = model(path)
+    assert loaded.childAlgorithms()
+    for step in loaded.childAlgorithms():
+        assert loaded.validateChildAlgorithm(step) == (True, [])
+
+
+def test_a_released_model_runs_its_rule():
+    context = QgsProcessingContext()
+    given = full_paths({"layer": "addresses.geojson", "step:clean": "memory:"})
+    clean = context.getMapLayer(run(model("rule.model3"), given, context)["step:clean"])
+    assert pinned_rows(clean, PINNED["OUTPUT"]) == RELEASED["a rule in the dialog"]["OUTPUT"]
+
+
+def test_a_released_review_layer_knows_its_run():
+    layer = QgsVectorLayer(str(Path("parcel_review.gpkg").resolve()))
+    settings = RunSettings.on(layer)
+    assert settings.algorithm == "matchvintages"
+    assert settings.values["PREVIOUS_ID_FIELD"] == "parcel_no"
