@@ -16,7 +16,7 @@ from ..core.profile.vote_statistics import (
     UNRELATED,
 )
 from .markup import Html
-from .plots import Series, bars, by_size, doubling_bins, tally
+from .plots import Series, bars, by_size, count_bars, doubling_bins
 from .rule_description import vote_label
 
 _VERDICTS = {
@@ -38,14 +38,14 @@ def blocks(study: Study) -> list[Html | None]:
     census = study.census
     stack = f"The most records in one place: {census.largest_stack:,}."
     return [
-        tally(
+        count_bars(
             "Block sizes",
             f"Records, by the size of their block: {counted(len(census.block_sizes), 'block')}. "
             + ("" if study.rule.blocking_key else "There is no blocking key. ")
             + stack,
             by_size(census.block_sizes, census.block_sizes),
         ),
-        tally(
+        count_bars(
             "Largest blocks",
             f"Records. The limit is {study.rule.max_block_size:,}.",
             census.largest_blocks,
@@ -56,7 +56,7 @@ def blocks(study: Study) -> list[Html | None]:
 def blanks(study: Study) -> Html | None:
     census = study.census
     counts = {**census.blanks, "(geometry)": census.unlocated}
-    return tally(
+    return count_bars(
         "Blanks by field", f"Out of {counted(census.count, 'record')}.", counts, census.count
     )
 
@@ -149,7 +149,7 @@ def votes(study: Study, verdict: int, title: str, caption: str) -> Html | None:
 def overlooked(study: Study) -> Html | None:
     pairs = study.survey.related
     total = pairs.count(pairs.verdict == MATCH)
-    return tally(
+    return count_bars(
         "Fields that the rule does not compare",
         f"Matches that hold two different values, out of {total:,}.",
         {name: round(share * total) for name, share in list(study.overlooked.items())[:10]},

@@ -14,9 +14,9 @@ from ..core.dedup.duplicate_columns import BY_HAND, COUNTS, IN_REVIEW, SURVIVOR
 from ..core.rules.rule import BlockingKey, Merge, Preference, Rule, Spatial, Vote
 from . import shared_sections
 from .markup import Html
-from .overview_map import DOT, UP, sketch
+from .overview_map import DOT, UP, overview_map
 from .page_layout import aside, grid, page, section, side_by_side, tiles
-from .plots import Series, bars, by_size, doubling_bins, tally
+from .plots import Series, bars, by_size, count_bars, doubling_bins
 from .rule_description import rule_in_words
 
 _BY_RULE = {
@@ -33,13 +33,13 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     report, status = reports[0], output["dedup_status"]
     parameters = json.loads(report["parameters"])
     titles = {**COUNTS, "REVIEW_COUNT": "Open cases"}
-    by_hand = int(shared_sections.holding(matches["decided_by"], BY_HAND).sum())
+    by_hand = int(shared_sections.equal_to(matches["decided_by"], BY_HAND).sum())
     marks = [
         shared_sections.marks(
-            "Survivor", BLUE, DOT, output, shared_sections.holding(status, SURVIVOR)
+            "Survivor", BLUE, DOT, output, shared_sections.equal_to(status, SURVIVOR)
         ),
         shared_sections.marks(
-            "In review", VERMILION, UP, output, shared_sections.holding(status, IN_REVIEW)
+            "In review", VERMILION, UP, output, shared_sections.equal_to(status, IN_REVIEW)
         ),
     ]
     return page(
@@ -47,10 +47,10 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
         "Records that describe the same thing were merged into one, the survivor. The absorbed "
         "records are kept apart, and every merge can be undone.",
         tiles((title, f"{outcome.counts[name]:,}") for name, title in titles.items()),
-        shared_sections.verdict(
+        shared_sections.notices(
             outcome, "Until then their records all stay in the result.", warnings
         ),
-        sketch("Where", output.geometry, marks),
+        overview_map("Where", output.geometry, marks),
         section(
             "Merges",
             grid(
@@ -76,18 +76,18 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
 
 def _plots(matches: Table) -> list[Html | None]:
     return [
-        tally(
+        count_bars(
             "Merged groups by size",
             "Groups of this many records, the survivor included.",
             by_size(np.bincount(matches["survivor_id"].text.codes) + 1),
         ),
         _distances(matches),
-        tally(
+        count_bars(
             "What picked the survivor",
             "Absorbed records, by the step at which they lost.",
             shared_sections.frequencies(matches["precedence_step"]),
         ),
-        tally(
+        count_bars(
             "Blanks filled",
             "Values that survivors took from absorbed records.",
             shared_sections.split_frequencies(matches["attributes_filled"]),

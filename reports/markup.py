@@ -14,6 +14,8 @@ LONGEST_TEXT = 2000
 
 @dataclass(frozen=True)
 class Html:
+    """Finished markup, which is not escaped again."""
+
     source: str
 
 
@@ -40,6 +42,7 @@ def joined(content: Content) -> Html:
 
 
 def cut(text: str, most: int) -> str:
+    """At most `most` characters, of which the last is an ellipsis if any were dropped."""
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -15,7 +15,7 @@ from ..core.geometry import wkb as wkb_format
 from .first_vertices import first_vertices
 from .markup import Html, tag
 from .page_layout import captioned
-from .plots import key
+from .plots import legend_entry
 
 DOT = "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0"
 SQUARE, DIAMOND = "m-3-3h6v6h-6z", "m0-4l4 4l-4 4l-4-4z"
@@ -30,6 +30,8 @@ _MOST_OUTLINES, _MOST_BYTES, _MOST_VERTICES = 5000, 20_000_000, 60_000
 
 @dataclass(frozen=True, eq=False)
 class Marks:
+    """One legend entry. `marker` is an SVG path such as DOT, and `wkb` may hold None."""
+
     label: str
     colour: str
     marker: str
@@ -37,7 +39,7 @@ class Marks:
 
 
 @dataclass(frozen=True, eq=False)
-class _View:
+class _Viewport:
     """From the layer's coordinates to the drawing's."""
 
     middle: Floats
@@ -45,9 +47,9 @@ class _View:
     wraps: bool  # longitudes run from 0 to 360, for a layer across the antimeridian
 
     @classmethod
-    def around(cls, xy: Floats) -> "_View":
+    def around(cls, xy: Floats) -> "_Viewport":
         low, high = _extent(xy)
-        # Only the shape of the drawing hangs on this, and no CRS can be looked up here.
+        # A guess will do: it only sets the proportions, and no CRS can be looked up here.
         degrees = bool((np.abs([low, high]) <= (360, 90)).all())
         wraps = False
         if degrees and high[0] - low[0] > 180:
@@ -66,38 +68,41 @@ class _View:
         return (xy - self.middle) * self.scale + (_WIDTH / 2, _HEIGHT / 2)
 
 
-def sketch(title: str, ground: Geometry | None, marks: Sequence[Marks]) -> Html | None:
-    """The whole layer in grey, under markers in the order given. None if nothing has a place."""
-    if ground is None:
+def overview_map(title: str, background: Geometry | None, marks: Sequence[Marks]) -> Html | None:
+    """`background` in grey, under the `marks` in the order given.
+
+    None if there is no geometry to draw. All must be in one CRS.
+    """
+    if background is None:
         return None
-    layers = [ground.wkb, *(one.wkb for one in marks)]
+    layers = [background.wkb, *(one.wkb for one in marks)]
     shapes = [_shapes(wkb) for wkb in layers]
-    spots = list(map(_spots, layers, shapes))
+    points = list(map(_marker_points, layers, shapes))
     corners = [shapely.bounds(some).reshape(-1, 2) for some in shapes if some is not None]
-    everything = np.concatenate([*spots, *map(_finite, corners)])
+    everything = np.concatenate([*points, *map(_finite, corners)])
     if not len(everything):
         return None
-    view = _View.around(everything)
-    placed = [view.place(xy) for xy in spots]
+    view = _Viewport.around(everything)
+    placed = [view.place(xy) for xy in points]
     drawn: list[Html | None] = [_outlines(shapes[0], view, PALE, 0.3) or _cells(placed[0])]
     drawn += [_outlines(s, view, m.colour, 0.45) for m, s in zip(marks, shapes[1:], strict=True)]
     drawn += [_markers(one, xy) for one, xy in zip(marks, placed[1:], strict=True)]
 
     middle = ", ".join(figure(value, 6).replace(",", "") for value in view.middle.tolist())
-    crs = f" in {ground.crs}" if 0 < len(ground.crs) < 30 else ""
+    crs = f" in {background.crs}" if 0 < len(background.crs) < 30 else ""
     caption = (
         f"The whole layer is grey, around {middle}{crs}. Markers that would cover each other are "
         "drawn once."
     )
     if outside := int((~_in_view(placed[0])).sum()):
         caption += f" Far off the map: {counted(outside, 'feature')}."
-    keys = (
-        key(one.label, tag("path", d=f"M7 7{one.marker}", fill=one.colour))
-        for one, xy in zip(marks, spots[1:], strict=True)
+    legend = (
+        legend_entry(one.label, tag("path", d=f"M7 7{one.marker}", fill=one.colour))
+        for one, xy in zip(marks, points[1:], strict=True)
         if len(xy)
     )
     svg = tag("svg", drawn, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", class_="map", aria_label=title)
-    return captioned(title, caption, tag("div", keys), svg)
+    return captioned(title, caption, tag("div", legend), svg)
 
 
 def _finite(xy: Floats) -> Floats:
@@ -131,7 +136,7 @@ def _shapes(wkb: Objects) -> Objects | None:
     return shapes if sound and (shapely.get_dimensions(shapes) > 0).all() else None
 
 
-def _spots(wkb: Objects, shapes: Objects | None) -> Floats:
+def _marker_points(wkb: Objects, shapes: Objects | None) -> Floats:
     if shapes is None:
         return _finite(first_vertices(wkb))
     return _finite(shapely.bounds(shapes).reshape(-1, 2, 2).mean(axis=1))
@@ -162,14 +167,14 @@ def _cells(xy: Floats) -> Html:
 
 
 def _markers(marks: Marks, xy: Floats) -> Html:
-    spots, _ = _occupied(xy, 5, _MOST_MARKERS)
-    path = "".join(f"M{x} {y}{marks.marker}" for x, y in spots)
-    # What is everywhere must not hide what is rare.
-    opacity = 0.5 if len(spots) > _MOST_MARKERS / 2 else None
+    points, _ = _occupied(xy, 5, _MOST_MARKERS)
+    path = "".join(f"M{x} {y}{marks.marker}" for x, y in points)
+    # Common markers are faint, so that rare ones show through.
+    opacity = 0.5 if len(points) > _MOST_MARKERS / 2 else None
     return tag("path", d=path, fill=marks.colour, stroke="#fff", stroke_width=0.5, opacity=opacity)
 
 
-def _outlines(shapes: Objects | None, view: _View, colour: str, opacity: float) -> Html | None:
+def _outlines(shapes: Objects | None, view: _Viewport, colour: str, opacity: float) -> Html | None:
     """None where they hold too much detail even at the map's scale."""
     if shapes is None or not len(shapes):
         return None

@@ -39,6 +39,7 @@ h2,h3{break-after:avoid}.wide{overflow:visible}}
 
 
 def page(title: str, subtitle: str, *content: Content) -> str:
+    """The text of a whole HTML file."""
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -56,6 +57,7 @@ def section(title: str, *content: Content) -> Html:
 
 
 def aside(*content: Content) -> Html:
+    """A paragraph in small, grey type."""
     return tag("p", content, class_="aside")
 
 
@@ -68,6 +70,7 @@ def bullets(items: Iterable[Content]) -> Html:
 
 
 def notice(level: str, headline: str, *content: Content) -> Html:
+    """A coloured box. `level` is STOP, WARN, HINT or GOOD."""
     body = tag("div", tag("b", headline), " ", content)
     return tag("div", tag("b", _SIGNS[level]), body, class_=f"notice {level}")
 
@@ -83,6 +86,7 @@ def side_by_side(*figures: Content) -> Html:
 
 
 def facts(rows: Iterable[tuple[str, Content]]) -> Html:
+    """A table of (label, value) rows, without a heading."""
     lines = (tag("tr", tag("th", label), tag("td", value)) for label, value in rows)
     return tag("table", tag("tbody", lines))
 
@@ -107,5 +111,6 @@ def grid(
 
 
 def captioned(title: str, caption: str, *content: Content) -> Html:
+    """A figure under its title and caption."""
     heading = tag("figcaption", tag("b", title), tag("span", caption, class_="aside"))
     return tag("figure", heading, content)

@@ -17,6 +17,8 @@ _WIDTH, _ROW, _LONGEST_LABEL = 480, 20, 28
 
 @dataclass(frozen=True)
 class Series:
+    """One colour of a bar plot. `counts` has a number for each label."""
+
     name: str
     colour: str
     counts: Sequence[int] | Ints
@@ -31,9 +33,10 @@ def bars(
     whole: int = 0,
     logarithmic: bool = False,
 ) -> Html | None:
-    """A bar for each label, stacked from the series. A line is drawn above the row of its key.
+    """A bar for each label, stacked from the series. None if there are no labels.
 
-    The longest bar fills the plot, unless `whole` is more.
+    `lines` maps the position of a label to the text of a dashed line above its bar. The longest
+    bar fills the plot, unless `whole` is more.
     """
     if not labels:
         return None
@@ -60,19 +63,20 @@ def bars(
             marks += _bar(series, counts[row].tolist(), figures[row], left, y, scales[row])
             y += _ROW
     plot = tag("svg", marks, viewBox=f"0 0 {_WIDTH} {y}", class_="plot", aria_label=title)
-    keys = (
-        key(one.name, tag("rect", width=14, height=14, fill=one.colour))
+    legend = (
+        legend_entry(one.name, tag("rect", width=14, height=14, fill=one.colour))
         for one in series
         if len(series) > 1 and any(one.counts)
     )
-    return captioned(title, caption, tag("div", keys), plot)
+    return captioned(title, caption, tag("div", legend), plot)
 
 
-def tally(title: str, caption: str, counts: Mapping[str, int], whole: int = 0) -> Html | None:
+def count_bars(title: str, caption: str, counts: Mapping[str, int], whole: int = 0) -> Html | None:
+    """`bars` in one colour, from the count for each label."""
     return bars(title, caption, list(counts), [Series("", BLUE, [*counts.values()])], whole=whole)
 
 
-def key(name: str, symbol: Html) -> Html:
+def legend_entry(name: str, symbol: Html) -> Html:
     return tag("span", tag("svg", symbol, viewBox="0 0 14 14"), name, class_="key")
 
 

@@ -41,16 +41,18 @@ def split_frequencies(column: Column, most: int = 12) -> dict[str, int]:
     return dict(nsmallest(most, counts.items(), key=lambda item: (-item[1], item[0])))
 
 
-def holding(column: Column, value: str) -> Mask:
+def equal_to(column: Column, value: str) -> Mask:
     return np.asarray(column.values == value)
 
 
 def marks(label: str, colour: str, marker: str, table: Table, rows: Mask) -> Marks:
+    """These rows of a table, as one legend entry of the overview map."""
     wkb = np.empty(0, object) if table.geometry is None else table.geometry.wkb[rows]
     return Marks(label, colour, marker, wkb)
 
 
-def verdict(outcome: Outcome, meanwhile: str, warnings: Sequence[str]) -> Content:
+def notices(outcome: Outcome, meanwhile: str, warnings: Sequence[str]) -> Content:
+    """The top of a page: how many cases are open, what holds `meanwhile`, and the warnings."""
     count = outcome.counts["REVIEW_COUNT"]
     return [
         notice(WARN, f"{counted(count, 'case')} for a person to decide.", meanwhile)
@@ -69,14 +71,15 @@ def warned(warnings: Sequence[str]) -> Content:
 
 
 def case_sizes(review: Table) -> Html | None:
-    cases = review["case_id"].take(holding(review["case_status"], OPEN)).text
+    cases = review["case_id"].take(equal_to(review["case_status"], OPEN)).text
     sizes = by_size(np.bincount(cases.codes))
     series = [Series("", VERMILION, list(sizes.values()))]
     return bars("Open cases by size", "Cases with this many members.", list(sizes), series)
 
 
 def open_cases(review: Table) -> Html:
-    rows = np.flatnonzero(holding(review["case_status"], OPEN))
+    """The largest open cases of a REVIEW table, with their members and reasons."""
+    rows = np.flatnonzero(equal_to(review["case_status"], OPEN))
     cases = review["case_id"].take(rows).text
     sizes = np.bincount(cases.codes)
     largest = nsmallest(MOST_CASES, zip(-sizes, cases.distinct, range(len(sizes)), strict=True))
@@ -85,7 +88,7 @@ def open_cases(review: Table) -> Html:
         members = rows[cases.codes == case]
         shown = review.take(members[:MOST_MEMBERS])
         lines.append([code(name), f"{len(members):,}", _members(shown, len(members))])
-    decided = review["case_id"].take(holding(review["case_status"], DECIDED)).text
+    decided = review["case_id"].take(equal_to(review["case_status"], DECIDED)).text
     return section(
         "Open cases",
         aside(
@@ -118,6 +121,7 @@ def _members(shown: Table, count: int) -> Content:
 
 
 def problems(table: Table) -> Html:
+    """A PROBLEMS table, counted by code and side."""
     codes, sides = table["code"].values, table["side"].text.values()
     lines: list[list[Content]] = []
     for (name, side), count in sorted(Counter(zip(codes, sides, strict=True)).items()):
@@ -129,13 +133,14 @@ def problems(table: Table) -> Html:
     return section("Geometry problems", grid(heads, lines, [1]) if lines else tag("p", "None."))
 
 
-def _frame_in_words(crs: str) -> str:
+def _crs_in_words(crs: str) -> str:
     return {"": "The layer's own coordinates", GEODESIC: "Metres on the ellipsoid"}.get(
         crs, f"{cut(crs, 200)}: in its units if the CRS was declared, else in metres"
     )
 
 
 def provenance(report: Mapping[str, Any], *more: tuple[str, Content]) -> Html:
+    """What identifies a run, from its REPORT row, with `more` as (label, value)."""
     digests = json.loads(report["input_digests"])
     return section(
         "This run",
@@ -145,7 +150,7 @@ def provenance(report: Mapping[str, Any], *more: tuple[str, Content]) -> Html:
                 ("Data set", report["dataset_id"]),
                 ("run_id", code(report["run_id"])),
                 *more,
-                ("Measured in", _frame_in_words(report["crs"] or "")),
+                ("Measured in", _crs_in_words(report["crs"] or "")),
                 *((f"Digest of {name}", code(digest)) for name, digest in digests.items()),
             ]
         ),

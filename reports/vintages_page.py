@@ -31,6 +31,7 @@ _RATIO_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 
 
 def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
+    """`HTML_REPORT` as text. It is drawn from the run's own tables, so its figures are theirs."""
     (report,) = outcome["REPORT"].rows()
     parameters = json.loads(report["parameters"])
     crosswalk, changes, counts = outcome["CROSSWALK"], outcome["CHANGES"], outcome.counts
@@ -46,7 +47,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
             EVENT_COLOURS[EDITED if event == events.RETAINED else event],
             marker,
             changes,
-            shared_sections.holding(changes["event"], event),
+            shared_sections.equal_to(changes["event"], event),
         )
         for event, (_, marker) in _EVENTS.items()
     ]
@@ -61,10 +62,10 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
                 ("Open cases", f"{counts['REVIEW_COUNT']:,}"),
             ]
         ),
-        shared_sections.verdict(
+        shared_sections.notices(
             outcome, "Until then no identifier is minted or retired there.", warnings
         ),
-        overview_map.sketch("Where", outcome["OUTPUT"].geometry, marks),
+        overview_map.overview_map("Where", outcome["OUTPUT"].geometry, marks),
         section(
             "Events",
             grid(
@@ -74,18 +75,18 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
             ),
             bullets(remarks) if remarks else None,
             side_by_side(
-                plots.tally(
+                plots.count_bars(
                     "What happened",
                     "Events other than retained. A split into three is one event.",
                     {name: n for name, n in by_event.items() if n and name != events.RETAINED},
                 ),
-                _likeness(crosswalk),
-                plots.tally(
+                _overlap_plot(crosswalk),
+                plots.count_bars(
                     "What decided",
                     "Rows of the crosswalk.",
                     shared_sections.frequencies(crosswalk["decided_by"]),
                 ),
-                _edits(crosswalk),
+                _edited_fields_plot(crosswalk),
                 shared_sections.case_sizes(outcome["REVIEW"]),
             ),
         ),
@@ -98,7 +99,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     )
 
 
-def _likeness(crosswalk: Table) -> Html | None:
+def _overlap_plot(crosswalk: Table) -> Html | None:
     ratios = crosswalk["old_to_new"], crosswalk["new_to_old"]
     places = np.searchsorted(_RATIO_EDGES, np.minimum(*(r.values for r in ratios)), side="right")
     series = [
@@ -106,7 +107,7 @@ def _likeness(crosswalk: Table) -> Html | None:
             event,
             EVENT_COLOURS[event],
             np.bincount(
-                places[shared_sections.holding(crosswalk["event"], event) & ~ratios[0].null],
+                places[shared_sections.equal_to(crosswalk["event"], event) & ~ratios[0].null],
                 minlength=len(_RATIO_EDGES) + 1,
             )[::-1],
         )
@@ -119,9 +120,9 @@ def _likeness(crosswalk: Table) -> Html | None:
     return plots.bars("How alike", caption, labels, series)
 
 
-def _edits(crosswalk: Table) -> Html | None:
+def _edited_fields_plot(crosswalk: Table) -> Html | None:
     edited = shared_sections.split_frequencies(crosswalk["changed_fields"])
-    return plots.tally("Edited fields", "Links across which the value differs.", edited)
+    return plots.count_bars("Edited fields", "Links across which the value differs.", edited)
 
 
 def _shown(value: Any) -> str:
@@ -153,7 +154,7 @@ def _method(kind: str, parameters: Mapping[str, Any]) -> Content:
     }[kind]
     by_id, compared = parameters["CURRENT_ID_FIELD"], parameters["COMPARE_FIELDS"]
     unless = f", unless {by_id} names it" if by_id else ""
-    spots = [
+    blind_spots = [
         f"A feature that moved clear of its old place: it is retired and created{unless}.",
         "A new thing in the very place of an old one: it takes over the identifier"
         + (f", unless {by_id} says otherwise." if by_id else "."),
@@ -165,7 +166,7 @@ def _method(kind: str, parameters: Mapping[str, Any]) -> Content:
     return [
         tag("p", f"Where both sides have a {by_id}, it decides. " if by_id else None, method),
         tag("h3", "What it cannot find"),
-        bullets(spots),
+        bullets(blind_spots),
         tag("h3", "Parameters"),
         aside("As they took effect. Those left empty are not listed."),
         facts((name, code(_shown(value))) for name, value in parameters.items() if _shown(value)),

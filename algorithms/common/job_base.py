@@ -16,7 +16,8 @@ from ...core.data.table import Field, Table
 from ...core.geometry.problems import PROBLEM_FIELDS
 from ...core.review.decisions import Decisions
 from ...core.review.review_cases import REVIEW_FIELDS
-from ...reports.report_page import report_page
+from ...reports.duplicates_page import duplicates_page
+from ...reports.vintages_page import vintages_page
 from .base import Algorithm, tr
 from .run import Run
 from .unused_decisions import keep_unused_decisions
@@ -112,7 +113,8 @@ class Job(Algorithm):
                         run.write(name, table)
             if run.wants("HTML_REPORT"):
                 with phase(1.0, tr("Writing {output}").format(output="HTML_REPORT")):
-                    run.write_text("HTML_REPORT", report_page(outcome, run.log.warnings))
+                    page = vintages_page if "CROSSWALK" in outcome.builders else duplicates_page
+                    run.write_text("HTML_REPORT", page(outcome, run.log.warnings))
         if outcome.counts["REVIEW_COUNT"] and run.flag("FAIL_ON_REVIEW"):
             run.refusal = FeatureIdentityError(
                 "REVIEW_PENDING",

@@ -17,10 +17,10 @@ from ..vintage import events
 
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
 _CHANGED, _SPLIT, _MERGED, _REVIEWED = 1, 2, 4, 8
-_MARKS = {events.CHANGED: _CHANGED, events.REORGANIZED: _SPLIT | _MERGED}
-_FORWARD = _MARKS | {events.SPLIT: _SPLIT, events.MERGED: _MERGED, ABSORBED: _MERGED}
-_BACKWARD = _MARKS | {events.SPLIT: _MERGED, events.MERGED: _SPLIT, ABSORBED: _SPLIT}
-_TINY = 1e-12  # shares out evenly among links that have no ground in common
+_FLAGS = {events.CHANGED: _CHANGED, events.REORGANIZED: _SPLIT | _MERGED}
+_FORWARD = _FLAGS | {events.SPLIT: _SPLIT, events.MERGED: _MERGED, ABSORBED: _MERGED}
+_BACKWARD = _FLAGS | {events.SPLIT: _MERGED, events.MERGED: _SPLIT, ABSORBED: _SPLIT}
+_TINY = 1e-12  # shares out evenly among links that have no area in common
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class _Paths:
     start: Ints
     end: Ints
     shares: Floats  # rows of weight, old_to_new, new_to_old
-    marks: Ints  # what happened along the way
+    flags: Ints  # what happened along the way
 
-    def then(self, links: "_Paths") -> "_Paths":
+    def followed_by(self, links: "_Paths") -> "_Paths":
         order = np.argsort(links.start, kind="stable")
         first = np.searchsorted(links.start[order], self.end)
         counts = np.searchsorted(links.start[order], self.end, side="right") - first
@@ -38,14 +38,14 @@ class _Paths:
         start, end = self.start[own], links.end[onward]
         pairs = combine(start, end)
         size = int(pairs.max(initial=-1)) + 1
-        shares, marks, one = np.zeros((size, 3)), np.zeros(size, int), np.zeros(size, int)
+        shares, flags, one = np.zeros((size, 3)), np.zeros(size, int), np.zeros(size, int)
         np.add.at(shares, pairs, self.shares[own] * links.shares[onward])
-        np.bitwise_or.at(marks, pairs, self.marks[own] | links.marks[onward])
+        np.bitwise_or.at(flags, pairs, self.flags[own] | links.flags[onward])
         one[pairs] = np.arange(len(pairs))
-        return _Paths(start[one], end[one], shares, marks)
+        return _Paths(start[one], end[one], shares, flags)
 
 
-class _Names:
+class _IdCodes:
     """One numbering of the identifiers in all the steps."""
 
     def __init__(self) -> None:
@@ -59,35 +59,36 @@ class _Names:
 
 
 def compose(history: History, start: Vintage, end: Vintage) -> Table:
-    """Weights multiply along a path and add up over paths, as if each step were applied in turn.
+    """The crosswalk from `start` to `end`, which may be the earlier of the two.
 
+    Weights multiply along a path and add up over paths, as if each step were applied in turn.
     The share of a predecessor that ended on the way is a `retired` row with that weight.
     """
     first, last = history.vintages.index(start), history.vintages.index(end)
     if last == first + 1:
         return crosswalk_to(history, end)
-    forward, names = first < last, _Names()
+    forward, id_codes = first < last, _IdCodes()
     between = history.vintages[min(first, last) + 1 : max(first, last) + 1]
-    own = names.codes(history.members(start))
+    own = id_codes.codes(history.members(start))
     paths = _Paths(own, own, np.ones((len(own), 3)), np.zeros(len(own), int))
     for vintage in between if forward else reversed(between):
-        paths = paths.then(_links(history, vintage, names, forward))
+        paths = paths.followed_by(_links(history, vintage, id_codes, forward))
         checkpoint(0.8 / len(between))
-    new = np.setdiff1d(names.codes(history.members(end)), paths.end)
+    new = np.setdiff1d(id_codes.codes(history.members(end)), paths.end)
     paths = _Paths(
         np.append(paths.start, np.full(len(new), _NONE)),
         np.append(paths.end, new),
         np.vstack([paths.shares, np.full((len(new), 3), np.nan)]),
-        np.append(paths.marks, np.zeros(len(new), int)),
+        np.append(paths.flags, np.zeros(len(new), int)),
     )
     keys = (stored_keys(history, vintage, vintage.key_fields) for vintage in (start, end))
-    return in_order(with_keys(_table(paths, names, start, end), *keys))
+    return in_order(with_keys(_table(paths, id_codes, start, end), *keys))
 
 
-def _links(history: History, vintage: Vintage, names: _Names, forward: bool) -> _Paths:
-    """One step, with a last link that keeps what has ended at nothing."""
+def _links(history: History, vintage: Vintage, id_codes: _IdCodes, forward: bool) -> _Paths:
+    """The links of one step, and one from _NONE to _NONE, along which ended shares go on."""
     links = in_order(step(history, vintage))  # so that sums are made in one order
-    old, new = (names.codes(texts(links, f"{side}_id")) for side in ("predecessor", "successor"))
+    old, new = (id_codes.codes(texts(links, f"{side}_id")) for side in ("predecessor", "successor"))
     weight, old_to_new, new_to_old = (
         np.where(links[name].null, np.nan, links[name].values)
         for name in ("weight", "old_to_new", "new_to_old")
@@ -99,25 +100,25 @@ def _links(history: History, vintage: Vintage, names: _Names, forward: bool) -> 
     event = texts(links, "event")
     if not forward:
         old, new, old_to_new, new_to_old = new, old, new_to_old, old_to_new
-        # A duplicate had no ground of its own to give back.
+        # A duplicate had no area of its own to give back.
         weight = np.where(event == ABSORBED, 0.0, np.nan_to_num(old_to_new, nan=1.0)) + _TINY
         weight[(new == _NONE)] = np.where(np.bincount(old)[old] == 1, 1.0, 0.0)[new == _NONE]
         with np.errstate(invalid="ignore"):
             weight = np.round(weight / np.bincount(old, weight)[old], 11)
-    marks = apply(lambda word: (_FORWARD if forward else _BACKWARD).get(word, 0), event).astype(int)
-    marks |= np.where(texts(links, "decided_by") == events.BY_REVIEW, _REVIEWED, 0)
+    flags = apply(lambda word: (_FORWARD if forward else _BACKWARD).get(word, 0), event).astype(int)
+    flags |= np.where(texts(links, "decided_by") == events.BY_REVIEW, _REVIEWED, 0)
     shares = np.column_stack([np.nan_to_num(weight, nan=1.0), old_to_new, new_to_old])
     rows = (old != _NONE) & ((new != _NONE) | (shares[:, 0] > 0))
     return _Paths(
         np.append(old[rows], _NONE),
         np.append(new[rows], _NONE),
         np.vstack([shares[rows], [1.0, np.nan, np.nan]]),
-        np.append(marks[rows], 0),
+        np.append(flags[rows], 0),
     )
 
 
-def _table(paths: _Paths, names: _Names, start: Vintage, end: Vintage) -> Table:
-    old, new = names.ids(paths.start), names.ids(paths.end)
+def _table(paths: _Paths, id_codes: _IdCodes, start: Vintage, end: Vintage) -> Table:
+    old, new = id_codes.ids(paths.start), id_codes.ids(paths.end)
     group, event = _events(paths)
     partly = (paths.end == _NONE) & (np.bincount(paths.start)[paths.start] > 1)
     linked = (paths.start != _NONE) & (paths.end != _NONE)
@@ -132,7 +133,7 @@ def _table(paths: _Paths, names: _Names, start: Vintage, end: Vintage) -> Table:
         "weight": np.where(linked | partly, paths.shares[:, 0], np.nan),
         "old_to_new": np.where(linked, paths.shares[:, 1], np.nan),
         "new_to_old": np.where(linked, paths.shares[:, 2], np.nan),
-        "decided_by": np.where(paths.marks & _REVIEWED, events.BY_REVIEW, np.array(None)),
+        "decided_by": np.where(paths.flags & _REVIEWED, events.BY_REVIEW, np.array(None)),
         "event_id": labels("e", group_hashes(rows, group, len(group)))[group],
         "note": np.where(partly, "This share of it ended on the way.", np.array(None)),
     }
@@ -152,11 +153,11 @@ def _events(paths: _Paths) -> tuple[Ints, Objects]:
         for side in (left, right)
     )
     single, same = (parents == 1) & (children == 1), paths.start == paths.end
-    shape = paths.marks & (_SPLIT | _MERGED)
+    shape = paths.flags & (_SPLIT | _MERGED)
     tests = {
         events.RETIRED: ended,
         events.CREATED: new,
-        events.RETAINED: single & same & (paths.marks & _CHANGED == 0),
+        events.RETAINED: single & same & (paths.flags & _CHANGED == 0),
         events.CHANGED: single & same,
         events.SPLIT: (parents == 1) & ((children > 1) | (shape == _SPLIT)),
         events.MERGED: (children == 1) & ((parents > 1) | (shape == _MERGED)),

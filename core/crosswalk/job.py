@@ -14,10 +14,10 @@ from ..data.table import Column, Field, Kind, Table
 from ..data.text import Coded
 from ..register.register_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
 from ..vintage.events import AMBIGUOUS, RETIRED
-from .weights import Transfer
+from .read_crosswalk import Links
 
 UNKNOWN = "unknown"
-_TINY = 1e-12  # makes a plain mean where the links have no ground in common
+_TINY = 1e-12  # makes a plain mean where the links have no area in common
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +27,8 @@ class Applied:
 
 
 @dataclass(frozen=True, eq=False)
-class _Flows:
-    """A flow takes one input row along one link, to one output row."""
+class _Moves:
+    """A move takes one input row along one link, to one output row."""
 
     row: Ints
     link: Ints
@@ -50,42 +50,48 @@ def apply_crosswalk(
     sum_fields: Sequence[str] = (),
     mean_fields: Sequence[str] = (),
 ) -> Applied:
+    """Move `table` from the predecessors in its `id_field` to their successors.
+
+    `moved` has a row for each successor. `unresolved` has the rows, or shares of rows, that have
+    none, so each sum in `table` equals that of the two together. A blank value is no zero.
+    """
     identifier, *measures = require_headed(table, [id_field, *sum_fields, *mean_fields])
     _require_distinct([identifier, *measures])
     values = {column.name: numbers(column, "INPUT", ours=False) for column in measures}
     summed = [column.name for column in measures[: len(sum_fields)]]
-    transfer = Transfer.read(crosswalk, bool(sum_fields), bool(mean_fields))
-    places = transfer.places(identifier.text.values())
-    ambiguous = np.append(transfer.ambiguous, False)[places]
+    links = Links.read(crosswalk, bool(sum_fields), bool(mean_fields))
+    places = links.places(identifier.text.values())
+    ambiguous = np.append(links.ambiguous, False)[places]
 
+    # Each row goes along each link of its predecessor.
     rows = np.flatnonzero((places >= 0) & ~ambiguous)
-    counts = np.bincount(transfer.owner)[places[rows]]
+    counts = np.bincount(links.predecessor)[places[rows]]
     row, link = (
         np.repeat(rows, counts),
-        ranges(np.searchsorted(transfer.owner, places[rows]), counts),
+        ranges(np.searchsorted(links.predecessor, places[rows]), counts),
     )
-    ends = transfer.successor[link] == ""
+    ends = links.successor[link] == ""
     lost = np.where((places < 0) | ambiguous, 1.0, 0.0)
-    lost[row[ends]] = transfer.weight[link[ends]]
+    lost[row[ends]] = links.weight[link[ends]]
     row, link = row[~ends], link[~ends]
-    target = Coded(*factorize(transfer.successor[link])).ranks()
-    flows = _Flows(row, link, target, int(target.max(initial=-1)) + 1)
+    target = Coded(*factorize(links.successor[link])).ranks()
+    moves = _Moves(row, link, target, int(target.max(initial=-1)) + 1)
 
     columns = []
     for column in table.columns:
         if column is identifier:
-            names = np.full(flows.count, None)
-            names[target] = transfer.successor[link]
+            names = np.full(moves.count, None)
+            names[target] = links.successor[link]
             columns.append(Column.of(Field(column.name), names))
         elif column.name in values:
             amounts = values[column.name][row]
             is_sum = column.name in summed
-            shares = transfer.weight[link] if is_sum else _mean_shares(amounts, flows, transfer)
-            columns.append(Column.of(Field(column.name, Kind.REAL), flows.total(amounts * shares)))
+            shares = links.weight[link] if is_sum else _mean_shares(amounts, moves, links)
+            columns.append(Column.of(Field(column.name, Kind.REAL), moves.total(amounts * shares)))
         elif not column.field.row_key:
-            columns.append(_carried(column, flows, transfer))
+            columns.append(_carried(column, moves, links))
         checkpoint(1 / len(table.columns))
-    moved = Table(tuple(columns), None, table.name).extended(_account(flows, transfer))
+    moved = Table(tuple(columns), None, table.name).extended(_completeness(moves, links))
 
     reasons = np.select([places < 0, ambiguous], [UNKNOWN, AMBIGUOUS], RETIRED).astype(object)
     unresolved = _unresolved(table, lost, reasons, {name: values[name] for name in summed})
@@ -108,33 +114,33 @@ def _require_distinct(columns: Sequence[Column]) -> None:
         )
 
 
-def _mean_shares(amounts: Floats, flows: _Flows, transfer: Transfer) -> Floats:
+def _mean_shares(amounts: Floats, moves: _Moves, links: Links) -> Floats:
     """A predecessor counts by its shared area, however many rows it has."""
     known = ~np.isnan(amounts)
-    rows_of_link = np.bincount(flows.link, known)[flows.link]
-    ground = (transfer.ground[flows.link] + _TINY) / np.where(known, rows_of_link, np.nan)
-    return ground / flows.total(ground)[flows.target]
+    rows_of_link = np.bincount(moves.link, known)[moves.link]
+    area = (links.shared_area[moves.link] + _TINY) / np.where(known, rows_of_link, np.nan)
+    return area / moves.total(area)[moves.target]
 
 
-def _carried(column: Column, flows: _Flows, transfer: Transfer) -> Column:
+def _carried(column: Column, moves: _Moves, links: Links) -> Column:
     """Another field's value stays with a feature that kept its identifier, if its rows agree."""
-    kept: Mask = (transfer.predecessors[transfer.owner] == transfer.successor)[flows.link]
-    row, target = flows.row[kept], flows.target[kept]
+    kept: Mask = (links.predecessors[links.predecessor] == links.successor)[moves.link]
+    row, target = moves.row[kept], moves.target[kept]
     first = np.unique(combine(target, column.text.codes[row]), return_index=True)[1]
     first = first[np.bincount(target[first])[target[first]] == 1]
-    carried = Column.filled(column.field, None, flows.count)
+    carried = Column.filled(column.field, None, moves.count)
     carried.values[target[first]] = column.values[row[first]]
     carried.null[target[first]] = column.null[row[first]]
     return carried
 
 
-def _account(flows: _Flows, transfer: Transfer) -> Table:
-    successor = factorize(transfer.successor)[0]
-    unused = np.bincount(flows.link, minlength=len(successor)) == 0
-    complete = np.ones(flows.count, bool)
-    complete[flows.target] = np.bincount(successor, unused)[successor[flows.link]] == 0
-    values = {"source_rows": np.bincount(flows.target, minlength=flows.count), "complete": complete}
-    return Table.of(APPLIED_FIELDS, values, flows.count)
+def _completeness(moves: _Moves, links: Links) -> Table:
+    successor = factorize(links.successor)[0]
+    unused = np.bincount(moves.link, minlength=len(successor)) == 0
+    complete = np.ones(moves.count, bool)
+    complete[moves.target] = np.bincount(successor, unused)[successor[moves.link]] == 0
+    values = {"source_rows": np.bincount(moves.target, minlength=moves.count), "complete": complete}
+    return Table.of(APPLIED_FIELDS, values, moves.count)
 
 
 def _unresolved(table: Table, lost: Floats, reasons: np.ndarray, sums: dict[str, Floats]) -> Table:

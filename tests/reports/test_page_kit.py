@@ -14,14 +14,14 @@ from feature_identity.core.data.number_wording import figure, percent, setting
 from feature_identity.core.data.table import Geometry
 from feature_identity.reports.first_vertices import first_vertices
 from feature_identity.reports.markup import tag
-from feature_identity.reports.overview_map import DOT, Marks, sketch
+from feature_identity.reports.overview_map import DOT, Marks, overview_map
 from feature_identity.reports.page_layout import page
-from feature_identity.reports.plots import by_size, doubling_bins, tally
+from feature_identity.reports.plots import by_size, count_bars, doubling_bins
 
 
 @pytest.mark.parametrize("value", HOSTILE)
 def test_text_stays_text_in_content_attributes_titles_and_plots(value):
-    content = tag("p", [[value]], class_=value), tally("Plot", "", {value: 3})
+    content = tag("p", [[value]], class_=value), count_bars("Plot", "", {value: 3})
     read = Page(page(value, "", content))
     assert read.having("class", value)[0]["texts"] == [value]
     assert read.plot("Plot") == {value: "3"}
@@ -78,7 +78,7 @@ def test_the_first_vertex_of_every_kind_of_geometry(byte_order):
 
 def drawn(shapes, crs="EPSG:25832"):
     wkb = shapes if isinstance(shapes[0], bytes) else shapely.to_wkb(shapes, flavor="iso")
-    return Page(page("", "", sketch("Map", Geometry(wkb, crs), [Marks("m", BLUE, DOT, wkb)])))
+    return Page(page("", "", overview_map("Map", Geometry(wkb, crs), [Marks("m", BLUE, DOT, wkb)])))
 
 
 def markers(read):

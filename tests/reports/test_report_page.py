@@ -11,7 +11,13 @@ from feature_identity.core.rules.rule import BlockingKey
 from feature_identity.core.vintage.events import EDITED, EVENT_COLOURS
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.options import MatchOptions
-from feature_identity.reports.report_page import report_page
+from feature_identity.reports.duplicates_page import duplicates_page
+from feature_identity.reports.vintages_page import vintages_page
+
+
+def report_page(outcome, warnings):
+    page = vintages_page if "CROSSWALK" in outcome.builders else duplicates_page
+    return page(outcome, warnings)
 
 
 def read(outcome, warnings=()):

@@ -1,4 +1,4 @@
-"""A crosswalk as people give it back: checked, and ready to move values along."""
+"""Reading a crosswalk that a user gives: its links and weights are checked."""
 
 import re
 from collections import defaultdict
@@ -23,56 +23,56 @@ _ZERO_TAILED = re.compile(r"[0-9]+[.,][0-9]*[1-9]0+")  # parcel 12.10 is not par
 
 
 @dataclass(frozen=True, eq=False)
-class Transfer:
+class Links:
     """The links that have a predecessor, sorted by it."""
 
     predecessors: Objects  # each once
     ambiguous: Mask  # per predecessor
-    owner: Ints  # per link, its place among the predecessors
+    predecessor: Ints  # per link, its place among the predecessors
     successor: Objects  # "" for a share that was retired
     weight: Floats
-    ground: Floats  # in proportion to the shared area, among the links to one successor
+    shared_area: Floats  # in proportion to the shared area, among the links to one successor
 
     @classmethod
-    def read(cls, crosswalk: Table, for_sums: bool, for_means: bool) -> "Transfer":
+    def read(cls, crosswalk: Table, for_sums: bool, for_means: bool) -> "Links":
         require_headed(crosswalk, ["predecessor_id", "successor_id"])
         links = in_order(crosswalk.take(~crosswalk["predecessor_id"].text.blank))
         _require_one_step(links)
         old, new = texts(links, "predecessor_id"), texts(links, "successor_id")
-        owner = links["predecessor_id"].text.ranks()
-        predecessors = old[np.unique(owner, return_index=True)[1]]
+        predecessor = links["predecessor_id"].text.ranks()
+        predecessors = old[np.unique(predecessor, return_index=True)[1]]
         ambiguous = np.zeros(len(predecessors), bool)
         if links.find("event") is not None:
-            ambiguous[owner[apply(str.casefold, texts(links, "event")) == AMBIGUOUS]] = True
-        settled = ~ambiguous[owner]
+            ambiguous[predecessor[apply(str.casefold, texts(links, "event")) == AMBIGUOUS]] = True
+        settled = ~ambiguous[predecessor]
         codes = links["successor_id"].text.codes
-        pairs = combine(owner, codes)
+        pairs = combine(predecessor, codes)
         _refuse(old[settled & (np.bincount(pairs)[pairs] > 1)], "has the same link twice for")
 
-        weight, ground = (_shares(crosswalk, name) for name in ("weight", "new_to_old"))
-        fan_out = np.bincount(owner)[owner]
+        weight, shared_area = (_shares(crosswalk, name) for name in ("weight", "new_to_old"))
+        fan_out = np.bincount(predecessor)[predecessor]
         weight = np.where(np.isnan(weight) & ((fan_out == 1) | (not for_sums)), 1 / fan_out, weight)
         _refuse(old[settled & ~(weight >= 0)], "has a missing or negative weight for")
-        total = np.bincount(owner, np.nan_to_num(weight))[owner]
+        total = np.bincount(predecessor, np.nan_to_num(weight))[predecessor]
         off = settled & ~(abs(total - 1) <= _ROUNDING)
         _refuse(old[off], "has weights that do not add up to 1 for")
         if for_means and (np.bincount(codes[codes >= 0]) > 1).any():
             crosswalk.require(["new_to_old"])
-        _refuse(old[ground < 0], "has a negative new_to_old for")
+        _refuse(old[shared_area < 0], "has a negative new_to_old for")
         weight = weight / np.where(settled, total, 1.0)
-        # A link without a ratio, such as an absorbed duplicate's, has no ground of its own.
-        return cls(predecessors, ambiguous, owner, new, weight, np.nan_to_num(ground))
+        # A link without a ratio, such as an absorbed duplicate's, has no area of its own.
+        return cls(predecessors, ambiguous, predecessor, new, weight, np.nan_to_num(shared_area))
 
     def places(self, ids: Objects) -> Ints:
         """Each identifier's place among the predecessors, or -1."""
         exact = {name: place for place, name in enumerate(self.predecessors.tolist())}
         places = apply(lambda name: exact.get(name, -1), ids).astype(int)
         unknown = np.flatnonzero((places < 0) & (ids != ""))
-        strangers = [row for row in unknown if not _ZERO_TAILED.fullmatch(ids[row])]
+        unmatched = [row for row in unknown if not _ZERO_TAILED.fullmatch(ids[row])]
         alike = defaultdict(list)
-        for name, place in exact.items() if strangers else ():
+        for name, place in exact.items() if unmatched else ():
             alike[as_spreadsheet_number(name)].append(place)
-        near = [row for row in strangers if len(alike[as_spreadsheet_number(ids[row])]) == 1]
+        near = [row for row in unmatched if len(alike[as_spreadsheet_number(ids[row])]) == 1]
         if not near:
             return places
         if not any(map(_ZERO_LED.fullmatch, ids)):
