@@ -6,8 +6,8 @@ from qgis.core import QgsProcessingParameterField
 
 from ..core.crosswalk.job import apply_crosswalk
 from ..core.data.progress import phase
+from ..core.data.spreadsheet import with_header
 from ..core.register.register_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
-from ..layers.sheets import with_header
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_field, add_table
 from .common.run import Run

@@ -1,6 +1,5 @@
 """The engine's questions about CRSs and curves, answered by QGIS."""
 
-import struct
 from dataclasses import replace
 from typing import Any
 
@@ -20,9 +19,7 @@ from ..core.data.errors import FeatureIdentityError
 from ..core.data.table import Geometry
 from ..core.data.text import apply
 from ..core.geometry.reprojector import CrsFacts
-from ..core.geometry.wkb import LINE
-
-_LINE_HEAD = struct.Struct("<BII")
+from ..core.geometry.wkb import line_through, line_vertices
 
 
 def crs_text(crs: Any) -> str:
@@ -70,11 +67,9 @@ class QgisReprojector:
         finite = np.isfinite(xy).all(axis=1)
         if finite.any():
             # As the vertices of one line, all points cross into QGIS in a single call.
-            vertices = xy[finite].astype("<f8").tobytes()
-            line = qgis_geometry(_LINE_HEAD.pack(1, LINE, int(finite.sum())) + vertices)
+            line = qgis_geometry(line_through(xy[finite]))
             if _moved(line, self._transformation(source, target)):
-                result = np.frombuffer(bytes(line.asWkb()), "<f8", offset=_LINE_HEAD.size)
-                moved[finite] = result.reshape(-1, 2)
+                moved[finite] = line_vertices(bytes(line.asWkb()))
             elif len(xy) > 1:
                 halves = np.array_split(xy, 2)
                 return np.concatenate([self.transform(half, source, target) for half in halves])

@@ -17,13 +17,13 @@ from qgis.core import (
 from ..core.data.arrays import objects
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import checkpoint
+from ..core.data.spreadsheet import TEXT_FILES
 from ..core.data.table import ROW_KEY_NAMES, Field, Geometry, Kind, Table, stacked
 from .column_reader import read_in_bulk, shows_file_as_it_is
 from .location import Location
 from .message_capture import capture_messages
 from .qgis_reprojector import crs_text
 from .qgis_values import column_of, field_of
-from .sheets import require_plain_text
 
 _ROWS_AT_ONCE = 10_000
 # In other formats, such as GeoJSON, what QGIS calls the key is an attribute of the user's own.
@@ -43,7 +43,7 @@ class Source:
     bulk: bool = False  # whether GDAL, reading the file itself, would see the same
 
     def read(self) -> Table:
-        require_plain_text(self.location, self.encoding)
+        _require_plain_text(self.location, self.encoding)
         expected = self.features.featureCount()
         if self.bulk:
             table = read_in_bulk(self.location, self._table([]), expected)
@@ -132,6 +132,29 @@ def plain_source(layer: Any, features: Any) -> Source:
     )
     others = tuple(Location.of_layer(other) for other in joined if other is not None)
     return Source(features, name, location, others, fields)
+
+
+def _require_plain_text(location: Location, encoding: str) -> None:
+    """QGIS would read on, with a question mark for a strange letter and nothing after a NUL."""
+    path = location.path
+    if not (
+        path and path.is_file() and location.suffix in TEXT_FILES and encoding.upper() == "UTF-8"
+    ):
+        return
+    try:
+        text = path.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise FeatureIdentityError(
+            "INPUT_UNREADABLE",
+            f'The encoding of {location} is not UTF-8. Save it as "CSV UTF-8", or load it in '
+            "QGIS and set its encoding in the layer's properties.",
+        ) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise FeatureIdentityError(
+            "INPUT_UNREADABLE",
+            f'Line {line} of {location} holds a NUL character. Remove it, or save as "CSV UTF-8".',
+        )
 
 
 def _numbering(layer: Any) -> str | None:

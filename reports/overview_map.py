@@ -12,7 +12,6 @@ from ..core.data.number_wording import counted, figure
 from ..core.data.progress import checkpoint, chunks
 from ..core.data.table import Geometry
 from ..core.geometry import wkb as wkb_format
-from .first_vertices import first_vertices
 from .markup import Html, tag
 from .page_layout import captioned
 from .plots import legend_entry
@@ -138,7 +137,7 @@ def _shapes(wkb: Objects) -> Objects | None:
 
 def _marker_points(wkb: Objects, shapes: Objects | None) -> Floats:
     if shapes is None:
-        return _finite(first_vertices(wkb))
+        return _finite(wkb_format.first_vertices(wkb))
     return _finite(shapely.bounds(shapes).reshape(-1, 2, 2).mean(axis=1))
 
 

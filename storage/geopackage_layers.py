@@ -1,13 +1,12 @@
 """What makes a register's features layers in any GIS, as the GeoPackage standard lays down."""
 
 import re
-import struct
 
 import numpy as np
 from qgis.core import Qgis
 
 from ..core.data.arrays import Objects
-from ..core.geometry.wkb import type_codes
+from ..core.geometry.wkb import geopackage_header, type_codes
 from ..layers.fit_to_format import free_name
 from ..layers.gdal_connection import Connection, literal
 from ..layers.qgis_reprojector import qgis_crs
@@ -46,7 +45,7 @@ def declare_curves(db: Connection, layout: Layout, wkb: Objects) -> None:
 def blob_headers(db: Connection, layout: Layout) -> list[str]:
     """What goes before the WKB of a geometry, and before that of an empty one."""
     srs_id = _srs_of(db, layout)
-    return [literal(struct.pack("<2sBBi", b"GP", 0, flags, srs_id)) for flags in (0x01, 0x11)]
+    return [literal(geopackage_header(srs_id, empty)) for empty in (False, True)]
 
 
 def add_views(db: Connection, layout: Layout, position: int, label: str) -> None:

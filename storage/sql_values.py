@@ -11,6 +11,7 @@ from ..core.data.arrays import factorize, objects
 from ..core.data.progress import CHUNK, checkpoint
 from ..core.data.table import Column, Field, Kind, Table
 from ..core.data.text import apply
+from ..core.geometry.wkb import from_geopackage
 from ..layers.column_reader import HAS_ARROW
 
 SHAPE = Field("geom", Kind.BINARY)  # read as the WKB inside a GeoPackage geometry
@@ -24,7 +25,6 @@ _SQL_TYPES = {
     Kind.BINARY: "BLOB",
 }
 _IN_HEX = "\x01"
-_ENVELOPE_BYTES = (0, 32, 48, 48, 64, 0, 0, 0)
 
 
 def definitions(fields: Sequence[Field]) -> list[str]:
@@ -87,7 +87,7 @@ def _column(field: Field, cells: Any) -> Column:
     if field.kind.numeric:
         return Column(field, np.where(null, 0, values).astype(field.kind.dtype), null.copy())
     if field is SHAPE:
-        return Column.of(field, apply(_wkb, values))
+        return Column.of(field, apply(from_geopackage, values))
     codes, distinct = factorize(np.where(null, np.array(None), values.astype(object)))
     return Column.of(field, apply(_READERS.get(field.kind, _text), distinct)[codes])
 
@@ -101,8 +101,3 @@ _READERS: dict[Kind, Callable[[Any], Any]] = {
     Kind.BINARY: lambda cell: None if cell is None else bytes.fromhex(_text(cell)),
     Kind.BOOLEAN: lambda cell: None if cell is None else _text(cell) == "1",
 }
-
-
-def _wkb(blob: bytes | None) -> bytes | None:
-    """`blob` starts at the header's flags, which the CRS's number and any envelope follow."""
-    return blob[5 + _ENVELOPE_BYTES[blob[0] >> 1 & 7] :] if blob else None

@@ -42,7 +42,7 @@ def _write(db: sqlite3.Connection, commit: Commit) -> None:
     delivery = [
         Column.of(STABLE_ID, commit.layer.ids),
         Column.of(Field("wkb", Kind.BINARY), wkb),
-        Column.of(Field("empty", Kind.BOOLEAN), apply(_is_empty, wkb)),
+        Column.of(Field("empty", Kind.BOOLEAN), apply(wkb_format.is_empty, wkb)),
         *(Column(f, table.columns[i].values, table.columns[i].null) for i, f in stored.items()),
     ]
     _table(db, "delivery", delivery, 1.0)
@@ -66,12 +66,3 @@ def _table(db: sqlite3.Connection, name: str, columns: Sequence[Column], share: 
     for rows in chunks(len(columns[0]), share=share):
         cells = (column.take(rows).tolist() for column in columns)
         db.executemany(statement, zip(*cells, strict=True))
-
-
-def _is_empty(wkb: bytes | None) -> bool:
-    """An empty point's coordinates are NaN. Any other empty geometry has no parts."""
-    if wkb is None or len(wkb) < 9:
-        return True
-    if int.from_bytes(wkb[1:5], "little" if wkb[0] else "big") % 1000 != wkb_format.POINT:
-        return wkb[5:9] == bytes(4)
-    return int.from_bytes(wkb[5:13], "little" if wkb[0] else "big") >> 52 & 0x7FF == 0x7FF

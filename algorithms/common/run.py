@@ -20,11 +20,11 @@ from qgis.core import (
 from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.outcome import Outcome
 from ...core.data.progress import checkpoint, phase, warn
+from ...core.data.spreadsheet import as_written, for_sheet
 from ...core.data.table import Table
 from ...layers.location import Location
 from ...layers.qgis_reprojector import QgisReprojector, crs_text
 from ...layers.run_outputs import Outputs
-from ...layers.sheets import as_written, for_sheet
 from ...layers.source import Source
 from ...layers.translation import tr
 from .log import Log
@@ -112,7 +112,7 @@ class Run:
 
     def audit_table(self, name: str) -> Table:
         """One of our own tables, given back, perhaps by way of a spreadsheet."""
-        return as_written(self.table(name, 0.01), self.sources[name].location)
+        return as_written(self.table(name, 0.01), self.sources[name].location.suffix)
 
     def wants(self, name: str) -> bool:
         return name in self._locations
@@ -126,7 +126,7 @@ class Run:
             location = self._locations[name]
             value: Any = self.parameters.get(name)
             defined = isinstance(value, QgsProcessingOutputLayerDefinition)
-            rows = for_sheet(table, location, name, exact=name in _SOURCE_ROWS)
+            rows = for_sheet(table, location.suffix, name, exact=name in _SOURCE_ROWS)
             options = value.createOptions if defined else {}
             self.destinations[name] = self.outputs.write_layer(name, rows, location, options)
             self.written[name] = Written(self.destinations[name], location, table)

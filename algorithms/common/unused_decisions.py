@@ -9,12 +9,11 @@ from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource
 
 from ...core.data.errors import FeatureIdentityError
 from ...core.data.progress import phase, warn
-from ...core.data.spreadsheet import write_csv
+from ...core.data.spreadsheet import as_written, write_csv
 from ...core.data.table import Table
 from ...core.review.decisions import Decisions
 from ...layers.location import Location
 from ...layers.qgis_reprojector import bare_layer
-from ...layers.sheets import as_written
 from ...layers.source import plain_source
 from .run import Run
 
@@ -44,7 +43,7 @@ def _unused(location: Location, member: str, given: Decisions) -> Table | None:
         # Few of perhaps millions of merges. A sheet's header may only be found by reading it.
         where = "decision IS NOT NULL" if "decision" in layer.fields().names() else ""
         rows = QgsProcessingFeatureSource(layer, QgsProcessingContext(), False, -1, where)
-        table = as_written(plain_source(layer, rows).read(), location)
+        table = as_written(plain_source(layer, rows).read(), location.suffix)
         table = table.take(~table["decision"].text.blank)
         keys = zip(table["case_id"].text.values(), table[member].text.values(), strict=True)
         table = table.take(np.array([key not in known for key in keys], bool))

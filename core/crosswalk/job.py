@@ -7,9 +7,8 @@ import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, combine, factorize, ranges
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.parse_numbers import numbers
 from ..data.progress import checkpoint, warn
-from ..data.spreadsheet import require_headed
+from ..data.spreadsheet import numbers, require_headed
 from ..data.table import Column, Field, Kind, Table
 from ..data.text import Coded
 from ..register.register_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS

@@ -8,9 +8,8 @@ import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, Objects, combine
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.parse_numbers import numbers
 from ..data.progress import warn
-from ..data.spreadsheet import as_spreadsheet_number, require_headed
+from ..data.spreadsheet import as_spreadsheet_number, numbers, require_headed
 from ..data.table import Table
 from ..data.text import apply
 from ..register.history import texts

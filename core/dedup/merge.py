@@ -1,6 +1,5 @@
 """What a survivor takes from the records that it absorbs."""
 
-import struct
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -102,7 +101,7 @@ def _centred(result: Merge, rows: Ints, survivors: Ints, reprojector: Reprojecto
     models, moved = rows[starts], survivors[starts]
     wkb, frame_xy = geometry.wkb.copy(), records.xy.copy()
     wkb[moved], frame_xy[moved] = wkb[models], frame_xy[models]
-    wkb[moved[spread]] = list(map(_moved_point, wkb[moved[spread]], own[spread].tolist()))
+    wkb[moved[spread]] = list(map(wkb_format.moved_point, wkb[moved[spread]], own[spread].tolist()))
     frame_xy[moved[spread]] = centres[spread]
     table = replace(records.table, geometry=replace(geometry, wkb=wkb))
     records = replace(records, table=table, xy=frame_xy)
@@ -122,14 +121,3 @@ def _in_layer_crs(records: Records, xy: Floats, crs: str, reprojector: Reproject
     source = LON_LAT if working_crs.geodesic else working_crs.crs
     xy = xy / working_crs.scale
     return reprojector.transform(xy, source, crs) if source and crs and source != crs else xy
-
-
-def _moved_point(wkb: bytes, xy: list[float]) -> bytes:
-    """The point with its own Z and M, also where it is wrapped in a multipoint."""
-    start = 0
-    while True:
-        order = "<" if wkb[start] else ">"
-        (kind,) = struct.unpack_from(f"{order}I", wkb, start + 1)
-        if (kind & 0xFFFF) % 1000 == wkb_format.POINT:
-            return wkb[: start + 5] + struct.pack(f"{order}2d", *xy) + wkb[start + 21 :]
-        start += 9

@@ -16,7 +16,6 @@ from ..data.table import Geometry
 from ..data.text import apply
 from . import wkb as wkb_format
 from .reprojector import Reprojector
-from .validity import is_valid
 from .working_crs import WorkingCrs
 
 UNUSABLE = -1
@@ -162,6 +161,16 @@ def measure(parsed: Parsed, working_crs: WorkingCrs, reprojector: Reprojector) -
     )
 
 
+def single_rings(shapes: Objects) -> Objects:
+    """Each as a polygon of one ring, or None if it is anything else."""
+    rings = np.where(shapely.get_num_geometries(shapes) == 1, shapes, np.array(None))
+    wrapped = shapely.get_type_id(rings) != shapely.GeometryType.POLYGON
+    rings[wrapped] = shapely.get_geometry(rings[wrapped], 0)
+    rings[shapely.get_type_id(rings) != shapely.GeometryType.POLYGON] = None
+    rings[shapely.get_num_interior_rings(rings) > 0] = None
+    return rings
+
+
 def _project(
     shapes: Objects, problems: Objects, crs: str, working_crs: WorkingCrs, reprojector: Reprojector
 ) -> None:
@@ -175,7 +184,8 @@ def _project(
 def _repair(shapes: Objects, problems: Objects) -> None:
     raised = shapely.has_z(shapes)
     shapes[raised] = shapely.force_2d(shapes[raised])
-    invalid = ~is_valid(shapes) & ~shapely.is_missing(shapes)
+    with np.errstate(invalid="ignore"):
+        invalid = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
     problems[invalid] = "GEOMETRY_INVALID"
     for row in np.flatnonzero(
         invalid | (shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION)

@@ -7,7 +7,7 @@ from ..data.arrays import Floats, Ints, Objects, batches, objects, runs
 from ..data.progress import checkpoint, in_parallel
 from .box_search import common_area
 from .ring_overlap import MAX_EDGE_PAIRS, ring_overlaps
-from .validity import single_rings
+from .shapes import single_rings
 
 _VERTICES_AT_ONCE = 150_000
 _TILE_VERTICES = 512

@@ -1,8 +1,12 @@
-"""What can be read off WKB without parsing it."""
+"""All that reads or edits the bytes of WKB, for which a parser would be too slow or lose curves.
+
+A `wkb` array holds one geometry for each row, as bytes, or None where the row has none.
+"""
 
 import struct
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.arrays import Floats, Ints, Mask, Objects
 from ..data.progress import chunks
@@ -21,14 +25,21 @@ MULTI_OF = {
 }
 _HEAD = np.dtype([("little_endian", "u1"), ("type", "<u4")])
 _POINT = np.dtype([("head", _HEAD), ("xy", "<f8", 2)])
+_LINE_HEAD = struct.Struct("<BII")
+_NESTING = 4  # a collection of multisurfaces of curve polygons of compound curves
+_PART_HEAD = 9  # bytes of order, type, and the count of parts
+_VERTEX_END = _NESTING * _PART_HEAD + 13 + 16
+_VERTEX_AT = {POINT: 5, LINE: 9, ARC: 9, POLYGON: 13}
+_ENVELOPE_BYTES = (0, 32, 48, 48, 64, 0, 0, 0)  # by the flags of a GeoPackage geometry
 
 
 def is_null(wkb: Objects) -> Mask:
+    """For each row, whether it has no geometry. An empty geometry is not null."""
     return np.asarray(np.equal(wkb, np.array(None)))
 
 
 def type_codes(wkb: Objects) -> Ints:
-    """Each geometry's ISO type: its flat type, plus 1000 for Z and 2000 for M."""
+    """Each geometry's ISO type: its flat type, plus 1000 for Z and 2000 for M. -1 if null."""
     codes = np.empty(len(wkb), np.int64)
     for rows in chunks(len(wkb)):
         heads = wkb[rows].astype(f"S{_HEAD.itemsize}").view(_HEAD)
@@ -69,3 +80,68 @@ def plain_points(wkb: Objects) -> Floats | None:
             return None
         xy[rows] = np.where(null[:, None], np.nan, points["xy"])
     return xy
+
+
+def first_vertices(wkb: Objects) -> Floats:
+    """The x and y of each geometry's first vertex. NaN where it is null or empty."""
+    if (xy := plain_points(wkb)) is not None:
+        return xy
+    xy = np.full((len(wkb), 2), np.nan)
+    for rows in chunks(len(wkb)):
+        heads = wkb[rows].astype(f"S{_VERTEX_END}").view(np.uint8).reshape(-1, _VERTEX_END)
+        pending = np.flatnonzero(~is_null(wkb[rows]))
+        for start in range(0, (_NESTING + 1) * _PART_HEAD, _PART_HEAD):
+            kinds = (_read(heads, pending, start, 1, "<u4") & 0xFFFF) % 1000
+            filled = (kinds == POINT) | (_read(heads, pending, start, 5, "<u4") > 0)
+            for kind, offset in _VERTEX_AT.items():
+                found = pending[filled & (kinds == kind)]
+                for axis in (0, 1):
+                    xy[rows][found, axis] = _read(heads, found, start, offset + 8 * axis, "<f8")
+            pending = pending[filled & ~np.isin(kinds, list(_VERTEX_AT))]
+    return xy
+
+
+def _read(heads: NDArray[np.uint8], rows: Ints, start: int, offset: int, dtype: str) -> np.ndarray:
+    """One number of each of these rows, from the part that begins at `start`."""
+    values = heads[rows, start + offset : start + offset + np.dtype(dtype).itemsize].view(dtype)
+    return np.where(heads[rows, start] == 1, values[:, 0], values[:, 0].byteswap())
+
+
+def is_empty(wkb: bytes | None) -> bool:
+    """Whether one geometry is null, has no parts, or is a point whose coordinates are NaN."""
+    if wkb is None or len(wkb) < 9:
+        return True
+    if int.from_bytes(wkb[1:5], "little" if wkb[0] else "big") % 1000 != POINT:
+        return wkb[5:9] == bytes(4)
+    return int.from_bytes(wkb[5:13], "little" if wkb[0] else "big") >> 52 & 0x7FF == 0x7FF
+
+
+def moved_point(wkb: bytes, xy: list[float]) -> bytes:
+    """One point at `xy`, with its own Z and M, also where it is wrapped in a multipoint."""
+    start = 0
+    while True:
+        order = "<" if wkb[start] else ">"
+        (kind,) = struct.unpack_from(f"{order}I", wkb, start + 1)
+        if (kind & 0xFFFF) % 1000 == POINT:
+            return wkb[: start + 5] + struct.pack(f"{order}2d", *xy) + wkb[start + 21 :]
+        start += _PART_HEAD
+
+
+def line_through(xy: Floats) -> bytes:
+    """One flat line with these rows of x and y as its vertices."""
+    return _LINE_HEAD.pack(1, LINE, len(xy)) + xy.astype("<f8").tobytes()
+
+
+def line_vertices(wkb: bytes) -> Floats:
+    """The reverse of `line_through`."""
+    return np.frombuffer(wkb, "<f8", offset=_LINE_HEAD.size).reshape(-1, 2)
+
+
+def geopackage_header(srs_id: int, empty: bool) -> bytes:
+    """What goes before the WKB in a GeoPackage's geometry column. It has no envelope."""
+    return struct.pack("<2sBBi", b"GP", 0, 0x11 if empty else 0x01, srs_id)
+
+
+def from_geopackage(blob: bytes | None) -> bytes | None:
+    """The WKB of a GeoPackage geometry, given from its fourth byte on. None for no bytes."""
+    return blob[5 + _ENVELOPE_BYTES[blob[0] >> 1 & 7] :] if blob else None

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.errors import FeatureIdentityError
-from ..data.parse_numbers import numbers
 from ..data.progress import warn
+from ..data.spreadsheet import numbers
 from ..data.table import Table
 from .history import History, Vintage, texts
 from .register_columns import DECISIONS, MERGE_RECORDS

@@ -19,10 +19,9 @@ from running import TEMPORARY, Feedback, file_layer, memory_layer, run
 from samples import addresses, every_kind, parcels
 from tables import UTM, contents, table, unordered
 
+from feature_identity.core.data.spreadsheet import as_written
 from feature_identity.core.data.table import Kind
 from feature_identity.layers import column_builder, column_reader, layer_writer, run_outputs, source
-from feature_identity.layers.location import Location
-from feature_identity.layers.sheets import as_written
 from feature_identity.layers.standalone_files import read_file, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "checked desc;code"}
@@ -115,7 +114,7 @@ def test_every_format_takes_every_output(expected, tmp_path, suffix):
     paths = {name: tmp_path / f"{name} é.{suffix}" for name in names}
     for _ in range(2):  # the second replaces the first
         result = deduplicated(memory_layer(addresses()), **paths)
-    assert [len(as_written(result.table(n), Location.of_file(paths[n]))) for n in names] == [
+    assert [len(as_written(result.table(n), paths[n].suffix)) for n in names] == [
         6,
         2,
         2,

@@ -12,7 +12,7 @@ from feature_identity.core.data.arrays import objects
 from feature_identity.core.data.colours import BLUE
 from feature_identity.core.data.number_wording import figure, percent, setting
 from feature_identity.core.data.table import Geometry
-from feature_identity.reports.first_vertices import first_vertices
+from feature_identity.core.geometry.wkb import first_vertices
 from feature_identity.reports.markup import tag
 from feature_identity.reports.overview_map import DOT, Marks, overview_map
 from feature_identity.reports.page_layout import page
