@@ -24,6 +24,7 @@ LONGEST_IN_TIP = 300
 
 
 def label_fields(layer: Any, output: str, ours: Collection[str]) -> None:
+    """Give our columns aliases and editors, and leave the source's alone."""
     form = layer.editFormConfig()
     for index, name in enumerate(layer.fields().names()):
         if name not in ours:

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from qgis.core import (
     QgsCategorizedSymbolRenderer,
@@ -11,8 +11,6 @@ from qgis.core import (
     QgsRelation,
     QgsRelationContext,
 )
-
-from .relations import Link
 
 RESULT, OUTPUT = "feature_identity/result", "feature_identity/output"
 BOTTOM_TO_TOP = (
@@ -33,29 +31,62 @@ MOST_TO_COUNT = 200_000  # QGIS's count reads the whole layer
 # Each is called with the layers of a result, by output name, once all are in the project.
 listeners: list[Callable[[dict[str, Any]], None]] = []
 # QGIS holds no Python reference to a post-processor, and forgets one that has none.
-_waiting: set["_Arrival"] = set()
+_waiting: set["_PostProcessor"] = set()
 
 
-class Group:
-    def __init__(self, title: str, links: list[Link]) -> None:
+class Relation(NamedTuple):
+    """The form of a feature of the output `parent` lists its rows in the output `child`."""
+
+    title: str
+    parent: str
+    parent_field: str
+    child: str
+    child_field: str
+
+
+def _relations(identifier: str | None) -> list[Relation]:
+    """`identifier` is the field by which a deduplication's merge records name its records."""
+    found = [
+        Relation("Crosswalk rows", "OUTPUT", "stable_id", "CROSSWALK", "successor_id"),
+        Relation("Crosswalk rows", "PREVIOUS_OUTPUT", "stable_id", "CROSSWALK", "predecessor_id"),
+        Relation("Crosswalk rows", "CHANGES", "event_id", "CROSSWALK", "event_id"),
+        Relation("Merge records", "ABSORBED", "survivor_id", "MATCHES", "survivor_id"),
+        Relation("Case members", "OUTPUT", "case_id", "REVIEW", "case_id"),
+    ]
+    if identifier:
+        found += [
+            Relation("Merge records", "OUTPUT", identifier, "MATCHES", "survivor_id"),
+            Relation("Absorbed records", "OUTPUT", identifier, "ABSORBED", "survivor_id"),
+        ]
+    return found
+
+
+class LayerGroup:
+    """Gathers one run's layers as QGIS loads them. See `_relations` for `identifier`."""
+
+    def __init__(self, title: str, identifier: str | None) -> None:
         self._title = title
-        self._links = links
+        self._relations = _relations(identifier)
         # QGIS pours layers into any group of the same name, so the title is given afterwards.
         self._token = uuid.uuid4().hex
         self._expected = 0
         self._layers: dict[str, Any] = {}
 
-    def expect(self, output: str, details: Any, dress: Callable[[Any], None]) -> None:
-        """`details` is the context's entry for a layer that it will load."""
+    def expect(self, output: str, details: Any, put_style: Callable[[Any], None]) -> None:
+        """Await a layer, and style it when it loads. `details` is the context's entry for it."""
         details.groupName = self._token
         details.layerSortKey = BOTTOM_TO_TOP.index(output) + 1 if output in BOTTOM_TO_TOP else 0
-        arrival = _Arrival(lambda layer, project: self._arrive(output, layer, project, dress))
-        details.setPostProcessor(arrival)
-        _waiting.add(arrival)
+        processor = _PostProcessor(
+            lambda layer, project: self._on_load(output, layer, project, put_style)
+        )
+        details.setPostProcessor(processor)
+        _waiting.add(processor)
         self._expected += 1
 
-    def _arrive(self, output: str, layer: Any, project: Any, dress: Callable[[Any], None]) -> None:
-        dress(layer)
+    def _on_load(
+        self, output: str, layer: Any, project: Any, put_style: Callable[[Any], None]
+    ) -> None:
+        put_style(layer)
         layer.setCustomProperty(RESULT, self._token)
         layer.setCustomProperty(OUTPUT, output)
         self._layers[output] = layer
@@ -84,27 +115,27 @@ class Group:
                 node.setItemVisibilityChecked(False)
 
     def _relate(self, project: Any) -> None:
-        for link in self._links:
-            if link.parent not in self._layers or link.child not in self._layers:
+        for wanted in self._relations:
+            if wanted.parent not in self._layers or wanted.child not in self._layers:
                 continue
             relation = QgsRelation(QgsRelationContext(project))
-            relation.setName(link.title)
-            relation.setReferencedLayer(self._layers[link.parent].id())
-            relation.setReferencingLayer(self._layers[link.child].id())
-            relation.addFieldPair(link.child_field, link.parent_field)
+            relation.setName(wanted.title)
+            relation.setReferencedLayer(self._layers[wanted.parent].id())
+            relation.setReferencingLayer(self._layers[wanted.child].id())
+            relation.addFieldPair(wanted.child_field, wanted.parent_field)
             relation.generateId()
             if relation.isValid():
                 project.relationManager().addRelation(relation)
 
 
-class _Arrival(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, arrive: Callable[[Any, Any], None]) -> None:
+class _PostProcessor(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, on_load: Callable[[Any, Any], None]) -> None:
         super().__init__()
-        self._arrive = arrive
+        self._on_load = on_load
 
     def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
         _waiting.discard(self)
-        self._arrive(layer, layer.project() or context.project())
+        self._on_load(layer, layer.project() or context.project())
 
 
 def siblings(layer: Any) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """All that is put on one output layer, whether it is being loaded or its style is being stored."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import quote
 
 from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
 from ..core.data.table import Table
+from ..core.vintage.events import EDITED
 from ..layers.location import MEMORY
 from ..layers.qgis_reprojector import bare_layer
 from .forms import add_map_tip, label_fields
@@ -17,28 +18,36 @@ from .run_settings import RunSettings
 
 @dataclass(frozen=True)
 class LayerStyle:
+    """The legend, form and map tip of the output named `output`."""
+
     output: str
     ours: frozenset[str]  # the columns that we added, as against the source's
-    has_sides: bool
+    has_sides: bool  # whether the job compares two vintages
     rows: int
-    recipe: RunSettings | None = None
-    counts: Counter[str] | None = None  # by class
+    settings: RunSettings | None = None
+    counts: Counter[str] = field(default_factory=Counter)  # by class
+
+    def counting(self, table: Table) -> "LayerStyle":
+        """The same, with the number of the table's rows in each class after its label."""
+        legend = legend_for(self.output, self.ours, self.has_sides)
+        return replace(self, counts=legend.count(table)) if legend and table.geometry else self
 
     def put_on(self, layer: Any) -> None:
+        """Style a layer that holds the output. A format may have cut some columns' names."""
         ours = self.ours.intersection(layer.fields().names())
-        legend = legend_for(self.output, ours, self.has_sides)
-        if legend and self.counts:
-            legend = legend.counting(self.counts)
-        draw(layer, self.output, legend, self.rows)
+        legend, counts = legend_for(self.output, ours, self.has_sides), self.counts
+        if legend and not legend.shows_edits:
+            counts = counts + Counter(retained=counts[EDITED])
+        draw(layer, self.output, legend, self.rows, counts)
         label_fields(layer, self.output, ours)
         if layer.isSpatial():
             add_map_tip(layer, ours)
-        if self.recipe:
-            self.recipe.keep_on(layer)
+        if self.settings:
+            self.settings.keep_on(layer)
         layer.triggerRepaint()
 
     def on_stand_in(self, table: Table) -> Any:
-        """An empty layer like the table, dressed. It is made far sooner than a file is opened."""
+        """An empty layer like the table, styled. It is made far sooner than a file is opened."""
         fields = "&".join(f"field={quote(name, safe='')}:string" for name in table.content.names)
         layer = bare_layer(f"{QgsWkbTypes.displayString(_wkb_type(table))}?{fields}", MEMORY)
         self.put_on(layer)

@@ -9,7 +9,7 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qgis.core import (
     QgsMapLayer,
@@ -22,14 +22,13 @@ from qgis.core import (
 
 from ..layers.location import MEMORY, Location
 
-if TYPE_CHECKING:
-    from ..algorithms.common.run import Run
-
 PROPERTY = "feature_identity/recipe"
 
 
 @dataclass(frozen=True)
 class Input:
+    """How to find an input layer again, and which part of it was read."""
+
     layer_id: str = ""
     file: str = ""  # with its layer name and filter, as QGIS spells them
     selection: str = ""  # a digest, where only the selected features were read
@@ -59,36 +58,23 @@ class Destination:
 
 @dataclass(frozen=True)
 class RunSettings:
+    """A job's id and its parameters by name: layers, outputs, and all the others as `values`."""
+
     algorithm: str
     values: dict[str, Any]
     inputs: dict[str, Input]
     destinations: dict[str, Destination]
 
     @classmethod
-    def of(cls, run: "Run", inputs: dict[str, Input], dataset_id: str | None) -> "RunSettings":
-        values, destinations = {}, {}
-        for definition in run.algorithm.parameterDefinitions():
-            name = definition.name()
-            if definition.isDestination():
-                if name in run.written:
-                    destinations[name] = Destination.at(run.written[name].location)
-                elif name in run.destinations:
-                    destinations[name] = Destination.at(
-                        Location.of_file(Path(run.destinations[name]))
-                    )
-            elif run.has(name) and name not in (*inputs, "DECISIONS"):
-                values[name] = _plain(run, definition)
-        if dataset_id:  # by default it is the layer's name, which may change
-            values["DATASET_ID"] = dataset_id
-        return cls(run.algorithm.name(), values, inputs, destinations)
-
-    @classmethod
     def on(cls, layer: Any) -> "RunSettings | None":
+        """Those that the layer keeps, or None."""
         try:
             kept = json.loads(layer.customProperty(PROPERTY, ""))
             inputs = {name: Input(**each) for name, each in kept["inputs"].items()}
-            locations = {name: Destination(**each) for name, each in kept["destinations"].items()}
-            return cls(kept["algorithm"], kept["values"], inputs, locations)
+            destinations = {
+                name: Destination(**each) for name, each in kept["destinations"].items()
+            }
+            return cls(kept["algorithm"], kept["values"], inputs, destinations)
         except (ValueError, KeyError, TypeError):
             return None
 
@@ -102,32 +88,25 @@ def is_lasting(location: Location) -> bool:
 
 
 def selection_digest(layer: Any) -> str:
+    """The same for as long as the same features are selected."""
     return hashlib.sha256(repr(sorted(layer.selectedFeatureIds())).encode()).hexdigest()
 
 
-def _plain(run: "Run", definition: Any) -> Any:
-    name = definition.name()
-    if definition.type() == "crs":
-        return run.crs(name)
-    if definition.type() == "file" and (path := run.path(name)):
-        return str(path.absolute())
-    return definition.valueAsJsonObject(_evaluated(run.parameters[name], run.context), run.context)
-
-
-def _evaluated(value: Any, context: Any) -> Any:
+def evaluated(value: Any, context: Any) -> Any:
+    """A parameter's value, with a model's expression worked out."""
     return value.value(context.expressionContext())[0] if isinstance(value, QgsProperty) else value
 
 
 def given_input(value: Any, context: Any) -> Input:
-    """As it is when the run starts: a selection may change before it ends."""
+    """A layer parameter's value as an `Input`. Call it on the main thread, as the run starts."""
     is_selection, limit, expression = False, -1, ""
-    value = _evaluated(value, context)
+    value = evaluated(value, context)
     if isinstance(value, QgsProcessingFeatureSourceDefinition):
         is_selection, limit = value.selectedFeaturesOnly, value.featureLimit
         expression = value.filterExpression
-        value = _evaluated(value.source, context)
+        value = evaluated(value.source, context)
     elif isinstance(value, QgsProcessingOutputLayerDefinition):
-        value = _evaluated(value.sink, context)
+        value = evaluated(value.sink, context)
     layer = value
     if not isinstance(value, QgsMapLayer):
         layer = QgsProcessingUtils.mapLayerFromString(value, context, allowLoadingNewLayers=False)

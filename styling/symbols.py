@@ -1,6 +1,6 @@
 """How each status and event is drawn.
 
-No look relies on its colour alone: within a legend each also has its own marker and hatching.
+No class relies on its colour alone: within a legend each also has its own marker and hatching.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,9 @@ from ..core.data.colours import BLACK
 
 
 @dataclass(frozen=True)
-class Look:
+class ClassStyle:
+    """One entry of a legend, for points, lines and polygons alike."""
+
     label: str
     colour: str
     marker: str  # of a point, and repeated along a line
@@ -31,49 +33,49 @@ class Look:
     size: float = 3.0
 
 
-def symbol(look: Look, geometry_type: Any) -> Any:
+def symbol(style: ClassStyle, geometry_type: Any) -> Any:
     if geometry_type == Qgis.GeometryType.Point:
-        return _marker(look, 1.5 if look.quiet else look.size)
-    return _line(look) if geometry_type == Qgis.GeometryType.Line else _fill(look)
+        return _marker(style, 1.5 if style.quiet else style.size)
+    return _line(style) if geometry_type == Qgis.GeometryType.Line else _fill(style)
 
 
-def _marker(look: Look, size: float) -> Any:
-    is_stroke = look.hollow or look.marker in ("cross", "cross2")
+def _marker(style: ClassStyle, size: float) -> Any:
+    is_stroke = style.hollow or style.marker in ("cross", "cross2")
     return QgsMarkerSymbol.createSimple(
         {
-            "name": look.marker,
+            "name": style.marker,
             "size": str(size),
-            "color": _tint(look.colour, 0 if look.hollow else 255),
-            "outline_color": look.colour if is_stroke else "#ffffff" if look.quiet else BLACK,
+            "color": _tint(style.colour, 0 if style.hollow else 255),
+            "outline_color": style.colour if is_stroke else "#ffffff" if style.quiet else BLACK,
             "outline_width": "0.5" if is_stroke else "0.15",
         }
     )
 
 
-def _line(look: Look) -> Any:
-    width = "0.25" if look.quiet else "0.7"
+def _line(style: ClassStyle) -> Any:
+    width = "0.25" if style.quiet else "0.7"
     line = QgsLineSymbol.createSimple(
-        {"line_color": look.colour, "line_width": width, "line_style": look.dash}
+        {"line_color": style.colour, "line_width": width, "line_style": style.dash}
     )
-    if not look.quiet:
+    if not style.quiet:
         markers = QgsMarkerLineSymbolLayer()
         markers.setPlacements(Qgis.MarkerLinePlacement.CentralPoint)
-        markers.setSubSymbol(_marker(look, look.size - 0.4))
+        markers.setSubSymbol(_marker(style, style.size - 0.4))
         line.appendSymbolLayer(markers)
     return line
 
 
-def _fill(look: Look) -> Any:
+def _fill(style: ClassStyle) -> Any:
     fill = QgsFillSymbol.createSimple(
         {
-            "color": _tint(look.colour, 0 if look.hollow else 25 if look.quiet else 45),
-            "outline_color": look.colour,
-            "outline_width": "0.1" if look.quiet else "0.5" if look.hollow else "0.25",
-            "outline_style": look.dash,
+            "color": _tint(style.colour, 0 if style.hollow else 25 if style.quiet else 45),
+            "outline_color": style.colour,
+            "outline_width": "0.1" if style.quiet else "0.5" if style.hollow else "0.25",
+            "outline_style": style.dash,
         }
     )
-    if look.hatch != "no":
-        hatching = {"color": look.colour, "style": look.hatch, "outline_style": "no"}
+    if style.hatch != "no":
+        hatching = {"color": style.colour, "style": style.hatch, "outline_style": "no"}
         fill.appendSymbolLayer(QgsSimpleFillSymbolLayer.create(hatching))
     return fill
 

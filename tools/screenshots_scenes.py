@@ -137,8 +137,8 @@ def scenes() -> None:
     panel.form.reviewer.clear()
     window.resizeDocks([panel], [560], Qt.Orientation.Horizontal)
     QTest.qWait(300)
-    largest = max(panel.desk.cases.open, key=lambda case: (len(case.members), case.case_id))
-    panel.desk.go_to(largest.case_id)
+    largest = max(panel.state.cases.open, key=lambda case: (len(case.members), case.case_id))
+    panel.state.go_to(largest.case_id)
     save("panel", window)
 
 

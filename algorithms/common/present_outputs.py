@@ -1,15 +1,14 @@
-"""The last step of every run."""
+"""The last step of every run: styling its outputs, and grouping those that are loaded."""
 
 import json
 from collections.abc import Mapping
-from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...styling.layer_group import Group
+from ...layers.location import Location
+from ...styling.layer_group import LayerGroup
 from ...styling.layer_style import LayerStyle
-from ...styling.legends import class_counts
-from ...styling.relations import links
-from ...styling.run_settings import Input, RunSettings
+from ...styling.run_settings import Destination, Input, RunSettings, evaluated
 from ...styling.stored_style import store_style
 
 if TYPE_CHECKING:
@@ -27,17 +26,17 @@ def present(run: "Run", inputs: dict[str, Input]) -> None:
     group = None
     for name, output in written.items():
         ours = frozenset(field.name for field in declared[name]) & set(output.table.names)
-        recipe = RunSettings.of(run, inputs, report.get("dataset_id")) if name == "REVIEW" else None
-        dress = LayerStyle(name, ours, has_sides, len(output.table), recipe)
+        settings = _settings(run, inputs, report.get("dataset_id")) if name == "REVIEW" else None
+        style = LayerStyle(name, ours, has_sides, len(output.table), settings)
         if ours and name != "REPORT" and output.location.suffix == ".gpkg":
             location = output.location
-            store_style(dress.on_stand_in(output.table), location.address, location.table)
+            store_style(style.on_stand_in(output.table), location.address, location.table)
         if run.context.willLoadLayerOnCompletion(output.destination):
-            group = group or Group(_title(run), links(_identifier(report)))
+            group = group or LayerGroup(
+                _title(run), json.loads(report.get("parameters", "{}")).get("identifier")
+            )
             details = run.context.layerToLoadOnCompletionDetails(output.destination)
-            if output.table.geometry and name != "REVIEW":  # its classes follow the steward's edits
-                dress = replace(dress, counts=class_counts(output.table, ours))
-            group.expect(name, details, dress.put_on)
+            group.expect(name, details, style.counting(output.table).put_on)
 
 
 def _is_shown(run: "Run", written: "Mapping[str, Written]") -> bool:
@@ -46,8 +45,30 @@ def _is_shown(run: "Run", written: "Mapping[str, Written]") -> bool:
     return "REVIEW" in written or any(loaded)
 
 
-def _identifier(report: dict[str, Any]) -> str | None:
-    return json.loads(report.get("parameters", "{}")).get("identifier")
+def _settings(run: "Run", inputs: dict[str, Input], dataset_id: str | None) -> RunSettings:
+    values, destinations = {}, {}
+    for definition in run.algorithm.parameterDefinitions():
+        name = definition.name()
+        if name in run.written:
+            destinations[name] = Destination.at(run.written[name].location)
+        elif name in run.destinations:
+            destinations[name] = Destination.at(Location.of_file(Path(run.destinations[name])))
+        elif (
+            run.has(name) and not definition.isDestination() and name not in (*inputs, "DECISIONS")
+        ):
+            values[name] = _plain(run, definition)
+    if dataset_id:  # by default it is the layer's name, which may change
+        values["DATASET_ID"] = dataset_id
+    return RunSettings(run.algorithm.name(), values, inputs, destinations)
+
+
+def _plain(run: "Run", definition: Any) -> Any:
+    name = definition.name()
+    if definition.type() == "crs":
+        return run.crs(name)
+    if definition.type() == "file" and (path := run.path(name)):
+        return str(path.absolute())
+    return definition.valueAsJsonObject(evaluated(run.parameters[name], run.context), run.context)
 
 
 def _title(run: "Run") -> str:

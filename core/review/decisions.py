@@ -31,7 +31,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Decisions:
-    """An entry without a `case_id` speaks of a record that no case holds: a merge marked wrong."""
+    """The filled-in rows of a review layer. One without a `case_id` marks a merge as wrong."""
 
     entries: tuple[Entry, ...] = ()
 
@@ -54,20 +54,21 @@ class Decisions:
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> "Decisions":
+        """Without repeats, and the same in any order."""
         return cls(tuple(sorted(set(entries), key=astuple)))
 
     @property
     def digest(self) -> str:
-        """Of the entries, or "" where there are none."""
+        """A hash of the entries, which goes into `run_id`, or "" where there are none."""
         described = canonical_json([astuple(entry) for entry in self.entries])
         return hashlib.sha256(described.encode()).hexdigest() if self.entries else ""
 
     def rulings(self, members: Members) -> Rulings:
         """Lay the entries over a run's cases. A contradiction is `DECISION_CONFLICT`."""
         count = len(members.case_id)
-        said = self._by_member(members)
+        entries_by_row = self._by_member(members)
         decision, part, reviewer, note = (np.full(count, None) for _ in range(4))
-        for row, entry in said.items():
+        for row, entry in entries_by_row.items():
             decision[row], part[row] = entry.decision or None, entry.part or None
             reviewer[row], note[row] = entry.reviewer or None, entry.note or None
 
@@ -88,7 +89,7 @@ class Decisions:
         group = np.full(count, -1)
         group[rows] = factorize(
             objects(
-                (cases[row], said[row].part.casefold()) if is_linked else row
+                (cases[row], entries_by_row[row].part.casefold()) if is_linked else row
                 for row, is_linked in zip(rows.tolist(), linked, strict=True)
             )
         )[0]
@@ -96,7 +97,7 @@ class Decisions:
         return Rulings(decision, part, reviewer, note, decided, group)
 
     def warn_of_lapsed(self, case_ids: Iterable[str]) -> None:
-        """Call once, with every case that the run met."""
+        """Warn of decisions on cases that are not among `case_ids`, which are all the run's."""
         lapsed = {e.case_id for e in self.entries if e.case_id and e.decision} - set(case_ids)
         if lapsed:
             warn(
@@ -109,15 +110,15 @@ class Decisions:
         for entry in self.entries:
             by_case[entry.case_id].append(entry)
         rows_by_name = defaultdict(list)
-        met = set()
+        found = set()
         for row, case_id in enumerate(members.case_id.tolist() if by_case else []):
             if case_id in by_case:
-                met.add(case_id)
+                found.add(case_id)
                 rows_by_name[case_id, members.member_id[row]].append(row)
                 rows_by_name[case_id, as_spreadsheet_number(members.member_id[row])].append(row)
 
-        said: dict[int, Entry] = {}
-        for entry in (entry for case_id in sorted(met) for entry in by_case[case_id]):
+        entries_by_row: dict[int, Entry] = {}
+        for entry in (entry for case_id in sorted(found) for entry in by_case[case_id]):
             exact = rows_by_name.get((entry.case_id, entry.member_id))
             rows = exact or rows_by_name.get(
                 (entry.case_id, as_spreadsheet_number(entry.member_id)), []
@@ -131,20 +132,21 @@ class Decisions:
                     "member. Keep member_id and side as they were written; in a spreadsheet, "
                     "import member_id as text.",
                 )
-            earlier = said.get(rows[0])
+            earlier = entries_by_row.get(rows[0])
             if (
                 earlier
                 and earlier.decision
                 and entry.decision
-                and _verdict(earlier) != _verdict(entry)
+                and _choice(earlier) != _choice(entry)
             ):
                 raise conflict(entry.case_id, f'"{entry.member_id}" has two rows that disagree')
             if entry.decision or not earlier:
-                said[rows[0]] = entry
-        return said
+                entries_by_row[rows[0]] = entry
+        return entries_by_row
 
 
 def conflict(case_id: str, what: str) -> FeatureIdentityError:
+    """The error to raise for decisions that contradict each other. `what` is a clause."""
     return FeatureIdentityError(
         "DECISION_CONFLICT", f"In case {case_id}, {what}. Correct its rows in DECISIONS."
     )
@@ -167,7 +169,7 @@ def _check_links(members: Members, rows: Ints, parts: Ints) -> None:
             raise conflict(case_id, f'"{member_id}" {fault}')
 
 
-def _verdict(entry: Entry) -> tuple[str, str]:
+def _choice(entry: Entry) -> tuple[str, str]:
     return entry.decision, entry.part.casefold() if entry.decision == LINKED else ""
 
 

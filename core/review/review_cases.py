@@ -39,7 +39,7 @@ def case_ids(cases: Ints, fingerprints: Hashes) -> Objects:
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    """A row for each member of each case, as text."""
+    """A row for each member of each case, as text. `side` is None among duplicates."""
 
     case_id: Objects
     member_id: Objects
@@ -61,7 +61,7 @@ class Rulings:
 
 
 def review_table(members: Members, rulings: Rulings, rows: Table) -> Table:
-    """`rows` holds each member's own geometry and attributes."""
+    """The `REVIEW` output, sorted by case. `rows` has each member's own feature, row for row."""
     count = len(members.case_id)
     side = np.full(count, None) if members.side is None else members.side
     context = np.zeros(count, bool) if members.context is None else members.context

@@ -24,7 +24,7 @@ class Actions(QObject):
         super().__init__()
         self._iface = iface
         self.panel: ReviewPanel | None = None
-        self._invitation: Any = None
+        self._message: Any = None
         self.review = QAction(QIcon(str(ICONS / "review.svg")), tr("Review Cases…"), self)
         self.review.setObjectName("FeatureIdentityReviewCases")
         self.review.triggered.connect(self._open_from_selection)
@@ -38,7 +38,7 @@ class Actions(QObject):
     def unload(self) -> None:
         layer_group.listeners.remove(self._announce)
         QgsProject.instance().layersAdded.disconnect(self._offer_on)
-        self._withdraw_invitation()
+        self._remove_message()
         self._iface.removeCustomActionForLayerType(self.review)
         self._iface.removeVectorToolBarIcon(self.review)
         self._iface.removePluginVectorMenu(NAME, self.review)
@@ -49,7 +49,7 @@ class Actions(QObject):
         sip.delete(self.review)
 
     def open(self, layer: Any) -> ReviewPanel:
-        self._withdraw_invitation()
+        self._remove_message()
         if self.panel is None:
             window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
             self.panel = ReviewPanel(self._iface.mapCanvas(), window)
@@ -58,7 +58,7 @@ class Actions(QObject):
             width = PANEL_WIDTH * self.panel.fontMetrics().height()
             window.resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
         self.panel.setUserVisible(True)
-        is_new = layer and not (self.panel.desk and self.panel.desk.layer is layer)
+        is_new = layer and not (self.panel.state and self.panel.state.layer is layer)
         if is_new and not self.panel.run_bar.is_running:
             self.panel.review(layer)
         self.panel.form.members.setFocus()
@@ -68,7 +68,7 @@ class Actions(QObject):
         """On the selected layer's result; else where the panel was, or on the topmost review."""
         active = self._iface.activeLayer()
         layers = [active, layer_group.siblings(active).get("REVIEW")] if active else []
-        if not (self.panel and self.panel.desk):
+        if not (self.panel and self.panel.state):
             layers += [node.layer() for node in QgsProject.instance().layerTreeRoot().findLayers()]
         self.open(next(filter(is_review, layers), None))
 
@@ -80,18 +80,18 @@ class Actions(QObject):
         review = layers.get("REVIEW")
         if review is None or not is_review(review):
             return
-        self._withdraw_invitation()
+        self._remove_message()
         if self.panel and (self.panel.isUserVisible() or self.panel.run_bar.is_running):
             self.panel.review(review)
         elif any(review.getFeatures(QgsFeatureRequest().setFilterExpression(WAITING).setLimit(1))):
             bar, layer_id = self._iface.messageBar(), review.id()
-            self._invitation = bar.createMessage(NAME, tr("Some cases need a person to look."))
+            self._message = bar.createMessage(NAME, tr("Some cases need a person to look."))
             button = QPushButton(tr("Review Cases"))
             button.clicked.connect(lambda: self.open(QgsProject.instance().mapLayer(layer_id)))
-            self._invitation.layout().addWidget(button)
-            bar.pushWidget(self._invitation, Qgis.MessageLevel.Info, 0)
+            self._message.layout().addWidget(button)
+            bar.pushWidget(self._message, Qgis.MessageLevel.Info, 0)
 
-    def _withdraw_invitation(self) -> None:
-        if self._invitation and not sip.isdeleted(self._invitation):
-            self._iface.messageBar().popWidget(self._invitation)
-        self._invitation = None
+    def _remove_message(self) -> None:
+        if self._message and not sip.isdeleted(self._message):
+            self._iface.messageBar().popWidget(self._message)
+        self._message = None

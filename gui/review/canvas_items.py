@@ -31,7 +31,7 @@ class _WholeView(QgsMapCanvasItem):
         return self._bounds
 
 
-class Veil(_WholeView):
+class Fade(_WholeView):
     def paint(self, painter: Any, option: Any = None, widget: Any = None) -> None:
         painter.fillRect(self.boundingRect(), QColor(255, 255, 255, 220))
 

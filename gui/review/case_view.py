@@ -6,8 +6,8 @@ from typing import Any
 from qgis.PyQt.QtCore import QObject
 from qgis.PyQt.QtWidgets import QHeaderView
 
-from .member_table import Comparison
-from .neighbours import Surroundings
+from .member_table import MemberTable
+from .neighbours import InputLayers
 from .overlay import Overlay, letter
 from .panel_widgets import Form
 from .review_layer import Case, Cases, Member
@@ -22,23 +22,23 @@ class CaseView(QObject):
         self._form, self._table = form, form.members
         self._members: list[Member] = []
         self.overlay = Overlay(canvas, self)
-        self.comparison = Comparison(self)
-        self._table.setModel(self.comparison)
+        self.member_table = MemberTable(self)
+        self._table.setModel(self.member_table)
         self._table.selectionModel().selectionChanged.connect(self._mark_chosen)
 
     @property
     def chosen(self) -> list[Member]:
-        return [self._members[location] for location in self._chosen_places()]
+        return [self._members[position] for position in self._chosen_columns()]
 
-    def show(self, case: Case, cases: Cases, around: Surroundings) -> None:
+    def show(self, case: Case, cases: Cases, inputs: InputLayers) -> None:
         features = cases.features(case)
         self._members = case.members if features else []
         self._form.note.setText(next((m.answer.note for m in case.members if m.answer.note), ""))
-        self.comparison.show([], [], None)
+        self.member_table.show([], [], None)
         self._fit()
-        self.comparison.show(self._members, features, cases.layer)
+        self.member_table.show(self._members, features, cases.layer)
         if self._members:
-            self.overlay.show(self._members, features, cases.layer.crs(), around)
+            self.overlay.show(self._members, features, cases.layer.crs(), inputs)
         else:
             self.overlay.clear()
         self.choose_next(after=None)
@@ -47,23 +47,19 @@ class CaseView(QObject):
         self._members = []
         self._form.reason.setPlainText(words)
         self._form.note.clear()
-        self.comparison.show([], [], None)
+        self.member_table.show([], [], None)
         self.overlay.clear()
 
     def choose_next(self, after: Member | None) -> None:
         """The next member without a decision, so that a row of digits sorts a case into parts."""
         start = self._members.index(after) + 1 if after in self._members else 0
-        locations = [*range(start, len(self._members)), *range(start)]
-        waiting = (
-            p
-            for p in locations
-            if not self._members[p].answer.decision and not self._members[p].is_context
-        )
-        if locations:
+        positions = [*range(start, len(self._members)), *range(start)]
+        waiting = (each for each in positions if self._members[each].is_waiting)
+        if positions:
             self._table.selectColumn(next(waiting, 0))
 
     def zoom_to_chosen(self) -> None:
-        self.overlay.zoom_to(self._chosen_places())
+        self.overlay.zoom_to(self._chosen_columns())
 
     def _fit(self) -> None:
         """A small case fills the width and wraps its values; a large one scrolls."""
@@ -72,24 +68,24 @@ class CaseView(QObject):
         columns.setSectionResizeMode(modes.Stretch if is_small else modes.Interactive)
         rows.setSectionResizeMode(modes.ResizeToContents if is_small else modes.Fixed)
 
-    def _chosen_places(self) -> list[int]:
+    def _chosen_columns(self) -> list[int]:
         ranges = self._table.selectionModel().selection()
         return sorted(
-            {location for each in ranges for location in range(each.left(), each.right() + 1)}
+            {position for each in ranges for position in range(each.left(), each.right() + 1)}
         )
 
     def _mark_chosen(self) -> None:
-        locations = self._chosen_places()
-        self.overlay.choose(locations)
-        if locations:
-            self._form.reason.setPlainText(_reasons(self._members, locations[0]))
+        positions = self._chosen_columns()
+        self.overlay.choose(positions)
+        if positions:
+            self._form.reason.setPlainText(_reasons(self._members, positions[0]))
 
 
 def _reasons(members: list[Member], chosen: int) -> str:
     """Each reason once, with the members it is given for. The chosen member's comes first."""
     letters: dict[str, list[str]] = {members[chosen].reason: []}
-    for location, member in enumerate(members):
-        letters.setdefault(member.reason, []).append(letter(location))
+    for position, member in enumerate(members):
+        letters.setdefault(member.reason, []).append(letter(position))
     if len(letters) == 1:
         return members[chosen].reason
     lines = (

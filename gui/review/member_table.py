@@ -33,7 +33,7 @@ def tooltip(text: str) -> str:
     return f'<p style="white-space:pre-wrap">{html.escape(text)}</p>'
 
 
-class Comparison(QAbstractTableModel):
+class MemberTable(QAbstractTableModel):
     """The first line is the decision."""
 
     def __init__(self, parent: Any) -> None:
@@ -89,15 +89,15 @@ class Comparison(QAbstractTableModel):
             return _bold()
         return None
 
-    def headerData(self, location: int, orientation: Any, wanted: int = _Role.DisplayRole) -> Any:
+    def headerData(self, position: int, orientation: Any, wanted: int = _Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Vertical:
-            line = self._lines[location]
+            line = self._lines[position]
             if wanted == _Role.DisplayRole:
                 return f"≠ {line.label}" if line.differs else line.label
             return tooltip(line.label) if wanted == _Role.ToolTipRole else None
-        member = self._members[location]
+        member = self._members[position]
         if wanted == _Role.DisplayRole:
-            words = f"{letter(location)} {member.side}".strip()
+            words = f"{letter(position)} {member.side}".strip()
             return f"{words}\n({CONTEXT})" if member.is_context else words
         if wanted == _Role.DecorationRole and member.side:
             swatch = QPixmap(8, 8)
@@ -126,10 +126,10 @@ def _field_lines(features: list[Any], layer: Any) -> list[Line]:
     rows = [feature.attributes() for feature in features]
     keys = layer.primaryKeyAttributes()
     lines = []
-    for location, name in enumerate(layer.fields().names()):
-        if name in OURS or location in keys:
+    for position, name in enumerate(layer.fields().names()):
+        if name in OURS or position in keys:
             continue
-        cells = [cell_text(row[location]) for row in rows]
+        cells = [cell_text(row[position]) for row in rows]
         distinct = set(map(as_text, set(cells)))
         if distinct != {""}:
             lines.append(Line(name, cells, len(distinct) > 1))

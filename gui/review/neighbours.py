@@ -21,17 +21,17 @@ SIDE_OF_INPUT = {"INPUT": "", "PREVIOUS": PREVIOUS, "CURRENT": CURRENT}
 MOST = 1000
 
 
-class Surroundings:
+class InputLayers:
     """The layers that a review layer's members came from."""
 
     def __init__(self, review: Any) -> None:
         self._ids: dict[str, str] = {}
         self._own: dict[str, Any] = {}  # inputs that are files, and are not in the project
-        recipe = RunSettings.on(review)
-        inputs = dict(recipe.inputs) if recipe else {}
-        if recipe and "REGISTER" in recipe.values:
+        settings = RunSettings.on(review)
+        inputs = dict(settings.inputs) if settings else {}
+        if settings and "REGISTER" in settings.values:
             inputs["PREVIOUS"] = Input(
-                file=f"{recipe.values['REGISTER']}|layername={LATEST_VINTAGE}"
+                file=f"{settings.values['REGISTER']}|layername={LATEST_VINTAGE}"
             )
         for name, source in inputs.items():
             if name not in SIDE_OF_INPUT:
@@ -101,5 +101,5 @@ def _shapes(sources: dict[str, Any], request: Any, feedback: Any) -> dict[str, l
         side: [each.geometry() for each in source.getFeatures(request)]
         for side, source in sources.items()
     }
-    # Some of a crowd would look like a layer with holes.
+    # Drawing only some of them would look like a layer with holes.
     return {side: shapes if len(shapes) <= MOST else [] for side, shapes in found.items()}

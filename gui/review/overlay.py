@@ -19,8 +19,8 @@ from qgis.PyQt.QtGui import QColor
 
 from ...core.data.colours import BLUE, GREY, VERMILION, YELLOW
 from ...core.review.review_cases import CONTEXT, CURRENT, PREVIOUS
-from .canvas_items import Badge, Badges, Veil
-from .neighbours import NeighbourSearch, Surroundings
+from .canvas_items import Badge, Badges, Fade
+from .neighbours import InputLayers, NeighbourSearch
 from .review_layer import Member
 
 MARGIN = 2.0  # the view, as a multiple of the case's size
@@ -58,23 +58,23 @@ def role(member: Member) -> str:
     return CONTEXT if member.is_context else member.side if member.side in MEMBERS else ""
 
 
-def letter(location: int) -> str:
+def letter(position: int) -> str:
     """A, B, ... Z, AA. Members get letters because parts get digits."""
-    return (letter(location // 26 - 1) if location >= 26 else "") + chr(ord("A") + location % 26)
+    return (letter(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
 
 
 class Overlay(QObject):
     def __init__(self, canvas: Any, parent: Any) -> None:
         super().__init__(parent)
         self._canvas = canvas
-        self._veil, self._fades = Veil(canvas), True
+        self._fade, self._fades = Fade(canvas), True
         self.neighbours = {side: self._band(stroke) for side, stroke in NEIGHBOURS.items()}
         self.chosen = self._band(CHOSEN)
         self.members = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
         self._badges = Badges(canvas)
         self._shapes: list[Any] = []
         self._zoomed: list[int] = []
-        self._around: Surroundings | None = None
+        self._inputs: InputLayers | None = None
         self._search = NeighbourSearch(self)
         self._search.found.connect(self._show_neighbours)
         # The faded map shows little, so the neighbours follow as the steward pans.
@@ -82,7 +82,7 @@ class Overlay(QObject):
         canvas.extentsChanged.connect(self._moved.start)
 
     def show(
-        self, members: list[Member], features: list[Any], crs: Any, around: Surroundings
+        self, members: list[Member], features: list[Any], crs: Any, inputs: InputLayers
     ) -> None:
         self.clear()
         map_crs = self._canvas.mapSettings().destinationCrs()
@@ -94,37 +94,37 @@ class Overlay(QObject):
         lettered = enumerate(drawn[:MOST_BADGES])
         self._badges.set([_badge(n, m, shape) for n, (m, shape) in lettered if not shape.isEmpty()])
         self.fade(self._fades)
-        self._around = around
+        self._inputs = inputs
         self._zoom(self._shapes)
 
-    def zoom_to(self, locations: list[int]) -> None:
-        """Beside a whole road network a plot is a dot. A second call goes back to the case."""
-        self._zoomed = [] if locations == self._zoomed else locations
-        self._zoom([self._shapes[location] for location in self._zoomed] or self._shapes)
+    def zoom_to(self, positions: list[int]) -> None:
+        """Zoom to these members, or back to the whole case if they are already zoomed to."""
+        self._zoomed = [] if positions == self._zoomed else positions
+        self._zoom([self._shapes[position] for position in self._zoomed] or self._shapes)
 
     def fade(self, wanted: bool) -> None:
-        """Hatched results and imagery drown a case's outlines."""
+        """Whiten the map under the case, since hatching and imagery hide its outlines."""
         self._fades = wanted
-        self._veil.setVisible(wanted and any(not shape.isEmpty() for shape in self._shapes))
+        self._fade.setVisible(wanted and any(not shape.isEmpty() for shape in self._shapes))
 
-    def choose(self, locations: list[int]) -> None:
+    def choose(self, positions: list[int]) -> None:
         _fill(
             self.chosen,
-            [self._shapes[location] for location in locations if location < len(self._shapes)],
+            [self._shapes[position] for position in positions if position < len(self._shapes)],
         )
 
     def clear(self) -> None:
         self._search.stop()
-        self._shapes, self._zoomed, self._around = [], [], None
+        self._shapes, self._zoomed, self._inputs = [], [], None
         for band in self._bands():
             band.reset()
         self._badges.set([])
-        self._veil.hide()
+        self._fade.hide()
 
     def remove(self) -> None:
         self.clear()
         self._search.close()
-        for item in (*self._bands(), self._badges, self._veil):
+        for item in (*self._bands(), self._badges, self._fade):
             sip.delete(item)
 
     def _bands(self) -> list[Any]:
@@ -155,9 +155,9 @@ class Overlay(QObject):
         self._moved.start()
 
     def _find_neighbours(self) -> None:
-        if self._around is not None and not all(shape.isEmpty() for shape in self._shapes):
+        if self._inputs is not None and not all(shape.isEmpty() for shape in self._shapes):
             crs = self._canvas.mapSettings().destinationCrs()
-            self._search.start(self._around.layers(), self._canvas.extent(), crs)
+            self._search.start(self._inputs.layers(), self._canvas.extent(), crs)
 
     def _show_neighbours(self, shapes: dict[str, list[Any]]) -> None:
         for side, found in shapes.items():
@@ -172,14 +172,14 @@ def _moved(shape: Any, transform: Any) -> Any:
     return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
 
 
-def _badge(location: int, member: Member, shape: Any) -> Badge:
+def _badge(position: int, member: Member, shape: Any) -> Badge:
     if shape.type() == Qgis.GeometryType.Line:
         point = shape.interpolate(shape.length() / 2)
     else:
         point = shape.pointOnSurface()
     return Badge(
         shape.boundingBox().center() if point.isEmpty() else point.asPoint(),
-        letter(location),
+        letter(position),
         MEMBERS[role(member)].colour,
         is_square=member.side == PREVIOUS,
         is_beside=shape.type() != Qgis.GeometryType.Polygon,

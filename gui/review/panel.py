@@ -1,4 +1,4 @@
-"""The review panel: a dock that joins the widgets and the keys to a desk."""
+"""The review panel: a dock that joins the widgets and the keys to a `ReviewState`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,15 +13,15 @@ from qgis.PyQt.QtWidgets import QFileDialog
 
 from ...core.review.review_cases import LINKED, SEPARATE
 from ...layers.translation import tr
-from .answers import Verdicts, for_several, for_some, for_the_rest, reopened
+from .answers import Choices, for_several, for_some, for_the_rest, reopened
 from .case_view import CaseView
-from .neighbours import Surroundings
+from .neighbours import InputLayers
 from .panel_widgets import Form
-from .review_layer import Case, NotDone, is_review
+from .review_layer import Case, Refusal, is_review
 from .review_state import ReviewState
 from .run_bar import RunBar
 from .save_review_layer import default_path
-from .shortcut_keys import Keys
+from .shortcut_keys import ShortcutKeys
 
 REVIEWER = "feature_identity/reviewer"
 
@@ -30,16 +30,16 @@ class ReviewPanel(QgsDockWidget):
     def __init__(self, canvas: Any, parent: Any = None) -> None:
         super().__init__(tr("Review Cases"), parent)
         self.setObjectName("FeatureIdentityReviewPanel")
-        self.desk: ReviewState | None = None
+        self.state: ReviewState | None = None
         self.form = Form()
         self.setWidget(self.form)
         self.view = CaseView(self.form, canvas)
-        self.run_bar = RunBar(self.form, lambda: self.desk)
+        self.run_bar = RunBar(self.form, lambda: self.state)
         self._canvas = canvas
-        self._around: Surroundings | None = None
+        self._inputs: InputLayers | None = None
         self.form.reviewer.setText(QgsSettings().value(REVIEWER, QgsApplication.userFullName()))
         self._bind()
-        QgsProject.instance().layersWillBeRemoved.connect(self._let_go)
+        QgsProject.instance().layersWillBeRemoved.connect(self._drop_removed)
         QgsProject.instance().layersAdded.connect(self._list_layers)
         QgsProject.instance().layersRemoved.connect(self._list_layers)
         canvas.destinationCrsChanged.connect(self._show_case)
@@ -48,18 +48,18 @@ class ReviewPanel(QgsDockWidget):
 
     def review(self, layer: Any) -> None:
         """Turn to the first open case of this layer."""
-        if self.desk:
+        if self.state:
             self.form.cases.setModel(None)
-            sip.delete(self.desk)
-        self.desk = ReviewState(layer, self) if layer else None
-        self._around = Surroundings(layer) if layer else None
+            sip.delete(self.state)
+        self.state = ReviewState(layer, self) if layer else None
+        self._inputs = InputLayers(layer) if layer else None
         self.form.list_decided.setChecked(False)
         self.form.commit.setChecked(False)
-        if self.desk:
-            self.form.cases.setModel(self.desk.listed)
+        if self.state:
+            self.form.cases.setModel(self.state.listed)
             self.form.cases.selectionModel().currentRowChanged.connect(self._pick_case)
-            self.desk.moved.connect(self._show_case)
-            self.desk.cases.answered.connect(self._show_state)
+            self.state.moved.connect(self._show_case)
+            self.state.cases.answered.connect(self._show_state)
         self.form.say("")
         self._list_layers()
         self._show_case()
@@ -99,7 +99,7 @@ class ReviewPanel(QgsDockWidget):
             if button:
                 button.clicked.connect(lambda _=False, command=command: self._do(command))
         bindings = {key: partial(self._do, command) for key, _, command in commands if key}
-        keys = Keys(bindings, self._canvas, self)
+        keys = ShortcutKeys(bindings, self._canvas, self)
         for widget in (form.cases, form.members):
             widget.installEventFilter(keys)
         form.fade.toggled.connect(self.view.overlay.fade)
@@ -112,89 +112,89 @@ class ReviewPanel(QgsDockWidget):
 
     def _do(self, command: Callable[[ReviewState], None]) -> None:
         # A decision made while the job runs would be missing from its new review layer.
-        if self.desk is None or self.run_bar.is_running:
+        if self.state is None or self.run_bar.is_running:
             return
         self.form.members.setFocus()
         self._save_note()
         self.form.say("")
         try:
-            command(self.desk)
-        except NotDone as refusal:
+            command(self.state)
+        except Refusal as refusal:
             self.form.say(str(refusal))
         self._show_state()
 
-    def _decide(self, verdicts: Callable[[Case], Verdicts], desk: ReviewState) -> None:
-        if desk.case is None:
+    def _decide(self, choices: Callable[[Case], Choices], state: ReviewState) -> None:
+        if state.case is None:
             return
-        case_id, chosen = desk.case.case_id, self.view.chosen
-        desk.decide(
-            verdicts(desk.case), self.form.reviewer.text().strip(), self.form.note.text().strip()
+        case_id, chosen = state.case.case_id, self.view.chosen
+        state.decide(
+            choices(state.case), self.form.reviewer.text().strip(), self.form.note.text().strip()
         )
-        if not desk.cases.open:
+        if not state.cases.open:
             self.form.say(tr("Every case is decided. Run the job again to apply the decisions."))
-        if desk.case and desk.case.case_id == case_id:
-            self.view.choose_next(after=chosen[-1] if chosen and verdicts is not reopened else None)
+        if state.case and state.case.case_id == case_id:
+            self.view.choose_next(after=chosen[-1] if chosen and choices is not reopened else None)
 
-    def _decide_together(self, decision: str, desk: ReviewState) -> None:
+    def _decide_together(self, decision: str, state: ReviewState) -> None:
         if len(chosen := self.view.chosen) > 1:
-            self._decide(lambda case: for_several(case, chosen, decision), desk)
+            self._decide(lambda case: for_several(case, chosen, decision), state)
         else:
-            self._decide(lambda case: for_the_rest(case, decision), desk)
+            self._decide(lambda case: for_the_rest(case, decision), state)
 
-    def _decide_chosen(self, decision: str, part: str, desk: ReviewState) -> None:
+    def _decide_chosen(self, decision: str, part: str, state: ReviewState) -> None:
         if not (chosen := self.view.chosen):
-            raise NotDone(tr("Select a member first."))
-        self._decide(lambda case: for_some(case, chosen, decision, part), desk)
+            raise Refusal(tr("Select a member first."))
+        self._decide(lambda case: for_some(case, chosen, decision, part), state)
 
     def _save_note(self) -> None:
-        if self.desk and self.form.note.isModified():
+        if self.state and self.form.note.isModified():
             self.form.note.setModified(False)
             try:
-                self.desk.annotate(self.form.note.text().strip())
-            except NotDone as refusal:
+                self.state.annotate(self.form.note.text().strip())
+            except Refusal as refusal:
                 self.form.say(str(refusal))
 
-    def _save_as(self, desk: ReviewState) -> None:
+    def _save_as(self, state: ReviewState) -> None:
         start = default_path("")
         title, unasked = tr("Save Review Layer"), QFileDialog.Option.DontConfirmOverwrite
         name, _ = QFileDialog.getSaveFileName(self, title, str(start), "*.gpkg", options=unasked)
         if name:
-            desk.save_as(Path(name if name.lower().endswith(".gpkg") else f"{name}.gpkg"))
+            state.save_as(Path(name if name.lower().endswith(".gpkg") else f"{name}.gpkg"))
 
     def _pick_layer(self, row: int) -> None:
         self.review(QgsProject.instance().mapLayer(self.form.layers.itemData(row)))
 
     def _pick_case(self, index: Any) -> None:
-        if self.desk and index.isValid() and index.row() != self.desk.row:
+        if self.state and index.isValid() and index.row() != self.state.row:
             self.form.say("")
-            self.desk.go_to(self.desk.listed.cases[index.row()].case_id)
+            self.state.go_to(self.state.listed.cases[index.row()].case_id)
 
     def _list_decided(self, wanted: bool) -> None:
-        if self.desk:
-            self.desk.list_decided(wanted)
+        if self.state:
+            self.state.list_decided(wanted)
 
-    def _let_go(self, layer_ids: list[str]) -> None:
-        if self.desk and self.desk.layer.id() in layer_ids:
+    def _drop_removed(self, layer_ids: list[str]) -> None:
+        if self.state and self.state.layer.id() in layer_ids:
             self.review(None)
 
     def _list_layers(self, *_: Any) -> None:
         self.form.list_layers(
             filter(is_review, QgsProject.instance().mapLayers().values()),
-            self.desk and self.desk.layer,
+            self.state and self.state.layer,
         )
 
     def _show_case(self, *_: Any) -> None:
-        desk = self.desk
-        if desk is None or self._around is None:
+        state = self.state
+        if state is None or self._inputs is None:
             self.view.clear(tr("Run Deduplicate or Match vintages, or load a review layer."))
-        elif desk.case is None or not self.isUserVisible():
+        elif state.case is None or not self.isUserVisible():
             self.view.clear(tr("No case is open."))
         else:
-            self.view.show(desk.case, desk.cases, self._around)
-            self.form.cases.setCurrentIndex(desk.listed.index(desk.row))
+            self.view.show(state.case, state.cases, self._inputs)
+            self.form.cases.setCurrentIndex(state.listed.index(state.row))
         self._show_state()
 
     def _show_state(self) -> None:
-        self.view.comparison.show_decisions()
-        self.form.show_state(self.desk)
-        self.run_bar.offer(self.desk)
+        self.view.member_table.show_decisions()
+        self.form.show_state(self.state)
+        self.run_bar.offer(self.state)

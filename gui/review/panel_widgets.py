@@ -132,21 +132,21 @@ class Form(QWidget):
             self.layers.addItem(f"{group} / {layer.name()}" if group else layer.name(), layer.id())
         self.layers.setCurrentIndex(self.layers.findData(current.id()) if current else -1)
 
-    def show_state(self, desk: ReviewState | None) -> None:
-        self.deciding.setEnabled(desk is not None and not self.running.isVisibleTo(self))
-        self.idle.setEnabled(desk is not None)
+    def show_state(self, state: ReviewState | None) -> None:
+        self.deciding.setEnabled(state is not None and not self.running.isVisibleTo(self))
+        self.idle.setEnabled(state is not None)
         self.cases.viewport().update()
-        if desk is None:
+        if state is None:
             self.left.clear()
             self.saved_in.clear()
             return
-        left, total = len(desk.cases.open), len(desk.cases.all)
+        left, total = len(state.cases.open), len(state.cases.all)
         self.left.setText(tr("{:,} of {:,} left").format(left, total) if total else tr("No cases"))
-        self.undo.setEnabled(desk.can_undo)
-        file = desk.location.path
+        self.undo.setEnabled(state.can_undo)
+        file = state.location.path
         self.saved_in.setToolTip(tooltip(str(file)) if file else "")
-        if desk.is_lasting:
-            name = file.name if file else desk.location.table
+        if state.is_lasting:
+            name = file.name if file else state.location.table
             self.saved_in.setText(tr("Saved as you go, in {}").format(name))
         else:
             self.saved_in.setText(tr("Your first decision moves this layer to a file."))

@@ -10,41 +10,71 @@ from processing.tools.dataobjects import createContext
 from qgis.core import (
     QgsApplication,
     QgsDataSourceUri,
+    QgsFeatureRequest,
     QgsProcessing,
     QgsProcessingAlgRunnerTask,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
+    QgsVectorLayerUtils,
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...layers.location import Location
 from ...layers.translation import tr
+from ...styling.layer_group import siblings
 from ...styling.run_settings import Destination, Input, RunSettings, selection_digest
-from .review_layer import NotDone
+from .review_layer import Answer, Refusal, cell_text, saved_edit
 
 
 def algorithm_named(name: str) -> Any:
     return QgsApplication.processingRegistry().algorithmById(f"featureidentity:{name}")
 
 
-def parameters_for(recipe: RunSettings, review: Any) -> tuple[dict[str, Any], list[str]]:
-    """Also the names of the inputs that cannot be had as they were."""
-    sources = {name: _source(source) for name, source in recipe.inputs.items()}
-    parameters = recipe.values | {name: each for name, each in sources.items() if each}
+def parameters_for(settings: RunSettings, review: Any) -> tuple[dict[str, Any], list[str]]:
+    """The next run's parameters, and the names of the inputs that are gone or have changed."""
+    sources = {name: _source(source) for name, source in settings.inputs.items()}
+    parameters = settings.values | {name: each for name, each in sources.items() if each}
     file = Location.of_layer(review)
     parameters |= {"DECISIONS": _whole(review, file), "FAIL_ON_REVIEW": False}
-    locations = recipe.destinations | {"REVIEW": Destination.at(file)}
-    for name, location in _next_run(locations).items():
-        definition = algorithm_named(recipe.algorithm).parameterDefinition(name)
+    destinations = settings.destinations | {"REVIEW": Destination.at(file)}
+    for name, destination in _next_run(destinations).items():
+        definition = algorithm_named(settings.algorithm).parameterDefinition(name)
         if definition and definition.type() == "sink":
             parameters[name] = QgsProcessingOutputLayerDefinition(
-                _sink(location), QgsProject.instance()
+                _sink(destination), QgsProject.instance()
             )
         elif definition:
-            parameters[name] = location.path or QgsProcessing.TEMPORARY_OUTPUT
+            parameters[name] = destination.path or QgsProcessing.TEMPORARY_OUTPUT
     return parameters, [name for name, each in sources.items() if not each]
+
+
+def carry_wrong_merges(review: Any) -> None:
+    """Copy the merges that were marked wrong in `MATCHES` to the review layer, which is kept."""
+    matches = siblings(review).get("MATCHES")
+    if matches is None or matches.fields().indexOf("decision") < 0:
+        return
+    marked = matches.getFeatures(QgsFeatureRequest().setFilterExpression("trim(decision) <> ''"))
+    caseless = QgsFeatureRequest().setFilterExpression(
+        "coalesce(case_id, '') = '' AND decision <> ''"
+    )
+    known = {cell_text(row["member_id"]) for row in review.getFeatures(caseless)}
+    fields = review.fields()
+    rows = []
+    for merge in marked:
+        cells = merge.attributeMap()
+        cells = {name: cells[name] for name in Answer._fields if name in cells}
+        cells["member_id"] = cell_text(merge["absorbed_id"])
+        if cells["member_id"] not in known:
+            values = {
+                fields.indexOf(name): v for name, v in cells.items() if name in fields.names()
+            }
+            rows.append(QgsVectorLayerUtils.createFeature(review, attributes=values))
+    if rows:
+        with saved_edit(review):
+            if not review.addFeatures(rows):
+                raise Refusal(tr("The merges marked wrong could not be added to the review layer."))
 
 
 def _whole(review: Any, file: Location) -> str:
@@ -52,7 +82,7 @@ def _whole(review: Any, file: Location) -> str:
     if file.path:
         return file.source
     if review.subsetString():
-        raise NotDone(tr("Clear the review layer's filter first: it may hide decisions."))
+        raise Refusal(tr("Clear the review layer's filter first: it may hide decisions."))
     return review.id()
 
 
@@ -68,24 +98,24 @@ def _source(source: Input) -> Any:
     return definition
 
 
-def _next_run(locations: dict[str, Destination]) -> dict[str, Destination]:
+def _next_run(destinations: dict[str, Destination]) -> dict[str, Destination]:
     """clean.gpkg, clean_run2.gpkg, clean_run3.gpkg: a run replaces no file, so it loses none."""
 
     def numbered(path: str, run: int) -> Path:
         return Path(path).with_stem(re.sub(r"(_run\d+)?$", f"_run{run}", Path(path).stem, count=1))
 
-    files = {name: p for name, p in locations.items() if p.path and Path(p.path).parent.is_dir()}
+    files = {name: p for name, p in destinations.items() if p.path and Path(p.path).parent.is_dir()}
     run = next(n for n in count(2) if not any(numbered(p.path, n).exists() for p in files.values()))
     moved = {name: Destination(str(numbered(p.path, run)), p.table) for name, p in files.items()}
-    return dict.fromkeys(locations, Destination()) | moved
+    return dict.fromkeys(destinations, Destination()) | moved
 
 
-def _sink(location: Destination) -> str:
-    if not location.table or Path(location.path).suffix.lower() != ".gpkg":
-        return location.path or QgsProcessing.TEMPORARY_OUTPUT
+def _sink(destination: Destination) -> str:
+    if not destination.table or Path(destination.path).suffix.lower() != ".gpkg":
+        return destination.path or QgsProcessing.TEMPORARY_OUTPUT
     uri = QgsDataSourceUri()
-    uri.setDatabase(location.path)
-    uri.setDataSource("", location.table, "geom")
+    uri.setDatabase(destination.path)
+    uri.setDataSource("", destination.table, "geom")
     return f"ogr:{uri.uri()}"
 
 

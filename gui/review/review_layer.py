@@ -24,18 +24,24 @@ class Answer(NamedTuple):
     note: str = ""
 
 
-class NotDone(Exception):
+class Refusal(Exception):
     """Why the panel did not do as it was asked, in words for the steward."""
 
 
 @dataclass(eq=False)
 class Member:
+    """One row of the review layer. `side` is "" among duplicates."""
+
     fid: int
     member_id: str
     side: str
     reason: str
     is_context: bool
     answer: Answer
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self.is_context and not self.answer.decision
 
 
 @dataclass(eq=False)
@@ -56,7 +62,7 @@ class Case:
 
     @property
     def waiting(self) -> list[Member]:
-        return [m for m in self.members if not m.is_context and not m.answer.decision]
+        return [member for member in self.members if member.is_waiting]
 
 
 NEEDED = ("case_id", "member_id", "decision", "reason")
@@ -64,9 +70,11 @@ INDEXED = ("case_id", "member_id", "side", "reason", "case_role", *Answer._field
 
 
 def is_review(layer: Any) -> bool:
-    if not isinstance(layer, QgsVectorLayer) or not layer.isValid():
-        return False
-    return all(layer.fields().indexOf(name) >= 0 for name in NEEDED)
+    return (
+        isinstance(layer, QgsVectorLayer)
+        and layer.isValid()
+        and all(layer.fields().indexOf(name) >= 0 for name in NEEDED)
+    )
 
 
 def cell_text(value: Any) -> str:
@@ -95,9 +103,7 @@ class Cases(QObject):
         self.open: set[Case] = set()
         self._by_fid: dict[int, tuple[Case, Member]] = {}
         self._is_writing = False
-        self._stale = QTimer(self)
-        self._stale.setSingleShot(True)
-        self._stale.timeout.connect(self.read)
+        self._read_timer = QTimer(self, singleShot=True, timeout=self.read)
         layer.attributeValueChanged.connect(self._follow_edit)
         for signal in (
             layer.featureAdded,
@@ -106,21 +112,19 @@ class Cases(QObject):
             layer.subsetStringChanged,
             layer.dataSourceChanged,
         ):
-            signal.connect(self._go_stale)
+            signal.connect(self._read_soon)
         self.read()
 
     def read(self) -> None:
-        self._stale.stop()
+        self._read_timer.stop()
         fields = self.layer.fields()
-        locations = [fields.indexOf(name) for name in INDEXED]
+        indexes = [fields.indexOf(name) for name in INDEXED]
         request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-        request.setSubsetOfAttributes([location for location in locations if location >= 0])
+        request.setSubsetOfAttributes([index for index in indexes if index >= 0])
         self.all, self._by_fid = {}, {}
         for feature in self.layer.getFeatures(request):
             row = feature.attributes()
-            cells = [
-                cell_text(row[location]).strip() if location >= 0 else "" for location in locations
-            ]
+            cells = [cell_text(row[index]).strip() if index >= 0 else "" for index in indexes]
             case_id, member_id, side, reason, role, decision, *remarks = cells
             if not case_id:  # a merge marked wrong
                 continue
@@ -143,14 +147,14 @@ class Cases(QObject):
         rows = [found[member.fid] for member in case.members if member.fid in found]
         names = [[cell_text(row[key]).strip() for key in ("case_id", "member_id")] for row in rows]
         if names != [[case.case_id, member.member_id] for member in case.members]:
-            self._go_stale()
+            self._read_soon()
             return []
         return rows
 
     def write(self, case: Case, answers: Mapping[Member, Answer]) -> None:
         """Save at once, all or nothing."""
         if not self.features(case):
-            raise NotDone(tr("Nothing was saved: the file has changed. It is being read again."))
+            raise Refusal(tr("Nothing was saved: the file has changed. It is being read again."))
         fields = self.layer.fields()
         is_csv = self.layer.storageType() == "CSV"
         self._is_writing = True
@@ -163,12 +167,12 @@ class Cases(QObject):
                         if text != getattr(member.answer, name)
                     }
                     if cells.get("part") and fields.indexOf("part") < 0:
-                        raise NotDone(tr('The layer has no field "part". Add one, of text.'))
+                        raise Refusal(tr('The layer has no field "part". Add one, of text.'))
                     values = {
                         fields.indexOf(n): v for n, v in cells.items() if fields.indexOf(n) >= 0
                     }
                     if values and not self.layer.changeAttributeValues(member.fid, values):
-                        raise NotDone(tr("The decision was not saved: the layer refused it."))
+                        raise Refusal(tr("The decision was not saved: the layer refused it."))
         finally:
             self._is_writing = False
         for member, answer in answers.items():
@@ -181,12 +185,12 @@ class Cases(QObject):
             with saved_edit(self.layer):
                 pass
 
-    def _follow_edit(self, fid: int, location: int, value: Any) -> None:
-        name = self.layer.fields().at(location).name()
+    def _follow_edit(self, fid: int, index: int, value: Any) -> None:
+        name = self.layer.fields().at(index).name()
         if self._is_writing or name not in INDEXED:
             return
         if name not in Answer._fields or fid not in self._by_fid:
-            self._go_stale()
+            self._read_soon()
             return
         case, member = self._by_fid[fid]
         text = cell_text(value).strip()
@@ -199,8 +203,8 @@ class Cases(QObject):
         (self.open.add if case.waiting else self.open.discard)(case)
         self.answered.emit()
 
-    def _go_stale(self, *_: Any) -> None:
-        self._stale.start(0)
+    def _read_soon(self, *_: Any) -> None:
+        self._read_timer.start(0)
 
 
 @contextmanager
@@ -208,12 +212,12 @@ def saved_edit(layer: Any) -> Iterator[None]:
     """Edits that reach the file together or not at all. The layer's edit mode is left as it was."""
     was_editing = layer.isEditable()
     if not was_editing and not layer.startEditing():
-        raise NotDone(tr("Nothing was saved: the layer cannot be edited."))
+        raise Refusal(tr("Nothing was saved: the layer cannot be edited."))
     # As one command, or QGIS redraws the legend and the attribute table for every cell.
     layer.beginEditCommand(tr("Review"))
     try:
         yield
-    except NotDone:
+    except Refusal:
         layer.destroyEditCommand()
         if not was_editing:
             layer.rollBack()
@@ -225,4 +229,4 @@ def saved_edit(layer: Any) -> Iterator[None]:
             layer.undoStack().undo()
         else:
             layer.rollBack()
-        raise NotDone(tr("Nothing was saved. {}").format(cause))
+        raise Refusal(tr("Nothing was saved. {}").format(cause))

@@ -9,10 +9,10 @@ from ...core.data.errors import FeatureIdentityError
 from ...layers.location import Location
 from ...layers.translation import tr
 from ...styling.run_settings import RunSettings
-from .answers import Verdicts, check, signed
+from .answers import Choices, check, signed
 from .case_list import CaseList
-from .review_layer import Answer, Case, Cases, Member, NotDone
-from .save_review_layer import default_path, holds_decisions, keep
+from .review_layer import Answer, Case, Cases, Member, Refusal
+from .save_review_layer import default_path, holds_decisions, move_to_file
 
 Name = tuple[str, str]  # a side and a member_id, which outlast a move to another file
 
@@ -69,19 +69,19 @@ class ReviewState(QObject):
         elif self.row is not None:
             self._show(self.listed.cases[self.row - 1].case_id)
 
-    def decide(self, verdicts: Verdicts, reviewer: str, note: str) -> None:
+    def decide(self, choices: Choices, reviewer: str, note: str) -> None:
         """Save, and go on to the next open case once this one is complete."""
         if self.case is None:
             return
         try:
-            check(self.case, verdicts)
+            check(self.case, choices)
         except FeatureIdentityError as error:
             advice = tr("Select several with Shift or Ctrl, or all with A. For one alone, press 0.")
             fault = tr("Not saved: a link needs two members.")
             if self.case.has_sides:
                 fault = tr("Not saved: a link needs two members, a previous and a current one.")
-            raise NotDone(f"{fault} {advice}") from error
-        self._write(self.case, signed(verdicts, reviewer, note))
+            raise Refusal(f"{fault} {advice}") from error
+        self._write(self.case, signed(choices, reviewer, note))
         if not self.case.waiting and (row := self.listed.next_open(self.row or 0)) is not None:
             self.go_to(self.listed.cases[row].case_id)
 
@@ -91,7 +91,7 @@ class ReviewState(QObject):
 
     def undo(self) -> None:
         if not self._history:
-            raise NotDone(tr("There is nothing to undo."))
+            raise Refusal(tr("There is nothing to undo."))
         case_id, before = self._history[-1]
         if case_id in self.cases.all:
             self._save(case_id, before)
@@ -102,11 +102,13 @@ class ReviewState(QObject):
 
     def make_lasting(self) -> None:
         if not self.is_lasting:
-            recipe = RunSettings.on(self.layer)
-            self.save_as(default_path(str(recipe.values.get("DATASET_ID", "")) if recipe else ""))
+            settings = RunSettings.on(self.layer)
+            self.save_as(
+                default_path(str(settings.values.get("DATASET_ID", "")) if settings else "")
+            )
 
     def save_as(self, path: Path) -> None:
-        keep(self.layer, path)
+        move_to_file(self.layer, path)
         self.cases.read()
 
     def _follow_move(self) -> None:

@@ -11,19 +11,18 @@ from qgis.PyQt.QtCore import QObject
 from ...layers.translation import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import RunSettings
-from .carry_wrong_merges import carry_wrong_merges
 from .panel_widgets import Form
-from .rerun import Rerun, algorithm_named, parameters_for
-from .review_layer import NotDone
+from .rerun import Rerun, algorithm_named, carry_wrong_merges, parameters_for
+from .review_layer import Refusal
 from .review_state import ReviewState
 
 MOST_WARNINGS = 3
 
 
 class RunBar(QObject):
-    def __init__(self, form: Form, desk: Callable[[], ReviewState | None]) -> None:
+    def __init__(self, form: Form, state: Callable[[], ReviewState | None]) -> None:
         super().__init__(form)
-        self._form, self._desk = form, desk
+        self._form, self._state = form, state
         self._rerun: Rerun | None = None
         self._earlier = ""  # the id of the review layer that is being run
         self.dialog: Any = None
@@ -33,23 +32,23 @@ class RunBar(QObject):
     def is_running(self) -> bool:
         return self._rerun is not None
 
-    def offer(self, desk: ReviewState | None) -> None:
+    def offer(self, state: ReviewState | None) -> None:
         """Committing cannot be taken back, so it is offered only when it can succeed."""
-        can_commit = desk is not None and _recipe(desk).algorithm == "updateregister"
+        can_commit = state is not None and _settings(state).algorithm == "updateregister"
         self._form.commit.setVisible(can_commit)
-        self._form.commit.setEnabled(can_commit and desk is not None and not desk.cases.open)
+        self._form.commit.setEnabled(can_commit and state is not None and not state.cases.open)
         if not self._form.commit.isEnabled():
             self._form.commit.setChecked(False)
 
-    def run(self, desk: ReviewState) -> None:
-        algorithm, parameters, missing = self._prepare(desk)
-        if missing or not RunSettings.on(desk.layer):
+    def run(self, state: ReviewState) -> None:
+        algorithm, parameters, missing = self._prepare(state)
+        if missing or not RunSettings.on(state.layer):
             self._open(algorithm, parameters)
             if missing:
                 words = tr("{} is gone, or its selection has changed. Pick it in the dialog.")
-                raise NotDone(words.format(", ".join(missing)))
-            raise NotDone(tr("This layer does not say how it was made. Fill in the dialog."))
-        self._earlier = desk.layer.id()
+                raise Refusal(words.format(", ".join(missing)))
+            raise Refusal(tr("This layer does not say how it was made. Fill in the dialog."))
+        self._earlier = state.layer.id()
         self._rerun = Rerun(algorithm, parameters)
         self._rerun.progressed.connect(self._show_progress)
         self._rerun.succeeded.connect(self._succeed)
@@ -57,8 +56,8 @@ class RunBar(QObject):
         self._form.show_running(True)
         self._rerun.start()
 
-    def open_dialog(self, desk: ReviewState) -> None:
-        self._open(*self._prepare(desk)[:2])
+    def open_dialog(self, state: ReviewState) -> None:
+        self._open(*self._prepare(state)[:2])
 
     def abandon(self) -> None:
         if self._rerun:
@@ -66,13 +65,13 @@ class RunBar(QObject):
         if self.dialog:
             self.dialog.close()
 
-    def _prepare(self, desk: ReviewState) -> tuple[Any, dict[str, Any], list[str]]:
-        recipe = _recipe(desk)
-        algorithm = algorithm_named(recipe.algorithm)
-        desk.make_lasting()
-        desk.cases.save_edits()
-        carry_wrong_merges(desk.layer)
-        parameters, missing = parameters_for(recipe, desk.layer)
+    def _prepare(self, state: ReviewState) -> tuple[Any, dict[str, Any], list[str]]:
+        settings = _settings(state)
+        algorithm = algorithm_named(settings.algorithm)
+        state.make_lasting()
+        state.cases.save_edits()
+        carry_wrong_merges(state.layer)
+        parameters, missing = parameters_for(settings, state.layer)
         if algorithm.parameterDefinition("COMMIT"):
             parameters["COMMIT"] = self._form.commit.isChecked()
         return algorithm, parameters, missing
@@ -96,7 +95,7 @@ class RunBar(QObject):
         self._stop()
         node = QgsProject.instance().layerTreeRoot().findLayer(self._earlier)
         if node is not None:
-            _put_away(node)
+            _hide_result(node)
         done = tr("The job ran again. Open cases: {:,}.").format(results["REVIEW_COUNT"])
         if results.get("COMMITTED_COUNT"):
             done = tr("The vintage is committed to the register.")
@@ -104,9 +103,9 @@ class RunBar(QObject):
 
     def _fail(self, message: str) -> None:
         self._stop()
-        if desk := self._desk():
-            named = (word for word in re.findall(r"[\w-]+", message) if word in desk.cases.all)
-            desk.go_to(next(named, ""))
+        if state := self._state():
+            named = (word for word in re.findall(r"[\w-]+", message) if word in state.cases.all)
+            state.go_to(next(named, ""))
         self._form.say(message)
 
     def _stop(self) -> None:
@@ -114,20 +113,20 @@ class RunBar(QObject):
         self._form.show_running(False)
 
 
-def _recipe(desk: ReviewState) -> RunSettings:
+def _settings(state: ReviewState) -> RunSettings:
     """A layer that came back from a spreadsheet has none, and only tells which job made it."""
-    recipe = RunSettings.on(desk.layer)
+    settings = RunSettings.on(state.layer)
     if (
-        recipe
-        and (known := algorithm_named(recipe.algorithm))
+        settings
+        and (known := algorithm_named(settings.algorithm))
         and known.parameterDefinition("DECISIONS")
     ):
-        return recipe
-    first = next(iter(desk.cases.all.values()), None)
+        return settings
+    first = next(iter(state.cases.all.values()), None)
     return RunSettings("matchvintages" if first and first.has_sides else "deduplicate", {}, {}, {})
 
 
-def _put_away(node: Any) -> None:
+def _hide_result(node: Any) -> None:
     """Hide the earlier result, which would otherwise show through the new one."""
     own, root = siblings(node.layer()).values(), QgsProject.instance().layerTreeRoot()
     nodes = [each for each in root.findLayers() if each.layer() in own] or [node]

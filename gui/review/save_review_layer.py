@@ -18,7 +18,7 @@ from ...layers.location import FILE, MEMORY, Location
 from ...layers.translation import tr
 from ...styling.run_settings import is_lasting
 from ...styling.stored_style import store_style
-from .review_layer import NotDone
+from .review_layer import Refusal
 
 TABLE = "review"
 
@@ -41,19 +41,19 @@ def default_path(name: str) -> Path:
     return next(path for path in paths if not path.exists())
 
 
-def keep(layer: Any, path: Path) -> None:
+def move_to_file(layer: Any, path: Path) -> None:
     """Write every row to `path`, and point the layer there. Its id, style and relations stay."""
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.layerName = "GPKG", TABLE
     keys = layer.primaryKeyAttributes() if layer.storageType() == "GPKG" else []
-    options.attributes = [location for location in layer.attributeList() if location not in keys]
-    names = {layer.fields().at(location).name().casefold() for location in options.attributes}
+    options.attributes = [index for index in layer.attributeList() if index not in keys]
+    names = {layer.fields().at(index).name().casefold() for index in options.attributes}
     row_key = next(key for key in ("fid" + "_" * n for n in count()) if key not in names)
     options.layerOptions = [f"FID={row_key}"]
     if path.exists():  # it may hold other layers, or be a register
-        raise NotDone(tr("Nothing was saved: {} exists. Pick a new name.").format(path.name))
+        raise Refusal(tr("Nothing was saved: {} exists. Pick a new name.").format(path.name))
     if layer.isEditable() and not layer.commitChanges():
-        raise NotDone(tr("Nothing was saved. {}").format(" ".join(layer.commitErrors())))
+        raise Refusal(tr("Nothing was saved. {}").format(" ".join(layer.commitErrors())))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as fault:
@@ -76,6 +76,6 @@ def keep(layer: Any, path: Path) -> None:
         raise _unwritable(path, message)
 
 
-def _unwritable(path: Path, cause: str) -> NotDone:
+def _unwritable(path: Path, cause: str) -> Refusal:
     text = tr("Nothing was saved: {} cannot be written. Pick another file with Save as. {}")
-    return NotDone(text.format(path, cause))
+    return Refusal(text.format(path, cause))

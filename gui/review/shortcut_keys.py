@@ -14,7 +14,7 @@ _Modifier = Qt.KeyboardModifier
 COMMANDING = _Modifier.ControlModifier | _Modifier.AltModifier | _Modifier.MetaModifier
 
 
-class Keys(QObject):
+class ShortcutKeys(QObject):
     def __init__(self, bindings: Mapping[Any, Callable[[], None]], canvas: Any, panel: Any) -> None:
         super().__init__(panel)
         self._bindings, self._canvas, self._panel = bindings, canvas, panel

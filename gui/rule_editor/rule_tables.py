@@ -94,8 +94,8 @@ class _RowTable(RuleTable):
     def _edited(self) -> None:
         self._store(self._entries())
 
-    def _remove(self, location: int) -> None:
-        self._replace([entry for index, entry in enumerate(self._entries()) if index != location])
+    def _remove(self, position: int) -> None:
+        self._replace([entry for index, entry in enumerate(self._entries()) if index != position])
 
     def _unused_field(self, key: str) -> str:
         used = {entry.get(key) for entry in self._entries()} | {"fid"}

@@ -122,10 +122,10 @@ def test_last_years_event_column_does_not_style_a_deduplication():
 
 
 @pytest.mark.parametrize(
-    "looks", [legends.EVENTS, legends.STATUSES, legends.LINEAGE, legends.SIDES | legends.SETTLED]
+    "styles", [legends.EVENTS, legends.STATUSES, legends.LINEAGE, legends.SIDES | legends.SETTLED]
 )
-def test_no_two_entries_of_a_legend_differ_by_colour_alone(looks):
-    for one, other in combinations(looks.values(), 2):
+def test_no_two_entries_of_a_legend_differ_by_colour_alone(styles):
+    for one, other in combinations(styles.values(), 2):
         assert one.marker != other.marker
         assert (one.hatch, one.dash) != (other.hatch, other.dash)
 
@@ -138,7 +138,7 @@ def test_a_feature_lists_its_merge_records_and_crosswalk_rows(tmp_path):
     assert [(row["predecessor_id"], row["event"]) for row in rows] == [("r", "retained")]
 
 
-def test_a_geopackage_from_the_command_line_opens_dressed(tmp_path):
+def test_a_geopackage_from_the_command_line_opens_styled(tmp_path):
     source = file_layer(addresses(), tmp_path / "in.gpkg").source()
     files = {name: tmp_path / f"{name}.gpkg" for name in ("OUTPUT", "REVIEW", "MATCHES")}
     qgis_process("deduplicate", INPUT=source, **RULE, **files)
@@ -174,7 +174,7 @@ def test_values_and_field_names_stay_text_in_a_map_tip(text):
 
 
 @pytest.mark.parametrize(("driver", "suffix"), [("CSV", "csv"), ("XLSX", "xlsx")])
-def test_a_dressed_review_layer_saved_as_a_spreadsheet_is_read_back(tmp_path, driver, suffix):
+def test_a_styled_review_layer_saved_as_a_spreadsheet_is_read_back(tmp_path, driver, suffix):
     review = deduplicated()["REVIEW"]
     place = review.fields().indexOf("decision")
     linked = {row.id(): {place: "linked"} for row in review.getFeatures("member_id LIKE 'a%'")}

@@ -22,7 +22,7 @@ from reviewing import RULE, VINTAGES, Steward, added, addresses, cells, load, pl
 from running import file_layer, qgis_process, run
 from tables import UTM, box, point, table
 
-from feature_identity.gui.review.canvas_items import Veil
+from feature_identity.gui.review.canvas_items import Fade
 from feature_identity.gui.review.neighbours import NeighbourSearch
 from feature_identity.gui.review.panel import ReviewPanel
 from feature_identity.gui.review.rerun import parameters_for
@@ -217,10 +217,10 @@ def test_only_the_latest_search_for_neighbours_is_answered(canvas):
     assert answers == [30]
 
 
-def test_the_veil_follows_the_size_of_the_map(steward, canvas):
-    (veil,) = (item for item in canvas.scene().items() if isinstance(item, Veil))
+def test_the_fade_follows_the_size_of_the_map(steward, canvas):
+    (fade,) = (item for item in canvas.scene().items() if isinstance(item, Fade))
     canvas.resize(900, 700)
-    wait_until(lambda: veil.boundingRect() == QRectF(0, 0, 900, 700))
+    wait_until(lambda: fade.boundingRect() == QRectF(0, 0, 900, 700))
 
 
 def test_z_zooms_to_the_selected_member_and_back(steward_of, canvas):
