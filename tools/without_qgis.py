@@ -5,14 +5,19 @@ import sys
 
 from with_qgis import CACHE, CHECKOUT, pip_install
 
-if __name__ == "__main__":
-    folder = CACHE / "plain"
-    python, stamp = folder / "bin" / "python", folder / "installed.txt"
+
+def requirements() -> list[str]:
     listed = (CHECKOUT / "tools" / "requirements.txt").read_text().splitlines()
     wanted = [line for line in listed if not line.startswith(("#", "pytest-qgis"))]
-    wanted += ["geopandas>=1.0", "PyYAML"]
+    return [*wanted, "geopandas>=1.0", "PyYAML"]
+
+
+if __name__ == "__main__":
+    folder = CACHE / "plain"
+    python, stamp = folder / "bin" / "python", folder / "packages.txt"
+    wanted = [*requirements(), "tobler>=0.12"]  # only a peer, for tests and benchmarks
     if not stamp.exists() or stamp.read_text() != str(wanted):
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         pip_install(python, *wanted)
         stamp.write_text(str(wanted))
     sys.exit(subprocess.call([python, *sys.argv[1:]]))
