@@ -1,8 +1,13 @@
-"""The provider `featureidentity`. It loads even where a library is missing, and then says so."""
+"""The provider `featureidentity`. Where Python or a library is too old, it loads and says so.
+
+This file, and all that it imports, must therefore run on Python 3.9 with nothing but QGIS.
+"""
 
 import importlib
 import inspect
 import pkgutil
+import re
+import sys
 from pathlib import Path
 
 from qgis.core import QgsProcessingProvider
@@ -12,9 +17,14 @@ from ..layers.translation import tr
 
 NAME = "Feature Identity"
 ICONS = Path(__file__).parents[1] / "resources" / "icons"
-# Module, name for pip, lowest major version.
-_LIBRARIES = [("numpy", "numpy", 1), ("shapely", "shapely", 2), ("pyproj", "pyproj", 3)]
-_LIBRARIES += [("yaml", "PyYAML", 5)]
+LOWEST_PYTHON = (3, 10)
+# By module: the name for pip, and the lowest version. They are those of `pyproject.toml`.
+LIBRARIES = {
+    "numpy": ("numpy", "1.23"),
+    "shapely": ("shapely", "2"),
+    "pyproj": ("pyproj", "3.3"),
+    "yaml": ("PyYAML", "5.4"),
+}
 
 
 class Provider(QgsProcessingProvider):
@@ -31,15 +41,21 @@ class Provider(QgsProcessingProvider):
         return str(ICONS / "plugin.svg")
 
     def warningMessage(self) -> str:
+        if sys.version_info < LOWEST_PYTHON:
+            return tr(
+                "Feature Identity needs Python 3.10 or later, and this QGIS has Python {version}. "
+                "Install a QGIS that comes with a later Python: on macOS, the current installer "
+                "from qgis.org, or QGIS from conda-forge."
+            ).format(version=".".join(map(str, sys.version_info[:2])))
         missing = [
-            f'"{package}>={major}"'
-            for module, package, major in _LIBRARIES
-            if not _installed(module, major)
+            f'"{package}>={lowest}"'
+            for module, (package, lowest) in LIBRARIES.items()
+            if not _installed(module, lowest)
         ]
         if not missing:
             return ""
         return tr(
-            "Feature Identity needs a Python package that this QGIS lacks. Run "
+            "Feature Identity needs a Python package that this QGIS lacks, or has too old. Run "
             "python3 -m pip install {packages} with the Python that QGIS uses (on Windows, in "
             "the OSGeo4W Shell), or install it with your system's package manager. "
             "Then restart QGIS."
@@ -57,8 +73,12 @@ class Provider(QgsProcessingProvider):
                         self.addAlgorithm(made())
 
 
-def _installed(module: str, major: int) -> bool:
+def _installed(module: str, lowest: str) -> bool:
     try:
-        return int(importlib.import_module(module).__version__.split(".")[0]) >= major
-    except ImportError:
+        return _numbers(importlib.import_module(module).__version__) >= _numbers(lowest)
+    except Exception:  # a library that was built for another numpy raises all sorts
         return False
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:2]]

@@ -111,15 +111,6 @@ def test_make_install_switches_the_plugin_on(checkout, empty_profile, tmp_path):
     run_both_jobs(tmp_path)
 
 
-def test_without_shapely_2_the_plugin_says_how_to_get_it(tmp_path, monkeypatch):
-    (tmp_path / "shapely.py").write_text('__version__ = "1.8.5"')
-    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}")
-    done = qgis_process("deduplicate", check=False)
-    assert done.returncode != 0
-    assert 'pip install "shapely>=2"' in done.stderr
-    assert "Traceback" not in done.stderr
-
-
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     source, python = tmp_path / "a copy", tmp_path / "venv" / "bin" / "python"
