@@ -7,7 +7,7 @@ from qgis.core import QgsProcessingParameterString, QgsProcessingUtils
 
 from ..core.data.progress import phase, warn
 from ..core.register.commits import first_commit, vintage_label
-from ..core.vintage.minting import Mint
+from ..core.vintage.minting import IdMinter
 from ..core.vintage.options import DEFAULT_PATTERN
 from ..core.vintage.vintage_columns import STABLE_ID
 from ..storage.register_writer import create_register, require_unused
@@ -89,7 +89,7 @@ class CreateRegister(Algorithm):
             warn("REGISTER is a temporary file, which QGIS deletes on exit. Copy it to keep it.")
         label, table = vintage_label(run.text("VINTAGE")), run.table("INPUT")
         name = run.text("DATASET_ID") or table.name
-        mint = Mint(run.text("ID_PATTERN") or DEFAULT_PATTERN, name, label, has_register=True)
+        mint = IdMinter(run.text("ID_PATTERN") or DEFAULT_PATTERN, name, label, has_register=True)
         fields = run.text("ID_FIELD") or None, tuple(run.fields("KEY_FIELD"))
         matches = shared.given_table(run, "MERGE_RECORDS")
         with phase(0.25, tr("Issuing identifiers")):

@@ -20,7 +20,10 @@ _PROBES = 200
 
 
 def check_pair_count(pairs: float, items: int) -> None:
-    """The limit grows with the input, so that it only ever stops a heap, not a large layer."""
+    """Raise `VINTAGE_TOO_MANY_PAIRS` if `pairs` are too many for a search among `items` shapes.
+
+    The limit grows with the input, so that it only ever stops a heap, not a large layer.
+    """
     limit = max(MAX_PAIRS, MAX_PAIRS_PER_ITEM * items)
     if pairs > limit:
         raise FeatureIdentityError(
@@ -34,7 +37,12 @@ def check_pair_count(pairs: float, items: int) -> None:
 def meeting(
     first: Boxed, second: Boxed, work: Callable[[Ints, Ints], T], share: float = 0.0
 ) -> Iterator[T]:
-    """The results of `work` on batches of rows whose boxes meet, computed on all cores."""
+    """Call `work(rows_of_first, rows_of_second)` on batches of the pairs whose boxes intersect.
+
+    `first` and `second` hold geometries, or rows of xmin, ymin, xmax, ymax. The results come in
+    a fixed order, though `work` runs on all cores. `share` is the part of the current phase of
+    progress that this fills. Too many pairs are refused, as by `check_pair_count`.
+    """
     if not len(first) or not len(second):
         return
     if len(first) < len(second) / 4:  # a tree of the few is the cheaper one to build
@@ -61,7 +69,7 @@ def meeting(
 
 
 def common_area(first: Floats, second: Floats) -> Floats:
-    """Of boxes, row by row."""
+    """The area that two boxes share, row by row. A box is xmin, ymin, xmax, ymax."""
     sides = np.minimum(first[:, 2:], second[:, 2:]) - np.maximum(first[:, :2], second[:, :2])
     return np.asarray(np.maximum(sides[:, 0], 0) * np.maximum(sides[:, 1], 0))
 

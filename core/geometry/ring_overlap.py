@@ -5,6 +5,9 @@ minus where it runs back. So two rings share the signed sum of what their strips
 strips share the area below the lower edge, min(a, b) = (a + b) / 2 - |a - b| / 2. Over whole rings
 the first term cancels, which leaves half the signed sum of the areas *between* each two edges.
 This is exact, and continuous in the coordinates: shared edges and vertices are no special cases.
+
+On 215,000 parcels whose vertices all moved, `shapely.intersection` takes 14 CPU seconds more, where
+the whole command takes 18.
 """
 
 import numpy as np

@@ -15,6 +15,8 @@ Stretch = tuple[Floats, Floats]
 
 @dataclass(frozen=True, eq=False)
 class Segments:
+    """Arrays by segment. `line` is the row of the line that a segment belongs to."""
+
     line: Ints
     start: Vectors
     direction: Vectors  # of length 1
@@ -28,6 +30,7 @@ class Segments:
 
     @classmethod
     def of(cls, lines: Objects, distance: float) -> "Segments":
+        """The segments of `lines`, thinned and cut to suit a search within `distance`."""
         xy, part, owners, closed = _vertices(lines)
         xy, part = _thinned(xy, part, distance)
         along = _along(xy, part)
@@ -66,7 +69,7 @@ class Segments:
         )
 
     def boxes(self, rows: Ints, margin: float) -> Floats:
-        """In the turned frame, where they are thinnest."""
+        """Their bounds plus a margin, after the turn `upright`, which makes them thinnest."""
         start = self.start[rows] * self.upright
         end = start + self.direction[rows] * self.upright * self.length[rows]
         xy = [np.column_stack([point.real, point.imag]) for point in (start, end)]

@@ -11,8 +11,7 @@ from ..data.progress import warn
 from ..data.spreadsheet import numbers
 from ..data.table import Column, Table, stacked
 from ..data.text import apply
-from ..vintage.event_ids import kept_event_ids
-from ..vintage.events import AMBIGUOUS, BY_ID
+from ..vintage.events import AMBIGUOUS, BY_ID, kept_event_ids
 from .history import among, no_rows, texts
 from .register_columns import ABSORBED, LINKS, MERGE_RECORDS
 

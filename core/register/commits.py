@@ -14,9 +14,9 @@ from ..data.text import apply, as_text
 from ..geometry.delivery import prepare, require_identifier
 from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
+from ..vintage.features import canonical_order
 from ..vintage.keys import Key
-from ..vintage.minting import Mint
-from ..vintage.numbering import canonical_order
+from ..vintage.minting import IdMinter
 from ..vintage.refusals import refuse_open_cases
 from .absorbed_identifiers import Merges
 from .history import Commit, History, Layer, Vintage, find_vintage, ledger_seal, no_rows
@@ -38,7 +38,7 @@ def vintage_label(text: str) -> str:
 
 def first_commit(
     table: Table,
-    mint: Mint,
+    mint: IdMinter,
     reprojector: Reprojector,
     id_field: str | None = None,
     key_fields: tuple[str, ...] = (),

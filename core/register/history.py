@@ -11,7 +11,7 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.table import Column, Field, Geometry, Kind, Table
 from ..data.text import apply, as_text
-from ..vintage.numbering import with_stable_id
+from ..vintage.minting import with_stable_id
 from ..vintage.vintage_columns import STABLE_ID
 from .register_columns import Ledger
 from .seals import seal

@@ -9,8 +9,7 @@ import numpy as np
 
 from ..data.arrays import Objects, objects
 from ..data.table import Column, Table, stacked
-from ..vintage.event_ids import kept_event_ids
-from ..vintage.events import RETAINED
+from ..vintage.events import RETAINED, kept_event_ids
 from ..vintage.keys import Key
 from .history import History, Layer, Vintage, among, before, no_rows, texts
 from .register_columns import LINKS

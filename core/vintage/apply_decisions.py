@@ -12,7 +12,7 @@ from ..review.decisions import Decisions, conflict
 from ..review.review_cases import LINKED, Members, Rulings, case_ids
 from .classify import link
 from .events import BY_ID, BY_REVIEW, CREATED, MERGED, REORGANIZED, RETIRED, SPLIT
-from .feature_events import Ledger
+from .feature_events import FeatureEvents
 from .measure import Measure
 from .partner_sets import lowest, side_counts
 from .vintage_cases import Cases
@@ -20,7 +20,7 @@ from .vintage_reasons import reasons
 
 
 @dataclass(frozen=True, eq=False)
-class Review:
+class CaseRows:
     """A row for each feature that a case shows, in order."""
 
     features: Ints
@@ -46,16 +46,16 @@ class Review:
         )
 
 
-def review(cases: Cases, ledger: Ledger, measure: Measure, decisions: Decisions) -> Review:
-    """Name the cases, and write into the ledger those that are decided."""
-    features, shown = ledger.features, cases.features
+def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Decisions) -> CaseRows:
+    """Name the cases, and write into `events` those that are decided."""
+    features, shown = events.features, cases.features
     names, sides = features.member_ids(shown), features.sides(shown)
     fingerprints = features.shape_hashes[shown]
     for texts in (sides, names, features.key_texts(shown)):
         fingerprints = mix(fingerprints) + text_hashes(texts)
     ids = case_ids(cases.labels, fingerprints)
-    members = Members(ids, names, reasons(cases, ledger, measure), sides, cases.context)
-    found = Review(shown, members, decisions.rulings(members))
+    members = Members(ids, names, reasons(cases, events, measure), sides, cases.context)
+    found = CaseRows(shown, members, decisions.rulings(members))
     decisions.warn_of_lapsed(ids)
     still_open = ~found.rulings.decided
     if unseen := set(ids[still_open]) - set(ids[features.is_new[shown]]):
@@ -64,20 +64,20 @@ def review(cases: Cases, ledger: Ledger, measure: Measure, decisions: Decisions)
             "all previous features. Decide them before you build on it, or their identifiers end "
             "without a record."
         )
-    _apply(found, _ruled_rows(found, cases, ledger), ledger, measure)
+    _apply(found, _ruled_rows(found, cases, events), events, measure)
     return found
 
 
-def _ruled_rows(found: Review, cases: Cases, ledger: Ledger) -> Ints:
+def _ruled_rows(found: CaseRows, cases: Cases, events: FeatureEvents) -> Ints:
     """Context keeps its event, unless a person has linked it with something else."""
-    rulings, events = found.rulings, ledger.group[cases.features]
+    rulings, groups = found.rulings, events.group[cases.features]
     answered = rulings.group >= 0
     linked = np.flatnonzero(answered & (rulings.decision == LINKED))
     parts = rulings.group[linked]
-    first = lowest(events[linked], parts, len(events))[parts]
-    mixed = linked[np.isin(parts, parts[first != events[linked]])]
-    reopened = cases.context & np.isin(events, events[mixed])
-    by_id = ledger.decided_by(BY_ID)[cases.features]
+    first = lowest(groups[linked], parts, len(groups))[parts]
+    mixed = linked[np.isin(parts, parts[first != groups[linked]])]
+    reopened = cases.context & np.isin(groups, groups[mixed])
+    by_id = events.decided_by(BY_ID)[cases.features]
     _refuse(
         found,
         np.flatnonzero(reopened & by_id),
@@ -92,10 +92,10 @@ def _ruled_rows(found: Review, cases: Cases, ledger: Ledger) -> Ints:
     return np.flatnonzero(answered & (reopened | ~cases.context))
 
 
-def _apply(found: Review, rows: Ints, ledger: Ledger, measure: Measure) -> None:
+def _apply(found: CaseRows, rows: Ints, events: FeatureEvents, measure: Measure) -> None:
     members, parts = found.features[rows], found.rulings.group[rows]
     groups = lowest(members, parts, len(found.features))[parts]
-    is_new = ledger.features.is_new[members]
+    is_new = events.features.is_new[members]
     old, new = side_counts(parts, is_new)
     shapes = {
         CREATED: old == 0,
@@ -105,12 +105,12 @@ def _apply(found: Review, rows: Ints, ledger: Ledger, measure: Measure) -> None:
         REORGANIZED: (old > 1) & (new > 1),
     }
     for event, here in shapes.items():
-        ledger.settle(members[here], event, groups[here], BY_REVIEW)
+        events.settle(members[here], event, groups[here], BY_REVIEW)
     successors = (old == 1) & (new == 1) & is_new
-    link(ledger, measure, measure.between(groups[successors], members[successors]), BY_REVIEW)
+    link(events, measure, measure.ratios(groups[successors], members[successors]), BY_REVIEW)
 
 
-def _refuse(found: Review, rows: Ints, what: str) -> None:
+def _refuse(found: CaseRows, rows: Ints, what: str) -> None:
     if len(rows):
         raise conflict(
             found.members.case_id[rows[0]], f'"{found.members.member_id[rows[0]]}" {what}'

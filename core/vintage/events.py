@@ -1,6 +1,10 @@
-"""The events that a match reports, what decides them, and their colours."""
+"""The events that a match reports, what decides them, their colours and their `event_id`."""
 
+import numpy as np
+
+from ..data.arrays import Hashes, Objects, objects
 from ..data.colours import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION, YELLOW
+from ..data.digest import group_hashes, labels, mix, text_hashes
 
 RETAINED, CHANGED, SPLIT, MERGED = "retained", "changed", "split", "merged"
 CREATED, RETIRED, AMBIGUOUS, REORGANIZED = "created", "retired", "ambiguous", "reorganized"
@@ -25,3 +29,15 @@ EVENT_COLOURS = {
     REORGANIZED: PURPLE,
     AMBIGUOUS: VERMILION,
 }
+
+
+def kept_event_ids(identifiers: Objects, from_vintage: str, to_vintage: str) -> Objects:
+    """The `event_id` of features that keep these identifiers, which follows from nothing else."""
+    count = len(identifiers)
+    hashes = group_hashes(text_hashes(identifiers), np.arange(count), count)
+    return event_ids(hashes, from_vintage, to_vintage)
+
+
+def event_ids(hashes: Hashes, from_vintage: str, to_vintage: str) -> Objects:
+    """The `event_id` of each event, from the hash of its members and the two labels."""
+    return labels("e", mix(hashes + text_hashes(objects([f"{from_vintage}\n{to_vintage}"]))))

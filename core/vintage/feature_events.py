@@ -25,8 +25,11 @@ class Reason(IntEnum):
     COUNTERPART = 10
 
 
-class Ledger:
-    """The features of one event share a `group`, which is the lowest of their numbers."""
+class FeatureEvents:
+    """Arrays by feature. All start as `ambiguous`.
+
+    The features of one event share a `group`, which is the lowest of their numbers.
+    """
 
     def __init__(self, features: Features, decided_by: str) -> None:
         count = len(features)
@@ -39,12 +42,13 @@ class Ledger:
         self._measured = decided_by
 
     def settle(self, features: Ints, event: str, groups: Ints, by: str | None = None) -> None:
+        """Give `features` this event, each in its group. Without `by`, geometry decided."""
         self._event[features] = EVENTS.index(event)
         self._decider[features] = DECIDERS.index(by or self._measured)
         self.group[features] = groups
         self.carried[features] = False
 
-    def doubt(self, features: Ints, reason: Reason) -> None:
+    def mark_ambiguous(self, features: Ints, reason: Reason) -> None:
         self.settle(features, AMBIGUOUS, features)
         self.reason[features] = reason
 
@@ -58,7 +62,7 @@ class Ledger:
         """How many events these features are in."""
         return int(np.count_nonzero(features & (self.group == np.arange(len(self.group)))))
 
-    def events(self, features: Ints) -> Objects:
+    def names(self, features: Ints) -> Objects:
         return np.array(EVENTS, object)[self._event[features]]
 
     def deciders(self, features: Ints) -> Objects:
@@ -69,7 +73,7 @@ class Ledger:
         wanted[self.group[features]] = True
         return wanted[self.group]
 
-    def keeping(self) -> tuple[Ints, Ints]:
+    def kept_pairs(self) -> tuple[Ints, Ints]:
         """The pairs in which the current feature has its predecessor's identifier."""
         new = np.flatnonzero(self.having(RETAINED, CHANGED) & self.features.is_new)
         return self.group[new], new

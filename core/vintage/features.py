@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.arrays import Floats, Hashes, Ints, Mask, Objects, picked
+from ..data.arrays import Floats, Hashes, Ints, Mask, Objects, combine, factorize, picked
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
 from ..data.text import Coded
@@ -20,13 +20,14 @@ from ..geometry.delivery import Delivery
 from ..geometry.shapes import UNUSABLE
 from ..review.review_cases import CURRENT, PREVIOUS
 from .keys import Key, key_codes
-from .numbering import canonical_order
 
 KINDS = ("points", "lines", "polygons")
 
 
 @dataclass(frozen=True, eq=False)
 class Side:
+    """One vintage: its layer, its keys and its identifiers."""
+
     delivery: Delivery
     key: Key
     ids: Coded  # by row; blank where a current feature brings none
@@ -48,6 +49,8 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """A feature is a number. Arrays "by feature" have an entry for each one of both vintages."""
+
     previous: Side
     current: Side
 
@@ -154,3 +157,20 @@ def of_one_kind(delivery: Delivery, dimension: int) -> Delivery:
         problems=np.where(stray, "GEOMETRY_OTHER_KIND", shapes.problems),
     )
     return replace(delivery, shapes=kept)
+
+
+def canonical_order(delivery: Delivery, key: Key) -> Ints:
+    """The row numbers in an order that does not depend on how the rows were stored.
+
+    It is by geometry (west to east, then south to north), then key, then content. Rows
+    without a usable geometry come last.
+    """
+    corners = np.nan_to_num(delivery.shapes.bounds[:, :2], nan=np.inf)
+    places = combine(factorize(corners[:, 0])[0], factorize(corners[:, 1])[0])
+    order = np.argsort(places)
+    tied = np.flatnonzero(np.bincount(places)[places[order]] > 1)
+    if len(tied):
+        rows = order[tied]
+        ties = [delivery.copy_numbers[rows], delivery.row_hashes[rows], *key.ranks(rows)[::-1]]
+        order[tied] = rows[np.lexsort([*ties, delivery.shapes.hashes[rows], places[rows]])]
+    return order

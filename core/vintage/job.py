@@ -21,9 +21,9 @@ from .coverage import Coverage
 from .features import KINDS, Features, Side, common_dimension, of_one_kind
 from .keys import Key
 from .lines import Lines
-from .match_result import Result
+from .match_result import MatchResult
 from .measure import Measure
-from .minting import Mint
+from .minting import IdMinter
 from .options import MatchOptions
 from .points import Points
 from .polygons import Polygons
@@ -31,7 +31,7 @@ from .prepare_vintages import prepare_both
 from .refusals import check_offset, check_retirements, refuse_open_cases, refuse_reused_ids
 from .vintage_cases import gather_cases
 from .vintage_columns import COUNTS, REPORT_FIELDS
-from .vintage_outputs import Outputs
+from .vintage_outputs import MatchOutputs
 
 
 def match_vintages(
@@ -44,15 +44,19 @@ def match_vintages(
     coverage: Table | None = None,
     issued: Collection[str] | None = None,
 ) -> Outcome:
-    """What became of each feature. `issued` holds every identifier that a register has issued."""
-    mint = Mint(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
+    """What became of each feature of `previous`, under the output names of `matchvintages`.
+
+    `coverage` holds the polygons that a partial delivery speaks for; None means everywhere.
+    `issued` holds every identifier that a register has issued; None means there is no register.
+    """
+    minter = IdMinter(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
     _check_inputs(previous, current, options)
     with phase(0.4, "Preparing both vintages"):
         with phase(0.85):
             working_crs, old, new = prepare_both(previous, current, options.crs, reprojector)
         dimension = common_dimension(old, new)
         features = _features(
-            of_one_kind(old, dimension), of_one_kind(new, dimension), options, mint
+            of_one_kind(old, dimension), of_one_kind(new, dimension), options, minter
         )
         by_id = matched_by_id(features)
         if issued is not None:
@@ -63,15 +67,28 @@ def match_vintages(
         )
     with phase(0.45, "Comparing geometry"):
         measure = _measure(dimension, features, options, working_crs, reprojector)
-        check_offset(measure, len(by_id[0]))  # the first to ask for the pairs, so it finds them
+        check_offset(measure, len(by_id[0]))  # the search for partners happens here
     with phase(0.1, "Classifying events"):
-        ledger = classify(measure, by_id, delivered)
-        check_retirements(ledger, options.max_retired_share, working_crs.crs)
+        events = classify(measure, by_id, delivered)
+        check_retirements(events, options.max_retired_share, working_crs.crs)
     with phase(0.05, "Gathering cases"):
-        reviewed = review(gather_cases(ledger, measure), ledger, measure, decisions)
-        result = Result(ledger, measure, reviewed, mint, issued or ())
-        counts = result.counts
+        reviewed = review(gather_cases(events, measure), events, measure, decisions)
+        result = MatchResult(events, measure, reviewed, minter, issued or ())
+    inputs = {"COVERAGE": delivered.digest if delivered else "", "DECISIONS": decisions.digest}
+    return _outcome(result, inputs, dataset_id, working_crs.crs, KINDS[dimension], reprojector)
 
+
+def _outcome(
+    result: MatchResult,
+    other_digests: dict[str, str],
+    dataset_id: str,
+    crs: str,
+    kind: str,
+    reprojector: Reprojector,
+) -> Outcome:
+    measure, counts = result.measure, result.counts
+    options, features = measure.options, measure.features
+    old, new = features.previous.delivery, features.current.delivery
     digests = {
         "PREVIOUS": old.digest(
             _named(options, options.previous_id_field, options.previous_key_fields)
@@ -79,29 +96,28 @@ def match_vintages(
         "CURRENT": new.digest(
             _named(options, options.current_id_field, options.current_key_fields)
         ),
-        "COVERAGE": delivered.digest if delivered else "",
-        "DECISIONS": decisions.digest,
+        **other_digests,
     }
     digests = {name: digest for name, digest in digests.items() if digest}
     parameters = _effective(options, measure)
-    run = run_id(dataset_id, digests, working_crs.crs, parameters)
+    run = run_id(dataset_id, digests, crs, parameters)
     report = {
         "dataset_id": dataset_id,
         "run_id": run,
         "from_vintage": options.from_vintage,
         "to_vintage": options.to_vintage,
-        "geometry_kind": KINDS[dimension],
-        "previous_count": len(previous),
-        "current_count": len(current),
+        "geometry_kind": kind,
+        "previous_count": len(old),
+        "current_count": len(new),
         **{name.lower(): counts[name] for name in COUNTS},
         "tolerance": measure.tolerance,
         "review_pending": counts["REVIEW_COUNT"],
         "result": "review" if counts["REVIEW_COUNT"] else "pass",
         "input_digests": canonical_json(digests),
-        "crs": working_crs.crs,
+        "crs": crs,
         "parameters": canonical_json(parameters),
     }
-    outputs = Outputs(result, run, reprojector)
+    outputs = MatchOutputs(result, run, reprojector)
     builders = {
         "OUTPUT": outputs.output,
         "PREVIOUS_OUTPUT": outputs.previous_output,
@@ -147,7 +163,7 @@ def _check_inputs(previous: Table, current: Table, options: MatchOptions) -> Non
         warn("FROM_VINTAGE and TO_VINTAGE are the same. Give each vintage a label of its own.")
 
 
-def _features(old: Delivery, new: Delivery, options: MatchOptions, mint: Mint) -> Features:
+def _features(old: Delivery, new: Delivery, options: MatchOptions, minter: IdMinter) -> Features:
     def side(delivery: Delivery, id_field: str | None, key_fields: tuple[str, ...]) -> Side:
         ids = delivery.table[id_field].text if id_field else None
         return Side.of(delivery, Key.of(delivery.table, key_fields), ids)
@@ -155,7 +171,7 @@ def _features(old: Delivery, new: Delivery, options: MatchOptions, mint: Mint) -
     previous = side(old, options.previous_id_field, options.previous_key_fields)
     current = side(new, options.current_id_field, options.current_key_fields)
     if not options.previous_id_field:
-        first = replace(mint, vintage=options.from_vintage)
+        first = replace(minter, vintage=options.from_vintage)
         numbered = first.identifiers(np.arange(len(old)), len(old))
         previous = replace(previous, ids=Coded(np.argsort(previous.rows), numbered))
     return Features(previous, current)

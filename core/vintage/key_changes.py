@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.arrays import Ints, Objects
 from .events import AMBIGUOUS, FINDINGS
-from .feature_events import Ledger
+from .feature_events import FeatureEvents
 from .measure import pair_codes
 from .partner_sets import lowest
 
@@ -20,18 +20,18 @@ class KeyChanges:
     new: Ints
 
 
-def key_changes(ledger: Ledger) -> KeyChanges:
+def key_changes(events: FeatureEvents) -> KeyChanges:
     """Features in an open case are not reported, since nobody knows yet what became of them."""
-    keys, is_new = ledger.features.keys, ledger.features.is_new
-    kept_old, kept_new = ledger.keeping()
+    keys, is_new = events.features.keys, events.features.is_new
+    kept_old, kept_new = events.kept_pairs()
     differs = (keys[kept_old] >= 0) & (keys[kept_old] != keys[kept_new])
     renumbered = kept_old[differs], kept_new[differs]
 
-    keyed = (keys >= 0) & ~ledger.having(AMBIGUOUS)
+    keyed = (keys >= 0) & ~events.having(AMBIGUOUS)
     keyed[kept_new[keys[kept_old] == keys[kept_new]]] = False
     old, new = np.flatnonzero(keyed & ~is_new), np.flatnonzero(keyed & is_new)
     both = np.append(old, new)
-    _, codes = np.unique(pair_codes(ledger.group[both], keys[both]), return_inverse=True)
+    _, codes = np.unique(pair_codes(events.group[both], keys[both]), return_inverse=True)
     in_own_event = lowest(old, codes[: len(old)], len(both))[codes[len(old) :]]
     anywhere = lowest(old, keys[old], len(keys))[keys[new]]
     moved = (in_own_event < 0) & (anywhere >= 0)

@@ -18,6 +18,7 @@ class Key:
 
     @classmethod
     def of(cls, table: Table, fields: Sequence[str]) -> "Key":
+        """The key made of these fields of `table`. With no fields, it is blank in every row."""
         return cls(tuple(column.text for column in table.require(fields)))
 
     def texts(self, rows: Ints) -> Objects:

@@ -55,7 +55,7 @@ class Lines(Measure):
 
     @cached_property
     def _found(self) -> tuple[Pairs, _Stretches]:
-        """All pairs of spots that run alongside each other, and where they do."""
+        """All pairs of stacks that run alongside each other, and where they do."""
         with phase(0.8):
             stretches, turns = self._search()
         codes = pair_codes(*np.sort([stretches.own, stretches.other], axis=0))
@@ -76,10 +76,10 @@ class Lines(Measure):
 
     def _search(self) -> tuple[_Stretches, tuple[Ints, np.ndarray]]:
         """The stretches; and by pair the turn from old to new, as a vector as long as they are."""
-        spots = np.concatenate(self.spots_of())
+        stacks = np.concatenate(self.stacks_of())
         distance = self.options.match_distance + _NOISE
-        segments = Segments.of(self.features.geometries[spots], distance)
-        line = spots[segments.line]
+        segments = Segments.of(self.features.geometries[stacks], distance)
+        line = stacks[segments.line]
         old, new = (np.flatnonzero(self.features.is_new[line] == side) for side in (False, True))
 
         def compare(left: Ints, right: Ints) -> tuple[np.ndarray, ...]:
@@ -115,20 +115,20 @@ class Lines(Measure):
     def touching(self, features: Ints) -> Pairs:
         return self.involving(self._found[0], features)
 
-    def between(self, old: Ints, new: Ints) -> Pairs:
-        return Pairs(old, new, *self._found[0].look_up(self.spots[old], self.spots[new]))
+    def ratios(self, old: Ints, new: Ints) -> Pairs:
+        return Pairs(old, new, *self._found[0].look_up(self.stacks[old], self.stacks[new]))
 
     def covered_beyond(self, features: Ints, share: float) -> Mask:
         stretches = self._found[1]
-        stretches = stretches.take(np.isin(stretches.own, self.spots[features]))
+        stretches = stretches.take(np.isin(stretches.own, self.stacks[features]))
         cover = stretches.united(stretches.own)
-        covered = np.bincount(cover.own, cover.high - cover.low, len(self.spots)) / _WHOLE
-        return np.asarray(covered[self.spots[features]] > share)
+        covered = np.bincount(cover.own, cover.high - cover.low, len(self.stacks)) / _WHOLE
+        return np.asarray(covered[self.stacks[features]] > share)
 
-    def doubled(self, wholes: Ints, parts: Ints) -> Floats:
+    def overlap_among_parts(self, wholes: Ints, parts: Ints) -> Floats:
         """Measured on the whole, so that two carriageways are no split of one centre line."""
         stretches = self._found[1]
-        wanted = pair_codes(self.spots[wholes], self.spots[parts])
+        wanted = pair_codes(self.stacks[wholes], self.stacks[parts])
         stretches = stretches.take(np.isin(pair_codes(stretches.own, stretches.other), wanted))
         low, high = (stretches.own * 2 * _WHOLE + end for end in (stretches.low, stretches.high))
         # Walk along the wholes, and add up the length that lies in two stretches or more.
@@ -141,4 +141,4 @@ class Lines(Measure):
         starts, _ = runs(codes)
         shares = np.add.reduceat(twice, starts) / np.add.reduceat(high - low, starts)
         own, other = stretches.own[starts], stretches.other[starts]
-        return Pairs(own, other, shares, shares).look_up(self.spots[wholes], self.spots[parts])[0]
+        return Pairs(own, other, shares, shares).look_up(self.stacks[wholes], self.stacks[parts])[0]

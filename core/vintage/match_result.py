@@ -10,10 +10,9 @@ from ..data.arrays import Hashes, Ints, Objects, objects
 from ..data.digest import group_hashes, text_hashes
 from ..data.progress import checkpoint
 from ..data.text import apply
-from .apply_decisions import Review
+from .apply_decisions import CaseRows
 from .changed_fields import changed_fields
-from .crosswalk_links import NOBODY, Links, links
-from .event_ids import event_ids
+from .crosswalk_links import NO_FEATURE, Links, links
 from .events import (
     AMBIGUOUS,
     BY_ID,
@@ -25,11 +24,12 @@ from .events import (
     RECYCLED,
     RENUMBERED,
     RETAINED,
+    event_ids,
 )
-from .feature_events import Ledger
+from .feature_events import FeatureEvents
 from .key_changes import KeyChanges, key_changes
 from .measure import Measure
-from .minting import Mint
+from .minting import IdMinter
 
 _KEY_NOTES = {
     RENUMBERED: "The source renumbered the feature.",
@@ -39,60 +39,60 @@ _KEY_NOTES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
-    ledger: Ledger
+class MatchResult:
+    events: FeatureEvents
     measure: Measure
-    review: Review
-    mint: Mint
+    review: CaseRows
+    minter: IdMinter
     issued: Collection[str]
 
     @cached_property
     def stable_ids(self) -> Objects:
         """By feature; None for a current one that is ambiguous."""
-        ledger, features = self.ledger, self.ledger.features
+        events, features = self.events, self.events.features
         ids = features.ids(np.arange(len(features)))
-        fresh = features.is_new & ~ledger.having(RETAINED, CHANGED, AMBIGUOUS)
+        fresh = features.is_new & ~events.having(RETAINED, CHANGED, AMBIGUOUS)
         unnamed = np.flatnonzero(fresh & ~features.brings_id)
         if len(unnamed):
             known = {*features.previous.ids.distinct, *features.current.ids.distinct, *self.issued}
             places, reserved = unnamed - features.first_new, len(features.current.rows)
-            ids[unnamed] = self.mint.identifiers(places, reserved, known)
-        old, new = ledger.keeping()
+            ids[unnamed] = self.minter.identifiers(places, reserved, known)
+        old, new = events.kept_pairs()
         ids[new] = ids[old]
-        ids[features.is_new & ledger.having(AMBIGUOUS)] = None
+        ids[features.is_new & events.having(AMBIGUOUS)] = None
         return ids
 
     @cached_property
     def _event_hashes(self) -> Hashes:
-        ledger, features = self.ledger, self.ledger.features
-        named = np.flatnonzero(~features.is_new | ~ledger.having(RETAINED, CHANGED))
+        events, features = self.events, self.events.features
+        named = np.flatnonzero(~features.is_new | ~events.having(RETAINED, CHANGED))
         hashes = text_hashes(features.member_ids(named)) + features.is_new[named]
-        return group_hashes(hashes, ledger.group[named], len(features))
+        return group_hashes(hashes, events.group[named], len(features))
 
     def event_ids(self, features: Ints) -> Objects:
-        options, hashes = self.measure.options, self._event_hashes[self.ledger.group[features]]
+        options, hashes = self.measure.options, self._event_hashes[self.events.group[features]]
         return event_ids(hashes, options.from_vintage, options.to_vintage)
 
     @cached_property
     def case_ids(self) -> Objects:
-        return self.review.by_feature(self.review.members.case_id, len(self.ledger.group))
+        return self.review.by_feature(self.review.members.case_id, len(self.events.group))
 
     @cached_property
     def open_case_ids(self) -> Objects:
         review = self.review
         still_open = np.where(review.rulings.decided, np.array(None), review.members.case_id)
-        return review.by_feature(still_open, len(self.ledger.group))
+        return review.by_feature(still_open, len(self.events.group))
 
     @cached_property
     def links(self) -> Links:
-        return links(self.ledger, self.measure)
+        return links(self.events, self.measure)
 
     @cached_property
     def key_changes(self) -> KeyChanges:
-        return key_changes(self.ledger)
+        return key_changes(self.events)
 
     def changed_fields(self, old: Ints, new: Ints) -> Objects:
-        features = self.ledger.features
+        features = self.events.features
         tables = features.previous.delivery.table, features.current.delivery.table
         names = self.measure.options.compare_fields
         return changed_fields(*tables, names, features.rows[old], features.rows[new])
@@ -100,27 +100,27 @@ class Result:
     @cached_property
     def edits(self) -> Objects:
         """By current feature that kept its identifier, the fields that differ; else ""."""
-        edits = np.full(len(self.ledger.group), "", object)
-        old, new = self.ledger.keeping()
+        edits = np.full(len(self.events.group), "", object)
+        old, new = self.events.kept_pairs()
         edits[new] = self.changed_fields(old, new)
         return edits
 
     @cached_property
     def counts(self) -> dict[str, int]:
-        ledger = self.ledger
+        events = self.events
         findings = self.key_changes.finding
         return {
-            **{f"{event.upper()}_COUNT": ledger.count(ledger.having(event)) for event in EVENTS},
-            "DECIDED_BY_ID_COUNT": ledger.count(ledger.decided_by(BY_ID)),
-            "CARRIED_COUNT": int(ledger.carried.sum()),
-            "EDITED_COUNT": int(np.sum(ledger.having(RETAINED) & (self.edits != ""))),
+            **{f"{event.upper()}_COUNT": events.count(events.having(event)) for event in EVENTS},
+            "DECIDED_BY_ID_COUNT": events.count(events.decided_by(BY_ID)),
+            "CARRIED_COUNT": int(events.carried.sum()),
+            "EDITED_COUNT": int(np.sum(events.having(RETAINED) & (self.edits != ""))),
             **{f"{word.upper()}_COUNT": int(np.sum(findings == word)) for word in FINDINGS},
             "REVIEW_COUNT": self.review.open_count,
         }
 
     def notes(self) -> Objects:
         """For each link, or ""."""
-        ledger, features, found = self.ledger, self.ledger.features, self.links
+        events, features, found = self.events, self.events.features, self.links
         notes, either = np.full(len(found.old), "", object), found.either
 
         def add(rows: Ints, texts: Objects | str) -> None:
@@ -129,21 +129,21 @@ class Result:
             notes[rows] += texts
             checkpoint()
 
-        add(np.flatnonzero(ledger.carried[either]), "Outside the coverage, and carried over.")
-        rows = np.flatnonzero(ledger.decided_by(BY_ID)[either])
+        add(np.flatnonzero(events.carried[either]), "Outside the coverage, and carried over.")
+        rows = np.flatnonzero(events.decided_by(BY_ID)[either])
         usable = features.usable[found.old[rows]] & features.usable[found.new[rows]]
         add(rows[~usable], "The identifiers match; the geometry could not be compared.")
-        rows = rows[usable & ledger.having(CHANGED)[either[rows]]]
-        alike = self.measure.alike(self.measure.between(found.old[rows], found.new[rows]))
+        rows = rows[usable & events.having(CHANGED)[either[rows]]]
+        alike = self.measure.keeps_identifier(self.measure.ratios(found.old[rows], found.new[rows]))
         add(rows[~alike], "The identifiers match, but the geometry disagrees.")
 
-        rows = np.flatnonzero(ledger.having(AMBIGUOUS)[either] & (found.new != NOBODY))
+        rows = np.flatnonzero(events.having(AMBIGUOUS)[either] & (found.new != NO_FEATURE))
         add(rows, "The current feature is member " + features.member_ids(found.new[rows]) + ".")
-        rows = np.flatnonzero(ledger.decided_by(BY_REVIEW)[either])
+        rows = np.flatnonzero(events.decided_by(BY_REVIEW)[either])
         remarks = self._remarks(found.old[rows], found.new[rows])
         add(rows[remarks != ""], remarks[remarks != ""])
         rows = rows[found.paired[rows] & features.brings_id[found.new[rows]]]
-        rows = rows[ledger.having(RETAINED, CHANGED)[either[rows]]]
+        rows = rows[events.having(RETAINED, CHANGED)[either[rows]]]
         add(rows, "It was delivered with the identifier " + features.ids(found.new[rows]) + ".")
 
         changes = self.key_changes
@@ -154,7 +154,7 @@ class Result:
 
     def _remarks(self, old: Ints, new: Ints) -> Objects:
         """What people wrote on either end of these links, else anywhere in their event."""
-        review, groups = self.review, self.ledger.group
+        review, groups = self.review, self.events.group
         said = {
             feature: remark
             for feature, remark in zip(review.features.tolist(), review.remarks(), strict=True)

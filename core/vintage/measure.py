@@ -14,7 +14,7 @@ from .features import Features
 from .options import MatchOptions
 
 DIGITS = 9  # shares are rounded, so that float noise never decides at exactly one half
-ENOUGH = 30  # features or pairs, to say anything about a whole layer
+MIN_SAMPLE = 30  # features or pairs, to say anything about a whole layer
 
 
 def rounded(shares: Floats | float) -> Floats:
@@ -72,9 +72,10 @@ def pair_codes(first: Ints, second: Ints) -> Ints:
 
 
 class Measure(ABC):
-    """Features of one vintage with the same geometry share a **spot**, named after the first.
+    """Features of one vintage with the same geometry form a **stack**, named by its first feature.
 
-    Pairs are found between spots, so a stack of any height costs what one feature does.
+    Pairs are found between stacks, so a stack of any height costs what one feature does. A
+    feature that is alone is a stack of one.
     """
 
     decided_by = BY_OVERLAP
@@ -94,22 +95,22 @@ class Measure(ABC):
     @property
     @abstractmethod
     def partners(self) -> Pairs:
-        """The spots of which one covers more than half of the other."""
+        """The stacks of which one covers more than half of the other."""
 
     @abstractmethod
     def touching(self, features: Ints) -> Pairs:
-        """All that the spots of these features share with the other vintage, however little."""
+        """All that the stacks of these features share with the other vintage, however little."""
 
     @abstractmethod
-    def between(self, old: Ints, new: Ints) -> Pairs:
-        """The ratios of these very features, row by row."""
+    def ratios(self, old: Ints, new: Ints) -> Pairs:
+        """Both ratios of the features `old[i]` and `new[i]`, whether or not they are partners."""
 
     @abstractmethod
     def covered_beyond(self, features: Ints, share: float) -> Mask:
         """Whether the other vintage, all together, covers more than this share of each."""
 
     @abstractmethod
-    def doubled(self, wholes: Ints, parts: Ints) -> Floats:
+    def overlap_among_parts(self, wholes: Ints, parts: Ints) -> Floats:
         """The share of each part that lies where another part of the same whole does."""
 
     @property
@@ -123,11 +124,11 @@ class Measure(ABC):
     def reaches(self, shares: Floats, bar: float, features: Ints) -> Mask:
         return np.asarray(rounded(shares) >= rounded(bar - self.slack(features)))
 
-    def same(self, pairs: Pairs) -> Mask:
+    def is_retained(self, pairs: Pairs) -> Mask:
         """The test for `retained`."""
         return np.minimum(pairs.old_to_new, pairs.new_to_old) >= self.options.retained_ratio
 
-    def alike(self, pairs: Pairs) -> Mask:
+    def keeps_identifier(self, pairs: Pairs) -> Mask:
         """The test for `changed`."""
         bar = self.options.changed_ratio
         old = self.reaches(pairs.old_to_new, bar, pairs.old)
@@ -160,22 +161,22 @@ class Measure(ABC):
         return np.asarray(equal)
 
     @cached_property
-    def spots(self) -> Ints:
-        """Each feature's spot. The canonical order puts equal geometries next to each other."""
+    def stacks(self) -> Ints:
+        """Each feature's stack. The canonical order puts equal geometries next to each other."""
         numbers = np.arange(len(self.features))
         repeats = np.zeros(len(numbers), bool)
         repeats[1:] = self.identical(numbers[1:], numbers[:-1])
         repeats &= self.features.usable & (numbers != self.features.first_new)
         return np.maximum.accumulate(np.where(repeats, 0, numbers))
 
-    def spots_of(self, features: Ints | slice = slice(None)) -> tuple[Ints, Ints]:
-        """The previous and the current spots that these features are on."""
+    def stacks_of(self, features: Ints | slice = slice(None)) -> tuple[Ints, Ints]:
+        """The previous and the current stacks that these features are in."""
         taken = np.zeros(len(self.features), bool)
-        taken[self.spots[features]] = True
-        spots = np.flatnonzero(taken & self.features.usable)
-        return spots[spots < self.features.first_new], spots[spots >= self.features.first_new]
+        taken[self.stacks[features]] = True
+        stacks = np.flatnonzero(taken & self.features.usable)
+        return stacks[stacks < self.features.first_new], stacks[stacks >= self.features.first_new]
 
     def involving(self, pairs: Pairs, features: Ints) -> Pairs:
         wanted = np.zeros(len(self.features), bool)
-        wanted[self.spots[features]] = True
+        wanted[self.stacks[features]] = True
         return pairs.take(wanted[pairs.old] | wanted[pairs.new])

@@ -12,7 +12,9 @@ from ..data.arrays import Ints, Objects
 from ..data.digest import canonical_json
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
+from ..data.table import Table
 from ..data.text import apply, as_text
+from .vintage_columns import STABLE_ID
 
 MAX_PATTERN_LENGTH = 200
 _TOKEN = re.compile(r"\{\{|\}\}|\{[^{}]*\}|[^{}]+|[{}]")
@@ -23,8 +25,11 @@ _NAMESPACE = uuid.UUID("7d0c5a3e-6b1f-4c58-9a27-e3f48b61d905")
 
 
 @dataclass(frozen=True)
-class Mint:
-    """Makes the identifiers of one vintage."""
+class IdMinter:
+    """Makes the identifiers of one vintage, and refuses a faulty `ID_PATTERN`.
+
+    With `has_register`, all earlier identifiers are known, so the pattern needs no label.
+    """
 
     pattern: str
     dataset_id: str
@@ -82,7 +87,11 @@ class Mint:
         return str(uuid.uuid5(_NAMESPACE, name))
 
     def identifiers(self, places: Ints, reserved: int, known: Collection[str] = ()) -> Objects:
-        """For the features at these `places` among `reserved`, whichever others are asked for."""
+        """A new identifier for each of `places`, none of them among the `known` ones.
+
+        `reserved` is the number of features in the layer, and a place counts from 0 in its
+        canonical order. A feature gets the same identifier whichever others are asked for.
+        """
         if not len(places):
             return np.empty(0, object)
         known = known if isinstance(known, set | frozenset) else set(known)
@@ -105,3 +114,8 @@ class Mint:
             highest = max(highest, int(found[1]))
         checkpoint()
         return highest
+
+
+def with_stable_id(table: Table, identifiers: Objects) -> Table:
+    """The table with a `stable_id` column, which holds one of `identifiers` for each row."""
+    return table.extended(Table.of([STABLE_ID], {STABLE_ID.name: identifiers}, len(table)))

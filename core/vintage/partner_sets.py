@@ -9,30 +9,30 @@ from .measure import Measure, Pairs
 
 
 @dataclass(frozen=True, eq=False)
-class Sets:
+class PartnerSets:
     members: Ints
     labels: Ints  # each member's set, named after its lowest member
     old_counts: Ints  # for each member, the previous features in its set
     new_counts: Ints
-    pairs: Pairs  # between the first members on each spot
+    pairs: Pairs  # between the first members in each stack
 
     @classmethod
-    def of(cls, members: Ints, pairs: Pairs, measure: Measure) -> "Sets":
-        """`members` are in order, and `pairs` are between spots. A stack counts as one set."""
-        count = len(measure.spots)
-        first = first_on_spots(members, measure)
+    def of(cls, members: Ints, pairs: Pairs, measure: Measure) -> "PartnerSets":
+        """`members` are in order, and `pairs` are between stacks. A stack counts as one set."""
+        count = len(measure.stacks)
+        first = first_in_stacks(members, measure)
         pairs = Pairs(first[pairs.old], first[pairs.new], pairs.old_to_new, pairs.new_to_old)
         pairs = pairs.take((pairs.old >= 0) & (pairs.new >= 0))
-        labels = components(count, pairs.old, pairs.new)[first[measure.spots[members]]]
+        labels = components(count, pairs.old, pairs.new)[first[measure.stacks[members]]]
         return cls(members, labels, *side_counts(labels, measure.features.is_new[members]), pairs)
 
     def pairs_of(self, members: Ints) -> Pairs:
         return self.pairs.take(np.isin(self.pairs.old, members))
 
 
-def first_on_spots(members: Ints, measure: Measure) -> Ints:
-    """For each spot the lowest of these members on it, or -1."""
-    return lowest(members, measure.spots[members], len(measure.spots))
+def first_in_stacks(members: Ints, measure: Measure) -> Ints:
+    """For each stack the lowest of these members in it, or -1."""
+    return lowest(members, measure.stacks[members], len(measure.stacks))
 
 
 def lowest(values: Ints, labels: Ints, count: int) -> Ints:

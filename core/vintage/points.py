@@ -16,7 +16,7 @@ from .options import MatchOptions
 
 NEAR_MISS = 5  # times MATCH_DISTANCE
 DEFAULT_TOLERANCE = 0.01  # metres
-_CROWD = 8  # positions in a cell an eighth of MATCH_DISTANCE wide, beyond which they are one spot
+_CROWD = 8  # positions in a cell an eighth of MATCH_DISTANCE wide, beyond which they are one stack
 _NOISE = 1e-7  # what rounding may add to a distance
 
 
@@ -48,9 +48,9 @@ class Points(Measure):
         return DEFAULT_TOLERANCE / self._metres_per_unit if given is None else given
 
     @cached_property
-    def spots(self) -> Ints:
-        """A stack is rarely exact. Only keys can settle a crowd, so its pairs are not needed."""
-        spots = np.arange(len(self.features))
+    def stacks(self) -> Ints:
+        """Points in a tight crowd count as one stack, since only keys can settle them."""
+        stacks = np.arange(len(self.features))
         located = np.flatnonzero(self.features.usable)
         xy, is_new = self._xy[located], self.features.is_new[located]
         moves = np.ones(len(located), bool)
@@ -62,15 +62,15 @@ class Points(Measure):
         crowded = np.flatnonzero(np.bincount(cells)[cells] > _CROWD)
         _, first, crowd = np.unique(cells[crowded], return_index=True, return_inverse=True)
         places[crowded] = places[crowded[first]][crowd]
-        spots[located] = places[np.cumsum(moves) - 1]
-        return spots
+        stacks[located] = places[np.cumsum(moves) - 1]
+        return stacks
 
     @cached_property
     def _radii(self) -> Floats:
-        """How far from each spot its features lie."""
-        radii = np.zeros(len(self.spots))
-        others = np.flatnonzero(self.spots != np.arange(len(self.spots)))
-        np.maximum.at(radii, self.spots[others], self._gaps(others, self.spots[others]))
+        """How far from each stack its features lie."""
+        radii = np.zeros(len(self.stacks))
+        others = np.flatnonzero(self.stacks != np.arange(len(self.stacks)))
+        np.maximum.at(radii, self.stacks[others], self._gaps(others, self.stacks[others]))
         return radii
 
     def _gaps(self, first: Ints, second: Ints) -> Floats:
@@ -90,51 +90,51 @@ class Points(Measure):
     def _within(self, old: Ints, new: Ints, distance: float, share: float = 0.0) -> Pairs:
         if not len(old) or not len(new):
             return Pairs.none()
-        spots, radii = np.append(old, new), self._radii
-        grid = Grid(self._positions[spots], distance + radii[old].max() + radii[new].max())
-        check_pair_count(grid.candidate_count, len(spots))
+        stacks, radii = np.append(old, new), self._radii
+        grid = Grid(self._positions[stacks], distance + radii[old].max() + radii[new].max())
+        check_pair_count(grid.candidate_count, len(stacks))
         found = []
         for left, right in grid.pairs(share):
             across = (left < len(old)) & (right >= len(old))
-            left, right = spots[left[across]], spots[right[across]]
+            left, right = stacks[left[across]], stacks[right[across]]
             near = self._gaps(left, right) <= distance + radii[left] + radii[right] + _NOISE
             found.append(Pairs(left[near], right[near], *np.ones((2, near.sum()))))
         return Pairs.joined(found)
 
     @cached_property
     def partners(self) -> Pairs:
-        return self._within(*self.spots_of(), self.options.match_distance, share=0.8)
+        return self._within(*self.stacks_of(), self.options.match_distance, share=0.8)
 
     def near_misses(self, features: Ints) -> Pairs:
-        return self._within(*self.spots_of(features), NEAR_MISS * self.options.match_distance)
+        return self._within(*self.stacks_of(features), NEAR_MISS * self.options.match_distance)
 
     def touching(self, features: Ints) -> Pairs:
         return self.involving(self.partners, features)
 
-    def between(self, old: Ints, new: Ints) -> Pairs:
+    def ratios(self, old: Ints, new: Ints) -> Pairs:
         near = (self._distances(old, new) <= self.options.match_distance).astype(float)
         return Pairs(old, new, near, near.copy())
 
     def covered_beyond(self, features: Ints, share: float) -> Mask:
-        return np.isin(self.spots[features], self.partners.both_ways()[0])
+        return np.isin(self.stacks[features], self.partners.both_ways()[0])
 
-    def doubled(self, wholes: Ints, parts: Ints) -> Floats:
+    def overlap_among_parts(self, wholes: Ints, parts: Ints) -> Floats:
         """A point has no parts: several candidates all claim the whole of it."""
         return np.ones(len(parts))
 
-    def same(self, pairs: Pairs) -> Mask:
+    def is_retained(self, pairs: Pairs) -> Mask:
         return self._distances(pairs.old, pairs.new) <= self.tolerance
 
-    def alike(self, pairs: Pairs) -> Mask:
+    def keeps_identifier(self, pairs: Pairs) -> Mask:
         return self._distances(pairs.old, pairs.new) <= self.options.match_distance
 
     @cached_property
     def mutual(self) -> Pairs:
         """Each other's nearest. A shift a little over MATCH_DISTANCE shows in the near misses."""
-        alone = np.isin(self.spots, self.partners.both_ways()[0], invert=True)
+        alone = np.isin(self.stacks, self.partners.both_ways()[0], invert=True)
         pairs = Pairs.joined([self.partners, self.near_misses(np.flatnonzero(alone))])
         gaps = self._gaps(pairs.old, pairs.new)
-        least = np.full(len(self.spots), np.inf)
+        least = np.full(len(self.stacks), np.inf)
         np.minimum.at(least, pairs.both_ways()[0], np.tile(gaps, 2))
         return pairs.take((gaps == least[pairs.old]) & (gaps == least[pairs.new]))
 

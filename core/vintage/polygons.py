@@ -10,7 +10,7 @@ from ..data.progress import checkpoint
 from ..geometry.box_search import common_area, meeting
 from ..geometry.rectangles import Rectangles
 from ..geometry.shared_areas import shared_areas
-from .measure import ENOUGH, Measure, Pairs, rounded
+from .measure import MIN_SAMPLE, Measure, Pairs, rounded
 
 MAX_SLACK = 0.3
 
@@ -38,7 +38,7 @@ class Polygons(Measure):
         pairs = self.mutual
         if self.options.tolerance is not None:
             return self.options.tolerance
-        if self.options.allow_offset or len(pairs) < ENOUGH:
+        if self.options.allow_offset or len(pairs) < MIN_SAMPLE:
             return 0.0
         differences = self.sizes[pairs.old] * (1 - pairs.old_to_new)
         differences += self.sizes[pairs.new] * (1 - pairs.new_to_old)
@@ -48,26 +48,24 @@ class Polygons(Measure):
         return float(f"{2 * np.median(differences / perimeters):.6g}")
 
     def slack(self, features: Ints) -> Floats:
-        if self.tolerance == 0:
-            return super().slack(features)
         slack = self.tolerance * self._perimeters[features] / (2 * self.sizes[features])
         return np.asarray(np.minimum(slack, MAX_SLACK))
 
     @cached_property
     def partners(self) -> Pairs:
-        old, new = self._candidates(*self.spots_of(), 0.5, share=0.4)
+        old, new = self._candidates(*self.stacks_of(), 0.5, share=0.4)
         pairs = self._measured(old, new, share=0.5)
         return Pairs.joined([pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0.5)])
 
     def touching(self, features: Ints) -> Pairs:
-        (old, new), (all_old, all_new) = self.spots_of(features), self.spots_of()
+        (old, new), (all_old, all_new) = self.stacks_of(features), self.stacks_of()
         other_old = np.setdiff1d(all_old, old, assume_unique=True)
         sought = ((old, all_new), (other_old, new))
-        pairs = Pairs.joined(self.between(*self._candidates(*ends, 0.0)) for ends in sought)
+        pairs = Pairs.joined(self.ratios(*self._candidates(*ends, 0.0)) for ends in sought)
         return pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0)
 
-    def between(self, old: Ints, new: Ints) -> Pairs:
-        old_to_new, new_to_old = self.partners.look_up(self.spots[old], self.spots[new])
+    def ratios(self, old: Ints, new: Ints) -> Pairs:
+        old_to_new, new_to_old = self.partners.look_up(self.stacks[old], self.stacks[new])
         unknown = np.flatnonzero(np.maximum(old_to_new, new_to_old) == 0)
         unknown = unknown[self.features.usable[old[unknown]] & self.features.usable[new[unknown]]]
         found = self._measured(old[unknown], new[unknown])
@@ -75,22 +73,22 @@ class Polygons(Measure):
         return Pairs(old, new, old_to_new, new_to_old)
 
     def covered_beyond(self, features: Ints, share: float) -> Mask:
-        spots, others, shares = self.touching(features).both_ways()
-        total, most = np.bincount(spots, shares, len(self.spots)), np.zeros(len(self.spots))
-        np.maximum.at(most, spots, shares)
+        stacks, others, shares = self.touching(features).both_ways()
+        total, most = np.bincount(stacks, shares, len(self.stacks)), np.zeros(len(self.stacks))
+        np.maximum.at(most, stacks, shares)
         # Only between the largest share and the sum can it matter whether the others overlap.
-        unsure = np.isin(spots, self.spots[features]) & (most[spots] <= share)
-        rows = np.flatnonzero(unsure & (rounded(total[spots]) > share))
-        rows = rows[np.argsort(spots[rows], kind="stable")]
+        unsure = np.isin(stacks, self.stacks[features]) & (most[stacks] <= share)
+        rows = np.flatnonzero(unsure & (rounded(total[stacks]) > share))
+        rows = rows[np.argsort(stacks[rows], kind="stable")]
         shapes = self.features.geometries
-        for start, count in zip(*runs(spots[rows]), strict=True):
-            spot, above = spots[rows[start]], others[rows[start : start + count]]
-            cover = shapely.union_all(shapely.intersection(shapes[spot], shapes[above]))
-            total[spot] = cover.area / self.sizes[spot]
+        for start, count in zip(*runs(stacks[rows]), strict=True):
+            stack, above = stacks[rows[start]], others[rows[start : start + count]]
+            cover = shapely.union_all(shapely.intersection(shapes[stack], shapes[above]))
+            total[stack] = cover.area / self.sizes[stack]
             checkpoint()
-        return np.asarray(rounded(total[self.spots[features]]) > share)
+        return np.asarray(rounded(total[self.stacks[features]]) > share)
 
-    def doubled(self, wholes: Ints, parts: Ints) -> Floats:
+    def overlap_among_parts(self, wholes: Ints, parts: Ints) -> Floats:
         boxes = self.features.bounds[parts]
 
         def siblings(left: Ints, right: Ints) -> Ints:

@@ -9,14 +9,14 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.table import Table
 from .events import AMBIGUOUS, EVENTS, RETIRED
-from .feature_events import Ledger
+from .feature_events import FeatureEvents
 from .features import Features
-from .measure import ENOUGH, Measure
+from .measure import MIN_SAMPLE, Measure
 from .vintage_columns import OUTPUT_FIELDS
 
 
 def refuse_open_cases(previous: Table) -> None:
-    """Last year's `OUTPUT` is no vintage to build on while one of its cases is open."""
+    """Raise `REVIEW_PENDING` if `previous` is the `OUTPUT` of a match with an open case."""
     columns = [previous.find(field.name) for field in OUTPUT_FIELDS]
     _, events, cases = (None if column is None else column.text for column in columns)
     if columns[0] is None or events is None or not set(events.distinct) <= set(EVENTS):
@@ -42,9 +42,9 @@ def refuse_reused_ids(features: Features, matched: Ints, issued: Collection[str]
 
 
 def check_offset(measure: Measure, matched_by_id: int) -> None:
-    """A datum shift makes neighbours swap identities."""
+    """Raise `VINTAGE_OFFSET` if the layers are shifted: neighbours could swap identities."""
     pairs = measure.mutual
-    if len(pairs) < ENOUGH or measure.same(pairs).mean() >= 0.5:
+    if len(pairs) < MIN_SAMPLE or measure.is_retained(pairs).mean() >= 0.5:
         return
     moves = measure.displacements(pairs)
     vector = np.median(moves, axis=0)
@@ -67,17 +67,17 @@ def check_offset(measure: Measure, matched_by_id: int) -> None:
         )
 
 
-def check_retirements(ledger: Ledger, max_share: float, crs: str) -> None:
-    """A cut-off delivery or a mislabelled CRS looks like demolition."""
-    features = ledger.features
-    retired = int(ledger.having(RETIRED).sum())
+def check_retirements(events: FeatureEvents, max_share: float, crs: str) -> None:
+    """Raise `MASS_RETIREMENT` where a cut-off delivery or a wrong CRS looks like demolition."""
+    features = events.features
+    retired = int(events.having(RETIRED).sum())
     # Each current feature without a geometry may be one of them, and will go to review. But where
     # none could be placed at all, the CRS is at fault.
     shapes = features.current.delivery.shapes
     if shapes.usable.any() or not (shapes.problems == "GEOMETRY_UNPROJECTABLE").any():
-        retired -= int(np.sum(features.is_new & ~features.usable & ledger.having(AMBIGUOUS)))
-    expected = features.first_new - int(ledger.carried.sum())
-    if retired >= ENOUGH and retired > max_share * expected:
+        retired -= int(np.sum(features.is_new & ~features.usable & events.having(AMBIGUOUS)))
+    expected = features.first_new - int(events.carried.sum())
+    if retired >= MIN_SAMPLE and retired > max_share * expected:
         old, new = map(_extent, np.split(features.bounds, [features.first_new]))
         raise FeatureIdentityError(
             "MASS_RETIREMENT",

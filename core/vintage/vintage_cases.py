@@ -7,11 +7,11 @@ import numpy as np
 from ..data.arrays import Floats, Ints, Mask, components
 from .classify import open_features
 from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETIRED
-from .feature_events import Ledger, Reason
+from .feature_events import FeatureEvents, Reason
 from .measure import Measure, Pairs, pair_codes, rounded
-from .partner_sets import Sets, equal_rows, first_on_spots, lowest
+from .partner_sets import PartnerSets, equal_rows, first_in_stacks, lowest
 
-MAX_CONTEXT = 20  # settled features on one spot; of a taller stack, a case shows the first
+MAX_CONTEXT = 20  # settled features in one stack; of a taller stack, a case shows the first
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,82 +23,82 @@ class Cases:
     context: Mask  # keeps its event, and needs no decision
 
 
-def gather_cases(ledger: Ledger, measure: Measure) -> Cases:
-    """Whatever a case takes in becomes ambiguous too, unless more than geometry vouches for it."""
-    count = len(ledger.group)
-    groups, vouched = ledger.group.copy(), _vouched_for(ledger)
-    members = open_features(ledger)
-    missed = measure.near_misses(members[ledger.reason[members] == Reason.NEAR_MISS])
-    sets = Sets.of(members, Pairs.joined([measure.partners, missed]), measure)
+def gather_cases(events: FeatureEvents, measure: Measure) -> Cases:
+    """Whatever a case takes in becomes ambiguous too, unless more than geometry confirms it."""
+    count = len(events.group)
+    groups, confirmed = events.group.copy(), _confirmed(events)
+    members = open_features(events)
+    missed = measure.near_misses(members[events.reason[members] == Reason.NEAR_MISS])
+    sets = PartnerSets.of(members, Pairs.joined([measure.partners, missed]), measure)
     groups[members] = sets.labels
 
-    member, other, shares = _covers(ledger, measure, members, groups, vouched)
+    member, other, shares = _covers(events, measure, members, groups, confirmed)
     taken = rounded(shares) > rounded(1 - measure.options.part_of_ratio + measure.slack(member))
-    shown = ledger.in_events_of(other[taken]) & ~ledger.having(AMBIGUOUS)
-    ledger.doubt(np.flatnonzero(shown & ~vouched), Reason.TAKEN_IN)
-    ties = [(member[taken], other[taken]), *_without_geometry(ledger)]
-    shown |= ledger.having(AMBIGUOUS)
+    shown = events.in_events_of(other[taken]) & ~events.having(AMBIGUOUS)
+    events.mark_ambiguous(np.flatnonzero(shown & ~confirmed), Reason.TAKEN_IN)
+    ties = [(member[taken], other[taken]), *_without_geometry(events)]
+    shown |= events.having(AMBIGUOUS)
     ties.append((np.flatnonzero(shown), groups[shown]))
     labels = components(count, *map(np.concatenate, zip(*ties, strict=True)))
 
     # A case of previous features alone shows what covers them most, so that OUTPUT tells of it.
-    unseen = ~np.isin(labels[member], labels[shown & ledger.features.is_new]) & ~shown[other]
+    unseen = ~np.isin(labels[member], labels[shown & events.features.is_new]) & ~shown[other]
     best = np.flatnonzero(unseen)[np.argsort(-shares[unseen], kind="stable")]
     best = best[np.unique(labels[member[best]], return_index=True)[1]]
-    added = np.flatnonzero(ledger.in_events_of(other[best]))
+    added = np.flatnonzero(events.in_events_of(other[best]))
     shown[added] = True
     ties += [(member[best], other[best]), (added, groups[added])]
     labels = components(count, *map(np.concatenate, zip(*ties, strict=True)))
 
     features = np.flatnonzero(shown)
-    context = ~ledger.having(AMBIGUOUS)[features]
-    doubted = features[~context]
-    ledger.group[doubted] = lowest(doubted, labels[doubted], count)[labels[doubted]]
+    context = ~events.having(AMBIGUOUS)[features]
+    ambiguous = features[~context]
+    events.group[ambiguous] = lowest(ambiguous, labels[ambiguous], count)[labels[ambiguous]]
     return Cases(features, labels[features], context)
 
 
-def _same_key(ledger: Ledger) -> Mask:
+def _same_key(events: FeatureEvents) -> Mask:
     """The features that are linked one to one, under the same key."""
-    old, new = ledger.keeping()
-    keys = ledger.features.keys
-    return ledger.in_events_of(new[(keys[old] == keys[new]) & (keys[new] >= 0)])
+    old, new = events.kept_pairs()
+    keys = events.features.keys
+    return events.in_events_of(new[(keys[old] == keys[new]) & (keys[new] >= 0)])
 
 
-def _vouched_for(ledger: Ledger) -> Mask:
-    return ledger.decided_by(BY_ID, BY_KEY) | ledger.carried | _same_key(ledger)
+def _confirmed(events: FeatureEvents) -> Mask:
+    return events.decided_by(BY_ID, BY_KEY) | events.carried | _same_key(events)
 
 
 def _covers(
-    ledger: Ledger, measure: Measure, members: Ints, groups: Ints, vouched: Mask
+    events: FeatureEvents, measure: Measure, members: Ints, groups: Ints, confirmed: Mask
 ) -> tuple[Ints, Ints, Floats]:
     """Rows of a member, a set of the other vintage, and the share of the first that it covers."""
-    first = first_on_spots(members, measure)
-    spots, others, shares = (
+    first = first_in_stacks(members, measure)
+    stacks, others, shares = (
         measure.touching(members) if len(members) else Pairs.none()
     ).both_ways()
-    own = first[spots] >= 0
-    spots, others, shares = spots[own], others[own], shares[own]
+    own = first[stacks] >= 0
+    stacks, others, shares = stacks[own], others[own], shares[own]
 
-    settled = np.flatnonzero(~ledger.having(AMBIGUOUS) & np.isin(measure.spots, others))
-    heights = np.bincount(measure.spots[settled])[measure.spots[settled]]
-    leads = first_on_spots(settled, measure)[measure.spots[settled]] == settled
-    worth_showing = (heights <= MAX_CONTEXT) | leads | ~vouched[settled]
+    settled = np.flatnonzero(~events.having(AMBIGUOUS) & np.isin(measure.stacks, others))
+    heights = np.bincount(measure.stacks[settled])[measure.stacks[settled]]
+    leads = first_in_stacks(settled, measure)[measure.stacks[settled]] == settled
+    worth_showing = (heights <= MAX_CONTEXT) | leads | ~confirmed[settled]
     standing = np.append(settled[worth_showing], first[first >= 0])
-    rows, found = equal_rows(others, measure.spots[standing])
-    codes = pair_codes(first[spots[rows]], groups[standing[found]])
+    rows, found = equal_rows(others, measure.stacks[standing])
+    codes = pair_codes(first[stacks[rows]], groups[standing[found]])
     codes, pair = np.unique(codes, return_inverse=True)
     member, other = np.divmod(codes, 2**31)
     return member, other, np.asarray(np.bincount(pair, shares[rows], len(codes)), float)
 
 
-def _without_geometry(ledger: Ledger) -> list[tuple[Ints, Ints]]:
+def _without_geometry(events: FeatureEvents) -> list[tuple[Ints, Ints]]:
     """Tie each such feature to its same-key counterpart, else to all that it might be."""
-    features = ledger.features
-    lost = np.flatnonzero(ledger.having(AMBIGUOUS) & ~features.usable)
+    features = events.features
+    lost = np.flatnonzero(events.having(AMBIGUOUS) & ~features.usable)
     if not len(lost):
         return []
     keys, is_new = features.keys, features.is_new
-    free = ~_vouched_for(ledger) & (keys >= 0)
+    free = ~_confirmed(events) & (keys >= 0)
     ties, tied = [], np.zeros(len(keys), bool)
     for side in (False, True):
         own = lost[is_new[lost] == side]
@@ -107,14 +107,14 @@ def _without_geometry(ledger: Ledger) -> list[tuple[Ints, Ints]]:
         both = np.append(own, others)
         ties.append((both, lowest(own, keys[own], len(keys))[keys[both]]))
         tied[both] = True
-    settled = ledger.in_events_of(np.flatnonzero(tied)) & ~ledger.having(AMBIGUOUS)
-    ledger.doubt(np.flatnonzero(settled), Reason.COUNTERPART)
+    settled = events.in_events_of(np.flatnonzero(tied)) & ~events.having(AMBIGUOUS)
+    events.mark_ambiguous(np.flatnonzero(settled), Reason.COUNTERPART)
 
     lost = lost[~tied[lost]]
     for side, event in ((False, CREATED), (True, RETIRED)):
         if (is_new[lost] == side).any():
-            candidates = np.flatnonzero(ledger.having(event))
-            ledger.doubt(candidates, Reason.COUNTERPART)
+            candidates = np.flatnonzero(events.having(event))
+            events.mark_ambiguous(candidates, Reason.COUNTERPART)
             both = np.append(lost, candidates)
             ties.append((both, np.full(len(both), lost[0])))
     return ties

@@ -9,30 +9,30 @@ from ..data.table import Table, stacked
 from ..geometry.problems import problems_table
 from ..geometry.reprojector import Reprojector, in_crs
 from ..review.review_cases import CURRENT, PREVIOUS, review_table
-from .crosswalk_links import NOBODY
+from .crosswalk_links import NO_FEATURE
 from .events import AMBIGUOUS, CHANGED, RETAINED
-from .match_result import Result
-from .numbering import with_stable_id
+from .match_result import MatchResult
+from .minting import with_stable_id
 from .vintage_columns import CHANGES_FIELDS, CROSSWALK_FIELDS, KEY_CHANGES_FIELDS, OUTPUT_FIELDS
 
 
-class Outputs:
-    def __init__(self, result: Result, run_id: str, reprojector: Reprojector) -> None:
+class MatchOutputs:
+    def __init__(self, result: MatchResult, run_id: str, reprojector: Reprojector) -> None:
         self._result, self._run_id, self._reprojector = result, run_id, reprojector
-        self._ledger, self._features = result.ledger, result.ledger.features
+        self._events, self._features = result.events, result.events.features
         self._previous = self._features.previous.delivery.table
         self._current = self._features.current.delivery.table
 
     def output(self) -> Table:
         """The current rows in their own order, then those carried from outside the coverage."""
         features, table = self._features, self._current
-        carried = np.flatnonzero(self._ledger.carried)
+        carried = np.flatnonzero(self._events.carried)
         if len(carried):
             table = stacked([table, self._previous_rows(carried)])
         shown = np.append(np.argsort(features.current.rows) + features.first_new, carried)
         values = {
             "stable_id": self._result.stable_ids[shown],
-            "event": self._ledger.events(shown),
+            "event": self._events.names(shown),
             "case_id": self._result.open_case_ids[shown],
         }
         return table.extended(Table.of(OUTPUT_FIELDS, values, len(shown)))
@@ -41,26 +41,26 @@ class Outputs:
         return with_stable_id(self._previous, self._features.previous.ids.values())
 
     def crosswalk(self) -> Table:
-        result, ledger, features = self._result, self._ledger, self._features
+        result, events, features = self._result, self._events, self._features
         links, options = result.links, result.measure.options
         either = links.either
-        doubted = ledger.having(AMBIGUOUS)[either]
-        new = np.where(ledger.carried[either], links.old, links.new)
-        successors = np.where(new == NOBODY, "", result.stable_ids[new])
-        successors[doubted] = None
+        ambiguous = events.having(AMBIGUOUS)[either]
+        new = np.where(events.carried[either], links.old, links.new)
+        successors = np.where(new == NO_FEATURE, "", result.stable_ids[new])
+        successors[ambiguous] = None
         changed = np.full(len(either), "", object)
-        linked = links.paired & ~doubted
+        linked = links.paired & ~ambiguous
         changed[linked] = result.changed_fields(links.old[linked], links.new[linked])
         values = {
             "from_vintage": options.from_vintage,
             "to_vintage": options.to_vintage,
-            "event": ledger.events(either),
+            "event": events.names(either),
             "predecessor_id": features.ids(links.old),
             "successor_id": successors,
             "old_to_new": links.old_to_new,
             "new_to_old": links.new_to_old,
-            "area_delta": self._size_changes()[ledger.group[either]],
-            "decided_by": ledger.deciders(either),
+            "area_delta": self._size_changes()[events.group[either]],
+            "decided_by": events.deciders(either),
             "run_id": self._run_id,
             "event_id": result.event_ids(either),
             "case_id": result.case_ids[either],
@@ -74,19 +74,19 @@ class Outputs:
 
     def _size_changes(self) -> np.ndarray:
         """By event; NaN for points, and where a member has no usable geometry."""
-        ledger, measure = self._ledger, self._result.measure
+        events, measure = self._events, self._result.measure
         sizes = np.where(self._features.usable & measure.has_ratios, measure.sizes, np.nan)
-        signs = np.where(self._features.is_new, 1, np.where(ledger.carried, 0, -1))
-        return np.round(np.bincount(ledger.group, sizes * signs, len(sizes)), 6) + 0.0
+        signs = np.where(self._features.is_new, 1, np.where(events.carried, 0, -1))
+        return np.round(np.bincount(events.group, sizes * signs, len(sizes)), 6) + 0.0
 
     def changes(self) -> Table:
-        result, ledger, is_new = self._result, self._ledger, self._features.is_new
-        lives_on = ledger.having(RETAINED) | (ledger.having(CHANGED) & ~is_new)
+        result, events, is_new = self._result, self._events, self._features.is_new
+        lives_on = events.having(RETAINED) | (events.having(CHANGED) & ~is_new)
         shown = np.flatnonzero(~lives_on | (result.edits != ""))
         values = {
             "side": self._features.sides(shown),
             "stable_id": result.stable_ids[shown],
-            "event": ledger.events(shown),
+            "event": events.names(shown),
             "event_id": result.event_ids(shown),
             "case_id": result.case_ids[shown],
             "changed_fields": result.edits[shown],
@@ -102,7 +102,7 @@ class Outputs:
             "successor_key": features.key_texts(found.new),
             "predecessor_id": features.ids(found.old),
             "successor_id": result.stable_ids[found.new],
-            "event": self._ledger.events(found.new),
+            "event": self._events.names(found.new),
             "event_id": result.event_ids(found.new),
         }
         geometry = self._current.geometry and self._current.geometry.take(features.rows[found.new])

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.arrays import Objects, objects
 from .events import BY_ID
-from .feature_events import Ledger, Reason
+from .feature_events import FeatureEvents, Reason
 from .measure import Measure
 from .partner_sets import side_counts
 from .vintage_cases import Cases
@@ -35,14 +35,14 @@ _POINTS = {
 }
 
 
-def reasons(cases: Cases, ledger: Ledger, measure: Measure) -> Objects:
+def reasons(cases: Cases, events: FeatureEvents, measure: Measure) -> Objects:
     """For each row of the cases."""
     words = _SHAPES if measure.has_ratios else _POINTS
-    texts = objects(words.get(reason) for reason in Reason)[ledger.reason[cases.features]]
+    texts = objects(words.get(reason) for reason in Reason)[events.reason[cases.features]]
     context = cases.features[cases.context]
-    by_id = np.where(ledger.decided_by(BY_ID)[context], " by its identifier", "").astype(object)
+    by_id = np.where(events.decided_by(BY_ID)[context], " by its identifier", "").astype(object)
     texts[cases.context] = (
-        "Shown as context. It is " + ledger.events(context) + by_id + ", and needs no decision."
+        "Shown as context. It is " + events.names(context) + by_id + ", and needs no decision."
     )
     if measure.has_ratios:
         _add_ratios(texts, cases, measure)
@@ -56,7 +56,7 @@ def _add_ratios(texts: Objects, cases: Cases, measure: Measure) -> None:
     old_counts, new_counts = side_counts(cases.labels[rows], is_new)
     rows = rows[(old_counts == 1) & (new_counts == 1)]
     old, new = rows[np.argsort(cases.labels[rows], kind="stable")].reshape(-1, 2).T
-    pairs = measure.between(cases.features[old], cases.features[new])
+    pairs = measure.ratios(cases.features[old], cases.features[new])
     figures = objects(
         f" They share {first:.0%} of the previous one and {second:.0%} of the current one."
         for first, second in zip(pairs.old_to_new, pairs.new_to_old, strict=True)

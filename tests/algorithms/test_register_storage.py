@@ -20,7 +20,7 @@ from feature_identity.core.data.arrays import objects
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Geometry, Kind
 from feature_identity.core.register.commits import first_commit
-from feature_identity.core.vintage.minting import Mint
+from feature_identity.core.vintage.minting import IdMinter
 from feature_identity.layers.qgis_reprojector import QgisReprojector
 from feature_identity.layers.standalone_files import read_layer
 from feature_identity.storage import sql_values
@@ -68,7 +68,9 @@ def awkward(path, warnings_given):
         path,
         "awkward",
         first_commit(
-            layer, Mint("{n}", "x", "2020", True), QgisReprojector(QgsCoordinateTransformContext())
+            layer,
+            IdMinter("{n}", "x", "2020", True),
+            QgisReprojector(QgsCoordinateTransformContext()),
         ),
     )
     return layer
@@ -199,7 +201,7 @@ def test_no_path_of_this_machine_is_stored(path, tmp_path):
 def test_the_most_fields_are_held_and_one_more_is_refused(path):
     def start(width):
         wide = plots((0, 20), **{f"f{n}": [n] for n in range(width)})
-        create_register(path, "wide", first_commit(wide, Mint("{n}", "x", "2020", True), HOST))
+        create_register(path, "wide", first_commit(wide, IdMinter("{n}", "x", "2020", True), HOST))
 
     with pytest.raises(FeatureIdentityError, match="TOO_MANY_FIELDS"):
         start(MAX_FIELDS + 1)

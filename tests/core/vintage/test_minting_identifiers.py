@@ -8,12 +8,12 @@ from tables import HOST, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.commits import first_commit
-from feature_identity.core.vintage.event_ids import kept_event_ids
-from feature_identity.core.vintage.minting import Mint
+from feature_identity.core.vintage.events import kept_event_ids
+from feature_identity.core.vintage.minting import IdMinter
 
 
 def minted(pattern, count=2, known=(), vintage="2024", has_register=False):
-    mint = Mint(pattern, "town", vintage, has_register)
+    mint = IdMinter(pattern, "town", vintage, has_register)
     return mint.identifiers(np.arange(count), count, known).tolist()
 
 
@@ -86,7 +86,7 @@ def test_a_previous_layer_without_identifiers_is_numbered_first():
     numbered = column(outcome, "PREVIOUS_OUTPUT", "stable_id")
     assert numbered == ["2023-000002", "2023-000001"]
     assert column(outcome, "OUTPUT", "stable_id") == ["2023-000001"]
-    mint = Mint("{vintage}-{n:06}", "town", "2023", has_register=True)
+    mint = IdMinter("{vintage}-{n:06}", "town", "2023", has_register=True)
     registered = first_commit(before, mint, HOST, None, (), None).layer.identified()
     assert registered["stable_id"].tolist() == numbered
 
