@@ -48,7 +48,9 @@ _capsule = ctypes.PYFUNCTYPE(ctypes.py_object, c_void_p, c_char_p, c_void_p)(
 
 
 @dataclass(frozen=True)
-class Vector:
+class ArrowColumn:
+    """A column's `buffers` as Arrow lays them out for its `format`, without the NULL bitmap."""
+
     name: str
     format: str  # Arrow's code for the type
     null: Mask
@@ -56,16 +58,13 @@ class Vector:
 
 
 def bits(flags: Mask) -> NDArray[np.uint8]:
+    """Eight flags to a byte, in Arrow's order."""
     return np.packbits(flags, bitorder="little")
 
 
 def variable_width(values: Objects, null: Mask, text: bool) -> list[NDArray[Any]]:
     """The offsets and the bytes of a column of text or of binary values."""
     cells = (values[~null] if null.any() else values).tolist()
-    if text and len(cells) == len(values) > 0 and cells[:1] * len(cells) == cells:
-        one = cells[0].encode(errors="replace")  # as in most columns of a crosswalk
-        offsets = np.arange(len(cells) + 1, dtype=np.int64) * len(one)
-        return [offsets, np.frombuffer(one * len(cells) or b"\0", np.uint8)]
     if text and (joined := "".join(cells)).isascii():
         data = joined.encode()
     else:
@@ -77,13 +76,13 @@ def variable_width(values: Objects, null: Mask, text: bool) -> list[NDArray[Any]
 
 
 class Batch:
-    """Rows for `Layer.WriteArrow`. It holds all that its pointers lead to."""
+    """`count` rows for `Layer.WriteArrow`. It keeps alive the memory that it points to."""
 
-    def __init__(self, vectors: Sequence[Vector], count: int) -> None:
+    def __init__(self, columns: Sequence[ArrowColumn], count: int) -> None:
         self._held: list[Any] = []
-        schemas = [self._schema(v.format, v.name, []) for v in vectors]
+        schemas = [self._schema(c.format, c.name, []) for c in columns]
         arrays = [
-            self._array(count, int(v.null.sum()), [bits(~v.null), *v.buffers], []) for v in vectors
+            self._array(count, int(c.null.sum()), [bits(~c.null), *c.buffers], []) for c in columns
         ]
         self._root = self._schema("+s", "", schemas), self._array(count, 0, [None], arrays)
 

@@ -18,7 +18,7 @@ from .sql import query, quoted
 FAULTS = (OSError, RuntimeError, QgsProviderConnectionException)
 # Left beside a new file, the old one's journal or index would be taken for its own.
 _JOURNALS = ("-wal", "-shm", "-journal")
-_COMPANIONS = {
+_SIDECARS = {
     ".shp": (".shx", ".dbf", ".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx"),
     ".csv": (".csvt",),
     ".gml": (".gfs",),
@@ -26,7 +26,7 @@ _COMPANIONS = {
 
 
 class FileDraft:
-    """A file, with any companions, in a hidden folder beside its destination."""
+    """A file, with any sidecar files, in a hidden folder beside `target`. Write it at `path`."""
 
     def __init__(self, target: Path) -> None:
         self._target = target.resolve()
@@ -36,10 +36,11 @@ class FileDraft:
         self.path.parent.mkdir()
 
     def commit(self) -> None:
+        """Put the new files in place. The old ones are kept until `discard`."""
         target, written = self._target, list(self.path.parent.iterdir())
         replaced = {target.with_name(file.name) for file in written}
         replaced |= {target.with_name(target.name + ending) for ending in _JOURNALS}
-        replaced |= {target.with_suffix(s) for s in _COMPANIONS.get(target.suffix.lower(), ())}
+        replaced |= {target.with_suffix(s) for s in _SIDECARS.get(target.suffix.lower(), ())}
         for old in replaced:
             if old.exists():
                 self._move(old, self._folder / f"old-{old.name}")
@@ -47,11 +48,13 @@ class FileDraft:
             self._move(new, target.with_name(new.name))
 
     def undo(self) -> None:
+        """Put the old files back, after a whole or partial `commit`."""
         while self._moves:
             origin, moved = self._moves.pop()
             moved.rename(origin)
 
     def discard(self) -> None:
+        """Delete the hidden folder, and whatever is still in it."""
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _move(self, origin: Path, moved: Path) -> None:
@@ -60,7 +63,7 @@ class FileDraft:
 
 
 class TableDraft:
-    """A table in a database, or in a file that holds other tables already."""
+    """A table in a database, or in a file that holds others already. Write it at `location`."""
 
     def __init__(self, target: Location) -> None:
         self._target = target
@@ -74,6 +77,7 @@ class TableDraft:
             self.location = replace(target, table=name)
 
     def commit(self) -> None:
+        """Replace the target table. This cannot be undone."""
         final = self._target.table
         if self.location.path is None:
             connection, schema = self._connection()
@@ -97,6 +101,7 @@ class TableDraft:
         self._kept = True
 
     def discard(self) -> None:
+        """Drop the draft, unless it is now the only copy."""
         # If the connection is lost, the table's name still says what it is.
         if not self._kept:
             with suppress(*FAULTS), capture_messages():
@@ -116,7 +121,7 @@ class TableDraft:
 
 
 def _drop_layer(dataset: Any, name: str) -> bool:
-    """Whether there was one."""
+    """Returns whether a layer of that name existed."""
     dataset.GetLayerByName(name)  # SQLite lists a table without geometry only once it is named
     for index in range(dataset.GetLayerCount()):
         if dataset.GetLayer(index).GetName().casefold() == name.casefold():
@@ -133,10 +138,10 @@ def _rename_layer(dataset: Any, name: str, final: str) -> None:
         return
     # GDAL renames no table of a SQLite file, and its CopyLayer cannot join a transaction.
     same = [f"FID={layer.GetFIDColumn()}", f"GEOMETRY_NAME={layer.GetGeometryColumn()}"]
-    twin = dataset.CreateLayer(
+    copy = dataset.CreateLayer(
         final, layer.GetSpatialRef(), layer.GetGeomType(), [*same, "LAUNDER=NO"]
     )
-    twin.CreateFields(layer.schema)
+    copy.CreateFields(layer.schema)
     columns = [layer.GetFIDColumn(), layer.GetGeometryColumn(), *(f.name for f in layer.schema)]
     listed = ", ".join(quoted(column) for column in columns if column)
     rows = f"SELECT {listed} FROM {quoted(name)}"  # nosec B608

@@ -40,7 +40,10 @@ _HOLDS = {
 
 
 def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
-    """Declared as the narrowest type that holds it all, and the types that it really has."""
+    """`geometry` declared as the narrowest type that holds all its rows, or 0 if none does.
+
+    Also returns the ISO WKB codes that its rows had.
+    """
     present = set(np.unique(wkb_format.type_codes(geometry.wkb)).tolist()) - {-1}
     codes = present | {geometry.wkb_type} - {0}
     flat = {code % 1000 for code in codes}
@@ -54,12 +57,12 @@ def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
 
 
 def lacks_one_type(geometry: Geometry) -> bool:
-    """A memory layer needs one type that holds it all."""
+    """Whether no one type holds all its rows, which a temporary layer needs."""
     return with_one_type(geometry)[0].wkb_type == 0
 
 
 def with_distinct_names(table: Table, location: Location, output: str) -> Table:
-    """Most formats cannot tell "Name" from "name"."""
+    """Renames, with a warning, fields such as "name" after "Name": most formats ignore case."""
     # In SQLite, QGIS's writer keeps this name for itself, and would number the rows afresh.
     taken = ["ogc_fid"] if location.suffix == ".sqlite" else []
     columns = []
@@ -97,7 +100,10 @@ def free_name(wanted: str, names: list[str]) -> str:
 
 
 def row_key_name(table: Table, usual: str) -> str:
-    """The source's own key if it still is one. A repeated `fid` would drop rows with no error."""
+    """The field that is to be a database's primary key: the table's own, or a new `usual`.
+
+    The table's own will do only if it is still unique. A repeated `fid` drops rows with no error.
+    """
     keys = [column for column in table.columns if column.field.row_key and _can_number(column)]
     return keys[0].name if keys else free_name(usual, table.names)
 

@@ -27,7 +27,7 @@ from ..core.data.progress import checkpoint, chunks, warn
 from ..core.data.table import Kind, Table
 from ..core.geometry.wkb import is_null
 from .column_reader import HAS_ARROW
-from .column_writer import append_in_bulk, pages_for
+from .column_writer import append_in_bulk
 from .fit_to_format import (
     as_qgis_accepts,
     free_name,
@@ -51,11 +51,13 @@ def write_layer(
     location: Location,
     context: Any,
     options: dict[str, Any],
-    in_turn: Callable[[Callable[[], None]], None],
+    schedule: Callable[[Callable[[], None]], None],
 ) -> str:
-    """Returns the layer's address. Raises `RuntimeError` unless every row arrived.
+    """Write `table` at `location`, and return the text by which QGIS opens the layer.
 
-    `in_turn` gets the work that needs no QGIS, and may leave it to another thread.
+    Raises `RuntimeError` unless every row arrived, and warns of what the format could not hold,
+    naming the parameter `output`. `options` are a database provider's. `schedule` is handed the
+    work that needs no QGIS, and may leave it to another thread.
     """
     types: set[int] = set()
     table = with_distinct_names(table, location, output)
@@ -63,29 +65,28 @@ def write_layer(
         geometry, types = with_one_type(table.geometry)
         table = replace(table, geometry=geometry)
     if HAS_ARROW and location.suffix == ".gpkg":
-        with pages_for(len(table)):
-            _write_to_file(table.take(slice(0)), location, context, _layer_options("GPKG", table))
-        in_turn(partial(append_in_bulk, table, location.address, _layer_name(location)))
+        _write_to_file(table.take(slice(0)), location, context, _layer_options("GPKG", table))
+        schedule(partial(append_in_bulk, table, location.address, _layer_name(location)))
         if texts := [c.name for c in table.columns if c.field.kind in (Kind.TIME, Kind.LIST)]:
             warn(f"In {output}: a GeoPackage holds times and lists as text: {some_of(texts)}.")
         return location.source
 
     accepted = as_qgis_accepts(table, location)
-    with capture_messages() as heard:
+    with capture_messages() as messages:
         if location.path is None:
             source = _write_to_provider(accepted, location, context, options)
         else:
             _write_to_file(accepted, location, context, _layer_options(_driver(location), table))
             source = location.source
-    if heard.failures:
-        raise RuntimeError(heard.failures[0])
+    if messages.failures:
+        raise RuntimeError(messages.failures[0])
     if location.provider == MEMORY:
         layer = context.temporaryLayerStore().mapLayer(source)  # getMapLayer would ask the project
     else:
         layer = _reopened(location)
     require_all_rows(table, layer.featureCount())
-    unnamed = [said for said in heard.warnings if "field name" not in said]
-    for loss in losses(table, types, layer) + unnamed if len(table) else []:
+    others = [text for text in messages.warnings if "field name" not in text]
+    for loss in losses(table, types, layer) + others if len(table) else []:
         warn(f"In {output}: {loss}")
     return source
 
@@ -171,7 +172,7 @@ def _write_to_provider(
         address = f"{location.provider}://{uri.uri(False)}"
     fields, wkb_type, crs = _layout(table)
     if location.provider == MEMORY:
-        fields = _unlabelled(fields)
+        fields = _without_aliases(fields)
     try:
         sink, source = QgsProcessingUtils.createFeatureSink(
             address, context, fields, wkb_type, crs, options
@@ -179,8 +180,8 @@ def _write_to_provider(
     except QgsProcessingException as fault:
         raise RuntimeError(str(fault).replace(address, location.table)) from None
     # QGIS quotes these properly for PostgreSQL only where a batch has one value for the column.
-    fragile = {Kind.BINARY, Kind.JSON, Kind.LIST} & {c.field.kind for c in table.columns}
-    if fragile and location.provider == "postgres":
+    badly_quoted = {Kind.BINARY, Kind.JSON, Kind.LIST} & {c.field.kind for c in table.columns}
+    if badly_quoted and location.provider == "postgres":
         del sink  # in QGIS 3.40 it cannot be made to flush after each row
         _add_one_by_one(_reopened(replace(location, address=uri.uri(False))), table)
     else:
@@ -205,7 +206,7 @@ def _add_one_by_one(layer: Any, table: Table) -> None:
         checkpoint()
 
 
-def _unlabelled(fields: Any) -> Any:
+def _without_aliases(fields: Any) -> Any:
     """Processing warns of each alias and comment that it cannot give a temporary layer."""
     plain = QgsFields()
     for field in fields:

@@ -1,4 +1,4 @@
-"""Where a layer lives, and whether writing to one place would replace another."""
+"""Where a layer lives, and whether writing to one location would replace another."""
 
 import re
 from dataclasses import dataclass, field
@@ -23,16 +23,20 @@ _PROVIDER_PREFIX = re.compile(r"(\w{3,}):(?://)?(.*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class Location:
+    """A file, a table in a file or database, or a temporary layer. `provider` is QGIS's name."""
+
     provider: str
     address: str = field(repr=False)  # a file's path, a memory layer's name, or a database's URI
     table: str = ""  # within a file or database; "" for the whole file
 
     @classmethod
     def of_file(cls, path: Path, table: str = "") -> "Location":
+        """One `table` of a file, or the whole file for ""."""
         return cls(FILE, str(path), table)
 
     @classmethod
     def of_layer(cls, layer: Any) -> "Location":
+        """Where a `QgsVectorLayer` is stored."""
         provider = layer.providerType()
         parts = QgsProviderRegistry.instance().decodeUri(provider, layer.source())
         if provider == MEMORY or not parts.get("path"):
@@ -46,7 +50,7 @@ class Location:
 
     @classmethod
     def of_destination(cls, text: str, title: str) -> "Location":
-        """From the ways in which Processing names a sink."""
+        """From the value of a sink parameter. `title` names a temporary layer that has no name."""
         if text == QgsProcessing.TEMPORARY_OUTPUT:
             return cls(MEMORY, title)
         prefixed = _PROVIDER_PREFIX.fullmatch(text)
@@ -67,10 +71,12 @@ class Location:
 
     @property
     def path(self) -> Path | None:
+        """None unless it is in a file."""
         return Path(self.address) if self.provider == FILE else None
 
     @property
     def suffix(self) -> str:
+        """Such as ".gpkg", in lower case. "" unless it is in a file."""
         return self.path.suffix.lower() if self.path else ""
 
     @property
@@ -86,6 +92,7 @@ class Location:
         return f'{table} in "{self.path.name}"' if self.table else f'"{self.path.name}"'
 
     def overlaps(self, other: "Location") -> bool:
+        """Whether writing to one of the two would replace the other, or part of it."""
         if self.provider != other.provider or self.provider == MEMORY:
             return False
         tables = {self.table.casefold(), other.table.casefold()}

@@ -1,4 +1,4 @@
-"""GDAL and QGIS's providers report many faults only to a log. This listens to both."""
+"""GDAL and QGIS's providers report many faults only to a log. This collects them."""
 
 import re
 import threading
@@ -22,22 +22,25 @@ _PASSWORD = re.compile(
 
 @dataclass
 class MessageCapture:
+    """The first few faults that were logged in a block, with passwords masked."""
+
     failures: list[str] = field(default_factory=list)  # from GDAL
     warnings: list[str] = field(default_factory=list)  # from GDAL
     logged: list[str] = field(default_factory=list)  # from QGIS, which does not tell them apart
 
     @property
     def cause(self) -> str:
-        """The first one, as a sentence to follow ours."""
-        return next((f" The cause given: {said}" for said in self.failures + self.logged), "")
+        """The first failure, as a sentence to append to our own message. "" if there was none."""
+        return next((f" The cause given: {text}" for text in self.failures + self.logged), "")
 
 
 def without_password(message: str) -> str:
+    """A library's message on one short line, with any password in it masked."""
     return " ".join(_PASSWORD.sub(r"\1…", message).split())[:300]
 
 
 @contextmanager
-def raising() -> Iterator[None]:
+def gdal_exceptions() -> Iterator[None]:
     """This thread's direct calls to GDAL raise `RuntimeError` when they fail."""
     with getattr(gdal, "ExceptionMgr", nullcontext)(), getattr(ogr, "ExceptionMgr", nullcontext)():
         yield
@@ -45,29 +48,29 @@ def raising() -> Iterator[None]:
 
 @contextmanager
 def capture_messages() -> Iterator[MessageCapture]:
-    """Collect what this thread complains of. Direct calls to GDAL raise `RuntimeError`."""
-    heard, thread = MessageCapture(), threading.get_ident()
+    """Collect the faults that this thread logs. Direct calls to GDAL raise `RuntimeError`."""
+    messages, thread = MessageCapture(), threading.get_ident()
 
     def keep(kept: list[str], message: str) -> None:
         # One of each kind: a fault in every row would otherwise hide the rest.
-        if len(kept) < _MOST_KEPT and not any(said[:7] == message[:7] for said in kept):
+        if len(kept) < _MOST_KEPT and not any(text[:7] == message[:7] for text in kept):
             kept.append(without_password(message))
 
     def from_gdal(level: int, _number: int, message: str) -> None:
         if level >= gdal.CE_Warning:
-            keep(heard.warnings if level == gdal.CE_Warning else heard.failures, message)
+            keep(messages.warnings if level == gdal.CE_Warning else messages.failures, message)
 
     def from_qgis(message: str, _tag: str, level: Any) -> None:
         faulty = level in (Qgis.MessageLevel.Warning, Qgis.MessageLevel.Critical)
         if faulty and threading.get_ident() == thread:
-            keep(heard.logged, message)
+            keep(messages.logged, message)
 
     received = QgsApplication.messageLog().messageReceived
     received.connect(from_qgis, Qt.ConnectionType.DirectConnection)
     gdal.PushErrorHandler(from_gdal)
     try:
-        with raising():
-            yield heard
+        with gdal_exceptions():
+            yield messages
     finally:
         gdal.PopErrorHandler()
         received.disconnect(from_qgis)

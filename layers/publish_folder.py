@@ -11,16 +11,19 @@ from ..core.data.spreadsheet import write_csv
 from ..core.data.table import Table
 from ..core.register.publish import File
 from .location import Location
-from .run_outputs import Outputs
+from .run_outputs import RunOutputs
 
 
 class Folder:
-    def __init__(self, output: str, path: Path, outputs: Outputs) -> None:
+    """The folder at `path`, given as the parameter `output`. Its files are drafts of `outputs`."""
+
+    def __init__(self, output: str, path: Path, outputs: RunOutputs) -> None:
         self._output, self._path, self._outputs = output, path, outputs
         with suppress(OSError):  # the first file's refusal says so
             path.mkdir(parents=True, exist_ok=True)
 
     def table(self, name: str, table: Table) -> list[File]:
+        """Write `name`.csv and, where GDAL can, `name`.parquet. Returns what was written."""
         files = [self._file(f"{name}.csv", lambda draft: write_csv(table, draft))]
         if gdal.GetDriverByName("Parquet") is None:
             warn(f"This GDAL cannot write Parquet, so {name} is written as CSV only.")
@@ -32,6 +35,7 @@ class Folder:
             return [*files, File.of(draft)]
 
     def text(self, name: str, text: str) -> File:
+        """Write the file `name` as UTF-8."""
         return self._file(name, lambda draft: draft.write_bytes(text.encode()))
 
     def _file(self, name: str, write: Callable[[Path], object]) -> File:

@@ -24,7 +24,13 @@ ROWS_WORTH_A_THREAD = 20_000
 REGISTER_MARK = "register_format"  # a table that every register has, in every format version
 
 
-class Outputs:
+class RunOutputs:
+    """Call `protect` and `claim`, then write, then `commit`, and in any case `discard`.
+
+    `name` is always the parameter's name, for messages. A refusal is a `FeatureIdentityError`:
+    `OUTPUT_UNSAFE` or `OUTPUT_FAILED`.
+    """
+
     def __init__(self, context: Any) -> None:
         self.irrevocable = False  # something was committed, so it is too late to cancel
         self._context = context
@@ -32,10 +38,11 @@ class Outputs:
         self._claims: list[tuple[str, Location]] = []
         self._files: dict[Path, tuple[str, FileDraft]] = {}
         self._tables: list[tuple[str, Location, TableDraft]] = []
-        self._side_by_side = False
+        self._in_background = False
         self._filling: dict[Path, tuple[str, Location, Background]] = {}
 
     def protect(self, name: str, location: Location) -> None:
+        """Note an input, so that `claim` refuses a destination that would replace it."""
         self._inputs.append((name, location))
 
     def claim(self, name: str, location: Location) -> None:
@@ -67,18 +74,18 @@ class Outputs:
 
     @contextmanager
     def file(self, name: str, target: Path) -> Iterator[Path]:
-        """The path at which to write what becomes `target`."""
+        """Yields the path of a draft, which `commit` moves to `target`."""
         with _writing(name, Location.of_file(target)):
             if target.resolve() not in self._files:
                 self._files[target.resolve()] = name, FileDraft(target)
             yield self._files[target.resolve()][1].path
 
     @contextmanager
-    def side_by_side(self) -> Iterator[None]:
+    def in_background(self) -> Iterator[None]:
         """Within this block, a large GeoPackage is filled while the next output is prepared."""
-        self._side_by_side = thread_count() > 1
+        self._in_background = thread_count() > 1
         yield
-        self._side_by_side = False
+        self._in_background = False
         if self._filling:
             with phase(0.0, tr("Finishing the files")):
                 for path in list(self._filling):
@@ -87,7 +94,10 @@ class Outputs:
     def write_layer(
         self, name: str, table: Table, location: Location, options: dict[str, Any]
     ) -> str:
-        """Returns the text by which QGIS will open the layer."""
+        """Write a draft, and return the text by which QGIS opens the layer after `commit`.
+
+        A temporary layer needs no draft. `options` are a database provider's.
+        """
         if location.provider == MEMORY and table.geometry and lacks_one_type(table.geometry):
             name_of_file = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg", self._context)
             location = Location.of_file(Path(name_of_file))
@@ -97,14 +107,14 @@ class Outputs:
         if path is not None:
             self._finish(path.resolve())
 
-        def in_turn(fill: Callable[[], None]) -> None:
-            if path is not None and self._side_by_side and len(table) >= ROWS_WORTH_A_THREAD:
+        def schedule(fill: Callable[[], None]) -> None:
+            if path is not None and self._in_background and len(table) >= ROWS_WORTH_A_THREAD:
                 self._filling[path.resolve()] = name, location, Background(fill)
             else:
                 fill()
 
         def write(target: Location) -> str:
-            return write_layer(name, table, target, self._context, options, in_turn)
+            return write_layer(name, table, target, self._context, options, schedule)
 
         if path is not None and not (location.table and path.exists()):
             if location.suffix == ".sqlite":  # it shows a table without geometry only by name
@@ -129,6 +139,7 @@ class Outputs:
             del self._filling[path]
 
     def commit(self) -> None:
+        """Put every draft in its place. If one fails, the earlier files are put back."""
         try:
             for path, (name, file) in self._files.items():
                 with _writing(name, Location.of_file(path)):
@@ -142,6 +153,7 @@ class Outputs:
             raise
 
     def discard(self) -> None:
+        """Stop any writing, and delete the drafts and the files that they replaced."""
         for *_, filling in self._filling.values():
             filling.stop()
         for *_, file in self._files.values():

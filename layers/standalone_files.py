@@ -7,22 +7,25 @@ from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource, QgsVecto
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.table import Table
 from .location import Location
-from .run_outputs import Outputs
+from .run_outputs import RunOutputs
 from .source import source_of
 
 
 def read_layer(layer: QgsVectorLayer) -> Table:
+    """All that the layer shows. Call it on the layer's own thread."""
     if not layer.isValid():
         raise FeatureIdentityError("INPUT_UNREADABLE", f'QGIS cannot open "{layer.name()}".')
     return source_of(layer, QgsProcessingFeatureSource(layer, QgsProcessingContext()), True).read()
 
 
 def read_file(path: Path | str, layer: str = "") -> Table:
+    """The table named `layer`, or for "" the first in the file."""
     return read_layer(QgsVectorLayer(Location.of_file(Path(path), layer).source, Path(path).stem))
 
 
 def write_file(table: Table, path: Path | str, layer: str = "") -> str:
-    outputs = Outputs(QgsProcessingContext())
+    """Replace the table `layer`, or for "" the whole file. Returns the layer's source."""
+    outputs = RunOutputs(QgsProcessingContext())
     try:
         source = outputs.write_layer(
             Path(path).name, table, Location.of_file(Path(path), layer), {}

@@ -14,13 +14,17 @@ _ROWS_READ_BACK = 10_000
 
 
 def require_all_rows(table: Table, arrived: int) -> None:
+    """Raises `RuntimeError` unless `arrived`, a layer's feature count, is the table's length."""
     # Some formats cannot hold a layer without rows, and then nothing is missing.
     if max(0, arrived) != len(table):
         raise RuntimeError(f"{max(0, arrived):,} of {len(table):,} rows arrived")
 
 
 def losses(table: Table, types: set[int], layer: Any) -> list[str]:
-    """How `layer` differs from the table it was written from, whose geometries have `types`."""
+    """A sentence for each way in which `layer` differs from the `table` that was written to it.
+
+    `types` are the ISO WKB codes of the table's geometries. Only the first rows are compared.
+    """
     features = list(islice(layer.getFeatures(), _ROWS_READ_BACK))
     rows = [feature.attributes() for feature in features]
     fields = list(map(field_of, layer.fields()))

@@ -64,7 +64,7 @@ def _insert(qml: str, path: str, table: str) -> None:
         "styleQML": qml,
         "useAsDefault": 1,
     }
-    names = [package.GetLayer(location).GetName() for location in range(package.GetLayerCount())]
+    names = [each.GetName() for each in map(package.GetLayer, range(package.GetLayerCount()))]
     package.StartTransaction()
     styles = package.GetLayerByName(STYLES) if STYLES in names else _new_styles_table(package)
     for earlier in [row for row in styles if row["f_table_name"] == layer.GetName()]:

@@ -29,6 +29,8 @@ __all__ = ["DUPLICATES", "REGISTER", "VINTAGES", "Algorithm", "Group", "tr"]
 
 @dataclass(frozen=True)
 class Group:
+    """A group of Processing's toolbox."""
+
     id: str  # also the name of its icon
     title: str
 
@@ -53,13 +55,15 @@ class Algorithm(QgsProcessingAlgorithm):
         self._prepared = Prepared()
 
     def declare(self) -> None:
+        """Add the parameters and outputs, in the order in which the dialog shows them."""
         raise NotImplementedError
 
     def work(self, run: Run) -> dict[str, Any]:
-        """The counts and other plain results. Written outputs are added to them."""
+        """Do the work, perhaps in a task. Returns the results that are no written outputs."""
         raise NotImplementedError
 
     def add(self, parameter: Any, help_text: str, advanced: bool = False) -> None:
+        """Add any `QgsProcessingParameterDefinition`, with its help."""
         parameter.setHelp(help_text)
         if advanced:
             parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
@@ -75,7 +79,10 @@ class Algorithm(QgsProcessingAlgorithm):
         by_default: bool = True,
         optional: bool | None = None,
     ) -> None:
-        """`columns` are the ones we add. Unless told otherwise, only `OUTPUT` cannot be skipped."""
+        """Add a layer output. `columns` are those that the plugin adds to the user's own.
+
+        With `optional` None, every output but `OUTPUT` can be skipped.
+        """
         kinds = Qgis.ProcessingSourceType
         sink = QgsProcessingParameterFeatureSink(
             name,
@@ -90,6 +97,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def add_file(
         self, name: str, title: str, help_text: str, file_filter: str, optional: bool = True
     ) -> None:
+        """Add a file output, such as a web page."""
         file = QgsProcessingParameterFileDestination(
             name, title, file_filter, optional=optional, createByDefault=not optional
         )
@@ -142,9 +150,7 @@ class Algorithm(QgsProcessingAlgorithm):
         self, parameters: dict[str, Any], context: Any, feedback: Any
     ) -> dict[str, Any]:
         prepared, self._prepared = self._prepared, Prepared()
-        run = Run(self, parameters, context, feedback, prepared.sources)
-        for name, location in prepared.of_model:
-            run.outputs.protect(name, location)
+        run = Run(self, parameters, context, feedback, prepared)
         try:
             with watched(run.log):
                 with run.outputs_on_success():

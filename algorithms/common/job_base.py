@@ -24,7 +24,10 @@ from .unused_decisions import keep_unused_decisions
 
 
 class Job(Algorithm):
+    """An algorithm that takes decisions, and gives review cases, problems and a report."""
+
     def add_job_inputs(self) -> None:
+        """Add `DECISIONS`, `DATASET_ID` and `FAIL_ON_REVIEW`."""
         self.add(
             QgsProcessingParameterFeatureSource(
                 "DECISIONS",
@@ -58,6 +61,7 @@ class Job(Algorithm):
         )
 
     def add_job_outputs(self, report_columns: tuple[Field, ...] = ()) -> None:
+        """Add `REVIEW`, `PROBLEMS`, `REPORT`, `HTML_REPORT` and `REVIEW_COUNT`."""
         self.add_sink(
             "REVIEW",
             tr("Review cases"),
@@ -92,7 +96,7 @@ class Job(Algorithm):
         return run.text("DATASET_ID") or table.name
 
     def take_decisions(self, run: Run) -> Decisions:
-        """Those that were given. Any others that the outputs would replace are saved."""
+        """Read `DECISIONS`, and save any other decisions that the outputs would replace."""
         given = Decisions()
         if run.has("DECISIONS"):
             given = Decisions.read(run.audit_table("DECISIONS"))
@@ -100,10 +104,10 @@ class Job(Algorithm):
         return given
 
     def finish(self, run: Run, outcome: Outcome) -> dict[str, Any]:
-        """Write the outputs that are wanted, in what is left of the progress bar."""
+        """Write the wanted outputs, in what is left of the progress bar. Returns the counts."""
         run.outcome = outcome
         wanted = [name for name in self.columns if run.wants(name) and name in outcome.builders]
-        with phase(1.0), run.outputs.side_by_side():
+        with phase(1.0), run.outputs.in_background():
             for name in wanted:
                 share = 0.75 if name == "OUTPUT" else 0.2 / len(wanted)
                 with phase(share, tr("Writing {output}").format(output=name)):

@@ -19,15 +19,14 @@ from qgis.core import (
 
 from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.outcome import Outcome
-from ...core.data.progress import checkpoint, phase, warn
+from ...core.data.progress import Observer, checkpoint, phase, warn
 from ...core.data.spreadsheet import as_written, for_sheet
 from ...core.data.table import Table
 from ...layers.location import Location
 from ...layers.qgis_reprojector import QgisReprojector, crs_text
-from ...layers.run_outputs import Outputs
-from ...layers.source import Source
+from ...layers.run_outputs import RunOutputs
 from ...layers.translation import tr
-from .log import Log
+from .main_thread_inputs import Prepared
 
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
 _SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
@@ -37,35 +36,68 @@ _SWITCH |= dict.fromkeys(["false", "no", "off", "0"], False)
 
 @dataclass(frozen=True)
 class Written:
+    """A sink that was written, for whoever styles or loads it."""
+
     destination: str  # as QGIS opens it: a path, a layer's id, or a table's address
     location: Location
     table: Table
 
 
+class Log(Observer):
+    """The engine's progress and warnings, shown through Processing's feedback."""
+
+    def __init__(self, feedback: Any) -> None:
+        self._feedback = feedback
+        self.warnings: list[str] = []
+
+    def cancelled(self) -> bool:
+        return self._feedback.isCanceled()
+
+    def moved(self, fraction: float) -> None:
+        self._feedback.setProgress(100 * fraction)
+
+    def started(self, label: str) -> None:
+        self._feedback.setProgressText(label)
+
+    def finished(self, label: str, seconds: float) -> None:
+        if seconds >= 0.1:
+            self._feedback.pushDebugInfo(f"{label}: {seconds:.1f} s")
+
+    def warned(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+            self._feedback.pushWarning(message)
+
+
 class Run:
+    """What an algorithm's `work` is handed. `name` is always the name of a parameter."""
+
     def __init__(
         self,
         algorithm: Any,
         parameters: dict[str, Any],
         context: Any,
         feedback: Any,
-        sources: dict[str, Source],
+        inputs: Prepared,
     ) -> None:
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
-        self.feedback, self.sources = feedback, sources
+        self.feedback, self.sources = feedback, inputs.sources
         self.log = Log(feedback)
         self.reprojector = QgisReprojector(context.transformContext())
-        self.outputs = Outputs(context)
+        self.outputs = RunOutputs(context)
         self.written: dict[str, Written] = {}
         self.destinations: dict[str, str] = {}
         self.refusal: FeatureIdentityError | None = None  # raised once the outputs are in place
         self.outcome: Outcome | None = None  # of a job, for those who style its outputs
+        self._model_layers = inputs.of_model
         self._locations: dict[str, Location] = {}
 
     def has(self, name: str) -> bool:
+        """Whether a value was given. A default is none."""
         return self._given(name) is not None
 
     def text(self, name: str) -> str:
+        """Without spaces around it. "" where it was left empty."""
         return self._read("String", name).strip()
 
     def number(self, name: str) -> float | None:
@@ -74,6 +106,7 @@ class Run:
         return self._read("Double", name) if self.has(name) or _is_set(default) else None
 
     def flag(self, name: str) -> bool:
+        """A switch, which may be given as a word such as yes or off."""
         # Qt would take the texts "no" and "off" for true.
         if not isinstance(value := self._given(name), str):
             return self._read("Boolean", name)
@@ -84,15 +117,19 @@ class Run:
         return _SWITCH[word]
 
     def choice(self, name: str) -> int:
+        """The position of the option that was chosen."""
         return self._read("Enum", name)
 
     def fields(self, name: str) -> list[str]:
+        """The names of the fields that were chosen."""
         return [field for field in self._read("Strings", name) if field.strip()]
 
     def path(self, name: str) -> Path | None:
+        """An input file. None where it was left empty."""
         return Path(self._read("File", name)) if self.has(name) else None
 
     def crs(self, name: str) -> str | None:
+        """As the engine names a CRS. None where it was left empty."""
         value = self._given(name)
         crs = crs_text(self._read("Crs", name))
         if not crs and isinstance(value, str):
@@ -115,9 +152,11 @@ class Run:
         return as_written(self.table(name, 0.01), self.sources[name].location.suffix)
 
     def wants(self, name: str) -> bool:
+        """Whether this output was asked for."""
         return name in self._locations
 
     def location(self, name: str) -> Location:
+        """Where an output that was asked for will be."""
         return self._locations[name]
 
     def write(self, name: str, table: Table) -> None:
@@ -132,6 +171,7 @@ class Run:
             self.written[name] = Written(self.destinations[name], location, table)
 
     def write_text(self, name: str, text: str) -> None:
+        """Write a file output as UTF-8, unless it was skipped."""
         if self.wants(name):
             path = Path(self._locations[name].address)
             with self.outputs.file(name, path) as draft:
@@ -155,6 +195,8 @@ class Run:
         self._load_on_completion()
 
     def _claim_destinations(self) -> None:
+        for name, location in self._model_layers:
+            self.outputs.protect(name, location)
         for name, source in self.sources.items():
             for location in (source.location, *source.joined):
                 self.outputs.protect(name, location)

@@ -13,7 +13,7 @@ from qgis.core import (
 )
 
 from feature_identity.layers.location import Location
-from feature_identity.layers.run_outputs import Outputs
+from feature_identity.layers.run_outputs import RunOutputs
 from feature_identity.layers.standalone_files import read_layer, write_file
 
 TEMPORARY = "TEMPORARY_OUTPUT"
@@ -78,8 +78,8 @@ def qgis_process(algorithm, check=True, **parameters):
 
 def memory_layer(table):
     context = QgsProcessingContext()
-    place = Location.of_destination(f"memory:{table.name}", "layer")
-    return context.takeResultLayer(Outputs(context).write_layer("layer", table, place, {}))
+    location = Location.of_destination(f"memory:{table.name}", "layer")
+    return context.takeResultLayer(RunOutputs(context).write_layer("layer", table, location, {}))
 
 
 def file_layer(table, path):
