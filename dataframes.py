@@ -36,7 +36,10 @@ _NULLABLE = {Kind.INTEGER: "Int64", Kind.BIG_INTEGER: "Int64", Kind.BOOLEAN: "bo
 
 
 def as_table(frame: Any, name: str) -> Table:
-    """An index with a name becomes a column. Any other only numbers the rows, and is left out."""
+    """A (Geo)DataFrame as a table called `name`. NaN, NaT and None are NULL.
+
+    An index with a name becomes a column. Any other only numbers the rows, and is left out.
+    """
     frame = frame.reset_index(drop=not set(frame.index.names) - {None, *frame.columns})
     if not isinstance(frame, geopandas.GeoDataFrame) or frame.active_geometry_name is None:
         return Table(tuple(_column(series) for _, series in frame.items()), None, name)
@@ -48,6 +51,7 @@ def as_table(frame: Any, name: str) -> Table:
 
 
 def as_dataframe(table: Table) -> Any:
+    """A GeoDataFrame, or a DataFrame for a table without geometry. Columns keep their dtypes."""
     frame = pandas.DataFrame({column.name: _series(column) for column in table.columns})
     if table.geometry is None:
         return frame

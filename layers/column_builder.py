@@ -1,21 +1,21 @@
-"""Building a column from the batches of a bulk read."""
+"""Building a column from the batches that GDAL's Arrow interface hands over."""
 
+import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.data.arrays import Ints, Mask, factorize
-from ..core.data.digest import prefix_hashes
-from ..core.data.progress import chunks
+from ..core.data.arrays import Mask, factorize
 from ..core.data.table import Column, Field, Kind
 from ..core.data.text import apply
 
-_WIDEST = 64  # bytes, up to which texts are told apart faster in numpy than in a dictionary
+_WIDEST = 64  # bytes, up to which texts are held in an array of one width, which wastes little
+_STORED_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{3})?(Z|[+-]\d\d:[03]0)?")
 
 
 class DiffersError(Exception):
-    """The file holds something that QGIS might read another way."""
+    """The file holds something that QGIS might read another way. The message says what."""
 
 
 class _Values:
@@ -25,7 +25,7 @@ class _Values:
     def add(self, rows: slice, stored: NDArray[Any], null: Mask) -> None:
         values = self._column.values
         if values.dtype == object and stored.dtype.kind not in "OV":  # V: all of one length
-            raise DiffersError
+            raise DiffersError(f'"{self._column.name}" holds values of another type')
         values[rows], self._column.null[rows] = stored.astype(values.dtype, copy=False), null
         values[rows][null] = None if values.dtype == object else 0
 
@@ -42,39 +42,38 @@ class _Texts:
 
     def add(self, rows: slice, stored: NDArray[Any], null: Mask) -> None:
         if stored.dtype.kind not in ("M" if self._field.kind is Kind.DATE else "SO"):
-            raise DiffersError
-        codes, distinct = _factorize(stored[~null])
+            raise DiffersError(f'"{self._field.name}" holds values of another type')
+        present = stored[~null]
+        wide = present.dtype.kind == "S" and present.itemsize > _WIDEST
+        codes, distinct = factorize(_texts(present) if wide else present)
         self._codes[rows][~null] = codes + sum(map(len, self._found))
         self._found.append(distinct)
 
     def column(self) -> Column:
         # GDAL hands over short texts as bytes of one width, and a batch with a long one as objects.
-        if any(part.dtype == object or part.itemsize > _WIDEST for part in self._found):
+        if any(part.dtype == object for part in self._found):
             self._found = [part if part.dtype == object else _texts(part) for part in self._found]
-        codes, distinct = _factorize(np.concatenate(self._found))
+        codes, distinct = factorize(np.concatenate(self._found))
         texts = distinct if distinct.dtype == object else _texts(distinct)
+        if self._field.kind is Kind.DATETIME:
+            recoded, texts = factorize(apply(_moment, texts))
+            codes = recoded[codes]
         return Column.from_codes(self._field, np.append(codes, np.int32(-1))[self._codes], texts)
 
 
-def gatherer(field: Field, count: int) -> _Values | _Texts:
+def column_builder(field: Field, count: int) -> _Values | _Texts:
+    """For a column of `count` rows. `add` each batch, then ask for the `column`."""
     is_text = field.kind in (Kind.TEXT, Kind.DATE, Kind.DATETIME)
     return (_Texts if is_text else _Values)(field, count)
+
+
+def _moment(stored: str) -> str:
+    if not _STORED_MOMENT.fullmatch(stored):
+        raise DiffersError(f'it holds the time "{stored[:40]}"')
+    return stored.replace(".000", "").replace("+00:00", "Z")
 
 
 def _texts(stored: NDArray[Any]) -> NDArray[np.object_]:
     if stored.dtype.kind == "M":
         return np.datetime_as_string(stored, "D").astype(object)
     return apply(bytes.decode, stored)
-
-
-def _factorize(stored: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
-    if stored.dtype.kind != "S":
-        return factorize(stored)
-    if stored.itemsize <= _WIDEST:
-        codes, found = factorize(prefix_hashes(stored, stored.itemsize))
-        distinct = np.empty(len(found), stored.dtype)
-        for rows in chunks(len(stored)):
-            distinct[codes[rows]] = stored[rows]
-        if all((distinct[codes[rows]] == stored[rows]).all() for rows in chunks(len(stored))):
-            return codes, distinct  # unless two texts share a hash
-    return factorize(_texts(stored))

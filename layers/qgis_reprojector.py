@@ -33,10 +33,12 @@ def crs_text(crs: Any) -> str:
 
 
 def qgis_crs(text: str) -> Any:
+    """The reverse of `crs_text`. It also takes a PROJ string, and "" gives an invalid CRS."""
     return QgsCoordinateReferenceSystem(f"PROJ:{text}" if text.startswith("+") else text)
 
 
 def qgis_geometry(wkb: bytes | None) -> Any:
+    """A QgsGeometry, which is null for None and for WKB that QGIS cannot read."""
     geometry = QgsGeometry()
     if wkb is not None:
         geometry.fromWkb(wkb)
@@ -44,13 +46,15 @@ def qgis_geometry(wkb: bytes | None) -> Any:
 
 
 def bare_layer(address: str, provider: str) -> Any:
-    """Without a stored style, and without asking the user for a missing CRS."""
+    """Open a layer without a stored style, and without asking the user for a missing CRS."""
     options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
     options.skipCrsValidation = True
     return QgsVectorLayer(address, "", provider, options)
 
 
 class QgisReprojector:
+    """The engine's `Reprojector` inside QGIS, with the project's choice of datum shifts."""
+
     def __init__(self, transform_context: Any) -> None:
         self._context = transform_context
 

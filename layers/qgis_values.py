@@ -31,6 +31,7 @@ _ISO = Qt.DateFormat.ISODateWithMs
 
 
 def field_of(field: Any, row_key: bool = False) -> Field:
+    """The engine's field for a QgsField. A type that the engine lacks is text."""
     kind = _KINDS.get(field.type(), Kind.TEXT)
     return Field(
         field.name(),
@@ -44,6 +45,7 @@ def field_of(field: Any, row_key: bool = False) -> Field:
 
 
 def qgis_field(field: Field) -> Any:
+    """The QgsField to write: a copy of the one that was read, if its type has not changed."""
     if field.origin is not None and _KINDS[field.origin.type()] is field.kind:
         made = QgsField(field.origin)
         made.setName(field.name)
@@ -59,7 +61,7 @@ def qgis_field(field: Field) -> Any:
 
 
 def column_of(field: Field, values: Sequence[Any]) -> Column:
-    """From the values of QGIS features."""
+    """A column from one attribute of QGIS's features, with a value for each row."""
     usual, convert = _READERS[field.kind]
     # Equal texts share one object, which is most of a large layer's memory.
     shared: dict[Any, Any] = {}
@@ -70,6 +72,7 @@ def column_of(field: Field, values: Sequence[Any]) -> Column:
 
 
 def qgis_values(column: Column) -> list[Any]:
+    """A value for each row, of the type that a QgsFeature takes. None is NULL."""
     values, convert = column.tolist(), _WRITERS.get(column.field.kind)
     return values if convert is None else [None if v is None else convert(v) for v in values]
 

@@ -16,10 +16,11 @@ from qgis.core import (
 
 from ..core.data.arrays import objects
 from ..core.data.errors import FeatureIdentityError
-from ..core.data.progress import checkpoint
+from ..core.data.progress import checkpoint, note
 from ..core.data.spreadsheet import TEXT_FILES
 from ..core.data.table import ROW_KEY_NAMES, Field, Geometry, Kind, Table, stacked
-from .column_reader import read_in_bulk, shows_file_as_it_is
+from .column_builder import DiffersError
+from .column_reader import read_by_columns, reason_to_stand_aside
 from .location import Location
 from .message_capture import capture_messages
 from .qgis_reprojector import crs_text
@@ -40,15 +41,19 @@ class Source:
     joined: tuple[Location, ...]
     fields: tuple[Field, ...]
     encoding: str = ""
-    bulk: bool = False  # whether GDAL, reading the file itself, would see the same
+    not_by_columns: str = "it was not examined"  # why the column reader stands aside, or ""
 
     def read(self) -> Table:
+        """All rows, or `INPUT_UNREADABLE`. A task may call this."""
         _require_plain_text(self.location, self.encoding)
         expected = self.features.featureCount()
-        if self.bulk:
-            table = read_in_bulk(self.location, self._table([]), expected)
-            if table is not None:
-                return table
+        if not (reason := self.not_by_columns):
+            try:
+                return read_by_columns(self.location, self._table([]), expected)
+            except DiffersError as error:
+                reason = str(error)
+        if not 0 <= expected < _ROWS_AT_ONCE:  # for fewer rows it makes no difference
+            note(f'"{self.name}" is read feature by feature, which is slower, because {reason}.')
         with capture_messages() as heard:
             table = self._read_features(expected)
         if heard.failures or (heard.logged and len(table) != expected):
@@ -84,6 +89,7 @@ class Source:
 def open_source(
     algorithm: Any, name: str, parameters: dict[str, Any], context: Any
 ) -> Source | None:
+    """The algorithm's input parameter `name`, or None if it is unset. Main thread only."""
     features = algorithm.parameterAsSource(parameters, name, context)
     if features is None:
         return None
@@ -115,8 +121,8 @@ def model_layers(context: Any) -> Iterator[tuple[str, Location]]:
 def source_of(layer: Any, features: Any, whole: bool) -> Source:
     """`features` is Processing's view of `layer`, which shows all its rows if `whole`."""
     source = plain_source(layer, features)
-    bulk = whole and shows_file_as_it_is(layer, source.location)
-    return replace(source, encoding=layer.dataProvider().encoding(), bulk=bulk)
+    reason = reason_to_stand_aside(layer, source.location) if whole else "only some rows are wanted"
+    return replace(source, encoding=layer.dataProvider().encoding(), not_by_columns=reason)
 
 
 def plain_source(layer: Any, features: Any) -> Source:

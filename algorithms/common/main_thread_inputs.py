@@ -19,9 +19,11 @@ from ...styling.run_settings import Input, given_input
 
 @dataclass(frozen=True)
 class Prepared:
+    """What `prepareAlgorithm` hands to the run. The dictionaries are keyed by parameter name."""
+
     sources: dict[str, Source] = field(default_factory=dict)
     inputs: dict[str, Input] = field(default_factory=dict)  # for running the job again
-    of_model: tuple[tuple[str, Location], ...] = ()
+    of_model: tuple[tuple[str, Location], ...] = ()  # layers that no output may replace
     held: tuple[Any, ...] = ()  # the QObjects that the task will ask for
 
     @classmethod
@@ -34,9 +36,12 @@ class Prepared:
             if isinstance(each, QgsProcessingParameterFeatureSource)
         }
         sources = {name: source for name, source in opened.items() if source is not None}
+        # Only a review layer remembers its inputs, and a large selection takes time to digest.
+        has_review = parameters.get("REVIEW") is not None
+        remembered = [name for name in sources if has_review and name != "DECISIONS"]
         return cls(
             sources,
-            {n: given_input(parameters[n], context) for n in sources if n != "DECISIONS"},
+            {name: given_input(parameters[name], context) for name in remembered},
             tuple(model_layers(context)),
             (QgsApplication.messageLog(), context.project(), feedback),
         )

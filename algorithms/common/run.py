@@ -63,6 +63,9 @@ class Log(Observer):
         if seconds >= 0.1:
             self._feedback.pushDebugInfo(f"{label}: {seconds:.1f} s")
 
+    def noted(self, message: str) -> None:
+        self._feedback.pushInfo(message)
+
     def warned(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)

@@ -21,7 +21,7 @@ def objects(values: Iterable[Any]) -> Objects:
 
 
 def picked(values: NDArray[Any], rows: Ints | Mask | slice) -> NDArray[Any]:
-    """`values[rows]`. Picking millions of objects at once would hold up Cancel and the window."""
+    """`values[rows]`, in chunks: picking millions of objects at once would hold up Cancel."""
     if isinstance(rows, slice) or values.dtype != object or len(rows) <= CHUNK:
         return values[rows]
     numbers = np.flatnonzero(rows) if rows.dtype == bool else rows
@@ -32,7 +32,10 @@ def picked(values: NDArray[Any], rows: Ints | Mask | slice) -> NDArray[Any]:
 
 
 def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
-    """`codes, distinct` with `distinct[codes] == values`. The codes' order means nothing."""
+    """`codes, distinct`, with `distinct[codes] == values`. None is a value like any other.
+
+    Numbers and bytes of one width are coded in sort order, objects in order of first appearance.
+    """
     if values.dtype != object:
         distinct, inverse = run_cancellable(
             len(values), lambda: np.unique(values, return_inverse=True)
@@ -48,7 +51,7 @@ def factorize(values: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
 
 
 def sort_order(*keys: NDArray[Any]) -> Ints:
-    """The rows in the order of the first key, then of the next, and so on."""
+    """Row numbers, sorted by the first key, then by the next. One key alone sorts unstably."""
     if len(keys) == 1:
         return run_cancellable(len(keys[0]), lambda: np.argsort(keys[0]))
     return run_cancellable(len(keys[0]), lambda: np.lexsort(keys[::-1]))
@@ -73,7 +76,7 @@ def combine(*codes: Ints) -> Ints:
 
 
 def runs(ordered: NDArray[Any]) -> tuple[Ints, Ints]:
-    """Where each run of equal values starts, and its length."""
+    """For each run of equal values in a sorted array, where it starts and how long it is."""
     is_start = np.ones(len(ordered), bool)
     is_start[1:] = ordered[1:] != ordered[:-1]
     starts = np.flatnonzero(is_start)
@@ -87,7 +90,10 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
 
 
 def batches(costs: Ints, budget: int, share: float = 0.0) -> Iterator[slice]:
-    """Slices of about `budget` total cost each, with a checkpoint after each."""
+    """Slices of `costs` that each add up to about `budget`, and hold at least one item.
+
+    Cancel is answered after each, and together they move the bar by `share` of the running phase.
+    """
     ends = np.cumsum(costs, dtype=np.int64)
     start = spent = 0
     while start < len(ends):
@@ -98,7 +104,10 @@ def batches(costs: Ints, budget: int, share: float = 0.0) -> Iterator[slice]:
 
 
 def components(count: int, left: Ints, right: Ints) -> Ints:
-    """For each of `count` nodes, the lowest node that the links connect it to."""
+    """For each of `count` nodes, the lowest node connected to it.
+
+    Link i joins the nodes `left[i]` and `right[i]`.
+    """
     root = np.arange(count)
     while True:
         left, right = root[left], root[right]

@@ -36,6 +36,7 @@ def _sequence_hashes(items: Hashes, counts: Ints) -> Hashes:
 
 
 def text_hashes(texts: Objects) -> Hashes:
+    """A hash of each string, exactly as it is spelt. That of "" is 0."""
     hashes = np.empty(len(texts), np.uint64)
     for rows in chunks(len(texts), 8192):
         part = texts[rows].tolist()
@@ -65,7 +66,10 @@ def attribute_hashes(columns: Iterable[Column], count: int) -> Hashes:
 
 
 def vertex_hashes(coordinates: Floats, counts: Ints) -> Hashes:
-    """A hash for each run of `counts` vertices, of two or three coordinates."""
+    """A hash for each geometry, whose vertices are the next `counts[i]` rows of `coordinates`.
+
+    A row is x, y and perhaps z. NaN counts as 0, and a geometry without vertices hashes to 0.
+    """
     bits = np.where(np.isnan(coordinates), 0.0, coordinates + 0.0).view(np.uint64)
     items = mix(mix(bits[:, 0] + _STEP) ^ bits[:, 1])
     return _sequence_hashes(items ^ bits[:, 2] if bits.shape[1] > 2 else items, counts)
@@ -78,7 +82,10 @@ def shape_hashes(shapes: Objects) -> Hashes:
 
 
 def group_hashes(hashes: Hashes, groups: Ints, count: int) -> Hashes:
-    """A hash for each of `count` groups, of its members in any order."""
+    """A hash for each of `count` groups, of its members in any order.
+
+    `hashes` and `groups` have one item for each member: its hash, and the number of its group.
+    """
     totals = np.zeros(count, np.uint64)
     np.add.at(totals, groups, mix(hashes + _STEP))
     return mix(totals)
@@ -94,17 +101,18 @@ def labels(prefix: str, hashes: Hashes) -> Objects:
 
 
 def content_digest(row_hashes: Hashes, crs: str = "") -> str:
-    """The digest of a whole layer."""
+    """The digest of a whole layer, in hexadecimal, from the hash of each row in any order."""
     digest = hashlib.sha256(crs.encode())
     digest.update(np.sort(row_hashes).astype("<u8").data)
     return digest.hexdigest()
 
 
 def canonical_json(value: Any) -> str:
+    """JSON with sorted keys and no spaces, so that equal values give equal text."""
     return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
 
 
 def run_id(dataset_id: str, digests: dict[str, str], crs: str, parameters: dict[str, Any]) -> str:
-    """The same for the same content, CRS and effective parameters."""
+    """A run's name: the same for the same inputs' digests, working CRS and parameters."""
     described = canonical_json([dataset_id, digests, crs, parameters])
     return "r" + hashlib.sha256(described.encode()).hexdigest()[:16]

@@ -17,7 +17,10 @@ class FeatureIdentityError(Exception):
 
 
 def some_of(values: Iterable[object], total: int | None = None, most: int = 5) -> str:
-    """A few values for a message: `"a", "b" and 7 more`."""
+    """The first `most` values, for a message: `"a", "b" and 7 more`.
+
+    Give `total` where `values` holds only the first few, or is slow to count.
+    """
     rest = iter(values)
     shown = [f'"{str(value)[:80]}"' for value in islice(rest, most)]
     hidden = sum(1 for _ in rest) if total is None else total - len(shown)

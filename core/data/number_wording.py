@@ -1,4 +1,4 @@
-"""Numbers as a reader wants them."""
+"""Numbers and lists, worded for messages and web pages."""
 
 import math
 from collections.abc import Iterable
@@ -19,6 +19,7 @@ def setting(value: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """ "1 row", "1,200 rows". Only for a noun whose plural ends in s."""
     return f"{count:,} {noun}" + "s" * (count != 1)
 
 
@@ -29,5 +30,6 @@ def percent(part: float, whole: float) -> str:
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:
+    """ "a, b and c", with `last` before the final word."""
     *most, final = list(words) or [""]
     return f"{', '.join(most)} {last} {final}" if most else final

@@ -8,7 +8,10 @@ from .table import Table
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """Counts and tables under their public names. A table is built only if it is asked for."""
+    """A job's result. `outcome[name]` builds that output's table, once.
+
+    `counts` and `builders` are keyed by output names, such as REVIEW_COUNT and REVIEW.
+    """
 
     run_id: str
     counts: Mapping[str, int]

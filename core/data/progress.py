@@ -1,6 +1,6 @@
 """Progress, warnings, Cancel and worker threads.
 
-The run's observer is ambient, so that any loop can answer Cancel without being handed anything:
+The run's observer is kept in a context variable, so any loop can answer Cancel without arguments:
 
     with watched(observer):
         with phase(0.3, "Comparing pairs"):
@@ -28,9 +28,10 @@ class CancelledError(Exception):
 
 
 class Observer:
-    """Whoever follows a run. This one ignores all but warnings."""
+    """Receives a run's progress and messages. This default shows warnings alone."""
 
     def cancelled(self) -> bool:
+        """Whether the user has pressed Cancel."""
         return False
 
     def moved(self, fraction: float) -> None:
@@ -42,7 +43,11 @@ class Observer:
     def finished(self, label: str, seconds: float) -> None:
         """A named phase has ended."""
 
+    def noted(self, message: str) -> None:
+        """A remark for the log, which needs no action."""
+
     def warned(self, message: str) -> None:
+        """Something that the user should check."""
         warnings.warn(message, stacklevel=3)
 
 
@@ -90,6 +95,7 @@ def _within(span: _Span) -> Iterator[None]:
 
 @contextmanager
 def watched(observer: Observer) -> Iterator[None]:
+    """Within this block, this thread's progress and messages go to `observer`."""
     with _within(_Span(observer, _Bar(), 1.0)):
         yield
 
@@ -117,11 +123,20 @@ def checkpoint(share: float = 0.0) -> None:
 
 
 def warn(message: str) -> None:
+    """Warn the user, in the log and on the run's web page."""
     _span().observer.warned(message)
 
 
+def note(message: str) -> None:
+    """Write a line to the log that is no warning."""
+    _span().observer.noted(message)
+
+
 def chunks(count: int, size: int = CHUNK, share: float = 0.0) -> Iterator[slice]:
-    """Slices that cover `count` rows, with a checkpoint after each."""
+    """Slices of `size` that cover `count` rows.
+
+    Cancel is answered after each, and together they move the bar by `share` of the running phase.
+    """
     for start in range(0, count, size):
         stop = min(start + size, count)
         yield slice(start, stop)
@@ -129,6 +144,7 @@ def chunks(count: int, size: int = CHUNK, share: float = 0.0) -> Iterator[slice]
 
 
 def thread_count() -> int:
+    """How many threads a run may use: FEATURE_IDENTITY_THREADS, else one for each core."""
     return max(1, int(os.environ.get("FEATURE_IDENTITY_THREADS") or os.cpu_count() or 1))
 
 

@@ -37,6 +37,7 @@ class Kind(Enum):
 
     @property
     def dtype(self) -> type:
+        """The numpy type of a column's values."""
         return _DTYPES.get(self, object)
 
     @property
@@ -54,6 +55,8 @@ _DTYPES: dict[Kind, type] = {
 
 @dataclass(frozen=True)
 class Field:
+    """A column's name and type. A `length` or `precision` of 0 is unlimited."""
+
     name: str
     kind: Kind = Kind.TEXT
     meaning: str = ""  # of one of our own columns, for the manual and for aliases
@@ -61,12 +64,15 @@ class Field:
     precision: int = 0
     item: Kind | None = None  # what a list holds
     row_key: bool = False  # the format's own numbering, such as `fid`, which is not content
-    origin: Any = attribute(default=None, compare=False, repr=False)  # the host's own field object
+    origin: Any = attribute(default=None, compare=False, repr=False)  # its QgsField or pandas dtype
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Values of `field.kind.dtype`. Where `null` is set, objects are None and numbers are 0."""
+    """One field of a table. `values` and `null` have an item for each row.
+
+    Values are of `field.kind.dtype`. Where `null` is set, objects are None and numbers are 0.
+    """
 
     field: Field
     values: NDArray[Any]
@@ -92,10 +98,9 @@ class Column:
 
     @classmethod
     def from_codes(cls, field: Field, codes: Ints, distinct: Objects) -> "Column":
-        """Text or dates that a reader has coded already, with -1 for NULL."""
+        """Text or dates: row i is `distinct[codes[i]]`, or NULL where the code is -1."""
         column = cls(field, Coded(codes, distinct).values(blank=None), codes < 0)
-        if field.kind is not Kind.DATETIME:
-            vars(column)["text"] = Coded.from_codes(codes, distinct)
+        vars(column)["text"] = _compared(field, Coded.from_codes(codes, distinct))
         return column
 
     @property
@@ -104,8 +109,8 @@ class Column:
 
     @cached_property
     def text(self) -> Coded:
-        text = Coded.of(self.values, self.null)
-        return text.map(_plain_moment) if self.field.kind is Kind.DATETIME else text
+        """The values in the form that is compared and hashed. See `as_text`."""
+        return _compared(self.field, Coded.of(self.values, self.null))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -124,9 +129,11 @@ class Column:
         return np.where(self.null[rows] | np.isnan(values), -1, factorize(values)[0])
 
     def take(self, rows: Ints | Mask | slice) -> "Column":
+        """These rows, in this order."""
         return Column(self.field, picked(self.values, rows), self.null[rows])
 
     def renamed(self, name: str) -> "Column":
+        """Under another name, and no longer a row key."""
         return Column(replace(self.field, name=name, row_key=False), self.values, self.null)
 
     def converted(self, field: Field) -> "Column":
@@ -139,6 +146,10 @@ class Column:
             lambda value: value if isinstance(value, str) else as_text(value), self.values
         )
         return Column.of(field, np.where(self.null, np.array(None), texts))
+
+
+def _compared(field: Field, text: Coded) -> Coded:
+    return text.map(_plain_moment) if field.kind is Kind.DATETIME else text
 
 
 def _plain_moment(text: str) -> str:
@@ -168,6 +179,8 @@ class Geometry:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """Columns of one length, each row's geometry (None for a plain table), and a name."""
+
     columns: tuple[Column, ...]
     geometry: Geometry | None = None
     name: str = ""
@@ -206,7 +219,7 @@ class Table:
         return replace(self, columns=tuple(c for c in self.columns if not c.field.row_key))
 
     def find(self, name: str) -> Column | None:
-        """The column of that name; failing that, the only one that differs in case or spacing."""
+        """The column of that name, else the only one that differs in case or spacing, else None."""
         wanted = as_text(name).casefold()
         alike = [c for c in self.columns if as_text(c.name).casefold() == wanted]
         exact = [c for c in alike if c.name == name]
@@ -234,6 +247,7 @@ class Table:
         return f'"{name}"' + (f' (did you mean "{by_folded[nearest[0]]}"?)' if nearest else "")
 
     def take(self, rows: Ints | Mask | slice) -> "Table":
+        """These rows, in this order."""
         columns = []
         for column in self.columns:
             columns.append(column.take(rows))

@@ -36,22 +36,12 @@ def apply(function: Callable[[Any], Any], values: NDArray[Any]) -> Objects:
     return results
 
 
-def _is_plain(values: NDArray[Any]) -> bool:
-    """A quick proof that `as_text` would change none of them, and find none blank."""
-    for rows in chunks(len(values)):
-        texts = values[rows].tolist()
-        if set(map(type, texts)) != {str} or not "".join(texts).isascii() or not all(texts):
-            return False
-        if list(map(str.strip, texts)) != texts:
-            return False
-    return values.dtype == object
-
-
 @dataclass(frozen=True, eq=False)
 class Coded:
-    """A column of text as one code per row, so that work is done once per distinct value.
+    """A column of text, held so that work is done once for each distinct value.
 
-    A blank has the code -1. The other codes depend on row order: compare them, never sort by them.
+    Row i has the text `distinct[codes[i]]`. A blank (NULL, NaN, "" or spaces) has the code -1. The
+    other codes depend on row order: compare them, but sort by `ranks`.
     """
 
     codes: Ints
@@ -59,6 +49,7 @@ class Coded:
 
     @classmethod
     def of(cls, values: NDArray[Any], null: Mask) -> "Coded":
+        """From values of any type, as `as_text` spells them. `null` marks the NULL rows."""
         found, distinct = factorize(values[~null] if null.any() else values)
         codes = np.full(len(values), -1, np.int32)
         codes[~null] = found
@@ -69,10 +60,11 @@ class Coded:
         """From values of any type that have their codes already, with -1 for NULL."""
         if distinct.dtype.kind in "iu":
             return cls(codes, apply(str, distinct))
-        return cls(codes, distinct) if _is_plain(distinct) else cls(codes, distinct).map(as_text)
+        return cls(codes, distinct).map(as_text)
 
     @property
     def blank(self) -> Mask:
+        """For each row, whether it is NULL, NaN, "" or spaces."""
         return self.codes < 0
 
     def map(self, function: Callable[[Any], str]) -> "Coded":
@@ -87,7 +79,7 @@ class Coded:
         return Coded(recoded[self.codes], distinct)
 
     def values(self, rows: Ints | Mask | slice = slice(None), blank: str | None = "") -> Objects:
-        """The text of these rows."""
+        """The text of these rows, with `blank` in place of a blank."""
         codes = self.codes[rows]
         texts = np.empty(len(codes), object)
         for part in chunks(len(codes)):
@@ -97,6 +89,7 @@ class Coded:
         return texts
 
     def take(self, rows: Ints | Mask | slice) -> "Coded":
+        """These rows. `distinct` stays whole, so it may hold texts that no row has."""
         return Coded(self.codes[rows], self.distinct)
 
     def ranks(self, key: Callable[[str], Any] | None = None) -> Ints:
@@ -113,6 +106,7 @@ class Coded:
 
 
 def _text_order(texts: Objects) -> Ints:
+    """As `np.argsort`, which on objects would hold the interpreter, and Cancel, until it ends."""
     lengths = apply(len, texts).astype(np.int32)
     if (longest := lengths.max(initial=1)) > _LONGEST_IN_NUMPY:
         return np.argsort(texts)
@@ -124,7 +118,7 @@ def _text_order(texts: Objects) -> Ints:
 
 
 def shared_codes(first: Coded, second: Coded) -> tuple[Ints, Ints]:
-    """Both columns' codes in one numbering, in which equal text has an equal code."""
+    """Each column's codes in one numbering, in which equal text has an equal code. Blank is -1."""
     codes, _ = factorize(np.concatenate([first.distinct, second.distinct]))
     cut = len(first.distinct)
     return np.append(codes[:cut], -1)[first.codes], np.append(codes[cut:], -1)[second.codes]

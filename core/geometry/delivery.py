@@ -19,12 +19,15 @@ from .working_crs import WorkingCrs, declared_crs, fitting_crs, warn_of_distorti
 
 @dataclass(frozen=True, eq=False)
 class Delivery:
+    """One input layer. `table`, `shapes` and `row_hashes` have the same rows, in the same order."""
+
     table: Table
     shapes: Shapes
     row_hashes: Hashes  # of geometry and attributes, without the format's row key
 
     @classmethod
     def of(cls, table: Table, shapes: Shapes) -> "Delivery":
+        """Hash the rows of a table whose geometry `shapes` holds."""
         hashes = mix(shapes.hashes)
         for column in table.content.columns:
             hashes += attribute_hashes([column], len(table))
@@ -35,7 +38,7 @@ class Delivery:
         return len(self.row_hashes)
 
     def digest(self, named: Sequence[str] = ()) -> str:
-        """Of the whole content. A row key counts only if it is among the `named` fields."""
+        """The digest of all rows and the CRS. A row key counts only if it is a `named` field."""
         keys = {c.name: c for c in self.table.require(named) if c.field.row_key}
         crs = self.table.geometry.crs if self.table.geometry else ""
         return content_digest(self.row_hashes + attribute_hashes(keys.values(), len(self)), crs)
@@ -64,7 +67,7 @@ class Delivery:
         return keys
 
     def content_hashes(self, rows: Ints) -> Objects:
-        """The computed field `content_hash`. Identical rows get the suffixes -1, -2."""
+        """The field `content_hash` of these rows. Identical rows get the suffixes -1, -2."""
         names = labels("h", self.row_hashes[rows])
         numbers = self.copy_numbers[rows]
         names[numbers > 0] += apply("-{}".format, numbers[numbers > 0])
@@ -80,7 +83,10 @@ def _spelling_ranks(values: Objects, null: np.ndarray) -> Ints:
 def prepare(
     tables: Sequence[Table], crs: str | None, reprojector: Reprojector
 ) -> tuple[WorkingCrs, list[Delivery]]:
-    """Bring layers into one frame: that of `crs`, else one in metres that fits the first."""
+    """The working CRS, and a `Delivery` in it for each table.
+
+    Without `crs`, it is one in metres that fits the first table that has a CRS and a geometry.
+    """
     share = 1 / len(tables)
     parsed = []
     for table in tables:
@@ -114,7 +120,7 @@ def prepare(
 
 
 def require_identifier(column: Column, remedy: str, blanks_allowed: bool = False) -> None:
-    """Refuse, with `ID_NOT_UNIQUE`, an identifier that repeats or is blank."""
+    """Refuse a repeated or blank identifier as `ID_NOT_UNIQUE`. `remedy` ends the message."""
     text = column.text
     faults = []
     counts = np.bincount(text.codes[~text.blank], minlength=len(text.distinct))

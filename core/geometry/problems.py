@@ -28,7 +28,10 @@ PROBLEM_FIELDS = (
 def problems_table(
     delivery: Delivery, member_ids: Callable[[Ints], Objects], side: str | None = None
 ) -> Table:
-    """The rows at fault with their own geometry and attributes, in the order of their ids."""
+    """The rows at fault, with their own geometry and attributes, sorted by `member_id`.
+
+    `member_ids` gives that for row numbers of the delivery. `side` fills the column of its name.
+    """
     rows = np.flatnonzero(np.not_equal(delivery.shapes.problems, np.array(None)))
     ids = member_ids(rows)
     order = np.argsort(ids)

@@ -1,4 +1,4 @@
-"""What the engine asks of the program around it.
+"""The engine's questions about CRSs and curves.
 
 In QGIS the answers come from QGIS, so that the project's datum choices apply, and because pyproj's
 transformations crash in its task threads. Elsewhere they come from pyproj.
@@ -23,20 +23,24 @@ class CrsFacts:
 
 
 class Reprojector(Protocol):
+    """A CRS is given as text: an authority code, WKT or a PROJ string."""
+
     def facts(self, crs: str) -> CrsFacts | None:
         """None for a CRS that is not known."""
 
     def transform(self, xy: Floats, source: str, target: str) -> Floats:
-        """Easting or longitude first. A point that cannot be transformed is not finite."""
+        """Rows of easting or longitude, then northing. What cannot be moved is not finite."""
 
     def reproject(self, geometry: Geometry, target: str) -> Geometry:
         """For outputs that mix two layers. Z, M and curves stay; what cannot move is None."""
 
     def straighten(self, wkb: bytes) -> bytes | None:
-        """A form that shapely can read, of a geometry with curves or open rings."""
+        """A form that shapely can read, of a geometry with curves or open rings; or None."""
 
 
 class PyprojReprojector:
+    """The `Reprojector` outside QGIS. It cannot straighten curves."""
+
     def facts(self, crs: str) -> CrsFacts | None:
         try:
             system = pyproj.CRS(crs)

@@ -1,4 +1,4 @@
-"""The copies of a layer's geometry that are compared: flat, valid, and in the run's frame."""
+"""The copies of a layer's geometry that are compared: flat, valid, and in the working CRS."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -25,7 +25,10 @@ _SAMPLE = 1000
 
 @dataclass(eq=False)
 class Parsed:
-    """A layer's geometry in its own CRS: `xy` if it is all single points, else `shapes`."""
+    """A layer's geometry in its own CRS: `xy` if it is all single points, else `shapes`.
+
+    Each array has an item for each row, as in `Shapes`.
+    """
 
     crs: str
     xy: Floats | None
@@ -48,16 +51,19 @@ class Parsed:
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
+    """A layer's geometry as it is compared. Each array has an item for each row of the layer."""
+
     dimension: Ints  # 0 for points, 1 for lines, 2 for polygons, or UNUSABLE
     xy: Floats | None  # for a layer of single points, NaN where unusable
     hashes: Hashes  # of the source's geometry, before any repair or reprojection
     problems: Objects  # a code from `problems.py`, or None
     _shapes: Objects | None
-    twins: "tuple[Shapes, Ints] | None" = None  # for each row, the same shape there, or -1
+    twins: "tuple[Shapes, Ints] | None" = None  # another layer, and its equal row or -1
     _measured: dict[Callable[..., Any], Any] = field(default_factory=dict, repr=False)
 
     @property
     def usable(self) -> Mask:
+        """For each row, whether it has a geometry that can be compared."""
         return self.dimension != UNUSABLE
 
     @cached_property
@@ -73,7 +79,10 @@ class Shapes:
         return np.tile(self.xy, 2) if self.xy is not None else self.each(shapely.bounds)
 
     def each(self, function: Callable[[Objects], NDArray[Any]]) -> NDArray[Any]:
-        """A measure of every shape, taken once, and not again for a twin."""
+        """`function` of every geometry, such as `shapely.area`. The result is kept.
+
+        A row that has an equal one in `twins` takes its value from there.
+        """
         if function not in self._measured:
             shapes = self.geometries
             if self.twins is not None:
@@ -88,6 +97,7 @@ class Shapes:
 
 
 def parse(geometry: Geometry, reprojector: Reprojector) -> Parsed:
+    """Read and hash the WKB of each row, and note what is null, empty or unreadable."""
     wkb = geometry.wkb
     problems = np.where(wkb_format.is_null(wkb), "GEOMETRY_NULL", np.array(None))
     hashes = np.zeros(len(wkb), np.uint64)
@@ -118,7 +128,7 @@ def parse(geometry: Geometry, reprojector: Reprojector) -> Parsed:
     shapes[awkward] = shapely.from_wkb(
         apply(reprojector.straighten, wkb[awkward]), on_invalid="ignore"
     )
-    # Their hash must not depend on how finely one version of the host draws a curve.
+    # Their hash must not depend on how finely one version of QGIS draws a curve.
     hashes[awkward] = text_hashes(apply(bytes.hex, wkb[awkward]))
     problems[awkward[plain[awkward]]] = "GEOMETRY_INVALID"
     problems[awkward[shapely.is_missing(shapes[awkward])]] = "GEOMETRY_UNREADABLE"
@@ -135,7 +145,7 @@ def parse(geometry: Geometry, reprojector: Reprojector) -> Parsed:
 
 
 def measure(parsed: Parsed, working_crs: WorkingCrs, reprojector: Reprojector) -> Shapes:
-    """Bring parsed geometry into the frame. `parsed` is used up, to save a copy of the layer."""
+    """Reproject into the working CRS, flatten and repair. `parsed` is overwritten."""
     problems = parsed.problems
     if parsed.xy is not None:
         xy = parsed.xy
@@ -162,7 +172,7 @@ def measure(parsed: Parsed, working_crs: WorkingCrs, reprojector: Reprojector) -
 
 
 def single_rings(shapes: Objects) -> Objects:
-    """Each as a polygon of one ring, or None if it is anything else."""
+    """Each geometry as a polygon of one ring, or None where it is anything else."""
     rings = np.where(shapely.get_num_geometries(shapes) == 1, shapes, np.array(None))
     wrapped = shapely.get_type_id(rings) != shapely.GeometryType.POLYGON
     rings[wrapped] = shapely.get_geometry(rings[wrapped], 0)

@@ -1,4 +1,4 @@
-"""The frame in which a run measures distances and areas."""
+"""The CRS in which a run measures distances and areas."""
 
 from dataclasses import dataclass
 
@@ -19,6 +19,8 @@ _ELLIPSOID = pyproj.Geod(ellps="WGS84")
 
 @dataclass(frozen=True)
 class WorkingCrs:
+    """Where a run measures: a projected CRS, or the ellipsoid for points."""
+
     crs: str  # a projected CRS, GEODESIC, or "" for layers that have none
     scale: float = 1.0  # turns the CRS's units into metres, where no CRS was declared
 
@@ -27,10 +29,14 @@ class WorkingCrs:
         return self.crs == GEODESIC
 
     def moves(self, source: str) -> bool:
+        """Whether coordinates in the CRS `source` change on the way into this one."""
         return self.geodesic or self.scale != 1.0 or source not in ("", self.crs)
 
     def project(self, xy: Floats, source: str, reprojector: Reprojector) -> Floats:
-        """Coordinates in this frame: longitude and latitude if it is geodesic."""
+        """Rows of x and y, from `source` into this CRS: longitude and latitude if it is geodesic.
+
+        A point that cannot be reprojected is not finite.
+        """
         target = LON_LAT if self.geodesic else self.crs
         if source and target and source != target:
             xy = reprojector.transform(xy, source, target)
@@ -40,7 +46,10 @@ class WorkingCrs:
         return xy * self.scale
 
     def positions(self, xy: Floats) -> Floats:
-        """Points in a space whose straight distances never exceed this frame's, for searching."""
+        """Rows of x and y in this CRS, for searching: if it is geodesic, x, y and z in metres.
+
+        The straight distance between two positions never exceeds their `distances`.
+        """
         if not self.geodesic:
             return xy
         lon, lat = np.radians(xy).T
@@ -49,13 +58,14 @@ class WorkingCrs:
         return np.column_stack([across * np.cos(lon), across * np.sin(lon), up])
 
     def distances(self, first: Floats, second: Floats) -> Floats:
-        """Between points given in this frame, row by row."""
+        """Between points given in this CRS, row by row."""
         if not self.geodesic:
             return np.asarray(np.hypot(*(first - second).T))
         return np.array(_ELLIPSOID.inv(*first.T.tolist(), *second.T.tolist())[2], float)
 
 
 def declared_crs(crs: str, points_only: bool, reprojector: Reprojector) -> WorkingCrs:
+    """The working CRS that the user named. One that is unknown or not projected is refused."""
     if crs == GEODESIC:
         if not points_only:
             raise FeatureIdentityError(
@@ -81,7 +91,7 @@ def declared_crs(crs: str, points_only: bool, reprojector: Reprojector) -> Worki
 def warn_of_distortion(
     working_crs: WorkingCrs, crs: str, sample: Floats, reprojector: Reprojector
 ) -> None:
-    """A declared CRS may have been copied from a rule for another part of the world."""
+    """Warn if the working CRS misjudges distances at `sample`, points in the layer's own `crs`."""
     facts = reprojector.facts(working_crs.crs)
     if facts is not None and len(lon_lat := _on_earth(sample, crs, reprojector)):
         error = np.median(
@@ -103,7 +113,7 @@ def _on_earth(sample: Floats, crs: str, reprojector: Reprojector) -> Floats:
 def fitting_crs(
     crs: str, sample: Floats, points_only: bool, reprojector: Reprojector
 ) -> WorkingCrs:
-    """A frame in metres for a layer in `crs`, judged at a sample of its points."""
+    """A working CRS in metres for a layer in `crs`, judged at a sample of its points."""
     facts = reprojector.facts(crs) if crs else None
     if facts is None:
         return WorkingCrs("")
@@ -132,7 +142,7 @@ def fitting_crs(
 
 
 def _distortion(working_crs: WorkingCrs, lon_lat: Floats, reprojector: Reprojector) -> Floats:
-    """By what share the frame misjudges a short step east or north of each point."""
+    """By what share the CRS misjudges a short step east or north of each point."""
     start = np.column_stack([lon_lat[:, 0], np.clip(lon_lat[:, 1], -89.9, 89.9)])
     errors = []
     for step in ([1e-3, 0.0], [0.0, 1e-3]):

@@ -3,7 +3,6 @@
 import subprocess
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from qgis.core import (
     QgsCoordinateReferenceSystem,
@@ -21,7 +20,7 @@ from tables import UTM, contents, table, unordered
 
 from feature_identity.core.data.spreadsheet import as_written
 from feature_identity.core.data.table import Kind
-from feature_identity.layers import column_builder, column_reader, layer_writer, run_outputs, source
+from feature_identity.layers import column_reader, layer_writer, run_outputs, source
 from feature_identity.layers.standalone_files import read_file, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "checked desc;code"}
@@ -68,11 +67,11 @@ def bulk_reads(monkeypatch):
     reads = []
 
     def read(place, *arguments):
-        found = column_reader.read_in_bulk(place, *arguments)
-        reads.extend([] if found is None else [place.path.name])
+        found = column_reader.read_by_columns(place, *arguments)
+        reads.append(place.path.name)
         return found
 
-    monkeypatch.setattr(source, "read_in_bulk", read)
+    monkeypatch.setattr(source, "read_by_columns", read)
     return reads
 
 
@@ -179,12 +178,6 @@ def test_both_paths_read_many_batches_the_same(tmp_path, monkeypatch, bulk_reads
         assert len(in_bulk[column.name].text.distinct) == len(column.text.distinct)
 
 
-def test_texts_that_share_a_hash_stay_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(column_builder, "prefix_hashes", lambda values, _: np.zeros(len(values)))
-    path = write_file(table(word=["a", "b", None, "a"]), tmp_path / "in.gpkg")
-    assert read_file(path)["word"].tolist() == ["a", "b", None, "a"]
-
-
 @pytest.mark.parametrize("address", ["{folder}/{name}.gpkg", "{folder}/all.gpkg|layername={name}"])
 def test_outputs_written_side_by_side_are_the_same(tmp_path, monkeypatch, address):
     def written(threads):
@@ -199,6 +192,15 @@ def test_outputs_written_side_by_side_are_the_same(tmp_path, monkeypatch, addres
 
     monkeypatch.setattr(run_outputs, "ROWS_WORTH_A_THREAD", 0)
     assert written("4") == written("1")
+
+
+def test_the_log_says_why_a_large_layer_is_read_feature_by_feature(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_ROWS_AT_ONCE", 5)
+    layer = file_layer(addresses(), tmp_path / "in.gpkg")
+    assert "feature by feature" not in " ".join(run("deduplicate", INPUT=layer).infos)
+    layer.setSubsetString("fid > 1")
+    said = " ".join(run("deduplicate", INPUT=layer).infos)
+    assert "feature by feature, which is slower, because it has a filter" in said
 
 
 class TestTheBulkPathStandsAside:
