@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core.rules.manifest import manifest_text
+from ..core.rules.manifest_writer import manifest_text
 from .common.base import tr
 from .common.deduplicate_base import RuleJob
 from .common.rule_parameters import add_rule

@@ -5,7 +5,7 @@ from qgis.core import QgsProcessingParameterFile, QgsProcessingParameterString
 from ...core.data.errors import FeatureIdentityError
 from ...core.rules.manifest import parse_manifest
 from ...core.rules.rule import Manifest
-from ...core.rules.yaml_document import MAX_BYTES
+from ...core.rules.yaml_reader import MAX_BYTES
 from .base import Algorithm, tr
 from .run import Run
 

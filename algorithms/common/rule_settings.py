@@ -8,12 +8,13 @@ import yaml
 from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.progress import warn
 from ...core.data.table import Table
-from ...core.rules.manifest import manifest_text, parse_manifest
+from ...core.rules import rule_values
+from ...core.rules.manifest import parse_manifest
+from ...core.rules.manifest_writer import manifest_text
 from ...core.rules.presets import fields_of, preset, with_fields
 from ...core.rules.rule import AUTO, COMPUTED, CONTENT_HASH, Manifest
-from . import rule_values
+from ...core.rules.rule_values import Entry
 from .rule_parameters import MIN_RATIO, WORDS
-from .rule_values import Entry
 from .run import Run
 
 _OWN_TO_PRESET = ("PREDICATE", "AGREEMENT", "AUTO_MATCH_SCORE", "REVIEW_SCORE")

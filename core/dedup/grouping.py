@@ -112,7 +112,7 @@ def _conflicted(search: Search, rows: Ints, root: Ints) -> Mask:
 
     def check(left: Ints, right: Ints) -> None:
         distance = distances(records, left, right) if measures else np.full(len(left), np.nan)
-        for vote, cast in zip(votes, search.ballot.casts(left, right, distance), strict=True):
+        for vote, cast in zip(votes, search.ballot.results(left, right, distance), strict=True):
             if vote.on_conflict:
                 conflicted[root[left[cast.conflicts]]] = True
 

@@ -124,7 +124,7 @@ def _judged(
         verdict[part] = np.select(
             [found.match, found.review, found.distinct], [MATCH, REVIEW, RULED_OUT], UNRELATED
         )
-        for place, cast in enumerate(stage.ballot.casts(*pairs)):
+        for place, cast in enumerate(stage.ballot.results(*pairs)):
             votes[part, place] = np.select(
                 [cast.agrees, cast.conflicts, cast.both_blank],
                 [AGREES, DIFFERS, BOTH_BLANK],

@@ -7,7 +7,6 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..geometry.working_crs import GEODESIC
 from .comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
-from .manifest_writer import manifest_text
 from .normalizers import NORMALIZERS, casefold
 from .rule import (
     AUTO,
@@ -25,10 +24,7 @@ from .rule import (
     keys_of,
 )
 from .voters import ROUNDING
-from .yaml_document import document
-from .yaml_sections import Faults, Section, Value
-
-__all__ = ["manifest_text", "parse_manifest", "rules_for"]
+from .yaml_reader import Section, Value, read_yaml
 
 T = TypeVar("T", Rule, Spatial, Vote, Merge)
 _THRESHOLDS = ("auto_match", "review")
@@ -43,8 +39,8 @@ _PREDICATE_OPTIONS = {
 
 def parse_manifest(source: str | bytes) -> Manifest:
     """The rules in a file's content, or `RULE_INVALID` with every fault and its line."""
-    faults = Faults()
-    top = Value("the manifest", document(source), faults).section(keys_of(Manifest))
+    whole = read_yaml(source)
+    top = whole.section(keys_of(Manifest))
     version, crs = top["manifest_version"].text() or "", (top["crs"].text() or "").strip()
     rules: list[Rule] = []
     for entry in top["rules"].items(at_least_one=True):
@@ -52,7 +48,7 @@ def parse_manifest(source: str | bytes) -> Manifest:
         if rule.name and any((rule.name, rule.layer) == (r.name, r.layer) for r in rules):
             entry.fault(f'this layer has another rule named "{rule.name[:80]}". Rename one.')
         rules.append(rule)
-    faults.refuse_if_any()
+    whole.faults.refuse_if_any()
     for rule in rules:
         if rule.auto_match > rule.top_score + ROUNDING:
             warn(
@@ -94,7 +90,7 @@ def _choices(section: Section, *keys: str) -> dict[str, str | None]:
 def _rule(entry: Value) -> Rule:
     keys = entry.section(_RULE_KEYS, [key for key in _RULE_KEYS if key not in _RULE_OPTIONS])
     faults_before = len(entry.faults)
-    votes = tuple(map(_vote, keys["agreement"].items()))
+    votes = tuple(map(read_vote, keys["agreement"].items()))
     votes_are_sound = keys["agreement"] and len(entry.faults) == faults_before
     thresholds = keys["thresholds"].section(_THRESHOLDS)
     auto_match, review = (thresholds[key].number() for key in _THRESHOLDS)
@@ -156,7 +152,8 @@ def _spatial(value: Value) -> Spatial:
     )
 
 
-def _vote(entry: Value) -> Vote:
+def read_vote(entry: Value) -> Vote:
+    """One entry of `agreement`. It is of use only if `entry.faults` has gained none."""
     keys = entry.section(keys_of(Vote), required=[])
     compare = keys["compare"].choice(COMPARATORS) if keys["compare"] else "exact"
     if keys["within"]:
@@ -175,7 +172,7 @@ def _vote(entry: Value) -> Vote:
         if not keys["compare"]:
             keys.require("normalize", because=" (normalize: [] compares values as they are)")
         if compare:
-            _check_bar(keys, compare)
+            _check_limit(keys, compare)
     return _given(
         Vote(),
         field=keys["field"].text(),
@@ -190,14 +187,14 @@ def _vote(entry: Value) -> Vote:
     )
 
 
-def _check_bar(keys: Section, compare: str) -> None:
-    own = COMPARATORS[compare].bar
+def _check_limit(keys: Section, compare: str) -> None:
+    own = COMPARATORS[compare].limit_key
     if own == MIN_SIMILARITY:
         keys.require(own, because=f", and {compare} needs it")
-    for bar in (MIN_SIMILARITY, TOLERANCE):
-        if bar != own:
-            takers = ", ".join(name for name, c in COMPARATORS.items() if c.bar == bar)
-            keys.forbid(bar, because=f"goes only with compare: {takers}")
+    for limit_key in (MIN_SIMILARITY, TOLERANCE):
+        if limit_key != own:
+            takers = ", ".join(name for name, c in COMPARATORS.items() if c.limit_key == limit_key)
+            keys.forbid(limit_key, because=f"goes only with compare: {takers}")
 
 
 def _survivor(value: Value) -> tuple[Preference, ...]:

@@ -40,6 +40,11 @@ def manifest_text(manifest: Manifest) -> str:
         "crs": manifest.crs or AUTO,
         "rules": [_rule(rule) for rule in manifest.rules],
     }
+    return yaml_text(top)
+
+
+def yaml_text(top: dict[str, Any]) -> str:
+    """Plain values and `vote_entry`s as a YAML file, with the keys in their given order."""
     return yaml.dump(
         top, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None, width=999
     )
@@ -64,7 +69,8 @@ def _keys(part: Any, *always: str) -> _Inline:
     return keys
 
 
-def _vote(vote: Vote) -> _Inline:
+def vote_entry(vote: Vote) -> _Inline:
+    """The keys that `read_vote` reads back as this vote."""
     return _keys(vote, "normalize") if vote.field and vote.compare == "exact" else _keys(vote)
 
 
@@ -72,7 +78,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
     written = _keys(rule, "on_unresolved") | {
         "blocking_key": [_keys(key) if key.normalize else key.field for key in rule.blocking_key],
         "spatial": _keys(rule.spatial, *["tolerance"] * (rule.spatial.predicate == "equals")),
-        "agreement": [_vote(vote) for vote in rule.agreement],
+        "agreement": [vote_entry(vote) for vote in rule.agreement],
         "auto_match": _Inline(auto_match=_plain(rule.auto_match), review=_plain(rule.review)),
         "survivor": [_keys(step, "order") for step in rule.survivor],
     }

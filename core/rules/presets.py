@@ -8,7 +8,7 @@ from ..data.errors import FeatureIdentityError, some_of
 from .manifest import parse_manifest
 from .rule import CONTENT_HASH, Manifest, Preference, Rule
 from .voters import ROUNDING
-from .yaml_sections import hint
+from .yaml_reader import hint
 
 # Dialogs store a position, so presets are only ever appended.
 PRESETS = ("addresses", "places", "settlements", "buildings", "parcels", "lines")
@@ -24,6 +24,7 @@ def preset_path(name: str) -> Path:
 
 
 def preset(name: str) -> Manifest:
+    """One of `PRESETS`, under the field names of its file."""
     return parse_manifest(preset_path(name).read_bytes())
 
 

@@ -50,9 +50,9 @@ class RareWords:
     def _shares(self, first: Sequences, second: Sequences) -> Floats:
         (our_terms, owners), (their_terms, _) = first.flat(), second.flat()
         # Each term of one name meets each term of the other.
-        meetings = second.lengths[owners]
-        ours = np.repeat(np.arange(len(owners)), meetings)
-        theirs = ranges((np.cumsum(second.lengths) - second.lengths)[owners], meetings)
+        counts = second.lengths[owners]
+        ours = np.repeat(np.arange(len(owners)), counts)
+        theirs = ranges((np.cumsum(second.lengths) - second.lengths)[owners], counts)
         likeness = (our_terms[ours] == their_terms[theirs]).astype(float)
         words = _is_word(first)[ours] & _is_word(second)[theirs] & (likeness == 0)
         likeness[words] = self._likeness(our_terms[ours[words]], their_terms[theirs[words]])

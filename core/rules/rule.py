@@ -34,6 +34,8 @@ class BlockingKey:
 
 @dataclass(frozen=True)
 class Spatial:
+    """Which pairs are near enough to compare. `docs/rules.md` explains each key."""
+
     predicate: str
     radius: float | None = None
     tolerance: float = 0.0
@@ -60,6 +62,8 @@ class Vote:
 
 @dataclass(frozen=True)
 class Preference:
+    """One survivor step: a field, or one of `COMPUTED`."""
+
     prefer: str
     order: str = "asc"
 
@@ -73,6 +77,8 @@ class Merge:
 
 @dataclass(frozen=True)
 class Rule:
+    """The fields are the manifest's keys, and are hashed into `run_id` under these names."""
+
     name: str
     layer: str
     blocking_key: tuple[BlockingKey, ...]

@@ -5,10 +5,10 @@ from typing import Any
 from qgis.PyQt.QtCore import QEvent, QObject, Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QComboBox, QDoubleSpinBox, QSizePolicy
 
-from ...algorithms.common.rule_values import Entry, usual_normalizers, usual_order
 from ...core.rules.comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
 from ...core.rules.normalizers import NORMALIZERS
 from ...core.rules.rule import COMPLETENESS, HAS_GEOMETRY
+from ...core.rules.rule_values import Entry, usual_normalizers, usual_order
 from ...layers.translation import tr
 
 _WITHIN = tr("(distance, at most)")
@@ -129,7 +129,7 @@ class VoteRow(Row):
         if self._field.value() == _WITHIN:
             return "within"
         comparator = COMPARATORS.get(self._compare.value())
-        return comparator.bar if comparator else None
+        return comparator.limit_key if comparator else None
 
     def _fit(self) -> None:
         """Follow the comparator with its bar, and with its clean-up unless one was chosen."""

@@ -7,11 +7,11 @@ from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt, pyqtSignal
 from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QToolButton, QWidget
 
-from ...algorithms.common import rule_values
-from ...algorithms.common.rule_values import Entry
 from ...core.data.errors import FeatureIdentityError
+from ...core.rules import rule_values
 from ...core.rules.presets import fields_of, preset
 from ...core.rules.rule import CONTENT_HASH
+from ...core.rules.rule_values import Entry
 from ...layers.translation import tr
 from .rule_rows import Picker, Row, StepRow, VoteRow
 

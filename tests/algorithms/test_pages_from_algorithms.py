@@ -9,7 +9,7 @@ from qgis.core import QgsProcessingException
 from running import TEMPORARY, Feedback, file_layer, memory_layer, qgis_process, run
 from tables import UTM, box, point, table
 
-from feature_identity.core.rules.manifest import manifest_text
+from feature_identity.core.rules.manifest_writer import manifest_text
 from feature_identity.core.rules.rule import Manifest
 
 

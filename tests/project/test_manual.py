@@ -8,7 +8,7 @@ import pytest
 from feature_identity.core.geometry import box_search
 from feature_identity.core.geometry.problems import MESSAGES
 from feature_identity.core.register.commits import MAX_LABEL_LENGTH
-from feature_identity.core.rules import comparators, yaml_document, yaml_sections
+from feature_identity.core.rules import comparators, yaml_reader
 from feature_identity.core.rules.rule import Rule
 from feature_identity.core.vintage import minting
 from feature_identity.layers.gdal_connection import PATIENCE_MS
@@ -72,10 +72,10 @@ def test_the_stated_limits_are_those_of_the_code(checkout):
         ("DUP_BLOCK_TOO_LARGE", Rule.max_block_size),
         ("DUP_TOO_MANY_PAIRS", Rule.max_pairs),
         ("TEXT_TOO_LONG", comparators.MAX_TEXT_LENGTH),
-        ("RULE_INVALID", yaml_document.MAX_BYTES / 1024),
-        ("RULE_INVALID", yaml_document.MAX_DEPTH),
-        ("RULE_INVALID", yaml_document.MAX_VALUES),
-        ("RULE_INVALID", yaml_sections.MAX_FAULTS),
+        ("RULE_INVALID", yaml_reader.MAX_BYTES / 1024),
+        ("RULE_INVALID", yaml_reader.MAX_DEPTH),
+        ("RULE_INVALID", yaml_reader.MAX_VALUES),
+        ("RULE_INVALID", yaml_reader.MAX_FAULTS),
         ("VINTAGE_TOO_MANY_PAIRS", box_search.MAX_PAIRS),
         ("ID_PATTERN_INVALID", minting.MAX_PATTERN_LENGTH),
         ("PARAMETER_INVALID", MAX_LABEL_LENGTH),

@@ -27,7 +27,7 @@ class Oracle:
         distance = np.array([self.distance(a, b) for a, b in pairs])
         ballot = VoteCounter(rule, records)
         verdicts = ballot.judge(left, right, distance)
-        casts = zip(rule.agreement, ballot.casts(left, right, distance), strict=True)
+        casts = zip(rule.agreement, ballot.results(left, right, distance), strict=True)
         vetoes = [cast.conflicts for vote, cast in casts if vote.on_conflict]
         near = [self.block(a) == self.block(b) and self.near(a, b) for a, b in pairs]
         self.matches = {p for i, p in enumerate(pairs) if near[i] and verdicts.match[i]}

@@ -11,10 +11,10 @@ from feature_identity.core.rules.comparators import (
     MAX_TEXT_LENGTH,
     MIN_SIMILARITY,
     Comparator,
+    Comparison,
 )
-from feature_identity.core.rules.field_comparison import Comparison
 
-SIMILARITIES = [name for name, each in COMPARATORS.items() if each.bar == MIN_SIMILARITY]
+SIMILARITIES = [name for name, each in COMPARATORS.items() if each.limit_key == MIN_SIMILARITY]
 
 
 def measured(compare, pairs, others=()):

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from feature_identity.core.data.errors import FeatureIdentityError
-from feature_identity.core.rules.manifest import manifest_text, parse_manifest, rules_for
+from feature_identity.core.rules.manifest import parse_manifest, rules_for
+from feature_identity.core.rules.manifest_writer import manifest_text
 from feature_identity.core.rules.rule import (
     BlockingKey,
     Manifest,
@@ -14,7 +15,7 @@ from feature_identity.core.rules.rule import (
     Spatial,
     Vote,
 )
-from feature_identity.core.rules.yaml_document import MAX_BYTES
+from feature_identity.core.rules.yaml_reader import MAX_BYTES
 
 
 def faults(source):

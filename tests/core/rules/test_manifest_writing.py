@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from feature_identity.core.rules.manifest import manifest_text, parse_manifest
+from feature_identity.core.rules.manifest import parse_manifest
+from feature_identity.core.rules.manifest_writer import manifest_text
 from feature_identity.core.rules.presets import PRESETS, preset, with_fields
 
 

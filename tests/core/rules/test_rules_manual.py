@@ -6,8 +6,7 @@ import pytest
 from tables import table
 
 from feature_identity.core.rules import rule
-from feature_identity.core.rules.comparators import COMPARATORS
-from feature_identity.core.rules.field_comparison import Comparison
+from feature_identity.core.rules.comparators import COMPARATORS, Comparison
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.rules.normalizers import NORMALIZERS, normalized
 from feature_identity.core.rules.presets import PRESETS, fields_of, preset

@@ -20,8 +20,8 @@ def rule(votes, auto_match, review):
 
 def verdict(votes, first, second, auto_match=3, review=2, distance=0.0):
     columns = dict(zip(("street", "number", "unit"), zip(first, second, strict=True), strict=True))
-    ballot = VoteCounter(rule(votes, auto_match, review), table(**columns))
-    found = ballot.judge(*PAIR, np.array([distance]))
+    counter = VoteCounter(rule(votes, auto_match, review), table(**columns))
+    found = counter.judge(*PAIR, np.array([distance]))
     return "match" if found.match[0] else "review" if found.review[0] else "unrelated"
 
 
@@ -66,10 +66,10 @@ def test_decimal_weights_and_bars_are_not_lost_to_rounding():
 
 def test_a_common_value_does_not_agree():
     names = table(shop=["Chain"] * 3 + ["Rare"] * 2 + [None] * 9)
-    ballot = VoteCounter(rule((Vote("shop", max_count=2, on_conflict="review"),), 1, 1), names)
+    counter = VoteCounter(rule((Vote("shop", max_count=2, on_conflict="review"),), 1, 1), names)
     pairs = np.array([0, 3]), np.array([1, 4]), np.zeros(2)
-    assert ballot.judge(*pairs).match.tolist() == [False, True]
-    assert ballot.explain(*pairs)[0] == 'shop is too common to count: "Chain" / "Chain"'
+    assert counter.judge(*pairs).match.tolist() == [False, True]
+    assert counter.explain(*pairs)[0] == 'shop is too common to count: "Chain" / "Chain"'
 
 
 def test_an_explanation_has_each_vote_with_both_values():
@@ -98,8 +98,8 @@ def test_later_votes_on_a_field_do_not_repeat_its_values():
         Vote(within=5),
         Vote(within=1),
     )
-    ballot = VoteCounter(rule(votes, 3, 2), table(shop=["Bell", "Bell Inn"]))
-    assert ballot.explain(*PAIR, np.array([1.5]))[0].split("; ") == [
+    counter = VoteCounter(rule(votes, 3, 2), table(shop=["Bell", "Bell Inn"]))
+    assert counter.explain(*PAIR, np.array([1.5]))[0].split("; ") == [
         'shop differs: "Bell" / "Bell Inn"',
         "shop agrees (token_set 1.00, at least 1)",
         "shop [digits] is blank on both sides",
@@ -116,10 +116,10 @@ def test_a_misspelt_field_suggests_the_nearest():
 @pytest.mark.parametrize("count", [0, 2])
 def test_no_pairs_and_no_values(count):
     votes = (Vote("v", compare="rare_words", min_similarity=0.5, max_count=2), Vote(within=1))
-    ballot = VoteCounter(rule(votes, 1, 1), table(v=[None] * count))
+    counter = VoteCounter(rule(votes, 1, 1), table(v=[None] * count))
     none = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
-    assert len(ballot.judge(*none).score) == len(ballot.explain(*none)) == 0
-    assert len(ballot.signature) == count
+    assert len(counter.judge(*none).score) == len(counter.explain(*none)) == 0
+    assert len(counter.signature) == count
 
 
 def by_hand(rule, first, second, distance):
@@ -161,19 +161,19 @@ def test_random_rules_against_a_count_by_hand(seed):
     review = chance.choice([0, 1, 2, 3])
     made = rule(votes, review + chance.choice([0, 1]), review)
     layer = table(**{field: chance.choices([None, "xx", "xy", "zz"], k=25) for field in "abc"})
-    rows, ballot = layer.rows(), VoteCounter(made, layer)
+    rows, counter = layer.rows(), VoteCounter(made, layer)
     left, right = np.triu_indices(len(rows), 1)
     distance = np.random.default_rng(seed).random(len(left))
 
-    found = ballot.judge(left, right, distance)
+    found = counter.judge(left, right, distance)
     assert list(zip(found.match, found.review, found.distinct, found.score, strict=True)) == [
         by_hand(made, rows[a], rows[b], d) for a, b, d in zip(left, right, distance, strict=True)
     ]
     related = found.match | found.review
-    for key in ballot.implied_keys:
+    for key in counter.implied_keys:
         assert ((key[left] == key[right]) | (key[left] < 0) | (key[right] < 0))[related].all()
     compared = [[row[vote.field] for vote in votes if vote.field] for row in rows]
-    assert (ballot.signature[left] == ballot.signature[right]).tolist() == [
+    assert (counter.signature[left] == counter.signature[right]).tolist() == [
         compared[a] == compared[b] for a, b in zip(left, right, strict=True)
     ]
 

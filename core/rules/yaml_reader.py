@@ -1,6 +1,13 @@
-"""Reading typed values from a manifest's nodes, noting every fault instead of stopping at one.
+"""Reading a YAML file of rules within stated limits, with every fault and its line.
 
-A faulty or absent value reads as None, or as the default given.
+    top = read_yaml(content, "rules file")
+    keys = top.section(["radius", "fields"], required=["radius"])
+    radius = keys["radius"].number()
+    top.faults.refuse_if_any()
+
+A value that is absent or at fault reads as None, so reading goes on and all faults are reported
+together. YAML's guesses at types are not used: the caller says what each value is, so a field named
+`no` and the version `1.10` stay as they were typed.
 """
 
 import difflib
@@ -8,18 +15,27 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
-from .yaml_document import refusal
+from ..data.errors import FeatureIdentityError
 
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 20_000  # with every alias written out
+_NO_BREAK_SPACING = re.compile(r"^(?:[^#\n]*[:-])? *\xa0", re.MULTILINE)
+_STANDARD_TAGS = {f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "seq", "map")}
 MAX_FAULTS = 100
 _NUMBER = re.compile(r"[-+]?([0-9]+(_[0-9]+)*(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
 class Faults:
-    def __init__(self) -> None:
+    """What is wrong with one file. `kind` names it in messages: "manifest", "rules file"."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
         self._found: dict[tuple[int, str], None] = {}
 
     def __len__(self) -> int:
@@ -28,15 +44,24 @@ class Faults:
     def add(self, node: yaml.Node, message: str) -> None:
         self._found[node.start_mark.line + 1, message] = None
         if len(self._found) == MAX_FAULTS:
-            self.refuse_if_any("Checking stopped here. Check that this file is a manifest.")
+            self.refuse_if_any(f"Checking stopped here. Check that this file is a {self.kind}.")
 
     def refuse_if_any(self, *closing: str) -> None:
+        """Raise `RULE_INVALID` with every fault so far, in the order of their lines."""
         if self._found:
             ordered = sorted(self._found, key=lambda fault: fault[0])
-            raise refusal([f"line {line}: {message}" for line, message in ordered], *closing)
+            raise _refusal(self.kind, [f"line {line}: {text}" for line, text in ordered], *closing)
+
+
+def _refusal(kind: str, faults: list[str], *closing: str) -> FeatureIdentityError:
+    count = "a fault" if len(faults) == 1 else f"{len(faults):,} faults"
+    return FeatureIdentityError(
+        "RULE_INVALID", "\n".join([f"The {kind} has {count} to correct:", *faults, *closing])
+    )
 
 
 def hint(word: str, known: Collection[str]) -> str:
+    """A sentence that offers the nearest of the known words, or all of them."""
     nearest = difflib.get_close_matches(word[:80].casefold(), list(known), n=1)
     return f'Did you mean "{nearest[0]}"?' if nearest else f"Use one of: {', '.join(known)}."
 
@@ -59,6 +84,7 @@ class Value:
         return self.node is not None
 
     def fault(self, message: str) -> None:
+        """Note a fault on this value's line."""
         if self.node is not None:
             self.faults.add(self.node, message)
 
@@ -71,6 +97,7 @@ class Value:
         return self.node.value if self.node and is_text else ""
 
     def text(self) -> str | None:
+        """As it was typed. Blank text is a fault."""
         if not self._typed().strip():
             self._must_be("text")
         elif re.search("[\0\ud800-\udfff]", self._typed()):
@@ -89,6 +116,7 @@ class Value:
         return None
 
     def number(self, positive: bool = False, most: float = math.inf) -> float | None:
+        """A decimal number from 0 (or above 0, if `positive`) to `most`."""
         typed = self._typed()
         number = float(typed) if len(typed) < 80 and _NUMBER.fullmatch(typed) else math.nan
         if math.isfinite(number) and 0 <= number <= most and (number or not positive):
@@ -101,6 +129,7 @@ class Value:
         return None
 
     def count(self) -> int | None:
+        """A whole number above 0."""
         number = self.number(positive=True, most=1e15)
         if number is not None and not number.is_integer():
             self._must_be("a whole number")
@@ -108,6 +137,7 @@ class Value:
         return None if number is None else int(number)
 
     def items(self, at_least_one: bool = False) -> list["Value"]:
+        """The entries of a list; none where the key is absent."""
         if not isinstance(self.node, yaml.SequenceNode):
             self._must_be("a list", "Write [a, b], or one entry a line, each after a dash.")
             return []
@@ -116,6 +146,7 @@ class Value:
         return [Value(f"an entry of {self.key}", node, self.faults) for node in self.node.value]
 
     def one_or_more(self) -> list["Value"]:
+        """As `items`, but a single value counts as a list of one."""
         return self.items() if isinstance(self.node, yaml.SequenceNode) else [self] * bool(self)
 
     @property
@@ -123,7 +154,7 @@ class Value:
         return isinstance(self.node, yaml.MappingNode)
 
     def section(self, known: Collection[str], required: Collection[str] | None = None) -> "Section":
-        """Unless told otherwise, every known key is required."""
+        """The keys under this value. Unless `required` is given, all the `known` ones are."""
         section = Section(self, known)
         section.require(*(known if required is None else required))
         return section
@@ -181,3 +212,91 @@ def _key_advice(key: str, known: Collection[str]) -> str:
     if ":" in key:
         return "Put a plain space after the colon."
     return "Indent with plain spaces." if key != key.strip() else hint(key, known)
+
+
+class _OverLimitError(Exception):
+    """A fault that stops the reading, with its line."""
+
+
+class _Composer(yaml.SafeLoader):
+    def __init__(self, source: str | bytes) -> None:
+        super().__init__(source)
+        self._depth = self._values = 0
+        self._sizes: dict[str, int] = {}
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        before = self._values
+        is_alias = isinstance(event, yaml.AliasEvent)
+        self._values += self._sizes.get(event.anchor, 1) if is_alias else 1
+        self._depth += 1
+        if fault := self._fault(event, is_alias):
+            raise _OverLimitError(f"line {event.start_mark.line + 1}: {fault}")
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        if event.anchor and not is_alias:
+            self._sizes[event.anchor] = self._values - before
+        return node
+
+    def _fault(self, event: Any, is_alias: bool) -> str | None:
+        if self._depth > MAX_DEPTH:
+            return f"nesting goes deeper than {MAX_DEPTH} levels. No rule needs that: flatten it."
+        if self._values > MAX_VALUES:
+            return f"over {MAX_VALUES:,} values, counting what aliases repeat. Split the file."
+        if is_alias and event.anchor in self.anchors and event.anchor not in self._sizes:
+            return f"the alias *{event.anchor[:80]} is inside what it stands for. Remove it."
+        if not is_alias and event.tag and event.tag not in _STANDARD_TAGS:
+            return f'the tag "{event.tag[:80]}" is unknown. Quote text that starts with "!".'
+        return None
+
+
+def read_yaml(source: str | bytes, kind: str = "manifest") -> Value:
+    """A file's content as its top value. `RULE_INVALID` if it is too large, empty or not YAML."""
+    if len(source) > MAX_BYTES:
+        raise _refusal(
+            kind, [f"The file is over {MAX_BYTES // 1024} KB. Check that it is a {kind}."]
+        )
+    try:
+        if root := yaml.compose(source, _Composer):
+            return Value(f"the {kind}", root, Faults(kind))
+        needs = "manifest_version, crs and rules" if kind == "manifest" else "at least one key"
+        fault = f"line 1: the file is empty. It needs {needs}."
+    except _OverLimitError as error:
+        fault = str(error)
+    except yaml.reader.ReaderError as error:
+        fault = _unreadable(error, source)
+    except yaml.MarkedYAMLError as error:
+        fault = _malformed(error)
+    except (ValueError, OverflowError):  # PyYAML's answer to an escape such as "\UFFFFFFFF"
+        fault = "A backslash in double quotes names no character. Use 'single'."
+    raise _refusal(kind, [fault])
+
+
+def _unreadable(error: yaml.reader.ReaderError, source: str | bytes) -> str:
+    if isinstance(source, bytes) and error.encoding == "unicode":  # it counts letters, not bytes
+        source = source.decode(errors="replace")
+    before = source[: error.position]
+    line = 1 + (before.count("\n") if isinstance(before, str) else before.count(b"\n"))
+    return (
+        f"line {line}: character {error.character:#04x} is not UTF-8 text. "
+        "Save the file as plain text with the encoding UTF-8."
+    )
+
+
+def _malformed(error: yaml.MarkedYAMLError) -> str:
+    mark = error.problem_mark or error.context_mark
+    problem = ", ".join(part[:200] for part in (error.context, error.problem) if part)
+    before = (mark.buffer or "")[: mark.pointer + 1] if mark else ""
+    if "'\\t'" in problem:
+        advice = "YAML allows no tabs here: use spaces."
+    elif "'`'" in problem:
+        advice = "Remove the backticks that were copied with the text."
+    elif spacing := _NO_BREAK_SPACING.search(before):
+        line = before.count("\n", 0, spacing.end()) + 1
+        advice = f"Line {line} has a no-break space, as web pages do: type a plain one."
+    elif error.context_mark and mark and error.context_mark.line != mark.line:
+        opened = error.context_mark.line + 1
+        advice = f"Check the indentation, brackets and quotes from line {opened} on."
+    else:
+        advice = "Check the indentation, brackets and quotes, and that a space follows each colon."
+    return f"line {mark.line + 1 if mark else 1}: this is not valid YAML ({problem}). {advice}"

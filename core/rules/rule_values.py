@@ -7,23 +7,41 @@ they become those entries, with every value as text; the manifest's own parser t
 import json
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import yaml
 
-from ...core.data.errors import FeatureIdentityError
-from ...core.rules.comparators import COMPARATORS, TOLERANCE
-from ...core.rules.rule import COMPLETENESS, HAS_GEOMETRY
-from ...core.rules.yaml_document import document
+from ..data.errors import FeatureIdentityError
+from .comparators import COMPARATORS, TOLERANCE
+from .manifest import read_vote
+from .rule import COMPLETENESS, HAS_GEOMETRY, Vote
+from .yaml_reader import read_yaml
 
 Entry = dict[str, Any]
 _YAML = re.compile(r"\s*(\[|\{|-\s)")
 _ORDERED = re.compile(r"(.+?)[\s:]+(asc|desc)(?:ending)?", re.IGNORECASE)
 
 
-def votes(value: Any, fields: Collection[str] = ()) -> list[Entry]:
-    """`fields` are the layer's own names, which are never taken apart."""
-    items = _items("AGREEMENT", value, fields)
+def parse_votes(
+    value: Any, fields: Collection[str] = (), name: str = "AGREEMENT"
+) -> tuple[Vote, ...]:
+    """The checked votes of the parameter `name`, or `RULE_INVALID`. See `votes` for the rest."""
+    entries = replace(read_yaml(yaml.safe_dump(votes(value, fields, name))), key=name)
+    found = tuple(map(read_vote, entries.items()))
+    try:
+        entries.faults.refuse_if_any()
+    except FeatureIdentityError as error:
+        raise _invalid(f"Correct {name}:\n{faults_of(error)}") from None
+    return found
+
+
+def votes(value: Any, fields: Collection[str] = (), name: str = "AGREEMENT") -> list[Entry]:
+    """Unchecked entries from text, a list, a dictionary or None.
+
+    `fields` are the layer's own names, which are never split at a comma or a semicolon.
+    """
+    items = _items(name, value, fields)
     found: list[Entry] = [{"field": item} if isinstance(item, str) else item for item in items]
     for vote in found:
         if "field" in vote:
@@ -33,12 +51,13 @@ def votes(value: Any, fields: Collection[str] = ()) -> list[Entry]:
 
 def usual_normalizers(compare: str) -> list[str]:
     """Where none is named, letter case does not count."""
-    if compare in COMPARATORS and COMPARATORS[compare].bar == TOLERANCE:
+    if compare in COMPARATORS and COMPARATORS[compare].limit_key == TOLERANCE:
         return []
     return ["casefold"] if compare in ("exact", "levenshtein", "jaro_winkler") else ["words"]
 
 
 def steps(value: Any, fields: Collection[str] = ()) -> list[Entry]:
+    """Unchecked survivor steps, each with its order. The arguments are as for `votes`."""
     found = []
     for item in _items("SURVIVOR", value, fields):
         step = item if isinstance(item, dict) else {"prefer": item}
@@ -50,6 +69,7 @@ def steps(value: Any, fields: Collection[str] = ()) -> list[Entry]:
 
 
 def usual_order(prefer: Any) -> str:
+    """The order of a survivor step that names none."""
     return "desc" if prefer in (COMPLETENESS, HAS_GEOMETRY) else "asc"
 
 
@@ -68,6 +88,7 @@ def field_mapping(value: Any) -> dict[str, str]:
 
 
 def written(entries: list[Entry] | Entry) -> str:
+    """Entries as the text of a parameter."""
     return json.dumps(entries, ensure_ascii=False)
 
 
@@ -83,7 +104,7 @@ def _items(name: str, value: Any, fields: Collection[str]) -> list[Any]:
         parts = re.split("[;\n]" if ";" in text else "[,\n]", text)
         return [part.strip() for part in parts if part.strip()]
     try:
-        parsed = _plain(document(text))
+        parsed = _plain(read_yaml(text).node)
     except FeatureIdentityError as error:
         raise _invalid(f"{name} cannot be read. {faults_of(error)}") from None
     items = parsed if isinstance(parsed, list) else [parsed]
@@ -92,7 +113,7 @@ def _items(name: str, value: Any, fields: Collection[str]) -> list[Any]:
     return items
 
 
-def _plain(node: yaml.Node) -> Any:
+def _plain(node: Any) -> Any:
     if isinstance(node, yaml.MappingNode):
         keys = [str(key.value) for key, _ in node.value]
         if repeated := sorted({key for key in keys if keys.count(key) > 1}):
