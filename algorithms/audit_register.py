@@ -5,7 +5,6 @@ from typing import Any
 from ..core.data.progress import phase, warn
 from ..core.register.audit import audit
 from ..core.register.register_columns import VIOLATION_FIELDS
-from ..storage.register_reader import open_register
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.run import Run
@@ -35,7 +34,7 @@ class AuditRegister(Algorithm):
         self.add_count("VIOLATION_COUNT", tr("Violations"))
 
     def work(self, run: Run) -> dict[str, Any]:
-        with phase(0.95, tr("Replaying")), open_register(shared.register_path(run)) as register:
+        with phase(0.95, tr("Replaying")), shared.opened(run) as register:
             register.require_intact()
             violations = audit(register)
         if len(violations):

@@ -6,7 +6,6 @@ from ..core.crosswalk.compose import compose
 from ..core.data.progress import phase
 from ..core.register.history import vintage_named
 from ..core.vintage.vintage_columns import CROSSWALK_FIELDS
-from ..storage.register_reader import open_register
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string
@@ -48,7 +47,7 @@ class ComposeCrosswalk(Algorithm):
         self.add_count("LINK_COUNT", tr("Rows in the crosswalk"))
 
     def work(self, run: Run) -> dict[str, Any]:
-        with phase(0.7, tr("Composing")), open_register(shared.register_path(run)) as register:
+        with phase(0.7, tr("Composing")), shared.opened(run) as register:
             ends = (vintage_named(register, run.text(n)) for n in ("FROM_VINTAGE", "TO_VINTAGE"))
             crosswalk = compose(register, *ends)
         with phase(1.0, tr("Writing {output}").format(output="CROSSWALK")):

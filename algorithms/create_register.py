@@ -10,6 +10,7 @@ from ..core.register.commits import first_commit, vintage_label
 from ..core.vintage.minting import IdMinter
 from ..core.vintage.options import DEFAULT_PATTERN
 from ..core.vintage.vintage_columns import STABLE_ID
+from ..layers.gdal_connection import GdalConnection
 from ..storage.register_writer import create_register, require_unused
 from .common import register_parameters as shared
 from .common import vintage_parameters as matching
@@ -97,6 +98,6 @@ class CreateRegister(Algorithm):
         with phase(0.2, tr("Writing {output}").format(output="OUTPUT")):
             run.write("OUTPUT", commit.layer.identified())
         with phase(1.0, tr("Writing {output}").format(output="REGISTER")):
-            create_register(path, name, commit)
+            create_register(path, GdalConnection, name, commit)
             run.outputs.irrevocable = True
         return {"REGISTER": str(path), "OUTPUT_COUNT": len(table)}

@@ -5,7 +5,6 @@ from typing import Any
 from ..core.data.progress import phase
 from ..core.register.history import checked_layer, vintage_named
 from ..core.vintage.vintage_columns import STABLE_ID
-from ..storage.register_reader import open_register
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string
@@ -33,7 +32,7 @@ class ExtractVintage(Algorithm):
 
     def work(self, run: Run) -> dict[str, Any]:
         reading = tr("Reading {input}").format(input="REGISTER")
-        with phase(0.5, reading), open_register(shared.register_path(run)) as register:
+        with phase(0.5, reading), shared.opened(run) as register:
             layer = checked_layer(register, vintage_named(register, run.text("VINTAGE")))
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
             run.write("OUTPUT", layer.identified())

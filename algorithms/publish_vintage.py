@@ -12,7 +12,6 @@ from ..core.register.iso_quality import commission
 from ..core.register.stored_links import crosswalk_to
 from ..core.register.trace import forwarding
 from ..layers.publish_folder import Folder
-from ..storage.register_reader import open_register
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string, add_table
@@ -61,7 +60,7 @@ class PublishVintage(Algorithm):
     def work(self, run: Run) -> dict[str, Any]:
         report = shared.given_table(run, "REPORT")
         reading = tr("Reading {input}").format(input="REGISTER")
-        with phase(0.4, reading), open_register(shared.register_path(run)) as register:
+        with phase(0.4, reading), shared.opened(run) as register:
             vintage = vintage_named(register, run.text("VINTAGE"))
             removal = None if report is None else publish.deduplication(report, vintage)
             lineage = publish.lineage(register, vintage, removal)

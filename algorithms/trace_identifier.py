@@ -4,7 +4,6 @@ from typing import Any
 
 from ..core.register.register_columns import TRACE_FIELDS
 from ..core.register.trace import trace
-from ..storage.register_reader import open_register
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string
@@ -38,7 +37,7 @@ class TraceIdentifier(Algorithm):
         self.add_text("CURRENT_IDS", tr("The live identifiers that it leads to, comma-separated"))
 
     def work(self, run: Run) -> dict[str, Any]:
-        with open_register(shared.register_path(run)) as register:
+        with shared.opened(run) as register:
             found = trace(register, run.text("IDENTIFIER"), run.reprojector)
         run.write("OUTPUT", found.table)
         current = ",".join(found.current_ids)

@@ -11,7 +11,7 @@ from ..core.data.progress import phase, warn
 from ..core.register.job import Proposal, propose
 from ..core.register.update_inputs import UpdateInputs
 from ..core.vintage.options import MatchOptions
-from ..storage.register_reader import open_register
+from ..layers.gdal_connection import GdalConnection
 from ..storage.register_writer import commit_to
 from .common import register_parameters as shared
 from .common import vintage_parameters as matching
@@ -89,24 +89,24 @@ class UpdateRegister(Job):
         path = shared.register_path(run)
         with (
             phase(0.08, tr("Reading {input}").format(input="REGISTER")),
-            open_register(path) as old,
+            shared.opened(run) as old,
         ):
-            basis = UpdateInputs.of(old, run.text("TO_VINTAGE"))
-        if run.text("DATASET_ID") not in ("", basis.dataset_id):
-            warn(f'The register holds the data set "{basis.dataset_id}", and that name is used.')
-        options, current = _options(run, basis), run.table("CURRENT", 0.08)
+            inputs = UpdateInputs.of(old, run.text("TO_VINTAGE"))
+        if run.text("DATASET_ID") not in ("", inputs.dataset_id):
+            warn(f'The register holds the data set "{inputs.dataset_id}", and that name is used.')
+        options, current = _options(run, inputs), run.table("CURRENT", 0.08)
         given = (
             self.take_decisions(run),
             matching.coverage(run),
             shared.given_table(run, "MERGE_RECORDS"),
         )
         with phase(0.4):
-            proposal = propose(basis, current, options, run.reprojector, *given)
+            proposal = propose(inputs, current, options, run.reprojector, *given)
         # Outputs are drafted first: one that cannot be written then stops the commit.
         with phase(0.25 if run.flag("COMMIT") else 1.0):
             counts = self.finish(run, proposal.outcome)
         added = False
-        if basis.committed is not None:
+        if inputs.committed is not None:
             run.feedback.pushInfo(tr("The register has this vintage already, and is unchanged."))
         if run.flag("COMMIT") and counts["REVIEW_COUNT"]:
             run.refusal = FeatureIdentityError(
@@ -114,19 +114,19 @@ class UpdateRegister(Job):
                 f"Open review cases: {counts['REVIEW_COUNT']:,}. Nothing was committed, and the "
                 "output files were kept. Decide them in REVIEW, and give it back as DECISIONS.",
             )
-        elif run.flag("COMMIT") and basis.committed is None:
+        elif run.flag("COMMIT") and inputs.committed is None:
             added = _commit(run, path, proposal)
         return {**counts, "REGISTER": str(path), "COMMITTED_COUNT": int(added)}
 
 
-def _options(run: Run, basis: UpdateInputs) -> MatchOptions:
+def _options(run: Run, inputs: UpdateInputs) -> MatchOptions:
     keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
-    options = matching.match_options(run, basis.previous.label, previous_key_fields=keys)
-    return replace(options, id_pattern=run.text("ID_PATTERN") or basis.id_pattern)
+    options = matching.match_options(run, inputs.previous.label, previous_key_fields=keys)
+    return replace(options, id_pattern=run.text("ID_PATTERN") or inputs.id_pattern)
 
 
 def _commit(run: Run, path: Path, proposal: Proposal) -> bool:
     with phase(1.0, tr("Committing")):
-        added = commit_to(path, proposal.commit())
+        added = commit_to(path, GdalConnection, proposal.commit())
         run.outputs.irrevocable = True
     return added

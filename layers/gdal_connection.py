@@ -1,128 +1,128 @@
-"""SQL on a register, always through GDAL.
+"""A register's connection inside QGIS, which is always GDAL's.
 
 Python's own sqlite3 may be a second copy of the library. Two copies in one process do not see
 each other's locks, and can corrupt a file that QGIS has open.
 """
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from osgeo import gdal
+import numpy as np
+from osgeo import gdal, ogr
+from qgis.core import Qgis
 
-from ..core.data.errors import FeatureIdentityError
-from ..core.data.table import Field, Table
-from ..storage.sql_values import cells_of, fetched
+from ..core.data.arrays import factorize, objects
+from ..core.data.progress import CHUNK
+from ..core.data.table import Column, Field, Kind
+from ..core.data.text import apply
+from ..core.geometry.wkb import from_geopackage
+from ..storage.connection import SHAPE, Batches, Connection
+from .column_reader import HAS_ARROW
 from .message_capture import capture_messages
+from .qgis_reprojector import qgis_crs
 
-PATIENCE_MS = 10_000  # how long to wait for another program's lock
-
-
-def literal(value: str | int | bytes | None) -> str:
-    if isinstance(value, str):
-        # GDAL looks into a statement for words of its own, so users' text is not written out.
-        return f"CAST({literal(value.encode())} AS TEXT)"
-    if isinstance(value, bytes):
-        return f"x'{value.hex()}'"
-    return "NULL" if value is None else f"{value:d}"
+_IN_HEX = "\x01"  # starts a text that was fetched as hexadecimal digits
 
 
-class Connection:
-    def __init__(self, dataset: Any) -> None:
-        self._dataset = dataset
+class GdalConnection(Connection):
+    """Give this class to the functions of `storage/` as their `driver`."""
 
-    def execute(self, statement: str) -> None:
-        self.values(statement)
+    def __init__(self, path: Path, write: bool) -> None:
+        mode = gdal.OF_VECTOR | (gdal.OF_UPDATE if write else 0)
+        with capture_messages():
+            self._dataset = gdal.OpenEx(str(path), mode, ["GPKG"])
 
     def values(self, statement: str) -> list[Any]:
-        """The first column of a small result."""
         with self._result(statement) as result:
             return [feature.GetField(0) for feature in result or ()]
 
-    def insert(self, table: str, **values: str | int | bytes | None) -> None:
-        cells = ", ".join(map(literal, values.values()))
-        self.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({cells})")  # nosec B608
-
-    def select(self, columns: Sequence[tuple[Field, str]], source: str) -> Table:
-        """Each field from its SQL column. `source` is all that follows FROM."""
-        cells = (f"{cells_of(field, sql)} AS v{i}" for i, (field, sql) in enumerate(columns))
+    def batches(self, columns: Sequence[tuple[Field, str]], source: str) -> Batches:
+        fields = [field for field, _ in columns]
+        cells = (f"{_unparsed(field, sql)} AS v{i}" for i, (field, sql) in enumerate(columns))
         with self._result(f"SELECT {', '.join(cells)} FROM {source}") as result:  # nosec B608
-            return fetched(result, [field for field, _ in columns])
+            for batch in (_by_arrow if HAS_ARROW else _by_feature)(result, len(fields)):
+                yield list(map(_column, fields, batch))
 
     def close(self) -> None:
         with capture_messages():
             self._dataset = None
 
+    @staticmethod
+    def describe_crs(crs: str) -> tuple[str, str]:
+        system = qgis_crs(crs)
+        return system.description(), system.toWkt(Qgis.CrsWktVariant.Wkt1Gdal)
+
     @contextmanager
     def _result(self, statement: str) -> Iterator[Any]:
+        fault = None
         with capture_messages() as heard:
-            result = self._dataset.ExecuteSQL(statement)
             try:
-                yield result
-            finally:
-                if result is not None:
-                    self._dataset.ReleaseResultSet(result)
-        if heard.failures:
-            raise RuntimeError(heard.failures[0])
+                result = self._dataset.ExecuteSQL(statement)
+            except RuntimeError as error:
+                # Its traceback refers to the dataset, and would keep the file open and locked.
+                fault = str(error)
+            else:
+                try:
+                    yield result
+                finally:
+                    if result is not None:
+                        self._dataset.ReleaseResultSet(result)
+        if fault or heard.failures:
+            raise RuntimeError(fault or heard.failures[0])
 
 
-@contextmanager
-def connected(path: Path, write: bool = False) -> Iterator[Connection]:
-    """Whatever is not committed when the block ends is rolled back by closing the file."""
-    with faults_explained(path):
-        connection = Connection(_open(path, write))
-        try:
-            connection.execute(f"PRAGMA busy_timeout = {PATIENCE_MS}")
-            yield connection
-        finally:
-            connection.close()
+def _unparsed(field: Field, column: str) -> str:
+    """SQL whose result GDAL leaves alone. It would parse dates, and take a blob for a geometry."""
+    if field is SHAPE:
+        return f"ifnull(substr({column}, 4), x'')"
+    if field.kind is Kind.BINARY:
+        return f"CASE WHEN {column} NOTNULL THEN hex({column}) END"
+    if field.kind is Kind.TEXT:
+        # GDAL would end a text at a NUL character.
+        awkward = f"instr(CAST({column} AS BLOB), x'00') OR unicode({column}) = {ord(_IN_HEX)}"
+        marked = f"char({ord(_IN_HEX)}) || hex({column})"
+        return f"CASE WHEN {awkward} THEN {marked} ELSE {column} || '' END"
+    # A number must stay a bare column: GDAL types an expression by its first value.
+    return column if field.kind.numeric else f"CAST({column} AS TEXT)"
 
 
-def _open(path: Path, write: bool) -> Any:
-    if not path.is_file():
-        raise not_a_register(path, "does not exist")
-    # After a crash only a connection that may write can roll the unfinished commit back.
-    write = write or (Path(f"{path}-journal").exists() and os.access(path, os.W_OK))
-    with capture_messages():
-        return gdal.OpenEx(str(path), gdal.OF_VECTOR | (gdal.OF_UPDATE if write else 0), ["GPKG"])
+def _by_arrow(result: Any, count: int) -> Iterator[list[Any]]:
+    """Saves 2 s for 20,000 parcels, where a whole commit takes 2.5 s."""
+    for batch in result.GetArrowStreamAsNumPy():
+        yield [batch[f"v{i}"] for i in range(count)]
 
 
-def not_a_register(path: Path, why: str) -> FeatureIdentityError:
-    return FeatureIdentityError(
-        "REGISTER_INVALID",
-        f'"{path.name}" {why}. Give a file that "Create register" made. Nothing was changed.',
-    )
+def _by_feature(result: Any, count: int) -> Iterator[list[Any]]:
+    def cell(feature: Any, i: int) -> Any:
+        binary = feature.GetFieldType(i) == ogr.OFTBinary
+        return bytes(feature.GetFieldAsBinary(i) or b"") if binary else feature.GetField(i)
+
+    features = iter(result.GetNextFeature, None)
+    while batch := list(islice(features, CHUNK)):
+        yield [objects(cell(feature, i) for feature in batch) for i in range(count)]
 
 
-def damaged(path: Path, why: str) -> FeatureIdentityError:
-    return FeatureIdentityError(
-        "REGISTER_DAMAGED",
-        f'The register "{path.name}" is damaged: {why}. Restore it from a backup.',
-    )
+def _column(field: Field, cells: Any) -> Column:
+    null, values = np.ma.getmaskarray(cells), np.ma.getdata(cells)
+    if field.kind.numeric and values.dtype == object:
+        return Column.of(field, values)
+    if field.kind.numeric:
+        return Column(field, np.where(null, 0, values).astype(field.kind.dtype), null.copy())
+    if field is SHAPE:
+        return Column.of(field, apply(from_geopackage, values))
+    codes, distinct = factorize(np.where(null, np.array(None), values.astype(object)))
+    return Column.of(field, apply(_READERS.get(field.kind, _text), distinct)[codes])
 
 
-@contextmanager
-def faults_explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (RuntimeError, OSError) as fault:
-        # GDAL repeats the whole statement before SQLite's own words.
-        said = getattr(fault, "strerror", None) or str(fault).rpartition("): ")[2]
-        said = said.strip().rstrip(".")[-200:]
-        if "locked" in said:
-            raise FeatureIdentityError(
-                "REGISTER_BUSY",
-                f'Another program is using "{path.name}". Nothing was changed. Let it finish, save '
-                "or discard any edits to the register's layers, and run again.",
-            ) from None
-        if "not recognized" in said or "not a database" in said:
-            raise not_a_register(path, "is no GeoPackage") from None
-        if "malformed" in said or "no such" in said:
-            raise damaged(path, said) from None
-        raise FeatureIdentityError(
-            "REGISTER_UNAVAILABLE",
-            f'"{path.name}" could not be read or written: {said}. It is as it was. Check that its '
-            "disk and the temporary folder have space, and that you may write there.",
-        ) from None
+def _text(cell: str | bytes | None) -> Any:
+    text = cell.decode() if isinstance(cell, bytes) else cell
+    return bytes.fromhex(text[1:]).decode() if text and text[0] == _IN_HEX else text
+
+
+_READERS: dict[Kind, Callable[[Any], Any]] = {
+    Kind.BINARY: lambda cell: None if cell is None else bytes.fromhex(_text(cell)),
+    Kind.BOOLEAN: lambda cell: None if cell is None else _text(cell) == "1",
+}

@@ -6,12 +6,9 @@ from dataclasses import replace
 from ..core.data.progress import chunks
 from ..core.data.table import Field, Kind
 from ..core.register.history import Commit
-from ..layers.gdal_connection import Connection
-from ..layers.sql import quoted
+from .connection import Connection, quoted
 from .geopackage_layers import add_shapes_table, add_views, blob_headers, declare_curves, view_name
-from .row_order import packed
-from .schema import KEY, ROW_ORDERS, Layout, held_in, stored_columns
-from .sql_values import definitions
+from .schema import KEY, ROW_ORDERS, Layout, definitions, held_in, packed_row_order, stored_columns
 
 _ROWS_AT_ONCE = 20_000
 _PLACE = Field("place", Kind.BIG_INTEGER)
@@ -39,9 +36,9 @@ def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) ->
             "ORDER BY place"
         )
     source = f"versions v CROSS JOIN found f USING (shape) WHERE {held_in(position)} ORDER BY v.fid"
-    locations = db.select([(_PLACE, "f.place - 1")], source).columns[0].values
+    delivery_rows = db.select([(_PLACE, "f.place - 1")], source).columns[0].values
     keys = [column for column in commit.layer.table.columns if column.field.row_key]
-    db.insert(ROW_ORDERS.name, position=position, rows=packed(locations, keys))
+    db.insert(ROW_ORDERS.name, position=position, rows=packed_row_order(delivery_rows, keys))
     add_views(db, layout, position, commit.vintage.label)
     declare_curves(db, layout, commit.layer.geometry.wkb)
     return layout

@@ -1,16 +1,15 @@
 """What makes a register's features layers in any GIS, as the GeoPackage standard lays down."""
 
 import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
-from qgis.core import Qgis
 
 from ..core.data.arrays import Objects
 from ..core.geometry.wkb import geopackage_header, type_codes
-from ..layers.fit_to_format import free_name
-from ..layers.gdal_connection import Connection, literal
-from ..layers.qgis_reprojector import qgis_crs
-from ..layers.sql import quoted
+from .connection import Connection, free_name, literal, quoted
 from .schema import KEY, Layout, held_in, list_layer, stored_columns
 
 CURRENT = "current_features"
@@ -19,18 +18,46 @@ _CURVES[12] = "MULTISURFACE"
 _OPTIONAL = 2  # for Z and M
 _STANDARD = "http://www.geopackage.org/spec120/#"
 _NO_CRS, _FIRST_OWN_CRS = -1, 1_000_000
+# The standard fixes these definitions, and the two rows for layers without a CRS.
+_EMPTY_GEOPACKAGE = """
+PRAGMA application_id = 0x47504B47;
+PRAGMA user_version = 10200;
+CREATE TABLE gpkg_spatial_ref_sys (srs_name TEXT NOT NULL, srs_id INTEGER NOT NULL PRIMARY KEY,
+    organization TEXT NOT NULL, organization_coordsys_id INTEGER NOT NULL,
+    definition TEXT NOT NULL, description TEXT);
+INSERT INTO gpkg_spatial_ref_sys VALUES
+    ('Undefined Cartesian SRS', -1, 'NONE', -1, 'undefined', NULL),
+    ('Undefined geographic SRS', 0, 'NONE', 0, 'undefined', NULL);
+CREATE TABLE gpkg_contents (table_name TEXT NOT NULL PRIMARY KEY, data_type TEXT NOT NULL,
+    identifier TEXT UNIQUE, description TEXT DEFAULT '',
+    last_change DATETIME NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ','now')),
+    min_x DOUBLE, min_y DOUBLE, max_x DOUBLE, max_y DOUBLE, srs_id INTEGER,
+    CONSTRAINT fk_gc_r_srs_id FOREIGN KEY (srs_id) REFERENCES gpkg_spatial_ref_sys(srs_id));
+CREATE TABLE gpkg_geometry_columns (table_name TEXT NOT NULL, column_name TEXT NOT NULL,
+    geometry_type_name TEXT NOT NULL, srs_id INTEGER NOT NULL,
+    z TINYINT NOT NULL, m TINYINT NOT NULL,
+    CONSTRAINT pk_geom_cols PRIMARY KEY (table_name, column_name),
+    CONSTRAINT uk_gc_table_name UNIQUE (table_name),
+    CONSTRAINT fk_gc_tn FOREIGN KEY (table_name) REFERENCES gpkg_contents(table_name),
+    CONSTRAINT fk_gc_srs FOREIGN KEY (srs_id) REFERENCES gpkg_spatial_ref_sys (srs_id));
+CREATE TABLE gpkg_extensions (table_name TEXT, column_name TEXT, extension_name TEXT NOT NULL,
+    definition TEXT NOT NULL, scope TEXT NOT NULL,
+    CONSTRAINT ge_tce UNIQUE (table_name, column_name, extension_name));
+"""
+
+
+def create_geopackage(path: Path) -> None:
+    """A file with no layers. Nothing else has it open yet, so sqlite3 is safe in QGIS too."""
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(_EMPTY_GEOPACKAGE)
 
 
 def add_shapes_table(db: Connection, layout: Layout) -> None:
     """It takes any geometry type, so a delivery that declares another still shares its shapes."""
     name = layout.shapes_table
+    _srs_id(db, "EPSG:4326")  # the standard wants it listed, used or not
     db.execute(f"CREATE TABLE {name} ({KEY}, geom GEOMETRY, stable_id TEXT)")
     _list(db, name, "Every shape that a feature has had", _srs_id(db, layout.crs))
-    db.execute(
-        "CREATE TABLE IF NOT EXISTS gpkg_extensions (table_name TEXT, column_name TEXT, "
-        "extension_name TEXT NOT NULL, definition TEXT NOT NULL, scope TEXT NOT NULL, "
-        "CONSTRAINT ge_tce UNIQUE (table_name, column_name, extension_name))"
-    )
     _extend(db, name, "gpkg_rtree_index", "extension_rtree", "write-only")
     _add_index(db, name)
 
@@ -60,8 +87,8 @@ def add_views(db: Connection, layout: Layout, position: int, label: str) -> None
         db.execute(f"DELETE FROM {table} WHERE table_name = '{CURRENT}'")  # nosec B608
     names, cells = ["fid", "geom", "stable_id"], ["s.fid AS fid", "s.geom AS geom"]
     cells.append("v.stable_id AS stable_id")
-    for location, column in sorted(stored_columns(layout.fields).items()):
-        own = layout.fields[location].name
+    for index, column in sorted(stored_columns(layout.fields).items()):
+        own = layout.fields[index].name
         names.append(free_name(f"src_{own}" if own.casefold() in names[:3] else own, names))
         cells.append(f"a.{column.name} AS {quoted(names[-1])}")
     for name in (layout.layer, CURRENT):
@@ -114,14 +141,14 @@ def _srs_id(db: Connection, crs: str) -> int:
     code = re.fullmatch(r"(\w+):([0-9]{1,9})", crs)
     srs_id = int(code[2]) if code and code[1] == "EPSG" else max(*known, _FIRST_OWN_CRS) + 1
     if srs_id not in known:
-        system = qgis_crs(crs)
+        name, definition = db.describe_crs(crs)
         db.insert(
             "gpkg_spatial_ref_sys",
-            srs_name=system.description() or "Unnamed",
+            srs_name=name or "Unnamed",
             srs_id=srs_id,
             organization=code[1] if code else "NONE",
             organization_coordsys_id=int(code[2]) if code else srs_id,
-            definition=system.toWkt(Qgis.CrsWktVariant.Wkt1Gdal) or "undefined",
+            definition=definition or "undefined",
         )
     return srs_id
 

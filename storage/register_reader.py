@@ -11,26 +11,32 @@ from ..core.data.arrays import Objects
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.table import Geometry, Table
 from ..core.register.history import Layer, Vintage, texts
-from ..core.register.register_columns import Ledger
+from ..core.register.register_columns import StoredTable
 from ..core.vintage.vintage_columns import STABLE_ID
-from ..layers.gdal_connection import Connection, connected, damaged, literal, not_a_register
-from ..layers.sql import quoted
-from .row_order import unpacked
-from .schema import FORMAT, FORMAT_VERSION, ROW_ORDERS, VINTAGES, from_row, held_in, stored_columns
-from .sql_values import SHAPE
+from .connection import SHAPE, Connection, connected, damaged, literal, not_a_register, quoted
+from .schema import (
+    FORMAT,
+    FORMAT_VERSION,
+    ROW_ORDERS,
+    VINTAGES,
+    from_row,
+    held_in,
+    stored_columns,
+    unpacked_row_order,
+)
 
 _GARBLED = (ValueError, KeyError, TypeError, IndexError, zlib.error)
 
 
 @contextmanager
-def open_register(path: Path) -> Iterator["Register"]:
-    """One state of the register, whatever others commit meanwhile."""
-    with connected(path) as db:
+def open_register(path: Path, driver: type[Connection]) -> Iterator["StoredRegister"]:
+    """Read the register in one state, whatever others commit meanwhile."""
+    with connected(path, driver) as db:
         db.execute("BEGIN DEFERRED")
-        yield Register(db, path)
+        yield StoredRegister(db, path)
 
 
-class Register:
+class StoredRegister:
     """A `History` in a GeoPackage."""
 
     def __init__(self, db: Connection, path: Path) -> None:
@@ -59,10 +65,12 @@ class Register:
                 f"to {FORMAT_VERSION}. Update the plugin. Nothing was changed.",
             )
 
-    def rows(self, ledger: Ledger, column: str | None = None, among: Collection[str] = ()) -> Table:
+    def rows(
+        self, stored_table: StoredTable, column: str | None = None, among: Collection[str] = ()
+    ) -> Table:
         chosen = f"WHERE {_one_of(column, among)}" if column else ""
-        columns = [(field, field.name) for field in ledger.fields]
-        return self._db.select(columns, f"{ledger.name} {chosen} ORDER BY fid")
+        columns = [(field, field.name) for field in stored_table.fields]
+        return self._db.select(columns, f"{stored_table.name} {chosen} ORDER BY fid")
 
     def members(self, vintage: Vintage) -> Objects:
         source = f"versions v WHERE {held_in(vintage.position)} ORDER BY v.fid"
@@ -76,13 +84,15 @@ class Register:
         source = f"{ROW_ORDERS.name} WHERE position = {vintage.position:d}"
         blobs = self._db.select([(ROW_ORDERS.fields[1], '"rows"')], source).columns[0].values
         try:
-            locations, keys = unpacked(blobs[0], [field for field in fields if field.row_key])
+            delivery_rows, keys = unpacked_row_order(
+                blobs[0], [field for field in fields if field.row_key]
+            )
         except _GARBLED:
             raise damaged(self._path, f'the row order of "{vintage.label}" is lost') from None
-        if len(locations) != len(stored.ids):
-            counts = f"{len(stored.ids):,} features, and was committed with {len(locations):,}"
+        if len(delivery_rows) != len(stored.ids):
+            counts = f"{len(stored.ids):,} features, and was committed with {len(delivery_rows):,}"
             raise damaged(self._path, f'vintage "{vintage.label}" has {counts}')
-        order = np.argsort(locations)
+        order = np.argsort(delivery_rows)
         table = stored.table.take(order)
         sources = iter(table.columns), iter(keys)
         columns = tuple(next(sources[field.row_key]) for field in fields)
@@ -95,7 +105,7 @@ class Register:
             [
                 (STABLE_ID, "v.stable_id"),
                 (SHAPE, "s.geom"),
-                *((layout.fields[location], f"a.{column.name}") for location, column in stored),
+                *((layout.fields[index], f"a.{column.name}") for index, column in stored),
             ],
             f"versions v CROSS JOIN {quoted(layout.shapes_table)} s ON s.fid = v.shape "
             f"CROSS JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes "

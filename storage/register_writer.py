@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
 
-from osgeo import gdal
-
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import checkpoint, chunks, phase
 from ..core.register.commits import is_repeat
 from ..core.register.history import Commit
-from ..core.register.register_columns import DECISIONS, IDENTIFIERS, LINKS, MERGE_RECORDS
-from ..layers.gdal_connection import Connection, connected, faults_explained, literal
-from ..layers.message_capture import capture_messages
+from ..core.register.register_columns import IDENTIFIERS
+from .connection import Connection, connected, faults_explained, literal
 from .feature_storage import store_features
-from .register_reader import Register
+from .geopackage_layers import create_geopackage
+from .register_reader import StoredRegister
 from .schema import VINTAGES, Layout, create_tables, vintage_row
 from .staging import staged
 
@@ -23,12 +21,12 @@ MAX_FIELDS = 1990  # SQLite allows 2,000 columns
 _JOURNALS = ("-journal", "-wal")
 
 
-def commit_to(path: Path, commit: Commit) -> bool:
-    """False if the register has this very vintage already."""
+def commit_to(path: Path, driver: type[Connection], commit: Commit) -> bool:
+    """Add a vintage in one transaction. False if the register has this very vintage already."""
     _require_storable(commit)
-    with faults_explained(path), staged(commit) as rows, connected(path, write=True) as db:
+    with faults_explained(path), staged(commit) as rows, connected(path, driver, write=True) as db:
         _begin(db, rows)
-        register = Register(db, path)  # as it is now that nobody else can write
+        register = StoredRegister(db, path)  # as it is now that nobody else can write
         if is_repeat(register, commit):
             return False
         _append(db, commit, list(register.layouts.values()))
@@ -36,7 +34,7 @@ def commit_to(path: Path, commit: Commit) -> bool:
 
 
 def require_unused(path: Path) -> None:
-    """A journal that was left behind would be played into the new file."""
+    """Refuse a name for a new register if a file has it, or if a journal for it lies about."""
     for taken in (path, *(Path(f"{path}{ending}") for ending in _JOURNALS)):
         if taken.exists():
             raise _exists(taken)
@@ -46,8 +44,8 @@ def require_unused(path: Path) -> None:
         )
 
 
-def create_register(path: Path, dataset_id: str, commit: Commit) -> None:
-    """It is built under another name, so a register that exists is complete."""
+def create_register(path: Path, driver: type[Connection], dataset_id: str, commit: Commit) -> None:
+    """Start a register with its first commit. It takes its name only once it is complete."""
     _require_storable(commit)
     with (
         faults_explained(path),
@@ -55,10 +53,8 @@ def create_register(path: Path, dataset_id: str, commit: Commit) -> None:
         tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder,
     ):
         draft = Path(folder, path.name)
-        with capture_messages():
-            options = ["VERSION=1.2", "ADD_GPKG_OGR_CONTENTS=NO"]
-            gdal.GetDriverByName("GPKG").Create(str(draft), 0, 0, 0, gdal.GDT_Unknown, options)
-        with connected(draft, write=True) as db:
+        create_geopackage(draft)
+        with connected(draft, driver, write=True) as db:
             _begin(db, rows)
             create_tables(db, dataset_id)
             _append(db, commit, [])
@@ -102,22 +98,18 @@ def _begin(db: Connection, rows: Path) -> None:
 def _append(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> None:
     with phase(0.7):
         layout = store_features(db, commit, earlier)
-    for ledger, table in (
-        (IDENTIFIERS, commit.identifiers),
-        (LINKS, commit.links),
-        (MERGE_RECORDS, commit.merge_records),
-        (DECISIONS, commit.decisions),
-    ):
-        names = ", ".join(field.name for field in ledger.fields)
+    for stored_table, table in commit.rows.items():
+        names = ", ".join(field.name for field in stored_table.fields)
         ending = (
             "ON CONFLICT (stable_id) DO UPDATE SET (status, ended_in, survivor_id) = "
             "(excluded.status, excluded.ended_in, excluded.survivor_id)"
         )
         for rows in chunks(len(table), share=0.05):
             db.execute(
-                f"INSERT INTO {ledger.name} ({names}) SELECT {names} FROM staged.new_{ledger.name} "  # nosec B608
+                f"INSERT INTO {stored_table.name} ({names}) "  # nosec B608
+                f"SELECT {names} FROM staged.new_{stored_table.name} "
                 f"WHERE place BETWEEN {rows.start + 1} AND {rows.stop} "
-                f"{ending if ledger is IDENTIFIERS else ''}"
+                f"{ending if stored_table is IDENTIFIERS else ''}"
             )
     now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
     db.insert(VINTAGES.name, committed_at=now, **vintage_row(commit.vintage, layout))

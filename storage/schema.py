@@ -1,11 +1,16 @@
 """The format. Registers outlive releases: a change here needs a new version, and its reader."""
 
 import json
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from ..core.data.arrays import Ints
 from ..core.data.digest import canonical_json
-from ..core.data.table import Field, Kind
+from ..core.data.table import Column, Field, Kind
 from ..core.register.history import Vintage
 from ..core.register.register_columns import (
     DECISIONS,
@@ -13,22 +18,20 @@ from ..core.register.register_columns import (
     LINKS,
     MERGE_RECORDS,
     VERSIONS,
-    Ledger,
+    StoredTable,
 )
-from ..layers.gdal_connection import Connection
-from ..layers.run_outputs import REGISTER_MARK
-from .sql_values import definitions
+from .connection import Connection
 
 FORMAT_VERSION = 1
 KEY = "fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"
 
-FORMAT = Ledger(
-    REGISTER_MARK,
+FORMAT = StoredTable(
+    "register_format",
     "Marks this file as a register of Feature Identity",
     (Field("format_version", Kind.BIG_INTEGER), Field("dataset_id")),
 )
 _COUNTS = ("position", "feature_count", "delivered_count", "geometry_type")
-VINTAGES = Ledger(
+VINTAGES = StoredTable(
     "vintages",
     "The vintages, in order",
     tuple(
@@ -40,11 +43,20 @@ VINTAGES = Ledger(
         )
     ),
 )
-ROW_ORDERS = Ledger(
+ROW_ORDERS = StoredTable(
     "row_orders",
     "The order and the row keys of each delivery",
     (Field("position", Kind.BIG_INTEGER), Field("rows", Kind.BINARY)),
 )
+_SQL_TYPES = {
+    Kind.INTEGER: "INTEGER",
+    Kind.BIG_INTEGER: "INTEGER",
+    Kind.REAL: "REAL",
+    Kind.BOOLEAN: "BOOLEAN",
+    Kind.DATE: "DATE",
+    Kind.DATETIME: "DATETIME",
+    Kind.BINARY: "BLOB",
+}
 _INDEXES = (
     "UNIQUE INDEX vintages_label ON vintages (vintage)",
     "UNIQUE INDEX identifiers_id ON identifiers (stable_id)",
@@ -58,12 +70,16 @@ _INDEXES = (
 )
 
 
+def definitions(fields: Sequence[Field]) -> list[str]:
+    return [f"{field.name} {_SQL_TYPES.get(field.kind, 'TEXT')}" for field in fields]
+
+
 def create_tables(db: Connection, dataset_id: str) -> None:
     listed = (FORMAT, VINTAGES, IDENTIFIERS, LINKS, MERGE_RECORDS, DECISIONS)
-    for ledger in (*listed, VERSIONS, ROW_ORDERS):
-        db.execute(f"CREATE TABLE {ledger.name} ({', '.join([KEY, *definitions(ledger.fields)])})")
-    for ledger in listed:
-        list_layer(db, ledger.name, ledger.description)
+    for table in (*listed, VERSIONS, ROW_ORDERS):
+        db.execute(f"CREATE TABLE {table.name} ({', '.join([KEY, *definitions(table.fields)])})")
+    for table in listed:
+        list_layer(db, table.name, table.description)
     for index in _INDEXES:
         db.execute(f"CREATE {index}")
     db.insert(FORMAT.name, format_version=FORMAT_VERSION, dataset_id=dataset_id)
@@ -93,13 +109,10 @@ class Layout:
 
 
 def stored_columns(fields: tuple[Field, ...]) -> dict[int, Field]:
-    """By a field's place, its column. Neither the fields' order nor their widths matter."""
-    content = [location for location, field in enumerate(fields) if not field.row_key]
-    content.sort(key=lambda location: fields[location].name)
-    return {
-        location: Field(f"c{n}", fields[location].kind)
-        for n, location in enumerate(content, start=1)
-    }
+    """By a field's index, its column. Neither the fields' order nor their widths matter."""
+    content = [index for index, field in enumerate(fields) if not field.row_key]
+    content.sort(key=lambda index: fields[index].name)
+    return {index: Field(f"c{n}", fields[index].kind) for n, index in enumerate(content, start=1)}
 
 
 def vintage_row(vintage: Vintage, layout: Layout) -> dict[str, Any]:
@@ -111,9 +124,9 @@ def vintage_row(vintage: Vintage, layout: Layout) -> dict[str, Any]:
             "length": field.length,
             "precision": field.precision,
             "item": field.item and field.item.value,
-            "column": columns[location].name if location in columns else None,
+            "column": columns[index].name if index in columns else None,
         }
-        for location, field in enumerate(layout.fields)
+        for index, field in enumerate(layout.fields)
     ]
     row = {**vars(vintage), **vars(layout), "fields": fields}
     row["vintage"] = row.pop("label")
@@ -147,3 +160,31 @@ def from_row(row: dict[str, Any]) -> tuple[Vintage, Layout]:
     )
     tables = row["shapes_table"], row["attributes_table"]
     return vintage, Layout(row["layer"], row["crs"], row["geometry_type"], fields, *tables)
+
+
+def packed_row_order(delivery_rows: Ints, keys: Sequence[Column]) -> bytes:
+    """`delivery_rows` gives each of the vintage's versions its row; `keys` are the row keys."""
+    described = {"places": _steps(delivery_rows), "keys": [_packed_key(column) for column in keys]}
+    return zlib.compress(canonical_json(described).encode())
+
+
+def unpacked_row_order(blob: bytes, keys: Sequence[Field]) -> tuple[Ints, list[Column]]:
+    described = json.loads(zlib.decompress(blob))
+    columns = [
+        Column.of(
+            field, np.cumsum(key["steps"], dtype=np.int64) if "steps" in key else key["values"]
+        )
+        for field, key in zip(keys, described["keys"], strict=True)
+    ]
+    return np.cumsum(described["places"], dtype=np.int64), columns
+
+
+def _packed_key(column: Column) -> dict[str, Any]:
+    if column.field.kind in (Kind.INTEGER, Kind.BIG_INTEGER) and not column.null.any():
+        return {"steps": _steps(column.values)}
+    return {"values": column.tolist()}
+
+
+def _steps(numbers: Ints) -> list[int]:
+    """Numbers that count up take next to no space as differences."""
+    return np.diff(numbers, prepend=0).tolist()

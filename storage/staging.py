@@ -14,10 +14,8 @@ from ..core.data.table import Column, Field, Kind
 from ..core.data.text import apply
 from ..core.geometry import wkb as wkb_format
 from ..core.register.history import Commit
-from ..core.register.register_columns import DECISIONS, IDENTIFIERS, LINKS, MERGE_RECORDS
 from ..core.vintage.vintage_columns import STABLE_ID
-from .schema import stored_columns
-from .sql_values import definitions
+from .schema import definitions, stored_columns
 
 _FOUND = (Field("shape", Kind.BIG_INTEGER), Field("attributes", Kind.BIG_INTEGER))
 
@@ -26,11 +24,8 @@ _FOUND = (Field("shape", Kind.BIG_INTEGER), Field("attributes", Kind.BIG_INTEGER
 def staged(commit: Commit) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="feature-identity-", ignore_cleanup_errors=True) as tmp:
         path = Path(tmp, "commit.sqlite")
-        try:
-            with closing(sqlite3.connect(path)) as db:
-                _write(db, commit)
-        except sqlite3.OperationalError as fault:
-            raise OSError(str(fault)) from None
+        with closing(sqlite3.connect(path)) as db:
+            _write(db, commit)
         yield path
 
 
@@ -48,13 +43,8 @@ def _write(db: sqlite3.Connection, commit: Commit) -> None:
     _table(db, "delivery", delivery, 1.0)
     _table(db, "found", [Column.filled(field, None, 0) for field in _FOUND])
     db.execute("CREATE INDEX found_shape ON found (shape)")
-    for ledger, rows in (
-        (IDENTIFIERS, commit.identifiers),
-        (LINKS, commit.links),
-        (MERGE_RECORDS, commit.merge_records),
-        (DECISIONS, commit.decisions),
-    ):
-        _table(db, f"new_{ledger.name}", rows.columns)
+    for stored_table, rows in commit.rows.items():
+        _table(db, f"new_{stored_table.name}", rows.columns)
     db.commit()
 
 

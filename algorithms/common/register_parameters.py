@@ -1,12 +1,13 @@
 """The parameters that the register's algorithms share."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from qgis.core import (
-    QgsProcessingParameterFile,
-)
+from qgis.core import QgsProcessingParameterFile
 
 from ...core.data.table import Table
+from ...layers.gdal_connection import GdalConnection
+from ...storage.register_reader import StoredRegister, open_register
 from .base import Algorithm, tr
 from .parameters import add_table
 from .run import Run
@@ -23,6 +24,11 @@ def add_register(algorithm: Algorithm) -> None:
 
 def register_path(run: Run) -> Path:
     return run.path("REGISTER") or Path()
+
+
+def opened(run: Run) -> AbstractContextManager[StoredRegister]:
+    """The run's `REGISTER`, to read in a `with` block."""
+    return open_register(register_path(run), GdalConnection)
 
 
 def add_merge_records(algorithm: Algorithm, id_field: str) -> None:

@@ -1,4 +1,4 @@
-"""A deduplication's merge records, laid over the register's identifiers."""
+"""A deduplication's merge records, applied to the register's identifiers."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -24,11 +24,13 @@ _WHICH = (
 
 @dataclass(frozen=True, eq=False)
 class Merges:
+    """The rows for the table `merge_records`, and the identifiers that they end."""
+
     records: Table
     survivors: dict[str, str]  # by each identifier that ends now
 
     @classmethod
-    def fitted(
+    def of(
         cls,
         matches: Table | None,
         label: str,
@@ -93,28 +95,30 @@ class Merges:
         pairs = [(name, row) for name in keys for row in rows_of.get(self.survivors[name], [-1])]
         ids, rows = objects(name for name, _ in pairs), np.array([row for _, row in pairs])
         theirs, survivors = crosswalk.take(rows), apply(self.survivors.get, ids)
-        doubted = (rows < 0) | (texts(theirs, "event") == AMBIGUOUS)
+        ambiguous = (rows < 0) | (texts(theirs, "event") == AMBIGUOUS)
         weight = np.where(theirs["weight"].null, np.nan, theirs["weight"].values)
         labels = [texts(theirs, name)[0] for name in ("from_vintage", "to_vintage")]
         values = {
             **{column.name: column.tolist() for column in theirs.columns},
             **dict.fromkeys(("old_to_new", "new_to_old", "area_delta", "case_id")),
-            "event": _unless(doubted, ABSORBED, AMBIGUOUS),
+            "event": _unless(ambiguous, ABSORBED, AMBIGUOUS),
             "predecessor_id": ids,
-            "successor_id": _unless(doubted, new[rows], None),
+            "successor_id": _unless(ambiguous, new[rows], None),
             "decided_by": BY_ID,
             "event_id": kept_event_ids(ids, *labels),
-            "weight": np.where(doubted, np.nan, np.where(among(survivors, were_live), weight, 1.0)),
+            "weight": np.where(
+                ambiguous, np.nan, np.where(among(survivors, were_live), weight, 1.0)
+            ),
             "predecessor_key": apply(keys.get, ids),
-            "successor_key": _unless(doubted, texts(theirs, "successor_key"), ""),
+            "successor_key": _unless(ambiguous, texts(theirs, "successor_key"), ""),
             "changed_fields": "",
             "note": "Absorbed as a duplicate of " + survivors + ".",
         }
         return stacked([crosswalk, Table.of(LINKS.fields, values, len(ids))])
 
 
-def _unless(doubted: np.ndarray, usual: Objects | str, otherwise: str | None) -> Objects:
-    return np.where(doubted, np.array(otherwise, object), np.array(usual, object))
+def _unless(ambiguous: np.ndarray, usual: Objects | str, otherwise: str | None) -> Objects:
+    return np.where(ambiguous, np.array(otherwise, object), np.array(usual, object))
 
 
 def _records(matches: Table, label: str) -> Table:

@@ -8,7 +8,7 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
 from ..data.table import Table
 from ..vintage import events
-from .history import History, Vintage, ledger_seal, texts
+from .history import History, Vintage, records_seal, texts
 from .register_columns import (
     ABSORBED,
     DECISIONS,
@@ -41,18 +41,19 @@ _REPLACED = (events.SPLIT, events.MERGED, events.REORGANIZED)
 
 
 def audit(history: History) -> Table:
+    """A row of `VIOLATION_FIELDS` for each violation, in order. A sound register has none."""
     replay = _Replay()
     previous = None
-    for place, vintage in enumerate(history.vintages, start=1):
-        if vintage.position != place:
+    for position, vintage in enumerate(history.vintages, start=1):
+        if vintage.position != position:
             replay.report("VINTAGE_MISSING", vintage.label)
         links = history.rows(LINKS, "to_vintage", [vintage.label])
         records, decisions = (
-            history.rows(ledger, "vintage", [vintage.label])
-            for ledger in (MERGE_RECORDS, DECISIONS)
+            history.rows(stored_table, "vintage", [vintage.label])
+            for stored_table in (MERGE_RECORDS, DECISIONS)
         )
         replay.advance(vintage, previous, history.members(vintage), links.rows(), records.rows())
-        if ledger_seal([links, records, decisions]) != vintage.ledger_seal:
+        if records_seal([links, records, decisions]) != vintage.ledger_seal:
             replay.report("RECORDS_ALTERED", vintage.label)
         if not _as_committed(history, vintage):
             replay.report("FEATURES_ALTERED", vintage.label)
@@ -82,8 +83,12 @@ def _as_committed(history: History, vintage: Vintage) -> bool:
 def _find_strays(history: History, replay: "_Replay") -> None:
     """Rows that the replay never met, because they belong to no vintage."""
     labels = {vintage.label for vintage in history.vintages}
-    for ledger, name in ((LINKS, "to_vintage"), (MERGE_RECORDS, "vintage"), (DECISIONS, "vintage")):
-        for label in set(texts(history.rows(ledger), name)) - labels:
+    for stored_table, name in (
+        (LINKS, "to_vintage"),
+        (MERGE_RECORDS, "vintage"),
+        (DECISIONS, "vintage"),
+    ):
+        for label in set(texts(history.rows(stored_table), name)) - labels:
             replay.report("VINTAGE_MISSING", label)
     versions, last = history.rows(VERSIONS), history.vintages[-1].position
     beyond = (versions["first_vintage"].values > last) | (versions["last_vintage"].values >= last)
@@ -163,7 +168,7 @@ class _Replay:
         return kept - {""}, ending, set(births)
 
     def compare(self, identifiers: Table) -> None:
-        """With the table that lists each identifier's status."""
+        """Check the table `identifiers` against what the replay found."""
         names, *told = (texts(identifiers, field.name) for field in IDENTIFIERS.fields)
         self.report("MINTED_TWICE", "", (n for n, count in Counter(names).items() if count > 1))
         self.report("STATUS_WRONG", "", self._issued.keys() - set(names))

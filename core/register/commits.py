@@ -19,13 +19,14 @@ from ..vintage.keys import Key
 from ..vintage.minting import IdMinter
 from ..vintage.refusals import refuse_open_cases
 from .absorbed_identifiers import Merges
-from .history import Commit, History, Layer, Vintage, find_vintage, ledger_seal, no_rows
-from .register_columns import ABSORBED, DECISIONS, IDENTIFIERS, LINKS, LIVE, RETIRED
+from .history import Commit, History, Layer, Vintage, find_vintage, no_rows, records_seal
+from .register_columns import ABSORBED, DECISIONS, IDENTIFIERS, LINKS, LIVE, MERGE_RECORDS, RETIRED
 
 MAX_LABEL_LENGTH = 100
 
 
 def vintage_label(text: str) -> str:
+    """A label as it is stored, or `PARAMETER_INVALID`."""
     label = as_text(text)
     if not 0 < len(label) <= MAX_LABEL_LENGTH or not label.isprintable():
         raise FeatureIdentityError(
@@ -44,7 +45,11 @@ def first_commit(
     key_fields: tuple[str, ...] = (),
     matches: Table | None = None,
 ) -> Commit:
-    """The first vintage, with the identifiers in `id_field`, or else with new ones."""
+    """The first vintage, with the identifiers in `id_field`, or else with new ones from `mint`.
+
+    `key_fields` hold the source's codes. `matches` is the `MATCHES` table of the deduplication
+    that `table` came from, or None.
+    """
     label, named = vintage_label(mint.vintage), [*filter(None, [id_field]), *key_fields]
     table.require(named)
     refuse_open_cases(table)
@@ -62,9 +67,9 @@ def first_commit(
     if id_field:
         ids = table[id_field].text.values()
     else:
-        places = np.argsort(canonical_order(delivery, Key.of(table, key_fields)))
-        ids = mint.identifiers(places, len(table))
-    merges = Merges.fitted(matches, label, (), set(ids) if id_field else (), {})
+        ranks = np.argsort(canonical_order(delivery, Key.of(table, key_fields)))
+        ids = mint.identifiers(ranks, len(table))
+    merges = Merges.of(matches, label, (), set(ids) if id_field else (), {})
     digests = {"INPUT": delivery.digest(named)}
     parameters = {
         "VINTAGE": label,
@@ -84,7 +89,7 @@ def first_commit(
     vintage = Vintage(
         1, label, str(report["run_id"]), len(ids), len(ids), "", "", report, key_fields
     )
-    return sealed(
+    return build_commit(
         vintage, None, Layer(table, ids), objects([]), no_rows(LINKS), merges, Decisions()
     )
 
@@ -103,7 +108,7 @@ def require_features(table: Table) -> None:
         )
 
 
-def sealed(
+def build_commit(
     vintage: Vintage,
     follows: Vintage | None,
     layer: Layer,
@@ -112,15 +117,17 @@ def sealed(
     merges: Merges,
     decisions: Decisions,
 ) -> Commit:
+    """Seal a vintage, and list the identifiers that begin and end with it."""
     said: dict[str, Any] = {
         field.name: [getattr(entry, field.name) or None for entry in decisions.entries]
         for field in DECISIONS.fields[1:]
     }
     decided = Table.of(DECISIONS.fields, {"vintage": vintage.label, **said}, len(decisions.entries))
-    records = ledger_seal([links, merges.records, decided])
+    records = records_seal([links, merges.records, decided])
     vintage = replace(vintage, layer_seal=layer.seal(), ledger_seal=records)
     changes = _identifier_changes(vintage.label, set(were_live), set(layer.ids), merges.survivors)
-    return Commit(vintage, follows, layer, links, merges.records, decided, changes)
+    rows = {IDENTIFIERS: changes, LINKS: links, MERGE_RECORDS: merges.records, DECISIONS: decided}
+    return Commit(vintage, follows, layer, rows)
 
 
 def _identifier_changes(label: str, old: set[str], new: set[str], into: dict[str, str]) -> Table:
@@ -141,7 +148,10 @@ def _identifier_changes(label: str, old: set[str], new: set[str], into: dict[str
 
 
 def is_repeat(history: History, commit: Commit) -> bool:
-    """Asked under the write lock. A commit that no longer fits the register is refused."""
+    """Whether the register has this very commit already. Ask it under the write lock.
+
+    A commit that no longer fits the register is refused with `VINTAGE_CONFLICT`.
+    """
     vintage, stored = commit.vintage, find_vintage(history, commit.vintage.label)
     if stored is not None:
         if (stored.layer_seal, stored.ledger_seal) != (vintage.layer_seal, vintage.ledger_seal):

@@ -22,13 +22,17 @@ _ROLES = {
 
 
 def title(dataset_id: str, label: str) -> str:
+    """What a portal calls a vintage."""
     return f"{dataset_id}, vintage {label}"
 
 
 def record(
     dataset_id: str, labels: Sequence[str], files: Sequence[File], base_url: str = ""
 ) -> dict[str, Any]:
-    """`labels` ends with the vintage. Without `base_url`, addresses are relative to the record."""
+    """The record of the last vintage in `labels`, with each file as a distribution.
+
+    Without `base_url`, addresses are relative to the record.
+    """
     base = quote(base_url.rstrip("/") + "/", safe="%/:@?=&+,;~") if base_url else ""
     dataset = {
         "@context": _CONTEXT,

@@ -1,6 +1,7 @@
 """A register as the rules see it: what can be read from one, and what a commit adds."""
 
-from collections.abc import Collection, Iterable
+import hashlib
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -8,17 +9,18 @@ import numpy as np
 
 from ..data.arrays import Mask, Objects
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.progress import warn
+from ..data.progress import chunks, warn
 from ..data.table import Column, Field, Geometry, Kind, Table
 from ..data.text import apply, as_text
 from ..vintage.minting import with_stable_id
 from ..vintage.vintage_columns import STABLE_ID
-from .register_columns import Ledger
-from .seals import seal
+from .register_columns import StoredTable
 
 
 @dataclass(frozen=True)
 class Vintage:
+    """A row of the table `vintages`, which `docs/register.md` describes."""
+
     position: int  # from 1
     label: str
     run_id: str
@@ -41,23 +43,25 @@ class Layer:
 
     @property
     def geometry(self) -> Geometry:
+        """The table's geometry, or None in every row if it has none."""
         return self.table.geometry or Geometry(np.full(len(self.ids), None))
 
     def identified(self) -> Table:
-        """With `stable_id`, unless the source has that very column already."""
+        """The table with a column `stable_id`, unless the source has that very column."""
         own = self.table.find(STABLE_ID.name)
         same = own is not None and own.name == STABLE_ID.name and own.tolist() == list(self.ids)
         return self.table if same else with_stable_id(self.table, self.ids)
 
     def seal(self) -> str:
+        """A digest that changes with any identifier, value, shape or the order of rows."""
         shapes = Column.of(Field("geometry", Kind.BINARY), self.geometry.wkb)
         columns = Column.of(STABLE_ID, self.ids), shapes, *self.table.columns
-        return seal(columns, self.geometry.crs)
+        return _seal(columns, self.geometry.crs)
 
 
-def ledger_seal(tables: Iterable[Table]) -> str:
-    """Of a vintage's links, merge records and decisions."""
-    return seal(column for table in tables for column in table.columns)
+def records_seal(tables: Iterable[Table]) -> str:
+    """The digest of a vintage's stored links, merge records and decisions, in that order."""
+    return _seal(column for table in tables for column in table.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +71,7 @@ class Commit:
     vintage: Vintage
     follows: Vintage | None
     layer: Layer
-    links: Table
-    merge_records: Table
-    decisions: Table
-    identifiers: Table  # those that are new, and those that end
+    rows: dict[StoredTable, Table]  # to add. Those of `IDENTIFIERS` are the new and the ending
 
 
 class History(Protocol):
@@ -79,7 +80,9 @@ class History(Protocol):
     dataset_id: str
     vintages: tuple[Vintage, ...]
 
-    def rows(self, ledger: Ledger, column: str | None = None, among: Collection[str] = ()) -> Table:
+    def rows(
+        self, stored_table: StoredTable, column: str | None = None, among: Collection[str] = ()
+    ) -> Table:
         """A table's rows in the order stored: all, or those whose `column` is `among` these."""
 
     def members(self, vintage: Vintage) -> Objects:
@@ -93,11 +96,12 @@ class History(Protocol):
 
 
 def find_vintage(history: History, label: str) -> Vintage | None:
+    """The vintage with this label, or None."""
     return next((v for v in history.vintages if v.label == as_text(label)), None)
 
 
 def vintage_named(history: History, label: str) -> Vintage:
-    """A blank label stands for the latest."""
+    """The vintage with this label, the latest for a blank one, or `VINTAGE_UNKNOWN`."""
     found = find_vintage(history, label) if as_text(label) else history.vintages[-1]
     if found is None:
         known = some_of((vintage.label for vintage in history.vintages), most=30)
@@ -108,11 +112,13 @@ def vintage_named(history: History, label: str) -> Vintage:
 
 
 def before(history: History, vintage: Vintage) -> Vintage | None:
-    place = history.vintages.index(vintage)
-    return history.vintages[place - 1] if place else None
+    """The vintage that was committed before this one. None for the first."""
+    index = history.vintages.index(vintage)
+    return history.vintages[index - 1] if index else None
 
 
 def checked_layer(history: History, vintage: Vintage) -> Layer:
+    """A whole vintage, with a warning if it was edited after its commit."""
     layer = history.layer(vintage)
     if layer.seal() != vintage.layer_seal:
         warn(
@@ -122,8 +128,9 @@ def checked_layer(history: History, vintage: Vintage) -> Layer:
     return layer
 
 
-def no_rows(ledger: Ledger) -> Table:
-    return Table(tuple(Column.filled(field, None, 0) for field in ledger.fields))
+def no_rows(stored_table: StoredTable) -> Table:
+    """The table's columns, empty."""
+    return Table(tuple(Column.filled(field, None, 0) for field in stored_table.fields))
 
 
 def texts(table: Table, name: str) -> Objects:
@@ -132,6 +139,35 @@ def texts(table: Table, name: str) -> Objects:
 
 
 def among(values: Objects, known: Collection[str]) -> Mask:
-    """`np.isin`, which is quadratic on text."""
+    """For each value, whether it is known. `np.isin` takes quadratic time on text."""
     lookup = known if isinstance(known, set | frozenset | dict) else set(known)
     return apply(lookup.__contains__, values).astype(bool)
+
+
+def _seal(columns: Iterable[Column], remark: str = "") -> str:
+    """A digest of the columns' names and exact values. Registers store it: never change it."""
+    whole = hashlib.sha256(remark.encode())
+    for column in columns:
+        sizes, content = hashlib.sha256(column.name.encode()), hashlib.sha256()
+        for lengths, data in _encoded(column):
+            sizes.update(lengths.astype("<i8").tobytes())
+            content.update(data)
+        whole.update(sizes.digest() + content.digest())
+    return whole.hexdigest()
+
+
+def _encoded(column: Column) -> Iterator[tuple[np.ndarray, bytes]]:
+    """Each value's length, which is -1 for NULL, and the values end to end."""
+    kind = column.field.kind
+    for rows in chunks(len(column)):
+        values, null = column.values[rows], column.null[rows]
+        if kind is Kind.REAL:
+            # SQLite stores NaN as NULL, and -0.0 as 0.
+            null = null | np.isnan(values)
+            yield -null.astype(int), (values[~null] + 0.0).astype("<f8").tobytes()
+        elif kind.dtype is not object:
+            yield -null.astype(int), values[~null].astype("<i8").tobytes()
+        else:
+            cells, lengths = values[~null].tolist(), np.full(len(null), -1)
+            lengths[~null] = np.fromiter(map(len, cells), np.int64, len(cells))
+            yield lengths, b"".join(cells) if kind is Kind.BINARY else "".join(cells).encode()

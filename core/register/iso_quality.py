@@ -21,7 +21,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def commission(title: str, removal: dict[str, Any] | None) -> str:
-    """One element for each rule of the deduplication `removal`."""
+    """The XML, with an element for each rule of `removal`. None reads as "not evaluated"."""
     root = Element("mdq:DQ_DataQuality", _NAMESPACES)
     scope = _path(root, "mdq:scope/mcc:MD_Scope")
     _code(scope, "mcc:level", "mcc:MD_ScopeCode", "dataset")

@@ -18,14 +18,14 @@ from ..vintage.job import match_vintages
 from ..vintage.options import MatchOptions
 from ..vintage.vintage_columns import OUTPUT_FIELDS, STABLE_ID
 from .absorbed_identifiers import Merges
-from .commits import conflict, require_features, sealed
+from .commits import build_commit, conflict, require_features
 from .history import Commit, Layer, Vintage, among, texts
 from .stored_links import as_stored, in_order, keys_by_id, usual_link, without_plain
 from .update_inputs import Committed, UpdateInputs
 
 
 def propose(
-    basis: UpdateInputs,
+    inputs: UpdateInputs,
     current: Table,
     options: MatchOptions,
     reprojector: Reprojector,
@@ -33,38 +33,44 @@ def propose(
     coverage: Table | None = None,
     matches: Table | None = None,
 ) -> "Proposal":
-    """The labels and the previous identifier in `options` are replaced by the register's."""
+    """Match the delivery `current` against the register's latest vintage. Nothing is stored.
+
+    The labels and the previous identifier in `options` are replaced by the register's. `coverage`
+    holds the area of a partial delivery, and `matches` a deduplication's merge records.
+    """
     require_features(current)
-    if basis.committed is not None:
-        _require_same_delivery(basis.committed, current, reprojector)
-    keys = basis.key_fields(current, options.previous_key_fields, options.current_key_fields)
+    if inputs.committed is not None:
+        _require_same_delivery(inputs.committed, current, reprojector)
+    keys = inputs.key_fields(current, options.previous_key_fields, options.current_key_fields)
     options = replace(
         options,
-        from_vintage=basis.previous.label,
-        to_vintage=basis.label,
+        from_vintage=inputs.previous.label,
+        to_vintage=inputs.label,
         previous_id_field=STABLE_ID.name,
         previous_key_fields=keys[0],
         current_key_fields=keys[1],
     )
-    live = set(basis.layer.ids)
+    live = set(inputs.layer.ids)
     delivered = set(texts(current, options.current_id_field)) if options.current_id_field else set()
-    merges = Merges.fitted(matches, basis.label, live, delivered, basis.ended)
-    previous = basis.without(merges.survivors).identified()
-    issued = live | basis.ended.keys() | merges.survivors.keys()
-    said = basis.decisions(decisions)
+    merges = Merges.of(matches, inputs.label, live, delivered, inputs.ended)
+    previous = inputs.without(merges.survivors).identified()
+    issued = live | inputs.ended.keys() | merges.survivors.keys()
+    decisions = inputs.decisions(decisions)
     with phase(1.0):
         matched = match_vintages(
-            previous, current, options, reprojector, basis.dataset_id, said, coverage, issued
+            previous, current, options, reprojector, inputs.dataset_id, decisions, coverage, issued
         )
-    proposal = Proposal(basis, current, options, reprojector, merges, matched)
-    if basis.committed is not None and not matched.counts["REVIEW_COUNT"]:
-        proposal.require_same_result(basis.committed)
+    proposal = Proposal(inputs, current, options, reprojector, merges, matched)
+    if inputs.committed is not None and not matched.counts["REVIEW_COUNT"]:
+        proposal.require_same_result(inputs.committed)
     return proposal
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    _basis: UpdateInputs
+    """A delivery that has been matched, and what committing it would add."""
+
+    _inputs: UpdateInputs
     _current: Table
     _options: MatchOptions
     _reprojector: Reprojector
@@ -73,23 +79,23 @@ class Proposal:
 
     @cached_property
     def outcome(self) -> Outcome:
-        """That of a match, with the absorbed identifiers in its crosswalk."""
+        """The counts and tables of the match, with the absorbed identifiers in its crosswalk."""
         matched = self._matched
         builders: dict[str, Callable[[], Table]] = {
             **matched.builders,
-            "OUTPUT": lambda: self._layer.table.extended(self._ours),
+            "OUTPUT": lambda: self._layer.table.extended(self._added_columns),
             "CROSSWALK": lambda: self._crosswalk,
         }
         counts = {**matched.counts, "ABSORBED_COUNT": len(self._merges.survivors)}
         return Outcome(matched.run_id, counts, builders)
 
     def commit(self) -> Commit:
-        """For a proposal that has no open case."""
-        self._merges.require_survivors([*self._basis.layer.ids, *self._layer.ids])
-        basis, options, links = self._basis, self._options, in_order(as_stored(self._crosswalk))
+        """What to store. The proposal must have no open case."""
+        self._merges.require_survivors([*self._inputs.layer.ids, *self._layer.ids])
+        inputs, options, links = self._inputs, self._options, in_order(as_stored(self._crosswalk))
         vintage = Vintage(
-            position=basis.previous.position + 1,
-            label=basis.label,
+            position=inputs.previous.position + 1,
+            label=inputs.label,
             run_id=self._matched.run_id,
             feature_count=len(self._layer.ids),
             delivered_count=len(self._current),
@@ -100,14 +106,14 @@ class Proposal:
             previous_key_fields=options.previous_key_fields,
             plain_link=usual_link(links),
         )
-        links = without_plain(links, vintage, basis.previous.label, basis.layer, self._layer)
+        links = without_plain(links, vintage, inputs.previous.label, inputs.layer, self._layer)
         decided = Decisions.read(self._matched["REVIEW"])
-        return sealed(
-            vintage, basis.previous, self._layer, basis.layer.ids, links, self._merges, decided
+        return build_commit(
+            vintage, inputs.previous, self._layer, inputs.layer.ids, links, self._merges, decided
         )
 
     def require_same_result(self, committed: Committed) -> None:
-        ended = dict.fromkeys(set(self._basis.layer.ids) - set(self._layer.ids), "")
+        ended = dict.fromkeys(set(self._inputs.layer.ids) - set(self._layer.ids), "")
         now, then = (
             _with_ids(layer, self._reprojector) for layer in (self._layer, committed.layer)
         )
@@ -119,13 +125,17 @@ class Proposal:
             )
 
     @cached_property
-    def _ours(self) -> Table:
+    def _added_columns(self) -> Table:
         return Table(tuple(self._matched["OUTPUT"].require(f.name for f in OUTPUT_FIELDS)))
 
     @cached_property
     def _layer(self) -> Layer:
         """The delivery as it came, then what was carried over from outside its coverage."""
-        ids, table, old = self._ours[STABLE_ID.name].values, self._current, self._basis.layer
+        ids, table, old = (
+            self._added_columns[STABLE_ID.name].values,
+            self._current,
+            self._inputs.layer,
+        )
         if len(ids) > len(table):
             rows = dict(zip(old.ids, range(len(old.ids)), strict=True))
             carried = np.array([rows[name] for name in ids[len(table) :]])
@@ -136,7 +146,7 @@ class Proposal:
 
     @cached_property
     def _crosswalk(self) -> Table:
-        old = self._basis.layer
+        old = self._inputs.layer
         rows = np.flatnonzero(among(old.ids, self._merges.survivors))
         absorbed = Layer(old.table.take(rows), old.ids[rows])
         keys = dict.fromkeys(sorted(absorbed.ids), "")

@@ -30,6 +30,8 @@ _RULE_TEXTS = ("rule_name", "blocking_key", "crs")
 
 @dataclass(frozen=True)
 class File:
+    """A published file, as the lineage and the DCAT record list it."""
+
     name: str
     role: str
     media_type: str
@@ -38,6 +40,7 @@ class File:
 
     @classmethod
     def of(cls, path: Path) -> "File":
+        """Read the file for its size and digest. Its name gives its role and media type."""
         digest = hashlib.sha256()
         with path.open("rb") as stream:
             while block := stream.read(1 << 20):
@@ -47,6 +50,7 @@ class File:
 
 
 def json_text(value: Any) -> str:
+    """As a published JSON file holds it."""
     return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
 
 
@@ -87,7 +91,10 @@ def deduplication(report: Table, vintage: Vintage) -> dict[str, Any]:
 
 
 def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) -> dict[str, Any]:
-    """All up to this vintage and nothing after it, so a later commit does not change it."""
+    """The content of `lineage.json`, but for its files. `removal` is from `deduplication`, or None.
+
+    It holds nothing after this vintage, so a later commit does not change it.
+    """
     vintages = history.vintages[: history.vintages.index(vintage) + 1]
     listed = []
     for each in vintages:
@@ -114,6 +121,7 @@ def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) 
 
 
 def warn_of_another_vintage(earlier: Path, manifest: dict[str, Any]) -> None:
+    """Warn if the lineage file `earlier`, about to be replaced, is of another vintage."""
     with suppress(OSError, ValueError, LookupError, TypeError):  # it is none of ours
         held = json.loads(earlier.read_bytes())
         if any(held[key] != manifest[key] for key in ("dataset_id", "vintage")):
@@ -125,6 +133,7 @@ def warn_of_another_vintage(earlier: Path, manifest: dict[str, Any]) -> None:
 
 
 def with_files(manifest: dict[str, Any], vintage: Vintage, files: Sequence[File]) -> dict[str, Any]:
+    """The lineage with its list of files."""
     joined = {"vintage": vintage.label, "run_id": vintage.run_id}
     return {**manifest, "files": [asdict(file) | joined for file in files]}
 

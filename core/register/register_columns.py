@@ -8,7 +8,7 @@ LIVE, RETIRED, ABSORBED = "live", "retired", "absorbed"
 
 
 @dataclass(frozen=True)
-class Ledger:
+class StoredTable:
     """A table of the stored format. Its columns never follow those of a job's output."""
 
     name: str
@@ -29,17 +29,17 @@ _STATUS = Field("status", meaning="`live`, `retired` or `absorbed`")
 _ISSUED_IN = Field("issued_in", meaning="The vintage that brought it")
 _ENDED_IN = Field("ended_in", meaning="The first vintage that no longer holds it")
 
-IDENTIFIERS = Ledger(
+IDENTIFIERS = StoredTable(
     "identifiers",
     "Every identifier ever issued, with its status",
     (_STABLE_ID, _STATUS, _ISSUED_IN, _ENDED_IN, Field("survivor_id")),
 )
-VERSIONS = Ledger(
+VERSIONS = StoredTable(
     "versions",
     "Which shape and attributes each feature had, from which vintage to which",
     (_STABLE_ID, *_numbers("first_vintage last_vintage shape attributes", Kind.BIG_INTEGER)),
 )
-LINKS = Ledger(
+LINKS = StoredTable(
     "crosswalk",
     "The links between successive vintages. A feature that is in both, and has no row, is retained",
     (
@@ -50,7 +50,7 @@ LINKS = Ledger(
         *_texts("predecessor_key successor_key changed_fields note"),
     ),
 )
-MERGE_RECORDS = Ledger(
+MERGE_RECORDS = StoredTable(
     "merge_records",
     "Duplicates that were absorbed",
     (
@@ -61,7 +61,7 @@ MERGE_RECORDS = Ledger(
         *_texts("case_id reviewer note"),
     ),
 )
-DECISIONS = Ledger(
+DECISIONS = StoredTable(
     "decisions",
     "What people decided in review",
     _texts("vintage case_id member_id side decision part reviewer note"),

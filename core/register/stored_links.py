@@ -65,11 +65,13 @@ def crosswalk_to(history: History, vintage: Vintage) -> Table:
 
 
 def in_order(links: Table) -> Table:
+    """The links sorted by predecessor, then by successor."""
     ranks = [links[name].text.ranks() for name in ("successor_id", "predecessor_id")]
     return links.take(np.lexsort(ranks))
 
 
 def stored_keys(history: History, vintage: Vintage, fields: tuple[str, ...]) -> dict[str, str]:
+    """The source's code in `fields`, by identifier, of each feature that has one."""
     return keys_by_id(history.layer(vintage), fields) if fields else {}
 
 
@@ -79,7 +81,7 @@ def keys_by_id(layer: Layer, fields: tuple[str, ...]) -> dict[str, str]:
 
 
 def with_keys(links: Table, old: dict[str, str], new: dict[str, str]) -> Table:
-    """With the source's codes filled in where they are NULL."""
+    """The links with their NULL keys filled in from `old` and `new`, which are by identifier."""
     columns = {column.name: column for column in links.columns}
     for side, keys in (("predecessor", old), ("successor", new)):
         own = columns[f"{side}_key"]

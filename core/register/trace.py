@@ -20,13 +20,18 @@ Link = tuple[str, str, str]  # predecessor, successor, event
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """An identifier's status, the live identifiers that it leads to, and its family as rows."""
+
     status: str
     current_ids: list[str]
     table: Table
 
 
 def trace(history: History, identifier: str, reprojector: Reprojector) -> Trace:
-    """Only the identifier's own family is read, so the register's size does not matter."""
+    """An identifier's ancestors and descendants, or `ID_UNKNOWN`.
+
+    Only its own family is read, so the register's size does not matter.
+    """
     own = as_text(identifier)
     if not len(history.rows(IDENTIFIERS, "stable_id", [own])):
         raise FeatureIdentityError(
@@ -95,8 +100,8 @@ def _with_features(history: History, rows: list[dict[str, Any]], reprojector: Re
             parts.append(replace(found.table, geometry=moved))
             shown += found.ids.tolist()
     nothing = Table((), Geometry(np.full(1, None)))  # for a duplicate that no vintage ever held
-    places = {name: place for place, name in enumerate(shown)}
-    order = np.array([places.get(row["stable_id"], len(shown)) for row in rows], int)
+    row_of = {name: row for row, name in enumerate(shown)}
+    order = np.array([row_of.get(row["stable_id"], len(shown)) for row in rows], int)
     values = {field.name: [row[field.name] for row in rows] for field in TRACE_FIELDS}
     ours = Table.of(TRACE_FIELDS, values, len(rows))
     return stacked([*parts, nothing]).take(order).extended(ours, first=True)

@@ -47,6 +47,7 @@ class UpdateInputs:
 
     @classmethod
     def of(cls, history: History, label: str) -> "UpdateInputs":
+        """Read what is needed to match a delivery that is to become the vintage `label`."""
         label = vintage_label(label)
         again = find_vintage(history, label)
         previous = history.vintages[-1] if again is None else before(history, again)
@@ -68,6 +69,7 @@ class UpdateInputs:
 
     @property
     def id_pattern(self) -> str:
+        """The `ID_PATTERN` of the previous vintage."""
         return json.loads(self.previous.report["parameters"]).get("ID_PATTERN", DEFAULT_PATTERN)
 
     def decisions(self, given: Decisions) -> Decisions:
@@ -102,7 +104,7 @@ def _ended(history: History, labels: list[str]) -> dict[str, str]:
 
 
 def _remembered(stored: Table) -> dict[str, list[Entry]]:
-    """Of a case that was decided in several years, the latest word."""
+    """The entries of each case. Of one that was decided in several years, the latest."""
     by_year: dict[tuple[str, str], list[Entry]] = {}
     for label, *cells in zip(*(texts(stored, name) for name in stored.names), strict=True):
         by_year.setdefault((label, cells[0]), []).append(Entry(*cells))

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import count, pairwise
 
 import pytest
-from registers import composed, create, stored, update, violations
+from registers import composed, create, opened, stored, update, violations
 from tables import HOST, box, contents, line, point, table
 
 from feature_identity.core.register.trace import trace
-from feature_identity.storage.register_reader import open_register
 
 YEARS = 11
 DRAW = {
@@ -99,7 +98,7 @@ def test_years_of_random_edits(tmp_path, kind, seed):
         assert len(set(identifier.values())) == len(identifier)
 
     assert len(town.became) > 5
-    with open_register(path) as register:
+    with opened(path) as register:
         for name, given in identifier.items():
             found = trace(register, given, HOST)
             assert found.status == ("retired" if name in town.became else "live")

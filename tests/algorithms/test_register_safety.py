@@ -12,12 +12,11 @@ from pathlib import Path
 
 import pytest
 from qgis.core import QgsProcessingException, QgsVectorLayer
-from registers import create, plots, sql, stored, trace, update, violations
+from registers import create, opened, plots, sql, stored, trace, update, violations
 from running import Feedback, file_layer, memory_layer, run
 
-from feature_identity.layers import gdal_connection
 from feature_identity.layers.standalone_files import write_file
-from feature_identity.storage.register_reader import open_register
+from feature_identity.storage import connection
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
 OLD = plots(*((x, x + 20) for x in range(0, 6000, 20)))
@@ -71,7 +70,7 @@ def splitter(original):
 
 
 def labels(path):
-    with open_register(path) as register:
+    with opened(path) as register:
         return [vintage.label for vintage in register.vintages]
 
 
@@ -120,7 +119,7 @@ def test_of_two_racing_commits_one_wins(original, path, splitter, delivery, labe
 
 
 def test_a_register_that_another_program_is_writing_is_busy(original, path, monkeypatch, tmp_path):
-    monkeypatch.setattr(gdal_connection, "PATIENCE_MS", 50)
+    monkeypatch.setattr(connection, "PATIENCE_MS", 50)
     with closing(sqlite3.connect(path)) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(QgsProcessingException, match="REGISTER_BUSY"):
@@ -195,7 +194,7 @@ SPOILED = {
     "text": (lambda path: path.write_text("a,b\n1,2\n" * 99), "REGISTER_INVALID"),
     "empty": (lambda path: path.write_bytes(b""), "REGISTER_INVALID"),
     "foreign": (_foreign, "REGISTER_INVALID"),
-    "newer": (lambda path: sql(path, "UPDATE register_format SET format_version = 2"), "TOO_NEW"),
+    "newer": (lambda path: sql(path, "UPDATE register_format SET format_version = 99"), "TOO_NEW"),
     "cut": (lambda path: path.write_bytes(path.read_bytes()[:90_000]), "REGISTER_DAMAGED"),
     "gutted": (lambda path: sql(path, "DROP TABLE versions"), "REGISTER_DAMAGED"),
     "garbled": (lambda path: sql(path, "UPDATE vintages SET fields = '['"), "REGISTER_DAMAGED"),

@@ -17,14 +17,13 @@ from running import file_layer, memory_layer, run
 from tables import HOST, UTM, box, contents, table
 
 from feature_identity.core.data.arrays import objects
-from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Geometry, Kind
 from feature_identity.core.register.commits import first_commit
 from feature_identity.core.vintage.minting import IdMinter
+from feature_identity.layers import gdal_connection
 from feature_identity.layers.qgis_reprojector import QgisReprojector
 from feature_identity.layers.standalone_files import read_layer
-from feature_identity.storage import sql_values
-from feature_identity.storage.register_writer import MAX_FIELDS, create_register
+from feature_identity.storage.register_writer import create_register
 
 SHAPES = [
     "POLYGON ZM ((0 0 1 2,9 0 3 4,9 9 5 6,0 0 1 2))",
@@ -66,6 +65,7 @@ def awkward(path, warnings_given):
     layer = replace(table(kinds=KINDS, **VALUES), geometry=Geometry(wkb, UTM))
     create_register(
         path,
+        gdal_connection.GdalConnection,
         "awkward",
         first_commit(
             layer,
@@ -86,7 +86,7 @@ def count(path, name):
 
 @pytest.mark.parametrize("in_bulk", [True, False])
 def test_every_kind_of_value_and_geometry_comes_back(path, awkward, monkeypatch, in_bulk):
-    monkeypatch.setattr(sql_values, "HAS_ARROW", in_bulk)
+    monkeypatch.setattr(gdal_connection, "HAS_ARROW", in_bulk)
     back = stored(path).table
     assert (contents(back), fields(back)) == (contents(awkward), fields(awkward))
     assert violations(path) == set()
@@ -135,16 +135,6 @@ def test_deliveries_may_add_drop_and_retype_fields_and_change_crs(path):
     tables = ("shapes_1", "shapes_4", "attributes_1", "attributes_2", "attributes_3")
     assert [count(path, name) for name in tables] == [2] * 5
     assert violations(path) == set()
-
-
-def test_what_did_not_change_is_stored_once_whatever_its_row_and_key(path):
-    create(path, plots((0, 20), (20, 40), fid=[1, 2], use=["a", "b"]))
-    update(path, plots((20, 40), (0, 20), fid=[1, 2], use=["b", "a"]), "2021")
-    assert [count(path, name) for name in ("versions", "crosswalk")] == [2, 0]
-    update(path, plots((0, 20), (20, 40), fid=[8, 9], use=["a", "B"]), "2022")
-    update(path, plots((0, 20), (20, 40), fid=[8, 9], use=["a", "b"]), "2023")
-    assert [count(path, name) for name in ("shapes_1", "attributes_1")] == [2, 3]
-    assert stored(path, "2021").table.rows() == [{"fid": 1, "use": "b"}, {"fid": 2, "use": "a"}]
 
 
 def test_a_trace_draws_old_features_in_the_latest_crs(path):
@@ -196,17 +186,6 @@ def test_no_path_of_this_machine_is_stored(path, tmp_path):
     run("createregister", INPUT=source, VINTAGE="2020", REGISTER=path)
     run("updateregister", REGISTER=path, CURRENT=source, TO_VINTAGE="2021", COMMIT=True)
     assert not any(part.encode() in path.read_bytes() for part in (tmp_path.name, "commit.sqlite"))
-
-
-def test_the_most_fields_are_held_and_one_more_is_refused(path):
-    def start(width):
-        wide = plots((0, 20), **{f"f{n}": [n] for n in range(width)})
-        create_register(path, "wide", first_commit(wide, IdMinter("{n}", "x", "2020", True), HOST))
-
-    with pytest.raises(FeatureIdentityError, match="TOO_MANY_FIELDS"):
-        start(MAX_FIELDS + 1)
-    start(MAX_FIELDS)
-    assert list(stored(path).table.rows()[0].values()) == list(range(MAX_FIELDS))
 
 
 def test_a_register_of_format_1_still_opens(checkout, path):

@@ -21,7 +21,7 @@ from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.job import propose
 from feature_identity.core.register.update_inputs import UpdateInputs
 from feature_identity.core.vintage.options import MatchOptions
-from feature_identity.layers import gdal_connection
+from feature_identity.layers.gdal_connection import GdalConnection
 from feature_identity.layers.qgis_reprojector import QgisReprojector
 from feature_identity.layers.standalone_files import read_file
 from feature_identity.storage import register_writer
@@ -29,14 +29,14 @@ from feature_identity.storage.register_reader import open_register
 
 
 def prepared(register, delivery, label):
-    with open_register(Path(register)) as history:
-        basis = UpdateInputs.of(history, label)
+    with open_register(Path(register), GdalConnection) as history:
+        inputs = UpdateInputs.of(history, label)
     reprojector = QgisReprojector(QgsCoordinateTransformContext())
-    return propose(basis, read_file(delivery), MatchOptions("?", label), reprojector).commit()
+    return propose(inputs, read_file(delivery), MatchOptions("?", label), reprojector).commit()
 
 
 def arrange(mishap, number):
-    values, statements = gdal_connection.Connection.values, count(1)
+    values, statements = GdalConnection.values, count(1)
 
     def watched(self, statement):
         if mishap == "kill" and next(statements) == number:
@@ -47,7 +47,7 @@ def arrange(mishap, number):
             resource.setrlimit(resource.RLIMIT_FSIZE, (number, number))
         return values(self, statement)
 
-    gdal_connection.Connection.values = watched
+    GdalConnection.values = watched
 
 
 def attempt(register, commit, mishap, number):
@@ -56,7 +56,11 @@ def attempt(register, commit, mishap, number):
     if not (child := os.fork()):
         arrange(mishap, number)
         try:
-            said = "added" if register_writer.commit_to(Path(register), commit) else "repeated"
+            said = (
+                "added"
+                if register_writer.commit_to(Path(register), GdalConnection, commit)
+                else "repeated"
+            )
         except FeatureIdentityError as error:
             said = error.code
         os.write(writing, said.encode())

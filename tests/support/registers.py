@@ -1,18 +1,11 @@
 """Small registers for tests, made as a user makes them."""
 
-import sqlite3
-from contextlib import closing
-
+from register_files import RegisterFile, plots, sql
 from running import memory_layer, run
-from tables import box, table
 
-from feature_identity.core.register.history import vintage_named
-from feature_identity.storage.register_reader import open_register
+from feature_identity.layers.gdal_connection import GdalConnection
 
-
-def plots(*spans, **columns):
-    """Plots 30 m deep along one street: `plots((0, 20), (20, 40), code=["a", "b"])`."""
-    return table([box(west, 0, east, 30) for west, east in spans], name="plots", **columns)
+__all__ = ["plots", "sql"]
 
 
 def create(path, layer, vintage="2020", **parameters):
@@ -55,17 +48,12 @@ def violations(path):
     return {(row["code"], row["stable_id"]) for row in rows}
 
 
+def opened(path):
+    return RegisterFile(path, GdalConnection).read()
+
+
 def stored(path, label=""):
-    with open_register(path) as register:
-        return register.layer(vintage_named(register, label))
-
-
-def sql(path, *statements):
-    """Runs them as another program would, and gives the last one's rows."""
-    with closing(sqlite3.connect(path)) as db, db:
-        for name in ("ST_IsEmpty", "ST_MinX", "ST_MaxX", "ST_MinY", "ST_MaxY"):
-            db.create_function(name, 1, lambda _: 0)
-        return [db.execute(statement).fetchall() for statement in statements][-1]
+    return RegisterFile(path, GdalConnection).layer(label)
 
 
 def street(path):
