@@ -42,6 +42,8 @@ if __name__ == "__main__":
     os.environ |= {"WINEPREFIX": str(CACHE / "wine"), "WINEDEBUG": "-all"}
     os.environ["WINEPATH"] = f"Z:{python.parent / 'Library' / 'bin'}"
     subprocess.run(["wine", "winecfg", "-v", "win10"], check=True)
+    # Windows's own C library, which comes with that Python. Wine's lacks complex numbers.
+    os.environ["WINEDLLOVERRIDES"] = "ucrtbase=n,b"
     # Through pipes, since Python does not start under Wine where its output goes to a file.
     pipe, command = subprocess.PIPE, ["wine", str(python), *sys.argv[1:]]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT) as process:
