@@ -3,7 +3,9 @@
 from typing import Any
 
 from ..core.data.progress import phase, warn
+from ..core.data.table import Table
 from ..core.profile.job import COUNTS, profile
+from ..core.rules.rule import Manifest
 from ..reports.dry_run_page import profile_page
 from .common.base import DUPLICATES, Algorithm, tr
 from .common.manifest_parameter import add_manifest, read_manifest
@@ -46,9 +48,13 @@ class ProfileDuplicates(Algorithm):
         for name, title in COUNTS.items():
             self.add_count(name, tr(title))
 
+    def manifest(self, run: Run, table: Table) -> Manifest:
+        """The rules to try on `table`."""
+        return read_manifest(run)
+
     def work(self, run: Run) -> dict[str, Any]:
-        manifest = read_manifest(run)
         table = run.table("INPUT")
+        manifest = self.manifest(run, table)
         with phase(0.85):
             found = profile(table, manifest, run.reprojector, run.text("LAYER_NAME") or None)
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):

@@ -8,7 +8,7 @@ from ..core.data.number_wording import percent
 from ..core.profile.advice import Advice, about
 from ..core.profile.forecast import EXACT, ROUGH, Forecast
 from ..core.profile.job import COUNTS, Profile
-from ..core.profile.rule_profile import Study
+from ..core.profile.rule_profile import RuleProfile
 from ..core.profile.vote_statistics import MATCH, REVIEW
 from . import dry_run_plots
 from .markup import Content, Html, tag
@@ -41,9 +41,10 @@ _TILES = ("PAIR_COUNT", "ABSORBED_COUNT", "REVIEW_COUNT", "IN_REVIEW_COUNT")
 
 
 def profile_page(profile: Profile, warnings: Sequence[str]) -> str:
-    counts, studies = profile.counts, profile.studies
-    several = len(studies) > 1
-    by_rule = zip(studies, profile.forecasts, strict=True)
+    """The whole page as HTML. `warnings` are those of the run's log."""
+    counts, rule_profiles = profile.counts, profile.rule_profiles
+    several = len(rule_profiles) > 1
+    by_rule = zip(rule_profiles, profile.forecasts, strict=True)
     return page(
         f"Dry run on {profile.records.table.name}",
         f"What version {profile.manifest.manifest_version} of the manifest would do. "
@@ -55,18 +56,18 @@ def profile_page(profile: Profile, warnings: Sequence[str]) -> str:
             ]
         ),
         aside(_basis(profile)),
-        _forecasts("Rule", [(study.rule.name, found) for study, found in by_rule])
+        _forecasts("Rule", [(profiled.rule.name, found) for profiled, found in by_rule])
         if several
         else None,
         section(
             "What to change",
             warned(warnings),
             (
-                [tag("h3", study.rule.name) if several else None, _advice(advice)]
-                for study, advice in zip(studies, profile.advice, strict=True)
+                [tag("h3", profiled.rule.name) if several else None, _advice(advice)]
+                for profiled, advice in zip(rule_profiles, profile.advice, strict=True)
             ),
         ),
-        (_evidence(study, several) for study in studies),
+        (_evidence(profiled, several) for profiled in rule_profiles),
     )
 
 
@@ -80,7 +81,7 @@ def _units(profile: Profile) -> str:
 def _basis(profile: Profile) -> str:
     if profile.basis == EXACT:
         return "These counts are exact: a run with no decisions gives the same."
-    scale = profile.studies[0].stage.scale
+    scale = profile.rule_profiles[0].sample.scale
     text = "Figures marked ≈ are estimates. "
     if scale > 1:
         text += (
@@ -88,7 +89,8 @@ def _basis(profile: Profile) -> str:
             "Blocks, blanks and limits are those of the whole layer, before any merge. "
         )
         if any(
-            s.rule.spatial.unlocated == "compare" and s.census.unlocated for s in profile.studies
+            s.rule.spatial.unlocated == "compare" and s.counts.unlocated
+            for s in profile.rule_profiles
         ):
             text += "Records without geometry met only that sample, so a run will find more. "
     if profile.basis == ROUGH:
@@ -123,27 +125,29 @@ def _forecasts(
     return grid([first, *_HEADS], lines, numbers=range(1, 7), chosen=chosen)
 
 
-def _evidence(study: Study, several: bool) -> Content:
+def _evidence(profiled: RuleProfile, several: bool) -> Content:
     def part(title: str, *content: Content) -> Html:
-        return section(f"{study.rule.name}: {title.lower()}" if several else title, content)
+        return section(f"{profiled.rule.name}: {title.lower()}" if several else title, content)
 
-    ladder = [trial.forecast for trial in study.radii]
-    changes = [(code(trial.change), trial.forecast) for trial in study.changes]
+    by_radius = [trial.forecast for trial in profiled.radii]
+    changes = [(code(trial.change), trial.forecast) for trial in profiled.changes]
     return [
         part(
             "Pairs and records",
             aside(
                 "A copy counts as one pair. The bars of distances and scores are logarithmic.",
-                None if study.survey.exact else " Counts of pairs are scaled up from a sample.",
+                None
+                if profiled.pair_samples.exact
+                else " Counts of pairs are scaled up from a sample.",
             ),
             side_by_side(
-                dry_run_plots.distances(study),
-                dry_run_plots.scores(study),
-                dry_run_plots.votes(study, MATCH, "Votes on the matches", "Pairs."),
-                dry_run_plots.votes(study, REVIEW, "Votes on the pairs in review", "Pairs."),
-                dry_run_plots.overlooked(study),
-                dry_run_plots.blanks(study),
-                dry_run_plots.blocks(study),
+                dry_run_plots.distances(profiled),
+                dry_run_plots.scores(profiled),
+                dry_run_plots.votes(profiled, MATCH, "Votes on the matches", "Pairs."),
+                dry_run_plots.votes(profiled, REVIEW, "Votes on the pairs in review", "Pairs."),
+                dry_run_plots.overlooked(profiled),
+                dry_run_plots.blanks(profiled),
+                dry_run_plots.blocks(profiled),
             ),
         ),
         part(
@@ -155,18 +159,18 @@ def _evidence(study: Study, several: bool) -> Content:
             bars(
                 "Other distances",
                 "Records.",
-                [trial.change.rpartition(", ")[2] for trial in study.radii],
+                [trial.change.rpartition(", ")[2] for trial in profiled.radii],
                 [
-                    Series("absorbed", BLUE, [found.absorbed for found in ladder]),
-                    Series("in review", VERMILION, [found.in_review for found in ladder]),
+                    Series("absorbed", BLUE, [found.absorbed for found in by_radius]),
+                    Series("in review", VERMILION, [found.in_review for found in by_radius]),
                 ],
             ),
             _forecasts(
                 "Change",
-                [*((code(trial.change), trial.forecast) for trial in study.radii), *changes],
-                study.own_rung,
+                [*((code(trial.change), trial.forecast) for trial in profiled.radii), *changes],
+                profiled.own_radius,
             ),
         ),
-        part("Sample pairs", sample_pairs(study)),
-        part("The rule", rule_in_words(study.rule)),
+        part("Sample pairs", sample_pairs(profiled)),
+        part("The rule", rule_in_words(profiled.rule)),
     ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..core.data.colours import BLACK, BLUE, ORANGE, PALE, SKY, VERMILION
 from ..core.data.number_wording import counted, setting
-from ..core.profile.rule_profile import Study
+from ..core.profile.rule_profile import RuleProfile
 from ..core.profile.vote_statistics import (
     AGREES,
     BOTH_BLANK,
@@ -34,40 +34,40 @@ _STATES = {
 _MOST_SCORES, _BINS_INSIDE = 24, 8
 
 
-def blocks(study: Study) -> list[Html | None]:
-    census = study.census
-    stack = f"The most records in one place: {census.largest_stack:,}."
+def blocks(profiled: RuleProfile) -> list[Html | None]:
+    counts = profiled.counts
+    stack = f"The most records in one place: {counts.largest_stack:,}."
     return [
         count_bars(
             "Block sizes",
-            f"Records, by the size of their block: {counted(len(census.block_sizes), 'block')}. "
-            + ("" if study.rule.blocking_key else "There is no blocking key. ")
+            f"Records, by the size of their block: {counted(len(counts.block_sizes), 'block')}. "
+            + ("" if profiled.rule.blocking_key else "There is no blocking key. ")
             + stack,
-            by_size(census.block_sizes, census.block_sizes),
+            by_size(counts.block_sizes, counts.block_sizes),
         ),
         count_bars(
             "Largest blocks",
-            f"Records. The limit is {study.rule.max_block_size:,}.",
-            census.largest_blocks,
+            f"Records. The limit is {profiled.rule.max_block_size:,}.",
+            counts.largest_blocks,
         ),
     ]
 
 
-def blanks(study: Study) -> Html | None:
-    census = study.census
-    counts = {**census.blanks, "(geometry)": census.unlocated}
+def blanks(profiled: RuleProfile) -> Html | None:
+    counts = profiled.counts
+    blank = {**counts.blanks, "(geometry)": counts.unlocated}
     return count_bars(
-        "Blanks by field", f"Out of {counted(census.count, 'record')}.", counts, census.count
+        "Blanks by field", f"Out of {counted(counts.count, 'record')}.", blank, counts.count
     )
 
 
-def distances(study: Study) -> Html | None:
-    survey, spatial = study.survey, study.rule.spatial
+def distances(profiled: RuleProfile) -> Html | None:
+    pair_samples, spatial = profiled.pair_samples, profiled.rule.spatial
     radius = spatial.radius if spatial.predicate == "dwithin" else None
     if not radius:
         return None
-    outside = survey.horizon.bit_length() - 1
-    edges, labels = doubling_bins(radius * survey.horizon, _BINS_INSIDE + outside)
+    outside = pair_samples.radii_searched.bit_length() - 1
+    edges, labels = doubling_bins(radius * pair_samples.radii_searched, _BINS_INSIDE + outside)
     series = [
         Series(
             *_VERDICTS[verdict],
@@ -77,7 +77,7 @@ def distances(study: Study) -> Html | None:
                     (pairs.verdict == verdict) & ~np.isnan(pairs.distance),
                     len(edges),
                 )
-                for pairs in (survey.related, survey.beyond)
+                for pairs in (pair_samples.related, pair_samples.beyond)
             )
             + np.zeros(len(edges), np.int64),
         )
@@ -94,8 +94,8 @@ def distances(study: Study) -> Html | None:
     )
 
 
-def scores(study: Study) -> Html | None:
-    rule, both = study.rule, (study.survey.related, study.survey.unrelated)
+def scores(profiled: RuleProfile) -> Html | None:
+    rule, both = profiled.rule, (profiled.pair_samples.related, profiled.pair_samples.unrelated)
     levels = np.unique(np.concatenate([pairs.score for pairs in both]))
     if not rule.agreement or not len(levels):
         return None
@@ -134,8 +134,8 @@ def scores(study: Study) -> Html | None:
     )
 
 
-def votes(study: Study, verdict: int, title: str, caption: str) -> Html | None:
-    pairs, rule = study.survey.related, study.rule
+def votes(profiled: RuleProfile, verdict: int, title: str, caption: str) -> Html | None:
+    pairs, rule = profiled.pair_samples.related, profiled.rule
     chosen = pairs.verdict == verdict
     if not chosen.any():
         return None
@@ -146,12 +146,12 @@ def votes(study: Study, verdict: int, title: str, caption: str) -> Html | None:
     return bars(title, caption, [vote_label(rule, n) for n in range(len(rule.agreement))], series)
 
 
-def overlooked(study: Study) -> Html | None:
-    pairs = study.survey.related
+def overlooked(profiled: RuleProfile) -> Html | None:
+    pairs = profiled.pair_samples.related
     total = pairs.count(pairs.verdict == MATCH)
     return count_bars(
         "Fields that the rule does not compare",
         f"Matches that hold two different values, out of {total:,}.",
-        {name: round(share * total) for name, share in list(study.overlooked.items())[:10]},
+        {name: round(share * total) for name, share in list(profiled.overlooked.items())[:10]},
         total,
     )

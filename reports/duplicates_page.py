@@ -29,6 +29,7 @@ _BY_RULE = {
 
 
 def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
+    """The whole page as HTML. `warnings` are those of the run's log."""
     reports, output, matches = outcome["REPORT"].rows(), outcome["OUTPUT"], outcome["MATCHES"]
     report, status = reports[0], output["dedup_status"]
     parameters = json.loads(report["parameters"])

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from ..core.profile.advice import HINT, STOP, WARN
 from .markup import Content, Html, tag
 
-STOP, WARN, HINT, GOOD = "stop", "warn", "hint", "good"
+GOOD = "good"
 _SIGNS = {STOP: "✕", WARN: "!", HINT: "i", GOOD: "✓"}
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = Html("""

@@ -5,8 +5,7 @@ import numpy as np
 from ..core.data.arrays import Floats, Ints, Mask
 from ..core.data.number_wording import figure, setting
 from ..core.data.text import apply
-from ..core.profile.match_differences import contradicted
-from ..core.profile.rule_profile import Study
+from ..core.profile.rule_profile import RuleProfile
 from ..core.profile.vote_statistics import (
     AGREES,
     BOTH_BLANK,
@@ -16,7 +15,8 @@ from ..core.profile.vote_statistics import (
     RULED_OUT,
     SILENT,
     UNRELATED,
-    Judged,
+    JudgedPairs,
+    contradicted,
 )
 from .markup import Content, cut, tag
 from .page_layout import aside, grid
@@ -26,12 +26,16 @@ _SHOWN, _CONSIDERED = 6, 500
 _MOST_FIELDS, _MOST_OVERLOOKED = 8, 2
 
 
-def sample_pairs(study: Study) -> Content:
-    related, unrelated, beyond = study.survey.related, study.survey.unrelated, study.survey.beyond
-    doubted = related.verdict == REVIEW
-    lowest = related.score == related.score[doubted].min(initial=np.inf)
-    several = bool((doubted & ~lowest).any())
-    shelves = [
+def sample_pairs(profiled: RuleProfile) -> Content:
+    related, unrelated, beyond = (
+        profiled.pair_samples.related,
+        profiled.pair_samples.unrelated,
+        profiled.pair_samples.beyond,
+    )
+    in_review = related.verdict == REVIEW
+    lowest = related.score == related.score[in_review].min(initial=np.inf)
+    several = bool((in_review & ~lowest).any())
+    lists = [
         (
             "The weakest matches",
             "These match with no review. If any is two things, raise auto_match or add a vote.",
@@ -42,13 +46,13 @@ def sample_pairs(study: Study) -> Content:
             "In review, just under a match" if several else "In review",
             "If all are duplicates, lower auto_match. If none is, rule them out.",
             related,
-            _picked(related, doubted & ~(lowest & several), -related.score),
+            _picked(related, in_review & ~(lowest & several), -related.score),
         ),
         (
             "In review, and only just",
             "If none is a duplicate, raise review.",
             related,
-            _picked(related, doubted & lowest & several, related.score),
+            _picked(related, in_review & lowest & several, related.score),
         ),
         (
             "Near misses",
@@ -70,15 +74,17 @@ def sample_pairs(study: Study) -> Content:
         ),
     ]
     tables = [
-        [tag("h3", title), aside(advice), _table(study, pairs, picked)]
-        for title, advice, pairs, picked in shelves
+        [tag("h3", title), aside(advice), _table(profiled, pairs, picked)]
+        for title, advice, pairs, picked in lists
         if len(picked)
     ]
     legend = "Votes are in the rule's order: ✓ agrees, ✕ differs, – blank on one side, ○ on both."
-    return [aside(legend) if study.rule.agreement else None, tables] if tables else aside("None.")
+    return (
+        [aside(legend) if profiled.rule.agreement else None, tables] if tables else aside("None.")
+    )
 
 
-def _picked(pairs: Judged, chosen: Mask, rank: Floats, nearest: bool = False) -> Ints:
+def _picked(pairs: JudgedPairs, chosen: Mask, rank: Floats, nearest: bool = False) -> Ints:
     """The first by rank, showing as many ways of voting as it can, and each record once."""
     places = np.flatnonzero(chosen)
     ties = pairs.distance[places] if nearest else np.zeros(len(places))
@@ -95,10 +101,10 @@ def _picked(pairs: Judged, chosen: Mask, rank: Floats, nearest: bool = False) ->
     return places[sorted(position for *_, position in sorted(order)[:_SHOWN])]
 
 
-def _table(study: Study, pairs: Judged, picked: Ints) -> Content:
-    records, rule = study.stage.records, study.rule
+def _table(profiled: RuleProfile, pairs: JudgedPairs, picked: Ints) -> Content:
+    records, rule = profiled.sample.records, profiled.rule
     voting = list(dict.fromkeys(vote.field for vote in rule.agreement if vote.field))[:_MOST_FIELDS]
-    others = list(study.overlooked)[:_MOST_OVERLOOKED]
+    others = list(profiled.overlooked)[:_MOST_OVERLOOKED]
     sides = pairs.left[picked], pairs.right[picked]
 
     def both(texts: list[np.ndarray], marked: Mask | None = None) -> list[Content]:

@@ -12,45 +12,48 @@ from ..rules.vote_counting import VoteCounter
 from .duplicate_reasons import reasons
 from .grouping import grouped
 from .merge import Merge, merge
-from .pair_search import Search
+from .pair_search import PairSearch
 from .records import Records
 
 
 @dataclass(frozen=True, eq=False)
-class Round:
-    ballot: VoteCounter
+class AppliedRule:
+    """What one rule merged and left for review. Records are rows of the delivery."""
+
+    counter: VoteCounter
     merge: Merge
     partners: Ints  # for each absorbed record, one that it matches
-    doubted: Ints  # the records that the rule could not settle
-    cases: Ints  # equal for those of one case
-    reasons: Objects
+    in_review: Ints  # the records that the rule could not settle
+    cases: Ints  # for each of those, a number that is equal within one case
+    reasons: Objects  # and why it is there
     pairs_compared: int
     pairs_matched: int
 
     @property
     def rule(self) -> Rule:
-        return self.ballot.rule
+        return self.counter.rule
 
 
-def play(records: Records, rule: Rule, rows: Ints, reprojector: Reprojector) -> Round:
+def apply_rule(records: Records, rule: Rule, rows: Ints, reprojector: Reprojector) -> AppliedRule:
+    """Find the pairs among `rows`, judge them, group them, and merge each group that is sure."""
     with phase(0.4, f'Finding candidates for "{rule.name}"'):
-        search = Search(records, rule, rows)
+        search = PairSearch(records, rule, rows)
         search.blocks.refuse_too_large(rows)
         search.refuse_too_many()
     with phase(0.45, "Comparing pairs"):
         grouping = grouped(search)
     with phase(0.15, "Merging"):
-        merged = merge(records, rule, grouping.leader, reprojector)
-        stand_ins = search.stands_for[merged.absorbed]
-        is_copy = stand_ins != merged.absorbed
-        doubted = np.flatnonzero(grouping.case >= 0)
-        return Round(
-            search.ballot,
+        merged = merge(records, rule, grouping.survivor, reprojector)
+        best_copies = search.stands_for[merged.absorbed]
+        is_copy = best_copies != merged.absorbed
+        in_review = np.flatnonzero(grouping.case >= 0)
+        return AppliedRule(
+            search.counter,
             merged,
-            np.where(is_copy, stand_ins, grouping.matches.partner[merged.absorbed]),
-            doubted,
-            grouping.case[doubted],
-            reasons(search, grouping, doubted),
+            np.where(is_copy, best_copies, grouping.matches.partner[merged.absorbed]),
+            in_review,
+            grouping.case[in_review],
+            reasons(search, grouping, in_review),
             grouping.pairs_compared,
             grouping.pairs_matched,
         )

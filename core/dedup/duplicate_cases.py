@@ -12,10 +12,10 @@ from ..data.digest import attribute_hashes, mix, text_hashes
 from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
 from ..review.review_cases import LINKED, Members, Rulings, case_ids
-from .apply_rule import Round
-from .merge import Merge, forwarding, merge
+from .apply_rule import AppliedRule
+from .merge import Merge, final_survivors, merge
 from .records import Records
-from .survivor_order import leaders
+from .survivor_order import survivors_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,63 +23,68 @@ class Cases:
     """An entry for each member, by ascending row."""
 
     rows: Ints
-    opened_by: Ints  # the first round that had a hand in its case
+    opened_by: Ints  # the position of the first rule that put its case up for review
     members: Members
     rulings: Rulings
 
     @classmethod
-    def after(cls, rounds: list[Round], decisions: Decisions) -> "Cases":
+    def after(cls, applied_rules: list[AppliedRule], decisions: Decisions) -> "Cases":
         """A member that a later rule absorbed gives way to its survivor. Cases that meet join."""
-        records = rounds[-1].merge.after
-        survivor = forwarding([played.merge for played in rounds])
-        doubted = np.concatenate([played.doubted for played in rounds])
-        reasons = np.concatenate([played.reasons for played in rounds])
-        turns = np.repeat(np.arange(len(rounds)), [len(played.doubted) for played in rounds])
-        cases = combine(turns, np.concatenate([played.cases for played in rounds]))
-        standing = survivor[doubted]
-        fellow = standing[np.unique(cases, return_index=True)[1]][cases]
-        unsettled = np.flatnonzero(np.isin(cases, cases[standing != fellow]))
+        records = applied_rules[-1].merge.after
+        survivor = final_survivors([applied.merge for applied in applied_rules])
+        in_review = np.concatenate([applied.in_review for applied in applied_rules])
+        reasons = np.concatenate([applied.reasons for applied in applied_rules])
+        positions = np.repeat(
+            np.arange(len(applied_rules)), [len(applied.in_review) for applied in applied_rules]
+        )
+        cases = combine(positions, np.concatenate([applied.cases for applied in applied_rules]))
+        member = survivor[in_review]
+        first_member = member[np.unique(cases, return_index=True)[1]][cases]
+        unsettled = np.flatnonzero(np.isin(cases, cases[member != first_member]))
 
         # Of several reasons, a member keeps its own before those of the records it absorbed.
-        inherited = standing != doubted
-        order = [records.id_ranks(doubted), turns, inherited]
+        inherited = member != in_review
+        order = [records.id_ranks(in_review), positions, inherited]
         unsettled = unsettled[np.lexsort([key[unsettled] for key in order])]
-        rows, first = np.unique(standing[unsettled], return_index=True)
-        told = unsettled[first]
-        reasons, inherited = reasons[told], inherited[told]
+        rows, first = np.unique(member[unsettled], return_index=True)
+        explained = unsettled[first]
+        reasons, inherited = reasons[explained], inherited[explained]
         reasons[inherited] = (
-            'Has absorbed "' + records.ids(doubted[told[inherited]]) + '". ' + reasons[inherited]
+            'Has absorbed "'
+            + records.ids(in_review[explained[inherited]])
+            + '". '
+            + reasons[inherited]
         )
-        case = components(len(records), standing, fellow)
-        opened_by = np.full(len(records), len(rounds))
-        np.minimum.at(opened_by, case[standing[unsettled]], turns[unsettled])
+        case = components(len(records), member, first_member)
+        opened_by = np.full(len(records), len(applied_rules))
+        np.minimum.at(opened_by, case[member[unsettled]], positions[unsettled])
 
         ids = records.ids(rows)
-        members = Members(_names(rounds, rows, ids, case[rows]), ids, reasons)
+        members = Members(_names(applied_rules, rows, ids, case[rows]), ids, reasons)
         decisions.warn_of_lapsed(members.case_id)
         return cls(rows, opened_by[case[rows]], members, decisions.rulings(members))
 
-    def open_count(self, turn: int) -> int:
-        return len(set(self.members.case_id[~self.rulings.decided & (self.opened_by == turn)]))
+    def open_count(self, position: int) -> int:
+        return len(set(self.members.case_id[~self.rulings.decided & (self.opened_by == position)]))
 
-    def merges(self, rounds: list[Round], reprojector: Reprojector) -> list[Merge]:
+    def merges(self, applied_rules: list[AppliedRule], reprojector: Reprojector) -> list[Merge]:
         """For each rule, the merges of the members that people linked in its cases."""
-        records: Records = rounds[-1].merge.after
+        records: Records = applied_rules[-1].merge.after
         merges = []
-        for turn, played in enumerate(rounds):
+        for position, applied in enumerate(applied_rules):
             is_linked = self.rulings.decided & (self.rulings.decision == LINKED)
-            linked = np.flatnonzero(is_linked & (self.opened_by == turn))
-            rows, leader = self.rows[linked], np.arange(len(records), dtype=np.int32)
-            leader[rows] = leaders(records, played.rule, rows, self.rulings.group[linked])
-            merges.append(merge(records, played.rule, leader, reprojector))
+            linked = np.flatnonzero(is_linked & (self.opened_by == position))
+            rows, survivor = self.rows[linked], np.arange(len(records), dtype=np.int32)
+            survivor[rows] = survivors_of(records, applied.rule, rows, self.rulings.group[linked])
+            merges.append(merge(records, applied.rule, survivor, reprojector))
             records = merges[-1].after
         return merges
 
 
-def _names(rounds: list[Round], rows: Ints, ids: Objects, cases: Ints) -> Objects:
+def _names(applied_rules: list[AppliedRule], rows: Ints, ids: Objects, cases: Ints) -> Objects:
     """A case is named after its members' identifiers, geometry and compared fields."""
-    delivery = rounds[0].merge.before.delivery
-    fields = (name for played in rounds for name in played.rule.compared_fields)
+    delivery = applied_rules[0].merge.before.delivery
+    fields = (name for applied in applied_rules for name in applied.rule.compared_fields)
     columns = (column.take(rows) for column in dict.fromkeys(delivery.table.require(fields)))
     content = attribute_hashes(columns, len(rows))
     return case_ids(cases, mix(mix(text_hashes(ids)) + content) + delivery.shapes.hashes[rows])

@@ -13,7 +13,7 @@ from ..data.arrays import Ints, Objects, objects
 from ..data.table import Column, Field, Table
 from ..data.text import apply
 from ..review.review_cases import Members, Rulings, review_table
-from .apply_rule import Round
+from .apply_rule import AppliedRule
 from .duplicate_cases import Cases
 from .duplicate_columns import (
     ABSORBED_FIELDS,
@@ -23,22 +23,22 @@ from .duplicate_columns import (
     SURVIVOR,
     UNIQUE,
 )
-from .merge import Merge, forwarding
+from .merge import Merge, final_survivors
 from .records import Records
 
 T = TypeVar("T", Members, Rulings)
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
-    rounds: list[Round]
+class DuplicateOutputs:
+    applied_rules: list[AppliedRule]
     cases: Cases
-    by_hand: list[Merge]  # for each round, what people linked in its cases
-    undone: tuple[Ints, Members, Rulings]
+    by_hand: list[Merge]  # for each rule, what people linked in its cases
+    undone: tuple[Ints, Members, Rulings]  # the records whose merge a person marked as wrong
 
     @property
     def merges(self) -> list[Merge]:
-        return [played.merge for played in self.rounds] + self.by_hand
+        return [applied.merge for applied in self.applied_rules] + self.by_hand
 
     @property
     def records(self) -> Records:
@@ -48,7 +48,7 @@ class Ledger:
     @cached_property
     def survivor(self) -> Ints:
         """For every row, the record of `OUTPUT` that stands for it."""
-        return forwarding(self.merges)
+        return final_survivors(self.merges)
 
     @cached_property
     def absorbed(self) -> Ints:
@@ -72,7 +72,7 @@ class Ledger:
         ours = Table.of(
             OUTPUT_FIELDS, {"dedup_status": words, "case_id": case_id[kept]}, len(words)
         )
-        named = (name for played in self.rounds for name in played.rule.merge.collect)
+        named = (name for applied in self.applied_rules for name in applied.rule.merge.collect)
         columns = dict.fromkeys(self.records.delivery.table.require(named))
         collected = [self._collected(column).take(kept) for column in columns]
         table = self.records.table.take(kept) if len(self.absorbed) else self.records.table

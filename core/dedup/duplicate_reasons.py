@@ -6,7 +6,7 @@ from ..data.arrays import Ints, Objects, objects
 from ..rules.rule import Rule
 from ..rules.vote_counting import Verdicts
 from .grouping import Grouping
-from .pair_search import Search
+from .pair_search import PairSearch
 from .predicates import distances
 
 _CHAIN = "but not every record of this case matches every other"
@@ -14,20 +14,20 @@ _CONFLICTED = "but two records of this chain differ in a vote that keeps them ap
 _BRIDGED = "but a record without geometry is all that joins places that lie apart"
 
 
-def reasons(search: Search, grouping: Grouping, rows: Ints) -> Objects:
+def reasons(search: PairSearch, grouping: Grouping, rows: Ints) -> Objects:
     """One pair for each member, which says what it has in common with another."""
     if not len(rows):
         return objects([])
     records, rule = search.records, search.rule
     ours, theirs = _telling_pairs(search, grouping, rows)
     distance = distances(records, ours, theirs)
-    verdicts = search.ballot.judge(ours, theirs, distance)
-    hitch = _CHAIN if rule.transitivity == "clique" else _BRIDGED
+    verdicts = search.counter.judge(ours, theirs, distance)
+    obstacle = _CHAIN if rule.transitivity == "clique" else _BRIDGED
     sentences = zip(
         records.ids(theirs),
-        _findings(rule, verdicts, np.where(grouping.conflicted[ours], _CONFLICTED, hitch)),
+        _findings(rule, verdicts, np.where(grouping.conflicted[ours], _CONFLICTED, obstacle)),
         map(_apart, distance.tolist()),
-        search.ballot.explain(ours, theirs, distance),
+        search.counter.explain(ours, theirs, distance),
         strict=True,
     )
     texts = objects(
@@ -40,36 +40,36 @@ def reasons(search: Search, grouping: Grouping, rows: Ints) -> Objects:
     return texts
 
 
-def _telling_pairs(search: Search, grouping: Grouping, rows: Ints) -> tuple[Ints, Ints]:
+def _telling_pairs(search: PairSearch, grouping: Grouping, rows: Ints) -> tuple[Ints, Ints]:
     """For each member, it or a record that it absorbed, and a record of another member."""
-    leader, stands_for = grouping.leader, search.stands_for
-    involved = np.flatnonzero(grouping.case[leader] >= 0)
+    survivor, stands_for = grouping.survivor, search.stands_for
+    involved = np.flatnonzero(grouping.case[survivor] >= 0)
     involved = involved[np.argsort(search.records.ids(involved))]
     copies = involved[stands_for[involved] != involved]
     twin = stands_for.copy()
     stood_for, first = np.unique(stands_for[copies], return_index=True)
     twin[stood_for] = copies[first]
 
-    ours, theirs = np.arange(len(leader)), np.arange(len(leader))
+    ours, theirs = np.arange(len(survivor)), np.arange(len(survivor))
     # Later findings replace earlier ones: a doubtful pair says most, and a member's own pair too.
     for partner in (twin, *(k.partner[stands_for] for k in (grouping.matches, grouping.reviews))):
         found = involved[partner[involved] >= 0]
-        found = found[leader[partner[found]] != leader[found]]
-        found = found[np.argsort(leader[found] != found, kind="stable")]
-        members, first = np.unique(leader[found], return_index=True)
+        found = found[survivor[partner[found]] != survivor[found]]
+        found = found[np.argsort(survivor[found] != found, kind="stable")]
+        members, first = np.unique(survivor[found], return_index=True)
         ours[members], theirs[members] = found[first], partner[found[first]]
     return ours[rows], theirs[rows]
 
 
-def _findings(rule: Rule, verdicts: Verdicts, hitches: Objects) -> list[tuple[str, str]]:
-    def finding(matches: bool, score: float, hitch: str) -> tuple[str, str]:
+def _findings(rule: Rule, verdicts: Verdicts, obstacles: Objects) -> list[tuple[str, str]]:
+    def finding(matches: bool, score: float, obstacle: str) -> tuple[str, str]:
         if matches:
-            return "Matches", hitch
+            return "Matches", obstacle
         if round(score, 9) >= rule.auto_match:
             return "Resembles", "but they differ in a vote that asks for review"
         return "Resembles", f"but scores {score:g} where a merge needs {rule.auto_match:g}"
 
-    return list(map(finding, verdicts.match.tolist(), verdicts.score.tolist(), hitches.tolist()))
+    return list(map(finding, verdicts.match.tolist(), verdicts.score.tolist(), obstacles.tolist()))
 
 
 def _apart(distance: float) -> str:

@@ -10,25 +10,26 @@ from ..data.progress import checkpoint, phase
 from ..rules.normalizers import normalized
 from .candidate_pairs import CandidatePairs
 from .judged_pairs import Links, joined
-from .pair_search import Search, refuse_too_many
+from .pair_search import PairSearch, refuse_too_many
 from .predicates import distances
-from .survivor_order import leaders, ranks
+from .survivor_order import ranks, survivors_of
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
     """Arrays have an entry for every row of the delivery."""
 
-    leader: Ints  # the record that the rule merges it into, or itself
-    case: Ints  # equal for the members of one review case, else -1. Only leaders are members
-    matches: Links  # these two speak of the rows that stand for their copies
+    survivor: Ints  # the record that the rule merges it into, or itself
+    case: Ints  # equal for the members of one review case, else -1. Absorbed rows have -1
+    matches: Links  # these two hold only the rows that stand for their copies
     reviews: Links
     conflicted: Mask  # its chain holds two records that a vote's `on_conflict` keeps apart
     pairs_compared: int
     pairs_matched: int
 
 
-def grouped(search: Search) -> Grouping:
+def grouped(search: PairSearch) -> Grouping:
+    """Judge every pair of the search, and settle each set of connected records."""
     records, rule, stands_for = search.records, search.rule, search.stands_for
     count = len(records)
     copies = np.bincount(stands_for, minlength=count)
@@ -39,7 +40,7 @@ def grouped(search: Search) -> Grouping:
     by_location = Links(count, partial(ranks, records, rule)) if _may_bridge(search) else None
     with phase(0.4):
         for left, right, distance in search.pairs():
-            verdicts = search.ballot.judge(left, right, distance)
+            verdicts = search.counter.judge(left, right, distance)
             reviews.add(left[verdicts.review], right[verdicts.review])
             matches.add(left[verdicts.match], right[verdicts.match])
             if by_location:
@@ -53,42 +54,42 @@ def grouped(search: Search) -> Grouping:
 
     # A group that cannot merge falls back on the next narrower one: in the end, on its copies.
     group = np.where(search.matches_own_copy, stands_for, np.arange(count, dtype=np.int32))
-    sound, conflicted = _sound(search, matches)
+    may_merge, conflicted = _may_merge(search, matches)
     if by_location:
         by_location.fold()
         located_root = by_location.root[stands_for]
         group = np.where(
-            _sound(search, by_location)[0][located_root] & search.matches_own_copy,
+            _may_merge(search, by_location)[0][located_root] & search.matches_own_copy,
             located_root,
             group,
         )
         places = np.unique(by_location.root[search.located & (copies > 0)])
-        sound &= np.bincount(matches.root[places], minlength=count) <= 1
+        may_merge &= np.bincount(matches.root[places], minlength=count) <= 1
     root = matches.root[stands_for]
-    group = np.where(sound[root] & search.matches_own_copy, root, group)
+    group = np.where(may_merge[root] & search.matches_own_copy, root, group)
 
     checkpoint(0.1)
-    doubted = np.flatnonzero(reviews.degree)
-    related = joined(matches.root, doubted, reviews.root[doubted])[stands_for]
+    in_review = np.flatnonzero(reviews.degree)
+    related = joined(matches.root, in_review, reviews.root[in_review])[stands_for]
     is_case = np.bincount(related[group == np.arange(count)], minlength=count)[related] > 1
     if rule.on_unresolved == "quarantine_group":
         group[is_case] = np.flatnonzero(is_case)
 
     checkpoint(0.1)
-    leader = np.arange(count, dtype=np.int32)
+    survivor = np.arange(count, dtype=np.int32)
     rows = np.flatnonzero(np.bincount(group, minlength=count)[group] > 1)
-    leader[rows] = leaders(records, rule, rows, group[rows])
-    case = np.where(is_case & (leader == np.arange(count)), related, -1)
-    return Grouping(leader, case, matches, reviews, conflicted[root], compared, matched)
+    survivor[rows] = survivors_of(records, rule, rows, group[rows])
+    case = np.where(is_case & (survivor == np.arange(count)), related, -1)
+    return Grouping(survivor, case, matches, reviews, conflicted[root], compared, matched)
 
 
-def _may_bridge(search: Search) -> bool:
+def _may_bridge(search: PairSearch) -> bool:
     """Whether a record without geometry could chain two namesakes that lie far apart."""
     rule = search.rule
     return rule.transitivity == "connected" and rule.spatial.unlocated == "compare"
 
 
-def _sound(search: Search, links: Links) -> tuple[Mask, Mask]:
+def _may_merge(search: PairSearch, links: Links) -> tuple[Mask, Mask]:
     """By root: whether that group of matches may merge, and whether a conflict is why not."""
     count = len(links.root)
     rows = np.flatnonzero(links.degree)
@@ -101,7 +102,7 @@ def _sound(search: Search, links: Links) -> tuple[Mask, Mask]:
     return ~conflicted, conflicted
 
 
-def _conflicted(search: Search, rows: Ints, root: Ints) -> Mask:
+def _conflicted(search: PairSearch, rows: Ints, root: Ints) -> Mask:
     """By root: whether any two records of that chain conflict, however far apart they lie."""
     records, votes = search.records, search.rule.agreement
     conflicted = np.zeros(len(root), bool)
@@ -112,7 +113,7 @@ def _conflicted(search: Search, rows: Ints, root: Ints) -> Mask:
 
     def check(left: Ints, right: Ints) -> None:
         distance = distances(records, left, right) if measures else np.full(len(left), np.nan)
-        for vote, cast in zip(votes, search.ballot.results(left, right, distance), strict=True):
+        for vote, cast in zip(votes, search.counter.results(left, right, distance), strict=True):
             if vote.on_conflict:
                 conflicted[root[left[cast.conflicts]]] = True
 
@@ -129,8 +130,8 @@ def _conflicted(search: Search, rows: Ints, root: Ints) -> Mask:
     same = root[rows[1:]] == root[rows[:-1]]
     check(rows[1:][same], rows[:-1][same])
     rows = rows[~conflicted[root[rows]]]
-    meetings = CandidatePairs.among(rows, root[rows], np.zeros(len(rows)))
-    refuse_too_many(search.rule, meetings.count)
-    for left, right, _ in meetings.pairs():
+    candidates = CandidatePairs.among(rows, root[rows], np.zeros(len(rows)))
+    refuse_too_many(search.rule, candidates.count)
+    for left, right, _ in candidates.pairs():
         check(left, right)
     return conflicted

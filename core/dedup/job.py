@@ -17,10 +17,10 @@ from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
 from ..rules.manifest import rules_for
 from ..rules.rule import Manifest, Rule
-from .apply_rule import play
+from .apply_rule import apply_rule
 from .duplicate_cases import Cases
 from .duplicate_columns import REPORT_FIELDS
-from .duplicate_outputs import Ledger
+from .duplicate_outputs import DuplicateOutputs
 from .merge_record import merge_record
 from .records import Records
 from .survivor_order import warn_of_misleading_steps
@@ -37,6 +37,11 @@ def deduplicate(
     decisions: Decisions = _NO_DECISIONS,
     layer_name: str | None = None,
 ) -> Outcome:
+    """Run the manifest's rules in order, then apply people's `decisions` to the cases left.
+
+    `layer_name` picks the rules of a manifest that covers several layers. The outcome has OUTPUT,
+    ABSORBED, MATCHES, REVIEW, PROBLEMS and REPORT.
+    """
     rules = rules_for(manifest, layer_name, table.name)
     with phase(0.4, "Preparing the records"):
         records = Records.of(table, rules, manifest.crs, reprojector)
@@ -45,18 +50,20 @@ def deduplicate(
     if decisions.entries:
         digests["DECISIONS"] = decisions.digest
 
-    in_play = np.ones(len(records), bool)
-    in_play[undone[0]] = False
-    rounds = []
+    remaining = np.ones(len(records), bool)
+    remaining[undone[0]] = False
+    applied_rules = []
     for rule in rules:
         warn_of_misleading_steps(table, rule)
         with phase(0.55 / len(rules)):
-            rounds.append(play(records, rule, np.flatnonzero(in_play), reprojector))
-        records = rounds[-1].merge.after
-        in_play[rounds[-1].merge.absorbed] = False
+            applied_rules.append(apply_rule(records, rule, np.flatnonzero(remaining), reprojector))
+        records = applied_rules[-1].merge.after
+        remaining[applied_rules[-1].merge.absorbed] = False
     with phase(0.05):
-        cases = Cases.after(rounds, decisions)
-        ledger = Ledger(rounds, cases, cases.merges(rounds, reprojector), undone)
+        cases = Cases.after(applied_rules, decisions)
+        outputs = DuplicateOutputs(
+            applied_rules, cases, cases.merges(applied_rules, reprojector), undone
+        )
 
     parameters = {
         "manifest_version": manifest.manifest_version,
@@ -74,17 +81,17 @@ def deduplicate(
     }
     counts = {
         "INPUT_COUNT": len(records),
-        "OUTPUT_COUNT": len(records) - len(ledger.absorbed),
-        "ABSORBED_COUNT": len(ledger.absorbed),
-        "REVIEW_COUNT": sum(map(cases.open_count, range(len(rounds)))),
+        "OUTPUT_COUNT": len(records) - len(outputs.absorbed),
+        "ABSORBED_COUNT": len(outputs.absorbed),
+        "REVIEW_COUNT": sum(map(cases.open_count, range(len(applied_rules)))),
     }
     builders: dict[str, Callable[[], Table]] = {
-        "OUTPUT": ledger.output_table,
-        "ABSORBED": ledger.absorbed_table,
-        "MATCHES": partial(merge_record, ledger, run, reprojector),
-        "REVIEW": ledger.review_table,
+        "OUTPUT": outputs.output_table,
+        "ABSORBED": outputs.absorbed_table,
+        "MATCHES": partial(merge_record, outputs, run, reprojector),
+        "REVIEW": outputs.review_table,
         "PROBLEMS": partial(problems_table, records.delivery, records.ids),
-        "REPORT": partial(_report, ledger, about),
+        "REPORT": partial(_report, outputs, about),
     }
     return Outcome(run, counts, builders)
 
@@ -100,12 +107,15 @@ def _described(rule: Rule) -> dict[str, Any]:
     return asdict(rule, dict_factory=plain)
 
 
-def _report(ledger: Ledger, about: dict[str, str]) -> Table:
-    rounds, rules = ledger.rounds, [played.rule for played in ledger.rounds]
-    merges = zip(rounds, ledger.by_hand, strict=True)
-    lost = (-len(played.merge.absorbed) - len(by_hand.absorbed) for played, by_hand in merges)
-    pending = list(map(ledger.cases.open_count, range(len(rounds))))
-    left = list(accumulate(lost, initial=len(ledger.records)))
+def _report(outputs: DuplicateOutputs, about: dict[str, str]) -> Table:
+    applied_rules, rules = (
+        outputs.applied_rules,
+        [applied.rule for applied in outputs.applied_rules],
+    )
+    merges = zip(applied_rules, outputs.by_hand, strict=True)
+    lost = (-len(applied.merge.absorbed) - len(by_hand.absorbed) for applied, by_hand in merges)
+    pending = list(map(outputs.cases.open_count, range(len(applied_rules))))
+    left = list(accumulate(lost, initial=len(outputs.records)))
     values = {
         "rule_name": [rule.name for rule in rules],
         "match_radius": [
@@ -113,10 +123,10 @@ def _report(ledger: Ledger, about: dict[str, str]) -> Table:
         ],
         "blocking_key": [",".join(key.field for key in rule.blocking_key) for rule in rules],
         "records_in": left[:-1],
-        "pairs_compared": [played.pairs_compared for played in rounds],
-        "auto_matched": [played.pairs_matched for played in rounds],
+        "pairs_compared": [applied.pairs_compared for applied in applied_rules],
+        "auto_matched": [applied.pairs_matched for applied in applied_rules],
         "review_pending": pending,
         "records_out": left[1:],
         "result": ["review" if count else "pass" for count in pending],
     }
-    return Table.of(REPORT_FIELDS, about | values, len(rounds))
+    return Table.of(REPORT_FIELDS, about | values, len(applied_rules))

@@ -22,25 +22,25 @@ class Merge:
     after: Records  # with the survivors' new values and places
     absorbed: Ints  # ascending
     into: Ints
-    givers: dict[str, Ints]  # by field, the absorbed rows whose value filled a blank
+    filled_from: dict[str, Ints]  # by field, the absorbed rows whose value filled a blank
     moved: Ints  # the survivors that now lie at their group's centroid
 
 
-def merge(records: Records, rule: Rule, leader: Ints, reprojector: Reprojector) -> Merge:
-    """Merge each row into its `leader`."""
-    absorbed = np.flatnonzero(leader != np.arange(len(leader), dtype=leader.dtype))
-    result = Merge(records, records, absorbed, leader[absorbed], {}, np.empty(0, np.int64))
+def merge(records: Records, rule: Rule, survivor: Ints, reprojector: Reprojector) -> Merge:
+    """Merge each row into its `survivor`."""
+    absorbed = np.flatnonzero(survivor != np.arange(len(survivor), dtype=survivor.dtype))
+    result = Merge(records, records, absorbed, survivor[absorbed], {}, np.empty(0, np.int64))
     if not len(absorbed):
         return result
     usable = records.delivery.shapes.usable
     rows = np.union1d(absorbed, result.into)
-    rows = rows[np.lexsort([ranks(records, rule, rows), leader[rows]])]
+    rows = rows[np.lexsort([ranks(records, rule, rows), survivor[rows]])]
     checkpoint(0.4)
     if rule.merge.attributes == "fill_nulls_from_losers":
-        result = _filled(result, rows, leader[rows])
+        result = _filled(result, rows, survivor[rows])
     if rule.merge.geometry == "centroid_of_group":
         if records.xy is not None:
-            return _centred(result, rows[usable[rows]], leader[rows[usable[rows]]], reprojector)
+            return _centred(result, rows[usable[rows]], survivor[rows[usable[rows]]], reprojector)
         warn(
             f'The rule "{rule.name}" asks for centroid_of_group, which only a layer of single '
             "points can hold. Each survivor keeps its own geometry."
@@ -54,7 +54,7 @@ def merge(records: Records, rule: Rule, leader: Ints, reprojector: Reprojector) 
     return result
 
 
-def forwarding(merges: list[Merge]) -> Ints:
+def final_survivors(merges: list[Merge]) -> Ints:
     """For every row, the record that stands for it after all of these merges."""
     survivor = np.arange(len(merges[0].before), dtype=np.int32)
     for merged in reversed(merges):
@@ -64,21 +64,21 @@ def forwarding(merges: list[Merge]) -> Ints:
 
 def _filled(result: Merge, rows: Ints, survivors: Ints) -> Merge:
     table = result.after.table
-    columns, givers = [], {}
+    columns, filled_from = [], {}
     for column in table.columns:
         if not column.field.row_key and column.name not in result.after.identifiers:
             codes = column.text.codes
             offers = np.flatnonzero((codes[survivors] < 0) & (codes[rows] >= 0))
             best = offers[runs(survivors[offers])[0]]
             if len(best):
-                givers[column.name] = rows[best]
+                filled_from[column.name] = rows[best]
                 values, null = column.values.copy(), column.null.copy()
                 values[survivors[best]], null[survivors[best]] = values[rows[best]], False
                 column = Column(column.field, values, null)
             checkpoint()
         columns.append(column)
     records = replace(result.after, table=replace(table, columns=tuple(columns)))
-    return replace(result, after=records, givers=givers)
+    return replace(result, after=records, filled_from=filled_from)
 
 
 def _centred(result: Merge, rows: Ints, survivors: Ints, reprojector: Reprojector) -> Merge:

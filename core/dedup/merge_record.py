@@ -16,64 +16,68 @@ from ..geometry.reprojector import Reprojector
 from ..geometry.shapes import parse
 from ..rules.rule import CONTENT_HASH
 from . import replaced_values
-from .apply_rule import Round
+from .apply_rule import AppliedRule
 from .duplicate_cases import Cases
 from .duplicate_columns import BY_HAND, BY_RULE, MATCHES_FIELDS
-from .duplicate_outputs import Ledger
+from .duplicate_outputs import DuplicateOutputs
 from .merge import Merge
 from .predicates import distances, reach
 from .survivor_order import deciding_steps
 
 
-def merge_record(ledger: Ledger, run_id: str, reprojector: Reprojector) -> Table:
-    merges = zip(ledger.rounds * 2, ledger.merges, strict=True)
-    parts = [_of_merge(ledger, played, merged, run_id, reprojector) for played, merged in merges]
-    return stacked(parts).take(ledger.absorbed_order)
+def merge_record(outputs: DuplicateOutputs, run_id: str, reprojector: Reprojector) -> Table:
+    merges = zip(outputs.applied_rules * 2, outputs.merges, strict=True)
+    parts = [_of_merge(outputs, applied, merged, run_id, reprojector) for applied, merged in merges]
+    return stacked(parts).take(outputs.absorbed_order)
 
 
 def _of_merge(
-    ledger: Ledger, played: Round, merged: Merge, run_id: str, reprojector: Reprojector
+    outputs: DuplicateOutputs,
+    applied: AppliedRule,
+    merged: Merge,
+    run_id: str,
+    reprojector: Reprojector,
 ) -> Table:
     records, rows, into = merged.before, merged.absorbed, merged.into
     distance = distances(records, into, rows)
-    verdicts = played.ballot.judge(into, rows, distance)
-    explanations = played.ballot.explain(into, rows, distance)
-    by_rule = merged is played.merge
-    if by_rule and played.rule.transitivity == "connected":
-        chained = ~verdicts.match | (distance > reach(played.rule.spatial))
-        explanations[chained] = _through_chain(played, played.partners[chained], rows[chained])
+    verdicts = applied.counter.judge(into, rows, distance)
+    explanations = applied.counter.explain(into, rows, distance)
+    by_rule = merged is applied.merge
+    if by_rule and applied.rule.transitivity == "connected":
+        chained = ~verdicts.match | (distance > reach(applied.rule.spatial))
+        explanations[chained] = _through_chain(applied, applied.partners[chained], rows[chained])
 
     filled = defaultdict(list)
-    for name in sorted(merged.givers):
-        for place in np.searchsorted(rows, merged.givers[name]).tolist():
+    for name in sorted(merged.filled_from):
+        for place in np.searchsorted(rows, merged.filled_from[name]).tolist():
             filled[place].append(name)
     names = np.full(len(rows), "", object)
     names[list(filled)] = objects(map(",".join, filled.values()))
     derived = np.isin(into, merged.moved)
     values = {
         "run_id": run_id,
-        "survivor_id": records.ids(ledger.survivor[rows]),
+        "survivor_id": records.ids(outputs.survivor[rows]),
         "absorbed_id": records.ids(rows),
         "agreeing_fields": verdicts.agreeing,
         "distance": distance,
-        "precedence_step": deciding_steps(records, played.rule, into, rows),
+        "precedence_step": deciding_steps(records, applied.rule, into, rows),
         "attributes_filled": names,
-        "rule_name": played.rule.name,
+        "rule_name": applied.rule.name,
         "decided_by": BY_RULE if by_rule else BY_HAND,
-        "replaced": _replaced(ledger, into, filled, derived, reprojector),
+        "replaced": _replaced(outputs, into, filled, derived, reprojector),
         "merged_into": records.ids(into),
         "score": verdicts.score,
         "explanation": explanations,
         "geometry_derived": derived,
         **dict.fromkeys(["case_id", "decision", "reviewer", "note"]),
-        **({} if by_rule else _remarks(ledger.cases, rows)),
+        **({} if by_rule else _remarks(outputs.cases, rows)),
     }
-    return Table.of(MATCHES_FIELDS, values, len(rows), _lines(ledger, rows, reprojector))
+    return Table.of(MATCHES_FIELDS, values, len(rows), _lines(outputs, rows, reprojector))
 
 
-def _through_chain(played: Round, partners: Ints, rows: Ints) -> Objects:
-    votes = played.ballot.explain(partners, rows, distances(played.merge.before, partners, rows))
-    texts = zip(played.merge.before.ids(partners), votes, strict=True)
+def _through_chain(applied: AppliedRule, partners: Ints, rows: Ints) -> Objects:
+    votes = applied.counter.explain(partners, rows, distances(applied.merge.before, partners, rows))
+    texts = zip(applied.merge.before.ids(partners), votes, strict=True)
     return objects(f'Through a chain, in which it matches "{name}". {why}' for name, why in texts)
 
 
@@ -94,17 +98,17 @@ def _remarks(cases: Cases, rows: Ints) -> dict[str, Objects]:
 
 
 def _replaced(
-    ledger: Ledger,
+    outputs: DuplicateOutputs,
     survivors: Ints,
     filled: dict[int, list[str]],
     derived: Mask,
     reprojector: Reprojector,
 ) -> Objects:
     """Always the source's own values. A survivor that is absorbed later loses none of them."""
-    records, source = ledger.records, ledger.records.delivery.table
+    records, source = outputs.records, outputs.records.delivery.table
     is_changed = derived.copy()
     is_changed[list(filled)] = True
-    places = np.flatnonzero(is_changed & (ledger.survivor[survivors] == survivors))
+    places = np.flatnonzero(is_changed & (outputs.survivor[survivors] == survivors))
     own = source.take(survivors[places])
     blanks = {name: own[name].tolist() for name in set().union(*filled.values())}
     finders: list[dict[str, Any]]
@@ -135,11 +139,11 @@ def _replaced(
     return texts
 
 
-def _lines(ledger: Ledger, rows: Ints, reprojector: Reprojector) -> Geometry | None:
-    source, result = ledger.records.delivery.table.geometry, ledger.records.table.geometry
+def _lines(outputs: DuplicateOutputs, rows: Ints, reprojector: Reprojector) -> Geometry | None:
+    source, result = outputs.records.delivery.table.geometry, outputs.records.table.geometry
     if source is None or result is None:
         return None
-    codes, distinct = factorize(ledger.survivor[rows])
+    codes, distinct = factorize(outputs.survivor[rows])
     ends = np.stack(
         [
             _anchors(source.take(rows), reprojector),

@@ -1,8 +1,8 @@
 """The candidate search: which pairs of records a rule has to judge.
 
 Records that are equal in all that is compared are copies, and one stands for them all. Those that
-are left are gathered into sites, a site being one place in one block. Geometry is tested between
-sites, so a stack of records costs one test.
+are left are gathered into stacks, a stack being the records of one place in one block. Geometry is
+tested between stacks, so that each costs one test however many records it holds.
 """
 
 from collections.abc import Iterator
@@ -19,15 +19,14 @@ from ..rules.vote_counting import VoteCounter
 from . import predicates
 from .blocking import Blocks
 from .candidate_pairs import PAIRS_AT_ONCE, CandidatePairs, Pairs
-from .pair_radius import pair_radius, stated_accuracies
 from .records import Records
-from .skipped_pairs import Errand, Shortcuts
-from .stacked_records import Sites
-from .survivor_order import leaders
+from .skipped_pairs import PairFilter, PairsToJudge
+from .stacks import Stacks
+from .survivor_order import survivors_of
 
 
-class Search:
-    """Building one spends no pairs. `pair_count` is known at once; `pairs` spends them."""
+class PairSearch:
+    """The pairs among `rows` (by default, all). `pair_count` is known before any is built."""
 
     def __init__(self, records: Records, rule: Rule, rows: Ints | None = None) -> None:
         self.records, self.rule = records, rule
@@ -35,10 +34,10 @@ class Search:
         self.blocks = Blocks.of(records.table, rule)
         self.located = predicates.comparable(records, rule)
         field = rule.spatial.accuracy_field
-        self._accuracies = stated_accuracies(records.table[field]) if field else None
+        self._accuracies = predicates.stated_accuracies(records.table[field]) if field else None
 
     @cached_property
-    def ballot(self) -> VoteCounter:
+    def counter(self) -> VoteCounter:
         return VoteCounter(self.rule, self.records.table)
 
     @cached_property
@@ -52,7 +51,7 @@ class Search:
         if self.rule.spatial.unlocated == "skip":
             rows = rows[self.located[rows]]
         for some in (rows[part] for part in chunks(len(rows), share=0.4)):
-            verdicts = self.ballot.judge(some, some, np.where(self.located[some], 0.0, np.nan))
+            verdicts = self.counter.judge(some, some, np.where(self.located[some], 0.0, np.nan))
             matches[some], resembles[some] = verdicts.match, verdicts.match | verdicts.review
         return matches, resembles
 
@@ -61,71 +60,71 @@ class Search:
         return self._own_verdicts[0]
 
     @cached_property
-    def _quarters(self) -> Hashes:
+    def _fine_blocks(self) -> Hashes:
         """The block, refined by each field that every record has and that a pair must share."""
-        quarters = self.blocks.codes.astype(np.uint64)
-        for codes in self.ballot.implied_keys:
+        blocks = self.blocks.codes.astype(np.uint64)
+        for codes in self.counter.implied_keys:
             if (codes[self._own_verdicts[1]] >= 0).all():
-                quarters = mix(quarters + np.uint64(1)) + codes.astype(np.uint64)
+                blocks = mix(blocks + np.uint64(1)) + codes.astype(np.uint64)
                 checkpoint()
-        return quarters
+        return blocks
 
     @cached_property
-    def _sites(self) -> Sites:
+    def _stacks(self) -> Stacks:
         rows, spatial = np.flatnonzero(self._own_verdicts[1]), self.rule.spatial
         keys = self.records.places(rows, exactly=predicates.is_literal(spatial))
         if spatial.unlocated == "compare":
             keys[~self.located[rows]] = 0
         for part in chunks(len(rows), share=0.2):
-            keys[part] += mix(self._quarters[rows[part]] + np.uint64(1))
-        return Sites.of(len(self.records), rows, keys, self._stand_ins)
+            keys[part] += mix(self._fine_blocks[rows[part]] + np.uint64(1))
+        return Stacks.of(len(self.records), rows, keys, self._best_copies)
 
-    def _stand_ins(self, stack: Ints, sites: Hashes) -> Ints:
-        alike = mix(sites) + self.ballot.signature[stack].astype(np.uint64)
+    def _best_copies(self, stack: Ints, stacks: Hashes) -> Ints:
+        alike = mix(stacks) + self.counter.signature[stack].astype(np.uint64)
         if self._accuracies is not None:
             alike = mix(alike) + self._accuracies[stack].view(np.uint64)
-        return leaders(self.records, self.rule, stack, factorize(alike)[0])
+        return survivors_of(self.records, self.rule, stack, factorize(alike)[0])
 
     @property
     def stands_for(self) -> Ints:
         """For every row, the best-ranked of its copies, else itself. Only those are paired."""
-        return self._sites.stands_for
+        return self._stacks.stands_for
 
     @cached_property
-    def _located_sites(self) -> Ints:
-        return np.flatnonzero(self.located[self._sites.first_rows()])
+    def _located_stacks(self) -> Ints:
+        return np.flatnonzero(self.located[self._stacks.first_rows()])
 
     @cached_property
     def _index(self) -> predicates.Index | None:
-        firsts = self._sites.first_rows(self._located_sites)
-        quarters = self._quarters[firsts].view(np.int64)
+        firsts = self._stacks.first_rows(self._located_stacks)
+        blocks = self._fine_blocks[firsts].view(np.int64)
         checkpoint(0.05)
-        return predicates.index(self.records, self.rule.spatial, firsts, quarters)
+        return predicates.index(self.records, self.rule.spatial, firsts, blocks)
 
     @cached_property
-    def _shortcuts(self) -> Shortcuts:
-        return Shortcuts(self.ballot, self.records.table)
+    def _filter(self) -> PairFilter:
+        return PairFilter(self.counter, self.records.table)
 
     @cached_property
-    def _errands(self) -> list[Errand]:
-        """The pairs that need no test of geometry: those of one site, and the unlocated."""
-        rows = self._sites.rows
-        stack, at = self._sites.members(np.flatnonzero(self._sites.sizes > 1))
+    def _untested_pairs(self) -> list[PairsToJudge]:
+        """The pairs that need no test of geometry: those of one stack, and the unlocated."""
+        rows = self._stacks.rows
+        stack, at = self._stacks.members(np.flatnonzero(self._stacks.sizes > 1))
         distance = np.where(self.located[stack], 0.0, np.nan)
-        errands = self._shortcuts.errands(CandidatePairs.among(stack, at, distance))
+        narrowed = self._filter.narrowed(CandidatePairs.among(stack, at, distance))
         lost = ~self.located[rows]
         if self.rule.spatial.unlocated == "compare" and lost.any():
-            at = factorize(self._quarters[rows])[0]
+            at = factorize(self._fine_blocks[rows])[0]
             sides = rows[lost], at[lost], rows[~lost], at[~lost]
             unknown = np.full(lost.sum(), np.nan)
-            errands += self._shortcuts.errands(CandidatePairs(*sides, unknown, mirrored=False))
-        return errands
+            narrowed += self._filter.narrowed(CandidatePairs(*sides, unknown, mirrored=False))
+        return narrowed
 
     @cached_property
     def pair_count(self) -> int:
         """How many pairs will be looked at. Two stacks near each other count as one, until met."""
         nearby = self._index.candidate_count if self._index else 0
-        return nearby + sum(errand.meetings.count for errand in self._errands)
+        return nearby + sum(todo.candidates.count for todo in self._untested_pairs)
 
     def refuse_too_many(self) -> None:
         refuse_too_many(self.rule, self.pair_count)
@@ -138,23 +137,24 @@ class Search:
         self.refuse_too_many()
         for left, right, distance in self._within_reach():
             if self._accuracies is not None:
-                radius = pair_radius(self._accuracies[left], self._accuracies[right])
+                # Independent errors add in quadrature. The rule's radius has capped it already.
+                radius = np.hypot(self._accuracies[left], self._accuracies[right])
                 near = ~(distance > radius + predicates.ROUNDING)
                 left, right, distance = left[near], right[near], distance[near]
             yield left, right, distance
 
     def _within_reach(self) -> Iterator[Pairs]:
         spent, total = 0, max(1, self.pair_count)
-        for errand in self._errands:
-            spent += errand.meetings.count
-            yield from errand.pairs(errand.meetings.count / total)
+        for todo in self._untested_pairs:
+            spent += todo.candidates.count
+            yield from todo.pairs(todo.candidates.count / total)
         if self._index is None:
             return
-        sites, sizes = self._sites, self._sites.sizes
+        stacks, sizes = self._stacks, self._stacks.sizes
         for found in self._index.pairs(1 - spent / total):
-            here, there = (self._located_sites[side] for side in found)
+            here, there = (self._located_stacks[side] for side in found)
             refuse_too_many(self.rule, spent := spent + len(here))
-            left, right = sites.first_rows(here), sites.first_rows(there)
+            left, right = stacks.first_rows(here), stacks.first_rows(there)
             passed, distance = predicates.passing(self.records, self.rule.spatial, left, right)
             here, there = here[passed], there[passed]
             single = (sizes[here] == 1) & (sizes[there] == 1)
@@ -162,13 +162,13 @@ class Search:
 
             here, there, distance = here[~single], there[~single], distance[~single]
             for part in batches(sizes[here] + sizes[there], PAIRS_AT_ONCE):
-                ours, theirs = sites.members(here[part]), sites.members(there[part])
-                meetings = CandidatePairs(*ours, *theirs, distance[part][ours[1]], mirrored=False)
-                errands = self._shortcuts.errands(meetings)
-                spent += sum(errand.meetings.count for errand in errands) - len(here[part])
+                ours, theirs = stacks.members(here[part]), stacks.members(there[part])
+                candidates = CandidatePairs(*ours, *theirs, distance[part][ours[1]], mirrored=False)
+                narrowed = self._filter.narrowed(candidates)
+                spent += sum(todo.candidates.count for todo in narrowed) - len(here[part])
                 refuse_too_many(self.rule, spent)
-                for errand in errands:
-                    yield from errand.pairs()
+                for todo in narrowed:
+                    yield from todo.pairs()
 
 
 def refuse_too_many(rule: Rule, count: int) -> None:

@@ -23,14 +23,14 @@ class Records:
     delivery: Delivery
     working_crs: WorkingCrs
     table: Table
-    xy: Floats | None  # in the frame, for a layer of single points
+    xy: Floats | None  # in the working CRS, for a layer of single points
     identifiers: tuple[str, ...]  # the fields of the rules' last survivor steps
 
     @classmethod
     def of(
         cls, table: Table, rules: Sequence[Rule], crs: str | None, reprojector: Reprojector
     ) -> "Records":
-        """Check the layer against the rules, and bring it into the frame of `crs`."""
+        """Check the layer against the rules, and bring it into the working CRS."""
         table.require(name for rule in rules for name in rule.named_fields)
         last_steps = (rule.survivor[-1].prefer for rule in rules)
         identifiers = dict.fromkeys(table.require(n for n in last_steps if n != CONTENT_HASH))
@@ -53,6 +53,7 @@ class Records:
         return len(self.delivery)
 
     def ids(self, rows: Ints) -> Objects:
+        """These rows' identifiers, as text."""
         if self.identifier == CONTENT_HASH:
             return self.delivery.content_hashes(rows)
         return self.delivery.table[self.identifier].text.values(rows)

@@ -15,18 +15,18 @@ from ..rules.vote_counting import VoteCounter
 from ..rules.voters import ROUNDING
 from .candidate_pairs import CandidatePairs, Pairs
 
-_MOST_QUORUMS = 24
+_MOST_KEYS = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Errand:
-    """Meetings to go through, less the pairs that an earlier errand has brought."""
+class PairsToJudge:
+    """Candidates, less the pairs that earlier ones have brought already."""
 
-    meetings: CandidatePairs
-    done: Sequence[Ints] = ()  # pairs that share one of these codes
+    candidates: CandidatePairs
+    done: Sequence[Ints] = ()  # pairs that are equal in one of these codes
 
-    def pairs(self, share: float = 0.0) -> Iterator[Pairs]:
-        for left, right, distance in self.meetings.pairs(share):
+    def pairs(self, progress: float = 0.0) -> Iterator[Pairs]:
+        for left, right, distance in self.candidates.pairs(progress):
             fresh = np.ones(len(left), bool)
             for codes in self.done:
                 fresh &= (codes[left] != codes[right]) | (codes[left] < 0)
@@ -34,48 +34,50 @@ class Errand:
 
 
 @dataclass(frozen=True, eq=False)
-class Shortcuts:
-    ballot: VoteCounter
+class PairFilter:
+    """Without it, a stack of n different records would cost n² pairs, and soon be refused."""
+
+    counter: VoteCounter
     table: Table
 
-    def errands(self, meetings: CandidatePairs) -> list[Errand]:
-        """Every pair of the meetings that could match or go to review, once, and few others."""
-        calm, crowded = meetings.by_crowding()
-        errands = [Errand(calm)]
-        for codes in self.ballot.implied_keys:
+    def narrowed(self, candidates: CandidatePairs) -> list[PairsToJudge]:
+        """Every pair of the candidates that could match or go to review, once, and few others."""
+        sparse, crowded = candidates.by_crowding()
+        narrowed = [PairsToJudge(sparse)]
+        for codes in self.counter.implied_keys:
             if len(crowded.left):
-                calm, crowded = crowded.sharing_or_blank(codes).by_crowding()
-                errands.append(Errand(calm))
-        for done, codes in enumerate(self._quorums if len(crowded.left) else []):
-            errands.append(Errand(crowded.sharing(codes), self._quorums[:done]))
-        return errands
+                sparse, crowded = crowded.with_equal_or_blank(codes).by_crowding()
+                narrowed.append(PairsToJudge(sparse))
+        for done, codes in enumerate(self._sufficient_keys if len(crowded.left) else []):
+            narrowed.append(PairsToJudge(crowded.with_equal(codes), self._sufficient_keys[:done]))
+        return narrowed
 
     @cached_property
-    def _quorums(self) -> list[Ints]:
+    def _sufficient_keys(self) -> list[Ints]:
         """A code per row for each set of exact votes that could carry a pair to `review`.
 
         If two of three votes are needed, a pair must be equal in one of three pairs of fields.
         """
-        rule = self.ballot.rule
+        rule = self.counter.rule
         exact = [vote for vote in rule.agreement if vote.field and vote.compare == "exact"]
         exact.sort(key=lambda vote: -vote.weight)
         weights = [vote.weight for vote in exact]
         needed = rule.review - (rule.top_score - sum(weights)) - 2 * ROUNDING
         for most in range(len(exact), -1, -1):
-            sets = list(islice(_sets_reaching(needed, weights, 0, most), _MOST_QUORUMS + 1))
-            if len(sets) <= _MOST_QUORUMS:
+            sets = list(islice(_sets_reaching(needed, weights, 0, most), _MOST_KEYS + 1))
+            if len(sets) <= _MOST_KEYS:
                 break
         codes = [
             normalized(self.table[str(vote.field)], vote.normalize).codes
             + (vote.both_blank == "agrees")
             for vote in exact
         ]
-        quorums = []
+        keys = []
         for votes in sets:
             columns = [np.zeros(len(self.table), np.int32), *(codes[vote] for vote in votes)]
-            quorums.append(np.where(np.minimum.reduce(columns) < 0, -1, combine(*columns)))
+            keys.append(np.where(np.minimum.reduce(columns) < 0, -1, combine(*columns)))
             checkpoint()
-        return quorums
+        return keys
 
 
 def _sets_reaching(

@@ -19,14 +19,14 @@ def ranks(records: Records, rule: Rule, rows: Ints) -> Ints:
     places: Ints = np.zeros(len(rows), np.int64)
     for step in rule.survivor:
         places, distinct = factorize(
-            places * np.int64(2**32) + _standing(records, rule, step, rows)
+            places * np.int64(2**32) + _step_ranks(records, rule, step, rows)
         )
         if len(distinct) == len(rows):
             break
     return places
 
 
-def leaders(records: Records, rule: Rule, rows: Ints, groups: Ints) -> Ints:
+def survivors_of(records: Records, rule: Rule, rows: Ints, groups: Ints) -> Ints:
     """For each of these rows, the best-ranked row of its group."""
     codes, distinct = factorize(groups)
     places = ranks(records, rule, rows)
@@ -40,11 +40,13 @@ def leaders(records: Records, rule: Rule, rows: Ints, groups: Ints) -> Ints:
 def deciding_steps(records: Records, rule: Rule, winners: Ints, losers: Ints) -> Objects:
     """The name of the first step that tells each pair apart."""
     both = np.concatenate([winners, losers])
-    differs = [np.not_equal(*np.split(_standing(records, rule, s, both), 2)) for s in rule.survivor]
+    differs = [
+        np.not_equal(*np.split(_step_ranks(records, rule, s, both), 2)) for s in rule.survivor
+    ]
     return objects(step.prefer for step in rule.survivor)[np.argmax(differs, axis=0)]
 
 
-def _standing(records: Records, rule: Rule, step: Preference, rows: Ints) -> Ints:
+def _step_ranks(records: Records, rule: Rule, step: Preference, rows: Ints) -> Ints:
     """Lower is better. Blanks come last in both directions."""
     checkpoint()
     if step.prefer == CONTENT_HASH:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...reports.page_layout import HINT, STOP, WARN
 from ..data.number_wording import counted, listed, percent
 from .forecast import EXACT, ROUGH, Forecast
-from .match_differences import contradicted
-from .rule_profile import Study
-from .rule_trials import CALMS, FINDS, NOTABLE, Trial, gains
-from .vote_statistics import DIFFERS, MATCH, REVIEW, SILENT
+from .rule_profile import RuleProfile
+from .rule_trials import FEWER_CASES, MORE_MERGES, NOTABLE, Trial, gains
+from .vote_statistics import DIFFERS, MATCH, REVIEW, SILENT, contradicted
+
+STOP, WARN, HINT = "stop", "warn", "hint"  # how grave a piece of advice is
 
 # A queue is flooded by any of these.
 MANY_CASES, HUGE_CASE = 1000, 100
@@ -24,6 +24,8 @@ _EFFECTS = {"absorbed": "absorbed", "cases": "cases", "in_review": "records in r
 
 @dataclass(frozen=True)
 class Advice:
+    """One finding about a rule. `level` is STOP, WARN or HINT."""
+
     level: str
     headline: str
     text: str
@@ -34,10 +36,16 @@ class Advice:
         return " ".join([self.headline, self.text, *options])
 
 
-def advise(study: Study, expected: Forecast) -> list[Advice]:
-    found = [*_limits(study), *_flood(study, expected), *_wrong_merges(study), *_blanks(study)]
+def advise(profiled: RuleProfile, expected: Forecast) -> list[Advice]:
+    """All the findings, the gravest first. `expected` is what is left after the later rules."""
+    found = [
+        *_limits(profiled),
+        *_flood(profiled, expected),
+        *_wrong_merges(profiled),
+        *_blanks(profiled),
+    ]
     # A rule that already takes in namesakes is not to be loosened.
-    found += list(_too_wide(study)) or [*_too_narrow(study), *_missed(study)]
+    found += list(_too_wide(profiled)) or [*_too_narrow(profiled), *_missed(profiled)]
     return sorted(found, key=lambda one: (STOP, WARN, HINT).index(one.level))
 
 
@@ -48,41 +56,43 @@ def about(count: int, basis: int) -> str:
     return f"≈\u00a0{int(float(f'{count:.2g}' if basis == ROUGH else f'{count:.3g}')):,}"
 
 
-def _effect(study: Study, trial: Trial) -> tuple[str, str]:
+def _effect(profiled: RuleProfile, trial: Trial) -> tuple[str, str]:
     told = []
     for name, label in _EFFECTS.items():
-        old, new = (about(getattr(f, name), f.basis) for f in (study.alone, trial.forecast))
-        if getattr(study.alone, name) != getattr(trial.forecast, name):
+        old, new = (about(getattr(f, name), f.basis) for f in (profiled.alone, trial.forecast))
+        if getattr(profiled.alone, name) != getattr(trial.forecast, name):
             told.append(f"{new} {label} (now {old})")
     return trial.change, ", ".join(told)
 
 
-def _snowballs(narrow: Forecast, wide: Forecast) -> bool:
+def _largest_group_grows(narrow: Forecast, wide: Forecast) -> bool:
     """Copies of one thing lie together. A group that grows with the rule holds namesakes."""
     return wide.largest_group >= max(_LARGE_GROUP, 2 * narrow.largest_group)
 
 
 def _finds_more(alone: Forecast, tried: Forecast) -> bool:
     enough = max(alone.absorbed * (1 + NOTABLE), alone.absorbed + _FEW)
-    return tried.basis != ROUGH and tried.absorbed >= enough and not _snowballs(alone, tried)
+    return (
+        tried.basis != ROUGH and tried.absorbed >= enough and not _largest_group_grows(alone, tried)
+    )
 
 
-def _limits(study: Study) -> Iterator[Advice]:
-    refusals, alone = study.census.refusals, study.alone
-    would = "would" if study.census.certain else "may"
+def _limits(profiled: RuleProfile) -> Iterator[Advice]:
+    refusals, alone = profiled.counts.refusals, profiled.alone
+    would = "would" if profiled.counts.certain else "may"
     for error in refusals:
         yield Advice(STOP, f"The run {would} stop with {error.code}.", error.message)
-    if alone.pairs > study.rule.max_pairs and not refusals:
+    if alone.pairs > profiled.rule.max_pairs and not refusals:
         yield Advice(
             STOP,
             "The run would probably stop with DUP_TOO_MANY_PAIRS.",
             f"It would look at {about(alone.pairs, alone.basis)} pairs, over its max_pairs of "
-            f"{study.rule.max_pairs:,}. Use a smaller radius or a finer blocking key.",
+            f"{profiled.rule.max_pairs:,}. Use a smaller radius or a finer blocking key.",
         )
 
 
-def _flood(study: Study, expected: Forecast) -> Iterator[Advice]:
-    count, alone, basis = study.census.count, study.alone, expected.basis
+def _flood(profiled: RuleProfile, expected: Forecast) -> Iterator[Advice]:
+    count, alone, basis = profiled.counts.count, profiled.alone, expected.basis
     crowded = expected.in_review >= max(CROWD, CROWD_SHARE * count)
     if not (crowded or expected.cases >= MANY_CASES or expected.largest_case >= HUGE_CASE):
         return
@@ -96,8 +106,8 @@ def _flood(study: Study, expected: Forecast) -> Iterator[Advice]:
         text += f". The largest has {about(expected.largest_case, basis)} members"
     remedies = [
         trial
-        for trial in [*study.radii[: study.own_rung][::-1], *study.changes]
-        if trial.purpose == CALMS
+        for trial in [*profiled.radii[: profiled.own_radius][::-1], *profiled.changes]
+        if trial.purpose == FEWER_CASES
         and trial.forecast.in_review < 0.75 * alone.in_review
         and (alone.basis == ROUGH or trial.forecast.absorbed >= (1 - NOTABLE) * alone.absorbed)
     ]
@@ -110,15 +120,15 @@ def _flood(study: Study, expected: Forecast) -> Iterator[Advice]:
     yield Advice(
         WARN,
         "It will flood the review queue.",
-        f"{text}. {_cause(study)} {cure}",
-        tuple(_effect(study, trial) for trial in remedies[:4]),
+        f"{text}. {_cause(profiled)} {cure}",
+        tuple(_effect(profiled, trial) for trial in remedies[:4]),
     )
 
 
-def _cause(study: Study) -> str:
-    pairs, rule = study.survey.related, study.rule
+def _cause(profiled: RuleProfile) -> str:
+    pairs, rule = profiled.pair_samples.related, profiled.rule
     votes = pairs.votes[pairs.verdict == REVIEW]
-    if pairs.count(pairs.verdict == REVIEW) < study.alone.cases / 2:
+    if pairs.count(pairs.verdict == REVIEW) < profiled.alone.cases / 2:
         return "Most cases are chains: A matches B and B matches C, but A does not match C."
     reasons = {
         f"{vote.field} {words}" if vote.field else "the distance is too great": int(count)
@@ -131,8 +141,8 @@ def _cause(study: Study) -> str:
     return f"Of the doubtful pairs, {listed(told)}." if main else "The doubtful pairs hold blanks."
 
 
-def _wrong_merges(study: Study) -> Iterator[Advice]:
-    pairs, rule = study.survey.related, study.rule
+def _wrong_merges(profiled: RuleProfile) -> Iterator[Advice]:
+    pairs, rule = profiled.pair_samples.related, profiled.rule
     matching = pairs.verdict == MATCH
     total = int(matching.sum())
     for field in dict.fromkeys(vote.field for vote in rule.agreement if vote.field):
@@ -147,11 +157,11 @@ def _wrong_merges(study: Study) -> Iterator[Advice]:
             )
     fields = {
         name: share
-        for name, share in study.overlooked.items()
+        for name, share in profiled.overlooked.items()
         if share >= NOTABLE and share * total >= _FEW
     }
     if max(fields.values(), default=0) > 0.2:
-        largest = study.alone.largest_group
+        largest = profiled.alone.largest_group
         told = listed(f"{name} ({percent(share, 1)})" for name, share in list(fields.items())[:4])
         yield Advice(
             WARN if largest >= _LARGE_GROUP else HINT,
@@ -162,24 +172,26 @@ def _wrong_merges(study: Study) -> Iterator[Advice]:
         )
 
 
-def _too_wide(study: Study) -> Iterator[Advice]:
-    alone, narrower = study.alone, study.radii[: study.own_rung]
-    if narrower and _snowballs(narrower[0].forecast, alone):
-        calm = [t for t in narrower if not _snowballs(narrower[0].forecast, t.forecast)][-1]
+def _too_wide(profiled: RuleProfile) -> Iterator[Advice]:
+    alone, narrower = profiled.alone, profiled.radii[: profiled.own_radius]
+    if narrower and _largest_group_grows(narrower[0].forecast, alone):
+        narrow = [
+            t for t in narrower if not _largest_group_grows(narrower[0].forecast, t.forecast)
+        ][-1]
         yield Advice(
             WARN,
             f"It merges {about(alone.largest_group, alone.basis)} records into one, and more the "
             "further it looks.",
             "Those are probably namesakes or neighbours. Narrow it to the dip in the plot of "
             "distances, or add a vote that tells them apart. The change below leaves at most "
-            f"{counted(calm.forecast.largest_group, 'record')} in a group.",
-            (_effect(study, calm),),
+            f"{counted(narrow.forecast.largest_group, 'record')} in a group.",
+            (_effect(profiled, narrow),),
         )
 
 
-def _too_narrow(study: Study) -> Iterator[Advice]:
-    best, steps = study.alone, []
-    for trial in study.radii[study.own_rung + 1 :] if study.rule.agreement else []:
+def _too_narrow(profiled: RuleProfile) -> Iterator[Advice]:
+    best, steps = profiled.alone, []
+    for trial in profiled.radii[profiled.own_radius + 1 :] if profiled.rule.agreement else []:
         if best.suspects and not gains(best, trial.forecast):
             break
         # Once namesakes take over, the queue grows faster than the merges.
@@ -188,22 +200,24 @@ def _too_narrow(study: Study) -> Iterator[Advice]:
         ):
             break
         best = trial.forecast
-        if _finds_more(study.alone, best):
+        if _finds_more(profiled.alone, best):
             steps.append(trial)
     if steps:
         peak = max(steps, key=lambda trial: trial.forecast.absorbed)
         yield Advice(
-            WARN if peak.forecast.absorbed > 1.5 * study.alone.absorbed else HINT,
+            WARN if peak.forecast.absorbed > 1.5 * profiled.alone.absorbed else HINT,
             "Records that agree lie beyond its reach.",
             "Look at the pairs just beyond the radius. If they are duplicates, widen it. If they "
             "are namesakes or neighbours, leave it.",
-            tuple(_effect(study, trial) for trial in dict.fromkeys([steps[0], peak])),
+            tuple(_effect(profiled, trial) for trial in dict.fromkeys([steps[0], peak])),
         )
 
 
-def _missed(study: Study) -> Iterator[Advice]:
-    alone = study.alone
-    better = [t for t in study.changes if t.purpose == FINDS and _finds_more(alone, t.forecast)]
+def _missed(profiled: RuleProfile) -> Iterator[Advice]:
+    alone = profiled.alone
+    better = [
+        t for t in profiled.changes if t.purpose == MORE_MERGES and _finds_more(alone, t.forecast)
+    ]
     better.sort(key=lambda trial: -trial.forecast.absorbed)
     if better:
         yield Advice(
@@ -211,10 +225,10 @@ def _missed(study: Study) -> Iterator[Advice]:
             "A looser rule finds more.",
             "Look at the near misses, and take a change if what it adds are duplicates. Changes "
             "add up, so profile the rule again.",
-            tuple(_effect(study, trial) for trial in better[:5]),
+            tuple(_effect(profiled, trial) for trial in better[:5]),
         )
-    if not alone.suspects and study.census.count > 1:
-        near = len(study.survey.unrelated.left)
+    if not alone.suspects and profiled.counts.count > 1:
+        near = len(profiled.pair_samples.unrelated.left)
         yield Advice(
             HINT,
             "It finds nothing.",
@@ -227,13 +241,13 @@ def _missed(study: Study) -> Iterator[Advice]:
         )
 
 
-def _blanks(study: Study) -> Iterator[Advice]:
-    census, rule = study.census, study.rule
+def _blanks(profiled: RuleProfile) -> Iterator[Advice]:
+    counts, rule = profiled.counts, profiled.rule
     for key in rule.blocking_key:
-        if (blanks := census.blanks[key.field]) > NOTABLE * census.count:
+        if (blanks := counts.blanks[key.field]) > NOTABLE * counts.count:
             yield Advice(
                 HINT,
-                f"The blocking key {key.field} is blank in {percent(blanks, census.count)} of the "
+                f"The blocking key {key.field} is blank in {percent(blanks, counts.count)} of the "
                 "records.",
                 "Those are never compared with a record that has it. Make it a vote instead.",
             )
@@ -243,20 +257,20 @@ def _blanks(study: Study) -> Iterator[Advice]:
         if vote.field and vote.both_blank != "agrees" and rule.top_score - vote.weight < rule.review
     )
     for field in dict.fromkeys(needed):
-        if (blanks := census.blanks[field]) > NOTABLE * census.count:
+        if (blanks := counts.blanks[field]) > NOTABLE * counts.count:
             yield Advice(
-                WARN if blanks > census.count / 2 else HINT,
+                WARN if blanks > counts.count / 2 else HINT,
                 f"No pair reaches review without {field}, which is blank in "
-                f"{percent(blanks, census.count)} of the records.",
+                f"{percent(blanks, counts.count)} of the records.",
                 "Those can never match. Lower review, or drop that vote.",
             )
-    if rule.spatial.unlocated == "skip" and census.unlocated > NOTABLE * census.count:
+    if rule.spatial.unlocated == "skip" and counts.unlocated > NOTABLE * counts.count:
         yield Advice(
-            WARN if census.unlocated > census.count / 2 else HINT,
-            f"{percent(census.unlocated, census.count)} of the records have no usable geometry.",
+            WARN if counts.unlocated > counts.count / 2 else HINT,
+            f"{percent(counts.unlocated, counts.count)} of the records have no usable geometry.",
             "They are not compared. With unlocated: compare they are judged on their fields.",
         )
-    if len(census.block_sizes) > max(_FEW, 0.99 * census.count) and np.all(census.block_sizes < 3):
+    if len(counts.block_sizes) > max(_FEW, 0.99 * counts.count) and np.all(counts.block_sizes < 3):
         yield Advice(
             HINT,
             "Nearly every record is alone in its block.",

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..data.arrays import Ints
 from ..dedup.grouping import grouped
-from ..dedup.pair_search import Search
+from ..dedup.pair_search import PairSearch
 from ..rules.rule import Rule
-from .sampling import Stage
+from .sampling import Sample
 
 EXACT, SAMPLED, ROUGH = range(3)  # all records; whole neighbourhoods; records picked at random
 _ADDITIVE = ("pairs", "absorbed", "cases", "in_review")
@@ -17,6 +17,8 @@ _ADDITIVE = ("pairs", "absorbed", "cases", "in_review")
 
 @dataclass(frozen=True)
 class Forecast:
+    """Counts of pairs and records for the whole layer. `basis` says how they were found."""
+
     pairs: int
     absorbed: int
     cases: int
@@ -39,20 +41,20 @@ class Forecast:
         )
 
 
-def forecast(stage: Stage, rule: Rule) -> Forecast:
-    """For the whole layer."""
-    found, rate = stage.afford(rule, _counted)
+def forecast(sample: Sample, rule: Rule) -> Forecast:
+    """What the rule would do to the whole layer, judged by the sample."""
+    found, rate = sample.within_budget(rule, _counted)
     if rate < 1:
-        found = _extrapolated(stage, rule, found, rate)
-    scaled = {name: round(getattr(found, name) * stage.scale) for name in _ADDITIVE}
+        found = _extrapolated(sample, rule, found, rate)
+    scaled = {name: round(getattr(found, name) * sample.scale) for name in _ADDITIVE}
     return replace(
-        found, **scaled, basis=ROUGH if rate < 1 else SAMPLED if stage.scale > 1 else EXACT
+        found, **scaled, basis=ROUGH if rate < 1 else SAMPLED if sample.scale > 1 else EXACT
     )
 
 
-def _counted(search: Search) -> Forecast:
+def _counted(search: PairSearch) -> Forecast:
     grouping = grouped(search)
-    groups = np.bincount(grouping.leader[search.rows], minlength=1)
+    groups = np.bincount(grouping.survivor[search.rows], minlength=1)
     found = Forecast(
         pairs=grouping.pairs_compared,
         absorbed=len(search.rows) - int(np.count_nonzero(groups)),
@@ -64,14 +66,14 @@ def _counted(search: Search) -> Forecast:
     return found.with_cases(np.unique(grouping.case[grouping.case >= 0], return_counts=True)[1], 1)
 
 
-def _extrapolated(stage: Stage, rule: Rule, found: Forecast, rate: float) -> Forecast:
+def _extrapolated(sample: Sample, rule: Rule, found: Forecast, rate: float) -> Forecast:
     """Each count goes on growing as it grew from half of these records to all of them.
 
     Lone pairs grow with the square of the rate, the members of a crowd in step with it, and the
     number of crowds not at all.
     """
-    half, lower = stage.afford(rule, _counted, rate / 2)
-    count = len(stage.rows)
+    half, lower = sample.within_budget(rule, _counted, rate / 2)
+    count = len(sample.rows)
 
     def grown(name: str, slowest: int, most: float) -> int:
         now, before = getattr(found, name), getattr(half, name)

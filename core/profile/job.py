@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...reports.page_layout import STOP, WARN
 from ..data.errors import FeatureIdentityError
 from ..data.progress import phase
 from ..data.table import Table
-from ..dedup.apply_rule import Round, play
+from ..dedup.apply_rule import AppliedRule, apply_rule
 from ..dedup.duplicate_cases import Cases
 from ..dedup.records import Records
 from ..dedup.survivor_order import warn_of_misleading_steps
@@ -16,11 +15,10 @@ from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
 from ..rules.manifest import rules_for
 from ..rules.rule import Manifest
-from .advice import Advice, advise
+from .advice import STOP, WARN, Advice, advise
 from .forecast import EXACT, ROUGH, Forecast
-from .rule_counts import Census
-from .rule_profile import Study
-from .sampling import Budget, Stage, neighbourhoods
+from .rule_profile import RuleCounts, RuleProfile
+from .sampling import Budget, Sample, neighbourhoods
 
 COUNTS = {
     "INPUT_COUNT": "Records read",
@@ -41,7 +39,7 @@ class Profile:
 
     records: Records
     manifest: Manifest
-    studies: list[Study]
+    rule_profiles: list[RuleProfile]
     forecasts: list[Forecast]  # with the cases that are left once every rule has run
     advice: list[list[Advice]]
 
@@ -70,8 +68,8 @@ class Profile:
     def warnings(self) -> list[str]:
         """For the log."""
         return [
-            f'Rule "{study.rule.name}": {one}'
-            for study, some in zip(self.studies, self.advice, strict=True)
+            f'Rule "{profiled.rule.name}": {one}'
+            for profiled, some in zip(self.rule_profiles, self.advice, strict=True)
             for one in some
             if one.level in (STOP, WARN)
         ]
@@ -91,45 +89,49 @@ def profile(
         records, rows = neighbourhoods(whole, rules, budget)
     scale = len(whole) / len(rows) if len(rows) else 1.0
 
-    studies: list[Study] = []
-    rounds: list[Round] = []
+    rule_profiles: list[RuleProfile] = []
+    applied_rules: list[AppliedRule] = []
     for rule in rules:
         warn_of_misleading_steps(table, rule)
-        stage = Stage(records, rule, rows, scale, budget)
+        sample = Sample(records, rule, rows, scale, budget)
         with phase(0.15 / len(rules), f'Counting the blocks of "{rule.name}"'):
             if scale == 1:
-                census = Census.of(records, rule, rows, certain=len(rounds) == len(studies))
+                counts = RuleCounts.of(
+                    records, rule, rows, certain=len(applied_rules) == len(rule_profiles)
+                )
             else:
-                census = Census.of(whole, rule, np.arange(len(whole)), certain=not studies)
+                counts = RuleCounts.of(
+                    whole, rule, np.arange(len(whole)), certain=not rule_profiles
+                )
         with phase(0.6 / len(rules)):
-            study = Study.of(stage, census)
-        if study.alone.basis != ROUGH:
+            profiled = RuleProfile.of(sample, counts)
+        if profiled.alone.basis != ROUGH:
             with phase(0.05 / len(rules)):
-                played, refusals = _played(stage, reprojector)
-            if scale == 1 and not census.refusals:
-                study = replace(study, census=replace(census, refusals=refusals))
-            rounds.append(played)
-            records, rows = played.merge.after, np.setdiff1d(rows, played.merge.absorbed)
-        studies.append(study)
+                applied, refusals = _applied(sample, reprojector)
+            if scale == 1 and not counts.refusals:
+                profiled = replace(profiled, counts=replace(counts, refusals=refusals))
+            applied_rules.append(applied)
+            records, rows = applied.merge.after, np.setdiff1d(rows, applied.merge.absorbed)
+        rule_profiles.append(profiled)
 
-    forecasts = [study.alone for study in studies]
-    if len(rounds) == len(rules):
-        cases = Cases.after(rounds, Decisions())
-        for turn, alone in enumerate(forecasts):
-            names = cases.members.case_id[cases.opened_by == turn]
-            forecasts[turn] = alone.with_cases(np.unique(names, return_counts=True)[1], scale)
-    advice = list(map(advise, studies, forecasts))
-    return Profile(whole, manifest, studies, forecasts, advice)
+    forecasts = [profiled.alone for profiled in rule_profiles]
+    if len(applied_rules) == len(rules):
+        cases = Cases.after(applied_rules, Decisions())
+        for position, alone in enumerate(forecasts):
+            names = cases.members.case_id[cases.opened_by == position]
+            forecasts[position] = alone.with_cases(np.unique(names, return_counts=True)[1], scale)
+    advice = list(map(advise, rule_profiles, forecasts))
+    return Profile(whole, manifest, rule_profiles, forecasts, advice)
 
 
-def _played(
-    stage: Stage, reprojector: Reprojector
-) -> tuple[Round, tuple[FeatureIdentityError, ...]]:
+def _applied(
+    sample: Sample, reprojector: Reprojector
+) -> tuple[AppliedRule, tuple[FeatureIdentityError, ...]]:
     """The rule's round, past its limits if need be, and the refusal that it would have met."""
     try:
-        return play(stage.records, stage.rule, stage.rows, reprojector), ()
+        return apply_rule(sample.records, sample.rule, sample.rows, reprojector), ()
     except FeatureIdentityError as error:
         if not error.code.startswith("DUP_"):
             raise
-        free = replace(stage.rule, max_block_size=len(stage.rows), max_pairs=stage.most_pairs)
-        return play(stage.records, free, stage.rows, reprojector), (error,)
+        free = replace(sample.rule, max_block_size=len(sample.rows), max_pairs=sample.most_pairs)
+        return apply_rule(sample.records, free, sample.rows, reprojector), (error,)

@@ -16,7 +16,7 @@ from ..data.arrays import Hashes, Ints, factorize
 from ..data.digest import attribute_hashes, mix, text_hashes, vertex_hashes
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint, chunks, phase
-from ..dedup.pair_search import Search
+from ..dedup.pair_search import PairSearch
 from ..dedup.predicates import reach
 from ..dedup.records import Records
 from ..geometry.delivery import Delivery
@@ -94,7 +94,7 @@ def _only(records: Records, rows: Ints) -> Records:
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Sample:
     """Where a rule and its variants are tried: the sample, as the rules before it left it."""
 
     records: Records
@@ -104,11 +104,11 @@ class Stage:
     budget: Budget
 
     @cached_property
-    def ballot(self) -> VoteCounter:
+    def counter(self) -> VoteCounter:
         return VoteCounter(self.rule, self.records.table)
 
     @cached_property
-    def lots(self) -> Hashes:
+    def random_keys(self) -> Hashes:
         """A random number for each record, which its content decides."""
         delivery = self.records.delivery
         return mix(mix(delivery.row_hashes) + delivery.copy_numbers.astype(np.uint64))
@@ -117,18 +117,20 @@ class Stage:
     def most_pairs(self) -> int:
         return self.budget.pairs // (_SHAPES_COST if self.records.xy is None else 1)
 
-    def search(self, rule: Rule, rate: float = 1.0) -> Search:
+    def search(self, rule: Rule, rate: float = 1.0) -> PairSearch:
         """Among this share of the records. It refuses to go over the budget."""
         rows = self.rows
         if rate < 1:
             count = int(rate * len(rows))
-            rows = np.sort(rows[np.argpartition(self.lots[rows], count)[:count]])
-        search = Search(self.records, replace(rule, max_pairs=self.most_pairs), rows)
+            rows = np.sort(rows[np.argpartition(self.random_keys[rows], count)[:count]])
+        search = PairSearch(self.records, replace(rule, max_pairs=self.most_pairs), rows)
         if _voting(rule) == _voting(self.rule):
-            search.ballot = self.ballot
+            search.counter = self.counter
         return search
 
-    def afford(self, rule: Rule, work: Callable[[Search], T], rate: float = 1.0) -> tuple[T, float]:
+    def within_budget(
+        self, rule: Rule, work: Callable[[PairSearch], T], rate: float = 1.0
+    ) -> tuple[T, float]:
         """`work` on a search that fits the budget, and the share of the records that it took."""
         if len(self.rows) > 3 * self.budget.records:
             rate = min(rate, self.budget.records / len(self.rows))

@@ -25,15 +25,15 @@ class Oracle:
         pairs = list(combinations(self.everyone, 2)) + [(row, row) for row in self.everyone]
         left, right = np.array(pairs).T
         distance = np.array([self.distance(a, b) for a, b in pairs])
-        ballot = VoteCounter(rule, records)
-        verdicts = ballot.judge(left, right, distance)
-        casts = zip(rule.agreement, ballot.results(left, right, distance), strict=True)
+        counter = VoteCounter(rule, records)
+        verdicts = counter.judge(left, right, distance)
+        casts = zip(rule.agreement, counter.results(left, right, distance), strict=True)
         vetoes = [cast.conflicts for vote, cast in casts if vote.on_conflict]
         near = [self.block(a) == self.block(b) and self.near(a, b) for a, b in pairs]
         self.matches = {p for i, p in enumerate(pairs) if near[i] and verdicts.match[i]}
         self.reviews = {p for i, p in enumerate(pairs) if near[i] and verdicts.review[i]}
         self.vetoes = {p for i, p in enumerate(pairs) if any(veto[i] for veto in vetoes)}
-        self.signature = ballot.signature
+        self.signature = counter.signature
 
     def block(self, row):
         return [

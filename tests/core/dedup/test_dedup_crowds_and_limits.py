@@ -10,7 +10,7 @@ from tables import HOST, UTM, box, placed, point
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.progress import CancelledError, Observer, watched
-from feature_identity.core.dedup.pair_search import Search
+from feature_identity.core.dedup.pair_search import PairSearch
 from feature_identity.core.dedup.records import Records
 from feature_identity.core.rules.rule import BlockingKey, Spatial
 from feature_identity.core.rules.vote_counting import VoteCounter
@@ -20,7 +20,7 @@ FLATS = rule(STREET, NUMBER, replace(UNIT, on_conflict="distinct"), review=2)
 
 
 def pair_count(records, chosen):
-    return Search(Records.of(records, [chosen], UTM, HOST), chosen).pair_count
+    return PairSearch(Records.of(records, [chosen], UTM, HOST), chosen).pair_count
 
 
 @pytest.mark.parametrize("place", [HERE, box(0, 0, 9, 9)])
@@ -87,9 +87,9 @@ def test_too_many_pairs_are_refused_before_any_is_judged(shapes, monkeypatch):
 
     judged, judge = [], VoteCounter.judge
 
-    def counting(ballot, left, right, distance):
+    def counting(counter, left, right, distance):
         judged.append((left != right).sum())
-        return judge(ballot, left, right, distance)
+        return judge(counter, left, right, distance)
 
     monkeypatch.setattr(VoteCounter, "judge", counting)
     with pytest.raises(FeatureIdentityError, match=r"DUP_TOO_MANY_PAIRS.*4,950"):

@@ -122,6 +122,6 @@ def test_a_needed_field_that_is_mostly_blank():
 def test_other_overlaps_are_tried_for_polygons():
     shapes = layer([box(0, 0, 10, 10), box(3, 0, 13, 10)])
     overlap = rule(spatial=Spatial("overlap", min_ratio=0.9))
-    (study,) = profile(shapes, Manifest("1", UTM, (overlap,)), HOST).studies
-    absorbed = {trial.change: trial.forecast.absorbed for trial in study.radii}
+    (profiled,) = profile(shapes, Manifest("1", UTM, (overlap,)), HOST).rule_profiles
+    absorbed = {trial.change: trial.forecast.absorbed for trial in profiled.radii}
     assert (absorbed["min_ratio: 0.8"], absorbed["min_ratio: 0.65"]) == (0, 1)

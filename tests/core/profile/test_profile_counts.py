@@ -78,9 +78,9 @@ def test_the_sample_pairs_lie_on_each_side_of_each_threshold():
 
 
 def test_each_other_radius_gives_what_a_run_with_it_would():
-    (study,) = dry(street(), address_rule()).studies
-    assert [trial.forecast.absorbed for trial in study.radii] == [1, 1, 1, 2, 3, 4, 4]
-    for trial in study.radii:
+    (profiled,) = dry(street(), address_rule()).rule_profiles
+    assert [trial.forecast.absorbed for trial in profiled.radii] == [1, 1, 1, 2, 3, 4, 4]
+    for trial in profiled.radii:
         radius = float(trial.change.removeprefix("radius: "))
         expected = real(street(), address_rule(spatial=Spatial("dwithin", radius)))
         assert trial.forecast.absorbed == expected["ABSORBED_COUNT"]
@@ -102,7 +102,7 @@ def test_a_large_layer_is_estimated_from_neighbourhoods(votes):
     records, chosen = city(), address_rule()
     chosen = replace(chosen, agreement=chosen.agreement + votes)
     found = dry(records, chosen, records=5000)
-    assert len(found.studies[0].stage.rows) == pytest.approx(5000, rel=0.05)
+    assert len(found.rule_profiles[0].sample.rows) == pytest.approx(5000, rel=0.05)
     assert found.counts["ESTIMATED"] == 1
     for name, count in real(records, chosen).items():
         assert found.counts[name] == pytest.approx(count, rel=0.15)
@@ -120,9 +120,9 @@ def test_a_flood_is_foreseen_without_spending_its_pairs(monkeypatch):
     chosen = rule(STREET, NUMBER, review=1, spatial=Spatial("dwithin", 100.0))
     expected, judge, judged = real(records, chosen), VoteCounter.judge, []
 
-    def counting(ballot, left, *rest):
+    def counting(counter, left, *rest):
         judged.append(len(left))
-        return judge(ballot, left, *rest)
+        return judge(counter, left, *rest)
 
     monkeypatch.setattr(VoteCounter, "judge", counting)
     found = dry(records, chosen, pairs=30_000)
