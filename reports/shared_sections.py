@@ -15,10 +15,11 @@ from ..core.data.outcome import Outcome
 from ..core.data.table import Column, Table
 from ..core.geometry.problems import MESSAGES
 from ..core.geometry.working_crs import GEODESIC
+from ..core.profile.advice import WARN
 from ..core.review.review_cases import CONTEXT, DECIDED, OPEN
 from .markup import Content, Html, cut, tag
 from .overview_map import Marks
-from .page_layout import GOOD, WARN, aside, code, facts, grid, notice, section
+from .page_layout import GOOD, aside, code, facts, grid, notice, section
 from .plots import Series, bars, by_size
 
 MOST_CASES, MOST_MEMBERS, MOST_WARNINGS = 30, 6, 30
