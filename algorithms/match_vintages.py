@@ -89,6 +89,8 @@ class MatchVintages(Job):
                 "Ask for PREVIOUS_OUTPUT to keep them."
             )
         previous, current = run.table("PREVIOUS", 0.08), run.table("CURRENT", 0.08)
+        if run.sources["PREVIOUS"].same_as(run.sources["CURRENT"]):
+            warn("PREVIOUS and CURRENT are the same layer, so no change can be found. Check both.")
         name, decisions = self.dataset_id(run, current), self.take_decisions(run)
         coverage = shared.coverage(run)
         with phase(0.5):

@@ -1,7 +1,7 @@
 """An input layer, and the ordinary way to read it: feature by feature, through QGIS."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -16,6 +16,7 @@ from qgis.core import (
 
 from ..core.data.arrays import objects
 from ..core.data.errors import FeatureIdentityError
+from ..core.data.left_out import LeftOut
 from ..core.data.progress import checkpoint, note
 from ..core.data.spreadsheet import TEXT_FILES
 from ..core.data.table import ROW_KEY_NAMES, Field, Geometry, Kind, Table, stacked
@@ -25,8 +26,11 @@ from .location import Location
 from .message_capture import capture_messages
 from .qgis_reprojector import crs_text
 from .qgis_values import column_of, field_of
+from .restrictions import Restrictions
 
 _ROWS_AT_ONCE = 10_000
+# Otherwise Processing would drop, or stop at, an invalid geometry before we see it.
+_UNCHECKED = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
 # In other formats, such as GeoJSON, what QGIS calls the key is an attribute of the user's own.
 _NUMBERING_FORMATS = ("GPKG", "SQLite", "OpenFileGDB", "FileGDB")
 
@@ -40,8 +44,35 @@ class Source:
     location: Location
     joined: tuple[Location, ...]
     fields: tuple[Field, ...]
+    layer_id: str = field(default="", repr=False)
     encoding: str = ""
     not_by_columns: str = "it was not examined"  # why the column reader stands aside, or ""
+    restrictions: Restrictions = Restrictions()  # noqa: RUF009 (it is frozen)
+
+    def left_out(self, rows_read: int | None = None) -> LeftOut | None:
+        """None unless the input has a filter, a selection, a feature limit or unsaved edits.
+
+        Any thread may ask, also before a run. Without `rows_read`, the rows are counted.
+        """
+        if not self.restrictions.causes:
+            return None
+        if rows_read is None:
+            ids = QgsFeatureRequest().setNoAttributes().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+            rows_read = sum(1 for _ in self.features.getFeatures(ids, _UNCHECKED))
+        rows = self.restrictions.all_rows - rows_read
+        return replace(
+            self.restrictions.causes, rows=rows if rows >= 0 else None, rows_read=rows_read
+        )
+
+    def same_as(self, other: "Source") -> bool:
+        """Whether both are one file's or table's rows, under the same filters."""
+        mine, theirs = self.location, other.location
+        one_table = mine.table.casefold() == theirs.table.casefold()
+        one_layer = mine == theirs or bool(mine.path and one_table and mine.overlaps(theirs))
+        own, others = (replace(each.restrictions.causes, layer="") for each in (self, other))
+        # Two layers on one file each have their own selection and edits.
+        apart = (own.selection or own.edits) and self.layer_id != other.layer_id
+        return one_layer and own == others and not apart
 
     def read(self) -> Table:
         """All rows, or `INPUT_UNREADABLE`. A task may call this."""
@@ -65,9 +96,7 @@ class Source:
         return table
 
     def _read_features(self, expected: int) -> Table:
-        # Otherwise Processing would drop, or stop at, an invalid geometry before we see it.
-        unchecked = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
-        features = self.features.getFeatures(QgsFeatureRequest(), unchecked)
+        features = self.features.getFeatures(QgsFeatureRequest(), _UNCHECKED)
         parts = [self._table([])]
         while batch := list(islice(features, _ROWS_AT_ONCE)):
             parts.append(self._table(batch))
@@ -93,15 +122,12 @@ def open_source(
     features = algorithm.parameterAsSource(parameters, name, context)
     if features is None:
         return None
-    value, whole = parameters.get(name), True
-    if isinstance(value, QgsProcessingFeatureSourceDefinition):
-        whole = (
-            not (value.selectedFeaturesOnly or value.filterExpression) and value.featureLimit < 0
-        )
-        value = value.source
-    return source_of(
-        algorithm.parameterAsVectorLayer({name: value}, name, context), features, whole
+    value = parameters.get(name)
+    definition = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
+    layer = algorithm.parameterAsVectorLayer(
+        {name: definition.source if definition else value}, name, context
     )
+    return source_of(layer, features, definition)
 
 
 def model_layers(context: Any) -> Iterator[tuple[str, Location]]:
@@ -118,11 +144,15 @@ def model_layers(context: Any) -> Iterator[tuple[str, Location]]:
                     yield f'"{name}" of the model', Location.of_layer(value)
 
 
-def source_of(layer: Any, features: Any, whole: bool) -> Source:
-    """`features` is Processing's view of `layer`, which shows all its rows if `whole`."""
+def source_of(layer: Any, features: Any, definition: Any = None) -> Source:
+    """`features` is Processing's view of `layer`, through the parameter's `definition` if any."""
     source = plain_source(layer, features)
-    reason = reason_to_stand_aside(layer, source.location) if whole else "only some rows are wanted"
-    return replace(source, encoding=layer.dataProvider().encoding(), not_by_columns=reason)
+    restrictions = Restrictions.of(layer, source.name, definition)
+    reason = reason_to_stand_aside(layer, source.location)
+    if restrictions.causes and not reason:
+        reason = "only some of its rows are wanted"
+    encoding = layer.dataProvider().encoding()
+    return replace(source, encoding=encoding, not_by_columns=reason, restrictions=restrictions)
 
 
 def plain_source(layer: Any, features: Any) -> Source:
@@ -133,11 +163,11 @@ def plain_source(layer: Any, features: Any) -> Source:
     joined = [join.joinLayer() for join in layer.vectorJoins()]
     key = _numbering(layer)
     fields = tuple(
-        field_of(field, field.name() == key or field.name().lower() in ROW_KEY_NAMES)
-        for field in features.fields()
+        field_of(each, each.name() == key or each.name().lower() in ROW_KEY_NAMES)
+        for each in features.fields()
     )
     others = tuple(Location.of_layer(other) for other in joined if other is not None)
-    return Source(features, name, location, others, fields)
+    return Source(features, name, location, others, fields, layer.id())
 
 
 def _require_plain_text(location: Location, encoding: str) -> None:

@@ -15,7 +15,7 @@ def read_layer(layer: QgsVectorLayer) -> Table:
     """All that the layer shows. Call it on the layer's own thread."""
     if not layer.isValid():
         raise FeatureIdentityError("INPUT_UNREADABLE", f'QGIS cannot open "{layer.name()}".')
-    return source_of(layer, QgsProcessingFeatureSource(layer, QgsProcessingContext()), True).read()
+    return source_of(layer, QgsProcessingFeatureSource(layer, QgsProcessingContext())).read()
 
 
 def read_file(path: Path | str, layer: str = "") -> Table:

@@ -10,6 +10,7 @@ from qgis.core import (
 )
 
 from ...core.data.errors import FeatureIdentityError
+from ...core.data.left_out import LEFT_OUT
 from ...core.data.outcome import Outcome
 from ...core.data.progress import phase
 from ...core.data.table import Field, Table
@@ -81,7 +82,7 @@ class Job(Algorithm):
             "REPORT",
             tr("Report"),
             tr("The counts, with the inputs' digests, the CRS and the parameters that were used."),
-            report_columns,
+            (*report_columns, LEFT_OUT),
             spatial=False,
         )
         self.add_file(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from qgis.core import (
 )
 
 from ...core.data.errors import FeatureIdentityError, some_of
+from ...core.data.left_out import LEFT_OUT, LeftOut
 from ...core.data.outcome import Outcome
 from ...core.data.progress import Observer, checkpoint, phase, warn
 from ...core.data.spreadsheet import as_written, for_sheet
@@ -92,6 +93,7 @@ class Run:
         self.destinations: dict[str, str] = {}
         self.refusal: FeatureIdentityError | None = None  # raised once the outputs are in place
         self.outcome: Outcome | None = None  # of a job, for those who style its outputs
+        self.left_out: dict[str, LeftOut] = {}  # of the inputs that were not read as saved
         self._model_layers = inputs.of_model
         self._locations: dict[str, Location] = {}
 
@@ -148,7 +150,12 @@ class Run:
                 "INPUT_UNREADABLE", f"{name} is missing, or QGIS cannot open it as a layer."
             )
         with phase(share, tr("Reading {input}").format(input=name)):
-            return self.sources[name].read()
+            table = self.sources[name].read()
+        if left_out := self.sources[name].left_out(len(table)):
+            self.left_out[name] = left_out
+            warn(f"{name}: {left_out}")
+            return replace(table, left_out=str(left_out))
+        return table
 
     def audit_table(self, name: str) -> Table:
         """One of our own tables, given back, perhaps by way of a spreadsheet."""
@@ -165,6 +172,9 @@ class Run:
     def write(self, name: str, table: Table) -> None:
         """Write a sink, unless it was skipped. It takes its place when the run succeeds."""
         if self.wants(name):
+            if LEFT_OUT in self.algorithm.columns.get(name, ()):
+                said = " ".join(f"{side}: {rows}" for side, rows in self.left_out.items()) or None
+                table = table.extended(Table.of([LEFT_OUT], {LEFT_OUT.name: said}, len(table)))
             location = self._locations[name]
             value: Any = self.parameters.get(name)
             defined = isinstance(value, QgsProcessingOutputLayerDefinition)

@@ -184,6 +184,7 @@ class Table:
     columns: tuple[Column, ...]
     geometry: Geometry | None = None
     name: str = ""
+    left_out: str = ""  # of an input as it was read: the sentence of its `LeftOut`, if it has one
 
     @classmethod
     def of(
