@@ -99,5 +99,5 @@ class CreateRegister(Algorithm):
             run.write("OUTPUT", commit.layer.identified())
         with phase(1.0, tr("Writing {output}").format(output="REGISTER")):
             create_register(path, GdalConnection, name, commit)
-            run.outputs.irrevocable = True
+            run.committed(tr('The register "{}" was created.').format(path.name))
         return {"REGISTER": str(path), "OUTPUT_COUNT": len(table)}

@@ -58,6 +58,8 @@ class PublishVintage(Algorithm):
         )
 
     def work(self, run: Run) -> dict[str, Any]:
+        path = Path(self.parameterAsFileOutput(run.parameters, "OUTPUT_FOLDER", run.context))
+        folder = Folder("OUTPUT_FOLDER", path, run.outputs)
         report = shared.given_table(run, "REPORT")
         reading = tr("Reading {input}").format(input="REGISTER")
         with phase(0.4, reading), shared.opened(run) as register:
@@ -66,10 +68,8 @@ class PublishVintage(Algorithm):
             lineage = publish.lineage(register, vintage, removal)
             crosswalk, forwards = crosswalk_to(register, vintage), forwarding(register, vintage)
         name, labels = register.dataset_id, [each["vintage"] for each in lineage["vintages"]]
-        path = Path(self.parameterAsFileOutput(run.parameters, "OUTPUT_FOLDER", run.context))
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT_FOLDER")):
             publish.warn_of_another_vintage(path / "lineage.json", lineage)
-            folder = Folder("OUTPUT_FOLDER", path, run.outputs)
             files = [*folder.table("crosswalk", crosswalk), *folder.table("forwarding", forwards)]
             quality = commission(dcat_record.title(name, vintage.label), removal)
             files.append(folder.text("quality.xml", quality))

@@ -128,5 +128,5 @@ def _options(run: Run, inputs: UpdateInputs) -> MatchOptions:
 def _commit(run: Run, path: Path, proposal: Proposal) -> bool:
     with phase(1.0, tr("Committing")):
         added = commit_to(path, GdalConnection, proposal.commit())
-        run.outputs.irrevocable = True
+        run.committed(tr('The register now has the vintage "{}".').format(run.text("TO_VINTAGE")))
     return added

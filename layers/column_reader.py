@@ -16,10 +16,10 @@ from ..core.data.arrays import Objects
 from ..core.data.progress import checkpoint
 from ..core.data.table import Column, Field, Kind, Table
 from ..core.geometry import wkb as wkb_format
+from ..storage.connection import quoted
 from .column_builder import DiffersError, column_builder
 from .location import FILE, Location
 from .message_capture import capture_messages
-from .sql import quoted
 
 HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
 _FORMATS = ("GPKG", "ESRI Shapefile")  # FlatGeobuf's Arrow stream fails on a null geometry

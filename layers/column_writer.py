@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from osgeo import gdal
 
 from ..core.data.arrays import combine, factorize
 from ..core.data.progress import in_parallel, phase
@@ -17,6 +16,7 @@ from ..core.data.text import Coded, apply
 from ..core.geometry import wkb as wkb_format
 from .arrow_batches import ArrowColumn, Batch, bits, variable_width
 from .message_capture import gdal_exceptions
+from .open_files import opened_for_update
 from .spatial_index import SpatialIndex
 from .write_checks import require_all_rows
 
@@ -29,7 +29,7 @@ def append_in_bulk(table: Table, path: str, name: str) -> None:
 
     Raises `RuntimeError` unless every row arrived.
     """
-    with gdal_exceptions(), gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
+    with gdal_exceptions(), opened_for_update(path) as dataset:
         layer = dataset.GetLayerByName(name)
         key = layer.GetFIDColumn()
         if key not in table.names:

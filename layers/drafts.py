@@ -1,19 +1,23 @@
 """An output is written under another name, and takes its own only when the run has succeeded."""
 
+import os
 import shutil
-import tempfile
 import uuid
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from osgeo import gdal, ogr
 from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProviderRegistry
 
+from ..core.data.progress import warn
+from ..storage.connection import quoted
 from .location import Location
 from .message_capture import capture_messages
-from .sql import query, quoted
+from .open_files import opened_for_update, require_closed
+from .sql import query
 
 FAULTS = (OSError, RuntimeError, QgsProviderConnectionException)
 # Left beside a new file, the old one's journal or index would be taken for its own.
@@ -21,8 +25,9 @@ _JOURNALS = ("-wal", "-shm", "-journal")
 _SIDECARS = {
     ".shp": (".shx", ".dbf", ".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx"),
     ".csv": (".csvt",),
-    ".gml": (".gfs",),
+    ".gml": (".gfs", ".xsd"),
 }
+_WAIT_AT_START, _WAIT_AT_END = 1.0, 5.0  # seconds, for a file to be closed
 
 
 class FileDraft:
@@ -30,32 +35,69 @@ class FileDraft:
 
     def __init__(self, target: Path) -> None:
         self._target = target.resolve()
-        self._folder = Path(tempfile.mkdtemp(prefix=".unfinished-", dir=self._target.parent))
+        # Not by `mkdtemp`: on Windows the files would keep its folder's owner-only rights.
+        self._folder = self._target.with_name(f".unfinished-{uuid.uuid4().hex[:8]}")
         self._moves: list[tuple[Path, Path]] = []
+        self._holds_earlier_files = False
         self.path = self._folder / "new" / self._target.name
+        self._folder.mkdir()
         self.path.parent.mkdir()
+
+    @classmethod
+    def rehearse(cls, target: Path) -> None:
+        """Raises `OSError` now if `target` could not be written and put in place later."""
+        draft = cls(target)
+        try:
+            # Windows takes "a:b.csv" for a part of the file "a", and "nul.csv" for a device.
+            draft.path.touch()
+            made = [normalize("NFC", file.name) for file in draft.path.parent.iterdir()]
+            if made != [normalize("NFC", draft.path.name)]:
+                raise OSError("the system does not allow that name for a file")
+            replaced = draft._replaced([])
+        finally:
+            draft.discard()
+        for file in replaced:
+            if not os.access(file, os.W_OK):
+                raise OSError(f'"{file.name}" is read-only')
+        require_closed(replaced, _WAIT_AT_START)
 
     def commit(self) -> None:
         """Put the new files in place. The old ones are kept until `discard`."""
-        target, written = self._target, list(self.path.parent.iterdir())
-        replaced = {target.with_name(file.name) for file in written}
-        replaced |= {target.with_name(target.name + ending) for ending in _JOURNALS}
-        replaced |= {target.with_suffix(s) for s in _SIDECARS.get(target.suffix.lower(), ())}
-        for old in replaced:
-            if old.exists():
-                self._move(old, self._folder / f"old-{old.name}")
+        written = list(self.path.parent.iterdir())
+        replaced = self._replaced(written)
+        require_closed([*replaced, *written], _WAIT_AT_END)
+        for old in filter(Path.exists, replaced):  # on macOS, two of the names may be one file
+            self._move(old, self._folder / f"old-{old.name}")
         for new in written:
-            self._move(new, target.with_name(new.name))
+            self._move(new, self._target.with_name(new.name))
 
     def undo(self) -> None:
         """Put the old files back, after a whole or partial `commit`."""
-        while self._moves:
-            origin, moved = self._moves.pop()
-            moved.rename(origin)
+        try:
+            for origin, moved in reversed(self._moves):
+                require_closed([moved], _WAIT_AT_END)
+                moved.rename(origin)
+        except OSError:
+            self._holds_earlier_files = True
+            warn(
+                f'The earlier "{self._target.name}" could not be put back. It is kept in the '
+                f'folder "{self._folder.name}" beside it.'
+            )
 
     def discard(self) -> None:
         """Delete the hidden folder, and whatever is still in it."""
-        shutil.rmtree(self._folder, ignore_errors=True)
+        if not self._holds_earlier_files:
+            with suppress(OSError):
+                require_closed([self._folder], _WAIT_AT_END)
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _replaced(self, written: list[Path]) -> list[Path]:
+        """The existing files that give way to the target, and to others that were `written`."""
+        target = self._target
+        paths = {target, *(target.with_name(file.name) for file in written)}
+        paths |= {target.with_name(target.name + ending) for ending in _JOURNALS}
+        paths |= {target.with_suffix(s) for s in _SIDECARS.get(target.suffix.lower(), ())}
+        return sorted(path for path in paths if path.exists())
 
     def _move(self, origin: Path, moved: Path) -> None:
         origin.rename(moved)
@@ -86,18 +128,18 @@ class TableDraft:
             self._kept = True
             connection.renameVectorTable(schema, self.location.table, final)
             return
-        dataset = self._dataset()
-        if atomic := dataset.TestCapability(ogr.ODsCTransactions):
-            dataset.StartTransaction()
-        try:
-            self._kept = _drop_layer(dataset, final) and not atomic
-            _rename_layer(dataset, self.location.table, final)
-        except RuntimeError:
+        with opened_for_update(self.location.address) as dataset:
+            if atomic := dataset.TestCapability(ogr.ODsCTransactions):
+                dataset.StartTransaction()
+            try:
+                self._kept = _drop_layer(dataset, final) and not atomic
+                _rename_layer(dataset, self.location.table, final)
+            except RuntimeError:
+                if atomic:
+                    dataset.RollbackTransaction()
+                raise
             if atomic:
-                dataset.RollbackTransaction()
-            raise
-        if atomic:
-            dataset.CommitTransaction()
+                dataset.CommitTransaction()
         self._kept = True
 
     def discard(self) -> None:
@@ -109,15 +151,13 @@ class TableDraft:
                     connection, schema = self._connection()
                     connection.dropVectorTable(schema, self.location.table)
                 else:
-                    _drop_layer(self._dataset(), self.location.table)
+                    with opened_for_update(self.location.address) as dataset:
+                        _drop_layer(dataset, self.location.table)
 
     def _connection(self) -> tuple[Any, str]:
         metadata = QgsProviderRegistry.instance().providerMetadata(self.location.provider)
         schema = QgsDataSourceUri(self.location.address).schema() or "public"
         return metadata.createConnection(self.location.address, {}), schema
-
-    def _dataset(self) -> Any:
-        return gdal.OpenEx(self.location.address, gdal.OF_VECTOR | gdal.OF_UPDATE)
 
 
 def _drop_layer(dataset: Any, name: str) -> bool:

@@ -20,6 +20,7 @@ from ..core.geometry.wkb import (
     POINT,
     POLYGON,
 )
+from ..storage.connection import free_name
 from .location import Location
 
 _FORMATS_FOR = {  # "" is a database or memory
@@ -91,12 +92,6 @@ def as_qgis_accepts(table: Table, location: Location) -> Table:
 
     geometry = None if location.suffix == ".dbf" else table.geometry
     return Table(tuple(map(accepted, table.columns)), geometry)
-
-
-def free_name(wanted: str, names: list[str]) -> str:
-    taken = {name.casefold() for name in names}
-    numbered = (f"{wanted}_{number}" for number in range(1, len(taken) + 2))
-    return next(name for name in (wanted, *numbered) if name.casefold() not in taken)
 
 
 def row_key_name(table: Table, usual: str) -> str:

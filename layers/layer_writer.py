@@ -1,6 +1,7 @@
 """Writing a table as a layer, and checking what arrived."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -8,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsDataSourceUri,
@@ -26,20 +26,20 @@ from ..core.data.errors import some_of
 from ..core.data.progress import checkpoint, chunks, warn
 from ..core.data.table import Kind, Table
 from ..core.geometry.wkb import is_null
+from ..storage.connection import free_name, quoted
 from .column_reader import HAS_ARROW
 from .column_writer import append_in_bulk
 from .fit_to_format import (
     as_qgis_accepts,
-    free_name,
     row_key_name,
     with_distinct_names,
     with_one_type,
 )
 from .location import MEMORY, Location
 from .message_capture import capture_messages
-from .qgis_reprojector import bare_layer, qgis_crs, qgis_geometry
+from .open_files import opened_for_update, opened_layer
+from .qgis_reprojector import qgis_crs, qgis_geometry
 from .qgis_values import qgis_field, qgis_values
-from .sql import quoted
 from .write_checks import losses, require_all_rows
 
 _ROWS_AT_ONCE = 5_000
@@ -80,14 +80,13 @@ def write_layer(
             source = location.source
     if messages.failures:
         raise RuntimeError(messages.failures[0])
-    if location.provider == MEMORY:
-        layer = context.temporaryLayerStore().mapLayer(source)  # getMapLayer would ask the project
-    else:
-        layer = _reopened(location)
-    require_all_rows(table, layer.featureCount())
-    others = [text for text in messages.warnings if "field name" not in text]
-    for loss in losses(table, types, layer) + others if len(table) else []:
-        warn(f"In {output}: {loss}")
+    # `getMapLayer` would ask the project, which a task must not.
+    temporary = context.temporaryLayerStore().mapLayer(source)
+    with nullcontext(temporary) if temporary is not None else _reopened(location) as layer:
+        require_all_rows(table, layer.featureCount())
+        others = [text for text in messages.warnings if "field name" not in text]
+        for loss in losses(table, types, layer) + others if len(table) else []:
+            warn(f"In {output}: {loss}")
     return source
 
 
@@ -131,12 +130,12 @@ def _write_to_file(table: Table, location: Location, context: Any, options: dict
 
 def _restore_nulls(table: Table, null: Mask, path: str, name: str) -> None:
     """QGIS's writer stores an empty geometry for a missing one."""
-    dataset = gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE)
-    layer = dataset.GetLayerByName(name)
-    key, shape = layer.GetFIDColumn(), quoted(layer.GetGeometryColumn())
-    numbers = table[key].values if key in table.names else np.arange(1, len(table) + 1)
-    rows = f"{quoted(key)} IN ({', '.join(map(str, numbers[null].tolist()))})"
-    dataset.ExecuteSQL(f"UPDATE {quoted(name)} SET {shape} = NULL WHERE {rows}")  # nosec B608
+    with opened_for_update(path) as dataset:
+        layer = dataset.GetLayerByName(name)
+        key, shape = layer.GetFIDColumn(), quoted(layer.GetGeometryColumn())
+        numbers = table[key].values if key in table.names else np.arange(1, len(table) + 1)
+        rows = f"{quoted(key)} IN ({', '.join(map(str, numbers[null].tolist()))})"
+        dataset.ExecuteSQL(f"UPDATE {quoted(name)} SET {shape} = NULL WHERE {rows}")  # nosec B608
 
 
 def _layer_options(driver: str, table: Table) -> dict[str, str]:
@@ -183,7 +182,8 @@ def _write_to_provider(
     badly_quoted = {Kind.BINARY, Kind.JSON, Kind.LIST} & {c.field.kind for c in table.columns}
     if badly_quoted and location.provider == "postgres":
         del sink  # in QGIS 3.40 it cannot be made to flush after each row
-        _add_one_by_one(_reopened(replace(location, address=uri.uri(False))), table)
+        with _reopened(replace(location, address=uri.uri(False))) as layer:
+            _add_one_by_one(layer, table)
     else:
         _add_features(sink, table)
     return source
@@ -245,8 +245,8 @@ def _batches(table: Table) -> Iterator[list[Any]]:
         yield features
 
 
-def _reopened(location: Location) -> Any:
+def _reopened(location: Location) -> AbstractContextManager[Any]:
     address = location.source if location.path else location.address
     if location.suffix in (".xlsx", ".ods"):
         address += "|option:HEADERS=FORCE"
-    return bare_layer(address, location.provider)
+    return opened_layer(address, location.provider)

@@ -1,6 +1,7 @@
 """Where a layer lives, and whether writing to one location would replace another."""
 
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -108,7 +109,8 @@ def _same_file(*paths: Path) -> bool:
     first, second = (p.with_suffix(".dbf") if p.suffix.lower() == ".shp" else p for p in paths)
     if first.exists() and second.exists():
         return first.samefile(second)
-    return first.resolve() == second.resolve()
+    fold = str.casefold if sys.platform in ("win32", "darwin") else str
+    return fold(str(first.resolve())) == fold(str(second.resolve()))
 
 
 def _same_schema(first: Any, second: Any) -> bool:

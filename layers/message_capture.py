@@ -12,6 +12,7 @@ from qgis.core import Qgis, QgsApplication
 from qgis.PyQt.QtCore import Qt
 
 _MOST_KEPT = 5
+_SIGNALS = ("messageReceived", "messageReceivedWithFormat")  # QGIS 4 emits only the second
 # QGIS's own removePassword stops at the first space inside a quoted password.
 _PASSWORD = re.compile(
     r"""(\b(?:password|pwd)\s*=\s*)(?:'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?|\S+)"""
@@ -60,17 +61,20 @@ def capture_messages() -> Iterator[MessageCapture]:
         if level >= gdal.CE_Warning:
             keep(messages.warnings if level == gdal.CE_Warning else messages.failures, message)
 
-    def from_qgis(message: str, _tag: str, level: Any) -> None:
+    def from_qgis(message: str, _tag: str, level: Any, _format: Any = None) -> None:
         faulty = level in (Qgis.MessageLevel.Warning, Qgis.MessageLevel.Critical)
         if faulty and threading.get_ident() == thread:
             keep(messages.logged, message)
 
-    received = QgsApplication.messageLog().messageReceived
-    received.connect(from_qgis, Qt.ConnectionType.DirectConnection)
+    log = QgsApplication.messageLog()
+    signals = [getattr(log, name) for name in _SIGNALS if hasattr(log, name)]
+    for signal in signals:
+        signal.connect(from_qgis, Qt.ConnectionType.DirectConnection)
     gdal.PushErrorHandler(from_gdal)
     try:
         with gdal_exceptions():
             yield messages
     finally:
         gdal.PopErrorHandler()
-        received.disconnect(from_qgis)
+        for signal in signals:
+            signal.disconnect(from_qgis)

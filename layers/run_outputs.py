@@ -12,16 +12,17 @@ from qgis.core import QgsProcessingUtils
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import Background, phase, thread_count
 from ..core.data.table import Table
+from ..storage.schema import FORMAT
 from .drafts import FAULTS, FileDraft, TableDraft
 from .fit_to_format import lacks_one_type
 from .layer_writer import write_layer
 from .location import DATABASE_FILES, MEMORY, Location
 from .message_capture import capture_messages, without_password
+from .open_files import FileInUseError, opened_for_update
 from .sql import query
 from .translation import tr
 
 ROWS_WORTH_A_THREAD = 20_000
-REGISTER_MARK = "register_format"  # a table that every register has, in every format version
 
 
 class RunOutputs:
@@ -32,12 +33,12 @@ class RunOutputs:
     """
 
     def __init__(self, context: Any) -> None:
-        self.irrevocable = False  # something was committed, so it is too late to cancel
         self._context = context
         self._inputs: list[tuple[str, Location]] = []
         self._claims: list[tuple[str, Location]] = []
         self._files: dict[Path, tuple[str, FileDraft]] = {}
         self._tables: list[tuple[str, Location, TableDraft]] = []
+        self._new_folders: list[Path] = []
         self._in_background = False
         self._filling: dict[Path, tuple[str, Location, Background]] = {}
 
@@ -69,8 +70,14 @@ class RunOutputs:
                     "keep the rest. Leave out the table's name to replace the whole file.",
                 )
             with _writing(name, location):
-                _require_writable(location.path.resolve())
+                _require_writable(location.path.resolve(), location.table)
         self._claims.append((name, location))
+
+    def make_folder(self, name: str, path: Path) -> None:
+        """Make the folder and its parents. `discard` removes those that are new and empty."""
+        with _writing(name, Location.of_file(path)):
+            self._new_folders += [each for each in (path, *path.parents) if not each.exists()]
+            path.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
     def file(self, name: str, target: Path) -> Iterator[Path]:
@@ -160,6 +167,9 @@ class RunOutputs:
             file.discard()
         for *_, table in self._tables:
             table.discard()
+        for folder in self._new_folders:
+            with suppress(OSError):
+                folder.rmdir()
 
 
 @contextmanager
@@ -167,6 +177,10 @@ def _writing(name: str, location: Location) -> Iterator[None]:
     try:
         with capture_messages():
             yield
+    except FileInUseError as fault:
+        raise FeatureIdentityError(
+            "OUTPUT_FAILED", f"{name} cannot replace {location}: {fault}"
+        ) from None
     except FAULTS as fault:
         cause = without_password(getattr(fault, "strerror", None) or str(fault))
         raise FeatureIdentityError(
@@ -179,11 +193,11 @@ def _writing(name: str, location: Location) -> Iterator[None]:
 def _is_register(path: Path) -> bool:
     with suppress(RuntimeError), capture_messages():
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"], ["LIST_ALL_TABLES=YES"])
-        return dataset is not None and dataset.GetLayerByName(REGISTER_MARK) is not None
+        return dataset is not None and dataset.GetLayerByName(FORMAT.name) is not None
     return False
 
 
-def _require_writable(path: Path) -> None:
+def _require_writable(path: Path, table: str) -> None:
     if not path.parent.is_dir():
         raise OSError(f'there is no folder "{path.parent}"')
     if path.is_dir() and path.suffix.lower() != ".gdb":
@@ -192,17 +206,21 @@ def _require_writable(path: Path) -> None:
         raise OSError("it, or its folder, is read-only")
     if path.suffix.lower() in (".gpkg", ".sqlite") and path.exists():
         _require_unlocked(path)
+    if not (table and path.exists()):  # one table is replaced inside its file, which may be open
+        FileDraft.rehearse(path)
 
 
 def _require_unlocked(path: Path) -> None:
     """Replacing a database that another program is writing to would lose that program's work."""
     try:
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
-        # A write that changes nothing. GDAL would run a BEGIN twice, and trip over the second.
-        version = query(dataset, "PRAGMA user_version")[0][0]
-        dataset.StartTransaction()
-        query(dataset, f"PRAGMA user_version = {int(version)}")
-        dataset.RollbackTransaction()
+        with opened_for_update(path) as dataset:
+            # A write that changes nothing. GDAL would run a BEGIN twice, and trip over the second.
+            version = query(dataset, "PRAGMA user_version")[0][0]
+            dataset.StartTransaction()
+            query(dataset, f"PRAGMA user_version = {int(version)}")
+            dataset.RollbackTransaction()
     except RuntimeError as fault:
         if "locked" in str(fault):
             raise OSError("it is locked") from None
+        if "readonly" in str(fault):  # `os.access` knows nothing of Windows's access rights
+            raise OSError("it is read-only") from None

@@ -14,7 +14,8 @@ import numpy as np
 
 from ..core.data.arrays import Floats, Ints, sort_order
 from ..core.data.progress import checkpoint, chunks, in_parallel
-from .sql import literal, query, quoted
+from ..storage.connection import quoted
+from .sql import literal, query
 
 _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])  # west, east, south, north
 _HEAD = np.dtype([("depth", ">u2"), ("count", ">u2")])

@@ -3,10 +3,6 @@
 from typing import Any
 
 
-def quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))
-
-
 def literal(text: str) -> str:
     return "'{}'".format(text.replace("'", "''"))
 

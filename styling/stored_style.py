@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from osgeo import gdal, ogr
+from osgeo import ogr
 from qgis.core import QgsMapLayer, QgsReadWriteContext
 from qgis.PyQt.QtXml import QDomDocument
 
 from ..core.data.progress import warn
 from ..layers.message_capture import capture_messages
+from ..layers.open_files import opened_for_update
 
 STYLES = "layer_styles"
 # As QGIS itself lays the table out.
@@ -46,14 +47,13 @@ def store_style(styled: Any, path: str, table: str) -> None:
     document = QDomDocument()
     styled.exportNamedStyle(document, QgsReadWriteContext(), KEPT)
     try:
-        with capture_messages():
-            _insert(document.toString(), path, table)
+        with capture_messages(), opened_for_update(path) as package:
+            _insert(document.toString(), package, table)
     except RuntimeError as error:
         warn(f'The rows of "{Path(path).name}" were written, but not their style: {error}')
 
 
-def _insert(qml: str, path: str, table: str) -> None:
-    package = gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE, ["GPKG"])
+def _insert(qml: str, package: Any, table: str) -> None:
     layer = package.GetLayerByName(table) if table else package.GetLayer(0)
     values = {
         "f_table_catalog": "",

@@ -1,4 +1,5 @@
-"""Makes the checkout importable as `feature_identity`, whatever its folder is called."""
+"""Makes the checkout importable as `feature_identity`, whatever its folder is called,
+and runs every test under Windows's rule for open files."""
 
 import importlib.util
 import os
@@ -6,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import windows_rule
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SHARED_DATA = CHECKOUT.parent / "shared" / "data"
@@ -17,6 +19,36 @@ spec.loader.exec_module(sys.modules["feature_identity"])
 HAS_QGIS = importlib.util.find_spec("qgis") is not None
 if not HAS_QGIS:
     collect_ignore = ["algorithms", "gui", "layers", "project", "released", "styling"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    if windows_rule.can_be_loaded() and not windows_rule.is_loaded():
+        config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
+        windows_rule.restart_with_library()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def windows_rule_in_force(tmp_path_factory):
+    log = tmp_path_factory.mktemp("windows_rule") / "faults.txt"
+    log.touch()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(windows_rule.LOG, str(log))
+        patch.setenv(windows_rule.PROCESS, str(os.getpid()))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def no_open_file_is_renamed_or_deleted():
+    yield
+    if faults := windows_rule.taken_faults():
+        pytest.fail(f"Windows would refuse to rename or delete these open files: {faults}")
+
+
+@pytest.fixture
+def not_on_windows(monkeypatch):
+    """For a test of what only Linux and macOS allow."""
+    monkeypatch.delenv(windows_rule.PROCESS)
 
 
 @pytest.fixture(scope="session", autouse=HAS_QGIS)

@@ -1,5 +1,6 @@
 """What every algorithm shares: how it is declared, and how a run begins and ends."""
 
+import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -156,20 +157,29 @@ class Algorithm(QgsProcessingAlgorithm):
                 with run.outputs_on_success():
                     results = self.work(run)
                 present(run, prepared.inputs)
-        except FeatureIdentityError as error:
-            raise QgsProcessingException(str(error)) from None
-        except CancelledError:
-            raise QgsProcessingException(tr("CANCELLED: No output was written.")) from None
-        except MemoryError:
-            raise QgsProcessingException(
-                tr("OUT_OF_MEMORY: The input does not fit in memory. Run one region at a time.")
-            ) from None
-        self._log_results(results, feedback)
-        if run.refusal is not None:
-            raise QgsProcessingException(str(run.refusal))
+            self._log_results(results, feedback)
+            if run.refusal is not None:
+                raise run.refusal
+        except Exception as error:
+            message, notice = _message(error), run.log.commit_notice
+            if not (message or notice):
+                raise
+            whole = f"{message or traceback.format_exc()} {notice}"
+            raise QgsProcessingException(whole.rstrip()) from None
+        if feedback.isCanceled() and run.log.commit_notice:  # QGIS will call the task failed
+            feedback.pushWarning(tr("It was too late to cancel. {}").format(run.log.commit_notice))
         return {**results, **run.destinations}
 
     def _log_results(self, results: dict[str, Any], feedback: Any) -> None:
         for output in self.outputDefinitions():
             if isinstance(count := results.get(output.name()), int):
                 feedback.pushInfo(f"{output.description()}: {count:,}")
+
+
+def _message(error: Exception) -> str | None:
+    """What the user is told. None for a fault of the plugin's own, which needs its traceback."""
+    if isinstance(error, CancelledError):
+        return tr("CANCELLED: No output was written.")
+    if isinstance(error, MemoryError):
+        return tr("OUT_OF_MEMORY: The input does not fit in memory. Run one region at a time.")
+    return str(error) if isinstance(error, FeatureIdentityError) else None

@@ -50,9 +50,10 @@ class Log(Observer):
     def __init__(self, feedback: Any) -> None:
         self._feedback = feedback
         self.warnings: list[str] = []
+        self.commit_notice = ""  # set once a register has changed, when it is too late to cancel
 
     def cancelled(self) -> bool:
-        return self._feedback.isCanceled()
+        return self._feedback.isCanceled() and not self.commit_notice
 
     def moved(self, fraction: float) -> None:
         self._feedback.setProgress(100 * fraction)
@@ -191,6 +192,14 @@ class Run:
                 draft.write_text(text, encoding="utf-8", newline="\n")
             self.destinations[name] = str(path)
 
+    def committed(self, sentence: str) -> None:
+        """Call this straight after a change to a register, with a sentence that says what it is.
+
+        Cancel is ignored from then on, and any later failure says that the commit stands.
+        """
+        self.log.commit_notice = tr("The commit stands. {}").format(sentence)
+        self.feedback.pushInfo(sentence)
+
     @contextmanager
     def outputs_on_success(self) -> Iterator[None]:
         """Refuse unsafe destinations first. Outputs appear only if the block ends well."""
@@ -200,8 +209,7 @@ class Run:
         try:
             self._claim_destinations()
             yield
-            if not self.outputs.irrevocable:
-                checkpoint()
+            checkpoint()
             self.outputs.commit()
         finally:
             self.outputs.discard()

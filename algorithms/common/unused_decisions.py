@@ -13,7 +13,7 @@ from ...core.data.spreadsheet import as_written, write_csv
 from ...core.data.table import Table
 from ...core.review.decisions import Decisions
 from ...layers.location import Location
-from ...layers.qgis_reprojector import bare_layer
+from ...layers.open_files import opened_layer
 from ...layers.source import plain_source
 from .run import Run
 
@@ -37,9 +37,13 @@ def keep_unused_decisions(run: Run, given: Decisions) -> None:
 
 def _unused(location: Location, member: str, given: Decisions) -> Table | None:
     known = {(entry.case_id, entry.member_id) for entry in given.entries if entry.decision}
-    if not (layer := bare_layer(location.source, location.provider)).isValid():
-        return None
-    with suppress(FeatureIdentityError), phase(0.0):  # it may be no table of ours
+    with (
+        opened_layer(location.source, location.provider) as layer,
+        suppress(FeatureIdentityError),  # it may be no table of ours
+        phase(0.0),
+    ):
+        if not layer.isValid():
+            return None
         # Few of perhaps millions of merges. A sheet's header may only be found by reading it.
         where = "decision IS NOT NULL" if "decision" in layer.fields().names() else ""
         rows = QgsProcessingFeatureSource(layer, QgsProcessingContext(), False, -1, where)

@@ -1,7 +1,9 @@
 """As the toolbox runs them: in a task's thread, again and again, with a reprojection."""
 
 import gc
+import os
 from dataclasses import replace
+from itertools import cycle, islice
 
 import pytest
 from qgis.core import (
@@ -19,6 +21,7 @@ from tables import HOST
 from feature_identity.layers.standalone_files import write_file
 
 RUNS = 25
+FORMATS = ["gpkg", "shp", "csv", "geojson", "fgb", "parquet", "gml", "sqlite", "gdb", "xlsx", "ods"]
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "code"}
 
 
@@ -83,6 +86,37 @@ def test_each_algorithm_survives_many_runs_as_a_task(provider, work):
         for number in range(RUNS):
             given = numbered(algorithm, work, number)
             assert in_background(algorithm, given) == [True], algorithm.name()
+
+
+@pytest.mark.parametrize("turn", range(len(FORMATS) if os.environ.get("EVERY_FORMAT") else 1))
+def test_every_output_is_written_twice_into_the_same_path(provider, work, tmp_path, turn):
+    """Under Windows's rule, as every test is: with no event loop, as headless, and as a task.
+
+    The outputs take the formats in turn. `EVERY_FORMAT=1` gives each output each format.
+    """
+    endings = islice(cycle(FORMATS), turn, None)
+    for algorithm in provider.algorithms():
+        paths = {}
+        for each in algorithm.destinationParameterDefinitions():
+            ending = next(endings) if each.type() == "sink" else each.defaultFileExtension()
+            paths[each.name()] = tmp_path / f"{algorithm.name()}_{each.name()}.{ending}".rstrip(".")
+        paths.pop("REGISTER", None)  # a new register never replaces a file
+        written = set()
+        for number, as_task in enumerate([False, False, True, True]):
+            given = numbered(algorithm, work, f"{turn}_{number}")
+            given |= {name: str(path) for name, path in paths.items()}
+            if "COMMIT" in given:
+                given["COMMIT"] = False
+            if as_task:
+                assert in_background(algorithm, given) == [True], algorithm.name()
+            else:
+                run(algorithm.create(), **given)
+            # A Shapefile without geometry is a .dbf.
+            files = [p if p.exists() else p.with_suffix(".dbf") for p in paths.values()]
+            stamps = {(f, max(e.stat().st_mtime_ns for e in [f, *f.glob("*")])) for f in files}
+            assert not stamps & written, algorithm.name()
+            written = stamps
+    assert not list(tmp_path.rglob(".unfinished*"))
 
 
 def test_no_task_drops_the_projects_expression_scope_which_the_map_may_be_building(provider, work):

@@ -125,7 +125,7 @@ def test_an_added_table_shows_while_the_file_is_open_in_qgis(source):
         assert (shown.featureCount(), len(list(shown.getFeatures()))) == (count, count)
 
 
-def test_a_replaced_file_shows_anew_while_the_old_one_is_open_in_qgis(source, tmp_path):
+def test_a_replaced_file_shows_anew_while_the_old_one_is_loaded(source, tmp_path, not_on_windows):
     shown = []
     for parameters, count in [({}, 8), (RULE, 6)]:
         result = run("deduplicate", INPUT=source, **parameters, OUTPUT=tmp_path / "out.gpkg")
