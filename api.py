@@ -14,8 +14,9 @@ from .core.review.decisions import Decisions
 from .core.rules import presets
 from .core.rules.manifest import parse_manifest
 from .core.rules.rule import Manifest
+from .core.rules.rule_values import parse_votes
 from .core.vintage import job as vintage_job
-from .core.vintage.options import MatchOptions
+from .core.vintage.match_rules import match_options, parse_rules, rules_text
 from .dataframes import as_dataframe, as_table
 
 __all__ = [
@@ -80,21 +81,30 @@ def match_vintages(
     previous_key_field: str | Sequence[str] = (),
     current_key_field: str | Sequence[str] = (),
     compare_fields: str | Sequence[str] = (),
+    match_fields: Any = None,
+    rules: str | PathLike[str] | None = None,
+    rules_output: str | PathLike[str] | None = None,
     dataset_id: str = "layer",
     coverage: Any = None,
     decisions: Any = None,
     **options: Any,
 ) -> Result:
-    """`options` are the other parameters of `matchvintages`, in lower case."""
-    settings = MatchOptions(
-        str(from_vintage),
-        str(to_vintage),
-        previous_key_fields=_names(previous_key_field),
-        current_key_fields=_names(current_key_field),
-        compare_fields=_names(compare_fields),
-        **options,
-    )
+    """`options` are the other parameters of `matchvintages`, in lower case, such as `preset`.
+
+    `match_fields` is a field's name, or a list of names and of votes as dictionaries. `rules` is
+    the path of a rules file to read, and `rules_output` that of one to write.
+    """
     layers = as_table(previous, "previous"), as_table(current, "current")
+    given = {
+        "previous_key_field": _names(previous_key_field),
+        "current_key_field": _names(current_key_field),
+        "compare_fields": _names(compare_fields),
+        "match_fields": parse_votes(match_fields, layers[1].names, "MATCH_FIELDS"),
+    }
+    from_file = None if rules is None else parse_rules(Path(rules).read_bytes())
+    settings = match_options(str(from_vintage), str(to_vintage), given | options, from_file)
+    if rules_output is not None:
+        Path(rules_output).write_text(rules_text(settings), encoding="utf-8")
     area = None if coverage is None else as_table(coverage, "coverage")
     decided = _decisions(decisions)
     return Result(

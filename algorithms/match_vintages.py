@@ -4,6 +4,7 @@ from typing import Any
 
 from ..core.data.progress import phase, warn
 from ..core.vintage.job import match_vintages
+from ..core.vintage.match_rules import match_options, rules_text
 from ..core.vintage.vintage_columns import STABLE_ID
 from .common import vintage_parameters as shared
 from .common.base import VINTAGES, tr
@@ -20,6 +21,8 @@ class MatchVintages(Job):
     HELP = tr(
         "Finds what became of each point, line or polygon between two vintages of a layer, and "
         "gives each current feature a stable identifier.\n"
+        "Start with the preset for your kind of layer, and name the source's code or a field "
+        "such as a name if you have one: the more evidence, the fewer cases.\n"
         "A feature that is retained or changed keeps its identifier. One that is split, merged or "
         "retired loses it, and its successors get new ones. What is not clear becomes a review "
         "case, and has no identifier until a person decides.\n"
@@ -77,18 +80,19 @@ class MatchVintages(Job):
         )
 
     def work(self, run: Run) -> dict[str, Any]:
-        options = shared.match_options(
-            run,
-            run.text("FROM_VINTAGE"),
-            previous_id_field=run.text("PREVIOUS_ID_FIELD") or None,
-            previous_key_fields=tuple(run.fields("PREVIOUS_KEY_FIELD")),
-        )
+        rules, current = shared.rules(run), run.table("CURRENT", 0.08)
+        given = shared.given_settings(run, current) | {
+            "previous_id_field": run.text("PREVIOUS_ID_FIELD") or None,
+            "previous_key_field": tuple(run.fields("PREVIOUS_KEY_FIELD")),
+        }
+        options = match_options(run.text("FROM_VINTAGE"), run.text("TO_VINTAGE"), given, rules)
+        run.write_text("RULES_OUTPUT", rules_text(options))
         if not options.previous_id_field and not run.wants("PREVIOUS_OUTPUT"):
             warn(
                 "The previous layer is numbered first, and the crosswalk refers to those numbers. "
                 "Ask for PREVIOUS_OUTPUT to keep them."
             )
-        previous, current = run.table("PREVIOUS", 0.08), run.table("CURRENT", 0.08)
+        previous = run.table("PREVIOUS", 0.08)
         if run.sources["PREVIOUS"].same_as(run.sources["CURRENT"]):
             warn("PREVIOUS and CURRENT are the same layer, so no change can be found. Check both.")
         name, decisions = self.dataset_id(run, current), self.take_decisions(run)

@@ -1,6 +1,5 @@
 """Match a delivery against a register, and propose or commit it."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import phase, warn
 from ..core.register.job import Proposal, propose
 from ..core.register.update_inputs import UpdateInputs
-from ..core.vintage.options import MatchOptions
+from ..core.vintage.match_rules import rules_text
 from ..layers.gdal_connection import GdalConnection
 from ..storage.register_writer import commit_to
 from .common import register_parameters as shared
@@ -22,9 +21,13 @@ from .common.run import Run
 
 # Of the parameters that "Match vintages" has too, these fall back on what the register knows.
 _REMEMBERED = {
+    "PRESET": tr(
+        "Settings for a kind of layer. The register remembers those of a commit that used a preset "
+        "or rules, and uses them while both are left empty. Choose none to clear them."
+    ),
     "CURRENT_KEY_FIELD": tr(
-        "The source's own code, of one field or several. It only settles what geometry leaves "
-        "open. Left empty, it is the last vintage's key, if the delivery has those fields."
+        "The source's own code, of one field or several. KEY_ROLE says how much it "
+        "counts. Left empty, it is the last vintage's key, if the delivery has those fields."
     ),
     "ID_PATTERN": tr(
         "Text around {vintage}, {uuid} and {n}; {n:06} pads the number to six digits. Left empty, "
@@ -73,7 +76,6 @@ class UpdateRegister(Job):
         self.add_job_inputs()
         for name, help_text in _REMEMBERED.items():
             self._make(name, Qgis.ProcessingParameterFlag.Optional).setHelp(help_text)
-        self.parameterDefinition("ID_PATTERN").setDefaultValue(None)
         self._make("PREVIOUS_KEY_FIELD", Qgis.ProcessingParameterFlag.Advanced)
         matching.add_match_outputs(self)
         self.addOutput(QgsProcessingOutputFile("REGISTER", tr("Register")))
@@ -94,7 +96,11 @@ class UpdateRegister(Job):
             inputs = UpdateInputs.of(old, run.text("TO_VINTAGE"))
         if run.text("DATASET_ID") not in ("", inputs.dataset_id):
             warn(f'The register holds the data set "{inputs.dataset_id}", and that name is used.')
-        options, current = _options(run, inputs), run.table("CURRENT", 0.08)
+        rules, current = matching.rules(run), run.table("CURRENT", 0.08)
+        keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
+        settings = matching.given_settings(run, current) | {"previous_key_field": keys}
+        options = inputs.match_options(settings, rules)
+        run.write_text("RULES_OUTPUT", rules_text(options))
         given = (
             self.take_decisions(run),
             matching.coverage(run),
@@ -117,12 +123,6 @@ class UpdateRegister(Job):
         elif run.flag("COMMIT") and inputs.committed is None:
             added = _commit(run, path, proposal)
         return {**counts, "REGISTER": str(path), "COMMITTED_COUNT": int(added)}
-
-
-def _options(run: Run, inputs: UpdateInputs) -> MatchOptions:
-    keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
-    options = matching.match_options(run, inputs.previous.label, previous_key_fields=keys)
-    return replace(options, id_pattern=run.text("ID_PATTERN") or inputs.id_pattern)
 
 
 def _commit(run: Run, path: Path, proposal: Proposal) -> bool:

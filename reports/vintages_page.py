@@ -1,7 +1,7 @@
 """The report of a match between two vintages, with or without a register."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
         shared_sections.notices(
             outcome, "Until then no identifier is minted or retired there.", warnings
         ),
+        _causes(json.loads(report["open_causes"])),
         overview_map.overview_map("Where", outcome["OUTPUT"].geometry, marks),
         section(
             "Events",
@@ -90,13 +91,56 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
                 shared_sections.case_sizes(outcome["REVIEW"]),
             ),
         ),
-        section("How features were matched", _method(report["geometry_kind"], parameters)),
+        section(
+            "How features were matched",
+            _findings(report),
+            _evidence(crosswalk),
+            _method(report, parameters),
+        ),
         shared_sections.problems(outcome["PROBLEMS"]),
         shared_sections.open_cases(outcome["REVIEW"]),
         shared_sections.provenance(
             report, *((name, _shown(value)) for name, value in report.items() if name not in known)
         ),
     )
+
+
+def _causes(groups: list[dict[str, Any]]) -> Html | None:
+    if not groups:
+        return None
+    rows: Iterable[list[Content]] = (
+        [code(group["cause"]), f"{group['cases']:,}", group["meaning"], group["setting"]]
+        for group in groups
+    )
+    return section(
+        "Why cases are open",
+        aside("Many cases of one cause mean that a setting does not suit the layer."),
+        grid(["Cause", "Cases", "Meaning", "What would settle them"], rows, numbers=[1]),
+    )
+
+
+def _findings(report: Mapping[str, Any]) -> Html | None:
+    found: list[tuple[str, Content]] = []
+    if report["preset"]:
+        found.append(("Preset", code(report["preset"])))
+    if report["search_distance"] is not None:
+        found.append(("Search distance", _shown(report["search_distance"])))
+    if report["offset_x"] is not None:
+        east, north = _shown(report["offset_x"]), _shown(report["offset_y"])
+        found.append(("Shift that was removed", f"{east} east, {north} north"))
+    if report["field_changes"]:
+        found.append(("Fields", report["field_changes"]))
+    return facts(found) if found else None
+
+
+def _evidence(crosswalk: Table) -> Html:
+    """What follows a colon is particular to one link, such as the values that agreed."""
+    kinds = crosswalk["evidence"].text.map(lambda text: text.partition(":")[0].rstrip("."))
+    counts = np.bincount(kinds.codes[~kinds.blank], minlength=len(kinds.distinct))
+    rows = (
+        [text, f"{-count:,}"] for count, text in sorted(zip(-counts, kinds.distinct, strict=True))
+    )
+    return grid(["Evidence", "Rows of the crosswalk"], rows, numbers=[1])
 
 
 def _overlap_plot(crosswalk: Table) -> Html | None:
@@ -127,13 +171,16 @@ def _edited_fields_plot(crosswalk: Table) -> Html | None:
 
 def _shown(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(value)
+        return ", ".join(
+            v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in value
+        )
     if isinstance(value, bool):
         return "yes" if value else "no"
     return figure(value, 4) if isinstance(value, float) else "" if value is None else str(value)
 
 
-def _method(kind: str, parameters: Mapping[str, Any]) -> Content:
+def _method(report: Mapping[str, Any], parameters: Mapping[str, Any]) -> Content:
+    kind, in_passes = report["geometry_kind"], report["search_distance"] is not None
     distance, tolerance = setting(parameters["MATCH_DISTANCE"]), _shown(parameters["TOLERANCE"])
     retained, changed, part = (
         f"{setting(100 * parameters[f'{name}_RATIO'])}%"
@@ -152,10 +199,20 @@ def _method(kind: str, parameters: Mapping[str, Any]) -> Content:
         "points": f"Points match if each is the other's only candidate within {distance}. They are "
         f"retained if they moved by at most {tolerance}, else changed.",
     }[kind]
+    if in_passes:
+        method = (
+            f"Sure links are made first, in passes, by the evidence above. Of the rest: {method}"
+        )
+    follows = parameters.get("KEY_ROLE") and parameters["CURRENT_KEY_FIELD"]
+    moved = (
+        "beyond the search distance"
+        if follows or "MATCH_FIELDS" in parameters
+        else "clear of its old place"
+    )
     by_id, compared = parameters["CURRENT_ID_FIELD"], parameters["COMPARE_FIELDS"]
     unless = f", unless {by_id} names it" if by_id else ""
     blind_spots = [
-        f"A feature that moved clear of its old place: it is retired and created{unless}.",
+        f"A feature that moved {moved}: it is retired and created{unless}.",
         "A new thing in the very place of an old one: it takes over the identifier"
         + (f", unless {by_id} says otherwise." if by_id else "."),
         "Whatever came and went between the two vintages.",

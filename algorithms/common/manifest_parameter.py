@@ -2,11 +2,10 @@
 
 from qgis.core import QgsProcessingParameterFile, QgsProcessingParameterString
 
-from ...core.data.errors import FeatureIdentityError
 from ...core.rules.manifest import parse_manifest
 from ...core.rules.rule import Manifest
-from ...core.rules.yaml_reader import MAX_BYTES
 from .base import Algorithm, tr
+from .parameters import yaml_file
 from .run import Run
 
 
@@ -27,14 +26,4 @@ def add_manifest(algorithm: Algorithm) -> None:
 
 
 def read_manifest(run: Run) -> Manifest:
-    path = run.path("MANIFEST")
-    try:
-        if path is None or not path.is_file():
-            raise FileNotFoundError(0, "there is no such file")
-        with path.open("rb") as file:
-            return parse_manifest(file.read(MAX_BYTES + 1))
-    except OSError as error:
-        raise FeatureIdentityError(
-            "INPUT_UNREADABLE",
-            f'MANIFEST "{path}" cannot be read: {error.strerror}. Check the path.',
-        ) from None
+    return parse_manifest(yaml_file(run, "MANIFEST"))

@@ -5,7 +5,6 @@ from typing import Any
 from qgis.core import (
     Qgis,
     QgsProcessingParameterCrs,
-    QgsProcessingParameterEnum,
     QgsProcessingParameterField,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
@@ -14,6 +13,7 @@ from qgis.core import (
 from ...core.rules.presets import PRESETS
 from ...core.rules.rule import CHOICES, EQUALS_TOLERANCE, Rule
 from .base import Algorithm, tr
+from .parameters import Choice
 
 # By name, so that it is imported only where there is a dialog.
 _WIDGET = f"{__name__.rsplit('.', 3)[0]}.gui.rule_editor.rule_widgets.RuleWidget"
@@ -48,16 +48,8 @@ _LABELS = {
 }
 
 
-class _Choice(QgsProcessingParameterEnum):
-    """Takes the manifest's word for an option, as well as its position."""
-
-    def __init__(self, name: str, title: str) -> None:
-        # Messages and manifests use the word, so it is shown too.
-        labels = [f"{word}: {_LABELS[word]}" if word in _LABELS else word for word in WORDS[name]]
-        super().__init__(name, title, labels, optional=True)
-
-    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
-        return value in WORDS[self.name()] or super().checkValueIsAcceptable(value, context)
+def _choice(name: str, title: str) -> Choice:
+    return Choice(name, title, WORDS[name], _LABELS)
 
 
 def _number(name: str, title: str, most: float = 1e15, decimals: int = 3) -> Any:
@@ -84,7 +76,7 @@ def _table(name: str, title: str) -> Any:
 def add_rule(algorithm: Algorithm) -> None:
     add = algorithm.add
     add(
-        _Choice("PRESET", tr("Start from a preset")),
+        _choice("PRESET", tr("Start from a preset")),
         tr(
             "Ready-made rules for a kind of layer. A preset brings its own predicate, votes and "
             "scores; any other setting that you give replaces the preset's."
@@ -103,7 +95,7 @@ def add_rule(algorithm: Algorithm) -> None:
         tr("Records this close are compared. Left empty, they need the very same geometry."),
     )
     add(
-        _Choice("PREDICATE", tr("Compare records that are")),
+        _choice("PREDICATE", tr("Compare records that are")),
         tr("The test of geometry. Left empty, it is dwithin given a radius, else equals_exact."),
     )
     add(
@@ -143,13 +135,13 @@ def add_rule(algorithm: Algorithm) -> None:
         ),
     )
     add(
-        _Choice("MERGE_ATTRIBUTES", tr("The survivor's values")),
+        _choice("MERGE_ATTRIBUTES", tr("The survivor's values")),
         tr(
             "Left empty, it keeps its own. A blank is filled from the best record that has a value."
         ),
     )
     add(
-        _Choice("MERGE_GEOMETRY", tr("The survivor's geometry")),
+        _choice("MERGE_GEOMETRY", tr("The survivor's geometry")),
         tr("Left empty, it keeps its own. Only points can move to a centroid."),
     )
     for parameter, help_text in _rare():
@@ -182,18 +174,18 @@ def _rare() -> list[tuple[Any, str]]:
             ),
         ),
         (
-            _Choice("UNLOCATED", tr("Records without usable geometry")),
+            _choice("UNLOCATED", tr("Records without usable geometry")),
             tr(
                 "Left empty, they are left alone; but exact copies among them are removed where "
                 "there are no votes, and a table without geometry is compared on its fields."
             ),
         ),
         (
-            _Choice("TRANSITIVITY", tr("Chains of matches")),
+            _choice("TRANSITIVITY", tr("Chains of matches")),
             tr("A matches B and B matches C, but not A and C. Left empty, they are reviewed."),
         ),
         (
-            _Choice("ON_UNRESOLVED", tr("Inside a review case")),
+            _choice("ON_UNRESOLVED", tr("Inside a review case")),
             tr("Whether the sure matches in a case merge at once. Left empty, nothing does."),
         ),
         (

@@ -14,6 +14,7 @@ from ...core.rules.manifest_writer import manifest_text
 from ...core.rules.presets import fields_of, preset, with_fields
 from ...core.rules.rule import AUTO, COMPUTED, CONTENT_HASH, Manifest
 from ...core.rules.rule_values import Entry
+from .parameters import chosen_word, entries
 from .rule_parameters import MIN_RATIO, WORDS
 from .run import Run
 
@@ -51,15 +52,7 @@ def _parsed(top: Entry) -> Manifest:
 
 
 def _word(run: Run, name: str) -> str | None:
-    if not run.has(name):
-        return None
-    return run.text(name) if run.text(name) in WORDS[name] else WORDS[name][run.choice(name)]
-
-
-def _entries(run: Run, name: str) -> Any:
-    """A list as it was given; anything else as text, which evaluates a model's expression."""
-    value = run.parameters.get(name)
-    return value if isinstance(value, list | tuple | dict) else run.text(name)
+    return chosen_word(run, name, WORDS[name])
 
 
 def _preset(run: Run, table: Table, name: str) -> Entry:
@@ -70,7 +63,7 @@ def _preset(run: Run, table: Table, name: str) -> Entry:
             "change a preset, save it with MANIFEST_OUTPUT and edit the file.",
         )
     rules = preset(name)
-    mapping: dict[str, str | None] = {**rule_values.field_mapping(_entries(run, "PRESET_FIELDS"))}
+    mapping: dict[str, str | None] = {**rule_values.field_mapping(entries(run, "PRESET_FIELDS"))}
     mapped = with_fields(rules, mapping)
     lacking = [f for f in fields_of(rules) if f not in mapping and table.find(f) is None]
     if lacking:
@@ -91,7 +84,7 @@ def _plain_rule(run: Run, table: Table) -> Entry:
     if table.geometry is None or not run.has("AGREEMENT"):
         spatial["unlocated"] = "copies"
     has_votes = run.has("AGREEMENT")
-    votes = rule_values.votes(_entries(run, "AGREEMENT"), table.names)
+    votes = rule_values.votes(entries(run, "AGREEMENT"), table.names)
     rule = {
         "name": "dialog_rule" if has_votes else "exact_copies",
         "layer": table.name or "layer",
@@ -123,7 +116,7 @@ def _every_field(run: Run, table: Table) -> list[Entry]:
 
 
 def _steps(run: Run, table: Table) -> list[Entry]:
-    return rule_values.steps(_entries(run, "SURVIVOR"), table.names)
+    return rule_values.steps(entries(run, "SURVIVOR"), table.names)
 
 
 def _apply_settings(run: Run, table: Table, rule: Entry) -> None:

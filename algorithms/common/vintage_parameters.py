@@ -1,30 +1,39 @@
 """The parameters and outputs that matching two layers and updating a register share."""
 
-from typing import Any
-
 from qgis.core import (
     Qgis,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
     QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterFile,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
 
 from ...core.data.table import Table
+from ...core.rules.rule_values import parse_votes
 from ...core.vintage import vintage_columns
-from ...core.vintage.options import DEFAULT_PATTERN, MatchOptions
+from ...core.vintage.match_rules import PRESETS, SWITCHES, Settings, parse_rules
+from ...core.vintage.options import DEFAULT_PATTERN, KEY_ROLES, RANGES, MatchOptions
 from .base import Algorithm, tr
 from .job_base import Job
-from .parameters import add_field, add_layer, add_string
+from .parameters import Choice, add_field, add_layer, add_string, chosen_word, entries, yaml_file
 from .run import Run
 
-# Name: title, lowest and highest value, help. The defaults are those of MatchOptions.
-_NUMBERS: dict[str, tuple[str, float, float | None, str]] = {
+_LABELS = {
+    "none": tr("strict geometry alone"),
+    "parcels": tr("plots of land"),
+    "zones": tr("districts, tracts, wards"),
+    "buildings": tr("building outlines"),
+    "roads": tr("roads, paths and other lines"),
+    "assets": tr("hydrants, stops, poles and other points"),
+    "hint": tr("it only settles what geometry leaves open"),
+    "evidence": tr("it links its pair within the search distance"),
+}
+# Name: title and help. The ranges and defaults are those of MatchOptions.
+_NUMBERS = {
     "MATCH_DISTANCE": (
         tr("Match distance, for points and lines"),
-        0,
-        None,
         tr(
             "How far a point may have moved, or how far apart two lines may run, and still be the "
             "same feature. In metres, or in the units of CRS if one is given."
@@ -32,8 +41,6 @@ _NUMBERS: dict[str, tuple[str, float, float | None, str]] = {
     ),
     "TOLERANCE": (
         tr("Tolerance"),
-        0,
-        None,
         tr(
             "For polygons, how far a boundary may wander. It lowers the bars for changed, split "
             "and merged, most for small features. Left empty, it is worked out from the two "
@@ -43,22 +50,16 @@ _NUMBERS: dict[str, tuple[str, float, float | None, str]] = {
     ),
     "RETAINED_RATIO": (
         tr("Share for retained"),
-        0.5,
-        1,
         tr("Two features that cover this share of each other are retained."),
     ),
     "CHANGED_RATIO": (
         tr("Share for changed"),
-        0.5,
-        1,
         tr(
             "Two features that cover this share of each other are changed, and keep the identifier."
         ),
     ),
     "PART_OF_RATIO": (
         tr("Share for parts"),
-        0.5,
-        1,
         tr(
             "In a split or merge, this share of each part lies in the whole, and the parts cover "
             "this share of it. A created or retired feature has this share of its ground to itself."
@@ -66,12 +67,41 @@ _NUMBERS: dict[str, tuple[str, float, float | None, str]] = {
     ),
     "MAX_RETIRED_SHARE": (
         tr("Largest share that may be retired"),
-        0,
-        1,
         tr(
             "If more than this share of the previous features, and at least 30, would be retired, "
             "the run fails with MASS_RETIREMENT. That is how a cut-off delivery or a wrong CRS "
             "shows. 1 turns the check off."
+        ),
+    ),
+    "SEARCH_DISTANCE": (
+        tr("Search distance, for codes and votes"),
+        tr(
+            "How far a key that is evidence, or agreeing votes, can follow a feature. Left empty, "
+            "it is the usual extent of a line or polygon, or half the usual way between points; "
+            "and at least five times the match distance."
+        ),
+    ),
+    "MATCH_SCORE": (
+        tr("Score at which votes agree"),
+        tr(
+            "Each vote that agrees adds its weight, and so does one that is blank on both sides. "
+            "Left empty, it takes every vote."
+        ),
+    ),
+    "LOOSE_RATIO": (
+        tr("Share for the loose pass"),
+        tr(
+            "For lines and polygons that are left once the sure links are made: a pair, split or "
+            "merge that shares this much is linked, and a feature that is at most half covered is "
+            "created or retired. Left empty, there is no loose pass."
+        ),
+    ),
+    "CLEAR_MARGIN": (
+        tr("Margin over the next candidate"),
+        tr(
+            "Of several candidates, the best is linked if the next point is this many times "
+            "further away or, in the loose pass, shares this many times less. Left empty, only a "
+            "sole candidate is linked."
         ),
     ),
 }
@@ -107,8 +137,8 @@ def add_current(algorithm: Algorithm) -> None:
         "CURRENT_KEY_FIELD",
         tr("Source's code on the current vintage"),
         tr(
-            "The same fields as for the previous vintage, in the same order. Codes only settle "
-            "what geometry leaves open, such as flats on one spot."
+            "The same fields as for the previous vintage, in the same order. KEY_ROLE says how "
+            "much they count."
         ),
         "CURRENT",
         several=True,
@@ -116,7 +146,46 @@ def add_current(algorithm: Algorithm) -> None:
 
 
 def add_matching(algorithm: Algorithm) -> None:
-    """All that steers the match."""
+    """All that steers the match. What is left empty comes from `RULES`, or from the preset."""
+    algorithm.add(
+        Choice("PRESET", tr("Preset"), PRESETS, _LABELS),
+        tr(
+            "Settings for a kind of layer, which link by all the evidence and leave fewer cases. "
+            "A setting that you give, here or in the rules file, replaces the preset's."
+        ),
+    )
+    algorithm.add(
+        QgsProcessingParameterString(
+            "MATCH_FIELDS", tr("Votes: fields that identify a feature"), optional=True
+        ),
+        tr(
+            "Fields of both vintages, such as a name, that help to link. In a script: street; "
+            "number, compared without letter case, or entries as in a manifest: [{field: name, "
+            "compare: jaro_winkler, min_similarity: 0.9}]."
+        ),
+    )
+    algorithm.add(
+        Choice("KEY_ROLE", tr("How much the source's code counts"), KEY_ROLES, _LABELS),
+        tr(
+            "As evidence, a code that is found once in each vintage links its pair whatever the "
+            "overlap, unless the feature was cut or joined. Every preset takes it as evidence; "
+            "without one it is a hint."
+        ),
+        advanced=True,
+    )
+    algorithm.add(
+        QgsProcessingParameterFile(
+            "RULES",
+            tr("Rules file"),
+            optional=True,
+            fileFilter=tr("YAML files (*.yaml *.yml);;All files (*.*)"),
+        ),
+        tr(
+            "A YAML file of settings, named as these parameters in lower case. It fills in what "
+            "is left empty here. Every fault in it is reported at once, with its line."
+        ),
+        advanced=True,
+    )
     add_field(
         algorithm,
         "COMPARE_FIELDS",
@@ -148,17 +217,18 @@ def add_matching(algorithm: Algorithm) -> None:
         ),
         advanced=True,
     )
-    for name, (title, lowest, highest, help_text) in _NUMBERS.items():
-        default = getattr(MatchOptions, name.lower())
-        number = QgsProcessingParameterNumber(
-            name, title, Qgis.ProcessingNumberParameterType.Double, default, default is None, lowest
-        )
-        if highest is not None:
-            number.setMaximum(highest)
+    for name, (title, help_text) in _NUMBERS.items():
+        (least, most), default = RANGES[name.lower()], getattr(MatchOptions, name.lower())
+        kind = Qgis.ProcessingNumberParameterType.Double
+        number = QgsProcessingParameterNumber(name, title, kind, None, True, least)
+        if most == 1:
+            number.setMaximum(most)
+        if default is not None:
+            help_text += " " + tr("The default is {usual:g}.").format(usual=default)
         algorithm.add(number, help_text, advanced=name != "MATCH_DISTANCE")
     algorithm.add(
         QgsProcessingParameterBoolean(
-            "ALLOW_OFFSET", tr("Allow a shift between the layers"), False
+            "ALLOW_OFFSET", tr("Allow a shift between the layers"), optional=True
         ),
         tr(
             "Turns VINTAGE_OFFSET into a warning, and the automatic tolerance off. A shifted layer "
@@ -166,17 +236,28 @@ def add_matching(algorithm: Algorithm) -> None:
         ),
         advanced=True,
     )
-    add_id_pattern(algorithm)
+    algorithm.add(
+        QgsProcessingParameterBoolean(
+            "REMOVE_OFFSET", tr("Find a shift between the layers, and remove it"), optional=True
+        ),
+        tr(
+            "Compares the layers without the shift, which REPORT then holds. The outputs keep "
+            "their own geometry. On a regular grid the shift cannot be known, and the run still "
+            "fails with VINTAGE_OFFSET."
+        ),
+        advanced=True,
+    )
+    add_id_pattern(algorithm, default=None)
 
 
-def add_id_pattern(algorithm: Algorithm) -> None:
+def add_id_pattern(algorithm: Algorithm, default: str | None = DEFAULT_PATTERN) -> None:
     algorithm.add(
         QgsProcessingParameterString(
-            "ID_PATTERN", tr("Pattern of new identifiers"), DEFAULT_PATTERN
+            "ID_PATTERN", tr("Pattern of new identifiers"), default, optional=default is None
         ),
         tr(
             "Text around {vintage}, {uuid} and {n}; {n:06} pads the number to six digits. Without "
-            "a register it must hold {vintage} or {uuid}."
+            "a register it must hold {vintage} or {uuid}. The default is {vintage}-{n:06}."
         ),
         advanced=True,
     )
@@ -219,25 +300,39 @@ def add_match_outputs(algorithm: Job) -> None:
         by_default=False,
     )
     algorithm.add_job_outputs(vintage_columns.REPORT_FIELDS)
+    algorithm.columns["REVIEW"] = (*algorithm.columns["REVIEW"], vintage_columns.CAUSE)
+    algorithm.add_file(
+        "RULES_OUTPUT",
+        tr("The settings as a rules file"),
+        tr("All settings as they took effect. Give it as RULES to repeat the match next year."),
+        tr("YAML files (*.yaml)"),
+    )
     for name, title in vintage_columns.COUNTS.items():
         algorithm.add_count(name, tr(title))
 
 
-def match_options(run: Run, from_vintage: str, **previous: Any) -> MatchOptions:
-    """`previous` holds `previous_id_field` and `previous_key_fields`."""
-    numbers: dict[str, Any] = {name.lower(): run.number(name) for name in _NUMBERS}
-    return MatchOptions(
-        from_vintage=from_vintage,
-        to_vintage=run.text("TO_VINTAGE"),
-        crs=run.crs("CRS"),
-        current_id_field=run.text("CURRENT_ID_FIELD") or None,
-        current_key_fields=tuple(run.fields("CURRENT_KEY_FIELD")),
-        compare_fields=tuple(dict.fromkeys(run.fields("COMPARE_FIELDS"))),
-        allow_offset=run.flag("ALLOW_OFFSET"),
-        id_pattern=run.text("ID_PATTERN") or DEFAULT_PATTERN,
-        **numbers,
-        **previous,
-    )
+def given_settings(run: Run, current: Table) -> Settings:
+    """Those of the shared parameters, for `match_options`. None or () where left empty."""
+    # A dialog or a model passes every parameter, and has no way to leave a check box empty.
+    off_is_empty = _NUMBERS.keys() <= run.parameters.keys()
+    switches = {name: run.flag(name.upper()) for name in SWITCHES if run.has(name.upper())}
+    return {
+        "preset": chosen_word(run, "PRESET", PRESETS),
+        "key_role": chosen_word(run, "KEY_ROLE", KEY_ROLES),
+        "match_fields": parse_votes(entries(run, "MATCH_FIELDS"), current.names, "MATCH_FIELDS"),
+        "crs": run.crs("CRS"),
+        "current_id_field": run.text("CURRENT_ID_FIELD") or None,
+        "current_key_field": tuple(run.fields("CURRENT_KEY_FIELD")),
+        "compare_fields": tuple(dict.fromkeys(run.fields("COMPARE_FIELDS"))),
+        "id_pattern": run.text("ID_PATTERN") or None,
+        **{name.lower(): run.number(name) for name in _NUMBERS},
+        **{name: on for name, on in switches.items() if on or not off_is_empty},
+    }
+
+
+def rules(run: Run) -> Settings | None:
+    """The settings in `RULES`, or None."""
+    return parse_rules(yaml_file(run, "RULES")) if run.has("RULES") else None
 
 
 def coverage(run: Run) -> Table | None:

@@ -19,12 +19,12 @@ _PAIRS_AT_ONCE = 60_000
 _PROBES = 200
 
 
-def check_pair_count(pairs: float, items: int) -> None:
+def check_pair_count(pairs: float, items: int, most: int = MAX_PAIRS) -> None:
     """Raise `VINTAGE_TOO_MANY_PAIRS` if `pairs` are too many for a search among `items` shapes.
 
     The limit grows with the input, so that it only ever stops a heap, not a large layer.
     """
-    limit = max(MAX_PAIRS, MAX_PAIRS_PER_ITEM * items)
+    limit = max(most, MAX_PAIRS_PER_ITEM * items)
     if pairs > limit:
         raise FeatureIdentityError(
             "VINTAGE_TOO_MANY_PAIRS",
@@ -35,25 +35,29 @@ def check_pair_count(pairs: float, items: int) -> None:
 
 
 def meeting(
-    first: Boxed, second: Boxed, work: Callable[[Ints, Ints], T], share: float = 0.0
+    first: Boxed,
+    second: Boxed,
+    work: Callable[[Ints, Ints], T],
+    share: float = 0.0,
+    most: int = MAX_PAIRS,
 ) -> Iterator[T]:
     """Call `work(rows_of_first, rows_of_second)` on batches of the pairs whose boxes intersect.
 
     `first` and `second` hold geometries, or rows of xmin, ymin, xmax, ymax. The results come in
     a fixed order, though `work` runs on all cores. `share` is the part of the current phase of
-    progress that this fills. Too many pairs are refused, as by `check_pair_count`.
+    progress that this fills. Over `most` pairs are refused, as by `check_pair_count`.
     """
     if not len(first) or not len(second):
         return
     if len(first) < len(second) / 4:  # a tree of the few is the cheaper one to build
-        yield from meeting(second, first, lambda right, left: work(left, right), share)
+        yield from meeting(second, first, lambda right, left: work(left, right), share, most)
         return
     tree = shapely.STRtree(np.concatenate([_geometries(second[r]) for r in chunks(len(second))]))
     probes = _geometries(first[:: -(-len(first) // _PROBES)])
     hits = [tree.query(probes[rows]).shape[1] for rows in chunks(len(probes), 1)]
     items = len(first) + len(second)
     # Without the fullest probe, which may be one large shape that is typical of nothing.
-    check_pair_count((sum(hits) - max(hits)) / len(hits) * len(first), items)
+    check_pair_count((sum(hits) - max(hits)) / len(hits) * len(first), items, most)
 
     def batch(rows: slice) -> tuple[int, list[T]]:
         left, right = tree.query(_geometries(first[rows]))
@@ -64,7 +68,7 @@ def meeting(
     met = 0
     for count, results in in_parallel(batch, len(first), size, share):
         met += count
-        check_pair_count(met, items)
+        check_pair_count(met, items, most)
         yield from results
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ..data.table import Table
 from ..review.decisions import Decisions, Entry
-from ..vintage.options import DEFAULT_PATTERN
+from ..vintage.match_rules import Settings, match_options
+from ..vintage.options import DEFAULT_PATTERN, MatchOptions
 from .commits import conflict, vintage_label
 from .history import History, Layer, Vintage, among, before, checked_layer, find_vintage, texts
 from .register_columns import DECISIONS, IDENTIFIERS
@@ -67,10 +68,16 @@ class UpdateInputs:
             committed,
         )
 
-    @property
-    def id_pattern(self) -> str:
-        """The `ID_PATTERN` of the previous vintage."""
-        return json.loads(self.previous.report["parameters"]).get("ID_PATTERN", DEFAULT_PATTERN)
+    def match_options(self, given: Settings, rules: Settings | None = None) -> MatchOptions:
+        """The options of this update: `given`, then `rules`, then what the register remembers."""
+        report = self.previous.report
+        options = match_options(self.previous.label, self.label, given, rules, report.get("rules"))
+        if not given.get("id_pattern") and "id_pattern" not in (rules or {}):
+            pattern = json.loads(report["parameters"]).get("ID_PATTERN", DEFAULT_PATTERN)
+            options = replace(options, id_pattern=pattern)
+        # The first release wrote no causes. What it committed is matched again as it was then.
+        early = self.committed is not None and "open_causes" not in self.committed.vintage.report
+        return replace(options, as_first_released=early)
 
     def decisions(self, given: Decisions) -> Decisions:
         """What is given now replaces, case by case, what was decided in earlier years."""

@@ -1,22 +1,25 @@
 """The cases under their lasting names, and the events that people's decisions make of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
-from ..data.arrays import Ints, Objects, objects
+from ..data.arrays import Ints, Objects, factorize, objects
 from ..data.digest import mix, text_hashes
 from ..data.errors import some_of
 from ..data.progress import warn
 from ..review.decisions import Decisions, conflict
 from ..review.review_cases import LINKED, Members, Rulings, case_ids
-from .classify import link
+from .causes import causes, reasons
+from .corrections import pair_off_copies
 from .events import BY_ID, BY_REVIEW, CREATED, MERGED, REORGANIZED, RETIRED, SPLIT
 from .feature_events import FeatureEvents
 from .measure import Measure
 from .partner_sets import lowest, side_counts
 from .vintage_cases import Cases
-from .vintage_reasons import reasons
+
+Columns = TypeVar("Columns", Cases, Members, Rulings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +29,18 @@ class CaseRows:
     features: Ints
     members: Members
     rulings: Rulings
+    causes: Objects  # of each row's case, a key of `CAUSES`
 
     @property
     def open_count(self) -> int:
         return len(set(self.members.case_id[~self.rulings.decided]))
+
+    @property
+    def open_causes(self) -> list[str]:
+        """The cause of each open case."""
+        still_open = ~self.rulings.decided
+        by_case = zip(self.members.case_id[still_open], self.causes[still_open], strict=True)
+        return list(dict(by_case).values())
 
     def by_feature(self, values: Objects, count: int) -> Objects:
         spread = np.full(count, None)
@@ -55,7 +66,14 @@ def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Dec
         fingerprints = mix(fingerprints) + text_hashes(texts)
     ids = case_ids(cases.labels, fingerprints)
     members = Members(ids, names, reasons(cases, events, measure), sides, cases.context)
-    found = CaseRows(shown, members, decisions.rulings(members))
+    rulings = decisions.rulings(members)
+    if not measure.options.as_first_released:
+        # After the decisions are known, so that what a person said of such a case still holds.
+        kept = np.flatnonzero(~pair_off_copies(cases, ~rulings.decided, events, measure))
+        cases, members, rulings = _taken(cases, kept), _taken(members, kept), _taken(rulings, kept)
+        shown, ids = cases.features, members.case_id
+        rulings.group[rulings.group >= 0] = factorize(rulings.group[rulings.group >= 0])[0]
+    found = CaseRows(shown, members, rulings, causes(cases, events, measure))
     decisions.warn_of_lapsed(ids)
     still_open = ~found.rulings.decided
     if unseen := set(ids[still_open]) - set(ids[features.is_new[shown]]):
@@ -66,6 +84,11 @@ def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Dec
         )
     _apply(found, _ruled_rows(found, cases, events), events, measure)
     return found
+
+
+def _taken(columns: Columns, rows: Ints) -> Columns:
+    """These rows of a value whose fields are all arrays of one length."""
+    return replace(columns, **{name: array[rows] for name, array in vars(columns).items()})
 
 
 def _ruled_rows(found: CaseRows, cases: Cases, events: FeatureEvents) -> Ints:
@@ -107,7 +130,7 @@ def _apply(found: CaseRows, rows: Ints, events: FeatureEvents, measure: Measure)
     for event, here in shapes.items():
         events.settle(members[here], event, groups[here], BY_REVIEW)
     successors = (old == 1) & (new == 1) & is_new
-    link(events, measure, measure.ratios(groups[successors], members[successors]), BY_REVIEW)
+    events.link(measure, measure.ratios(groups[successors], members[successors]), BY_REVIEW)
 
 
 def _refuse(found: CaseRows, rows: Ints, what: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from ..data.arrays import Ints, Objects, combine, objects
 from ..data.table import Column, Kind, Table
 from ..data.text import as_text, shared_codes
+from .vintage_columns import OUTPUT_FIELDS
 
 _TRUTHS = {"true": "1", "t": "1", "yes": "1", "y": "1", "false": "0", "f": "0", "no": "0", "n": "0"}
 
@@ -30,6 +31,28 @@ def changed_fields(
         for row in first
     )
     return objects(lists)[pattern]
+
+
+def field_changes(previous: Table, current: Table, id_field: str | None) -> str | None:
+    """The fields that were added, dropped or retyped, in words; None if there is none.
+
+    The identifier, and the columns that last year's match added, are not missed in a delivery.
+    """
+    ours = [field.name for field in OUTPUT_FIELDS]
+    unmissed = [id_field, *(ours if set(ours) <= set(previous.names) else [])]
+    previous, current = previous.content, current.content
+    pairs = [(old.field, current.find(old.name)) for old in previous.columns]
+    found = {
+        "Added": [name for name in current.names if previous.find(name) is None],
+        "Dropped": [old.name for old, new in pairs if new is None and old.name not in unmissed],
+        "Retyped": [
+            f"{old.name} ({old.kind.value} to {new.field.kind.value})"
+            for old, new in pairs
+            if new is not None and new.field.kind is not old.kind
+        ],
+    }
+    said = (f"{what}: {', '.join(sorted(names))}." for what, names in found.items() if names)
+    return " ".join(said) or None
 
 
 def _codes(old: Column, new: Column) -> tuple[Ints, Ints]:

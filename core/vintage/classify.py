@@ -6,11 +6,11 @@ from ..data.arrays import Ints, combine
 from ..data.progress import checkpoint, warn
 from ..data.text import shared_codes
 from .coverage import Coverage
-from .events import AMBIGUOUS, BY_ID, BY_KEY, CHANGED, CREATED, MERGED, RETAINED, RETIRED, SPLIT
+from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, MERGED, RETAINED, RETIRED, SPLIT
 from .feature_events import FeatureEvents, Reason
 from .features import Features
 from .measure import Measure, Pairs, rounded
-from .partner_sets import PartnerSets, equal_rows, side_counts
+from .partner_sets import PartnerSets, equal_rows
 
 
 def matched_by_id(features: Features) -> tuple[Ints, Ints]:
@@ -26,49 +26,32 @@ def matched_by_id(features: Features) -> tuple[Ints, Ints]:
     return old, new + features.first_new
 
 
-def classify(
-    measure: Measure, by_id: tuple[Ints, Ints], coverage: Coverage | None
-) -> FeatureEvents:
+def classify(events: FeatureEvents, measure: Measure, coverage: Coverage | None) -> None:
+    """Give every feature that is still in the pool an event, or a reason why it has none."""
     features = measure.features
-    events = FeatureEvents(features, measure.decided_by)
-    link(events, measure, measure.ratios(*by_id), BY_ID)
-    events.mark_ambiguous(
-        np.flatnonzero(events.having(AMBIGUOUS) & ~features.usable), Reason.NO_GEOMETRY
-    )
+    lost = np.flatnonzero(events.having(AMBIGUOUS) & ~features.usable)
+    events.mark_ambiguous(lost, Reason.NO_GEOMETRY)
 
-    sets = PartnerSets.of(open_features(events), measure.partners, measure)
+    sets = PartnerSets.of(np.flatnonzero(events.pool), measure.partners, measure)
     old, new = sets.old_counts, sets.new_counts
     checkpoint(0.2)
     _one_to_one(events, measure, sets.pairs_of(sets.members[(old == 1) & (new == 1)]))
-    _whole_and_parts(events, measure, sets, SPLIT)
-    _whole_and_parts(events, measure, sets, MERGED)
+    settle_splits_and_merges(events, measure, sets)
     events.mark_ambiguous(sets.members[(old > 1) & (new > 1)], Reason.SEVERAL)
     checkpoint(0.3)
     _settle_by_key(events, measure, sets)
     checkpoint(0.2)
     _leftovers(events, measure, sets.members[(old == 0) | (new == 0)], coverage)
-    _mark_unseen_ids(events)
-    return events
 
 
-def open_features(events: FeatureEvents) -> Ints:
-    return np.flatnonzero(events.having(AMBIGUOUS) & events.features.usable)
-
-
-def link(events: FeatureEvents, measure: Measure, pairs: Pairs, by: str | None = None) -> None:
-    """Record pairs as the same feature: `retained` or `changed`."""
-    features = measure.features
-    unusable = ~features.usable[pairs.old] & ~features.usable[pairs.new]
-    as_before = unusable & (features.shape_hashes[pairs.old] == features.shape_hashes[pairs.new])
-    same = measure.is_retained(pairs) | as_before
-    for event, here in ((RETAINED, same), (CHANGED, ~same)):
-        for ends in (pairs.old, pairs.new):
-            events.settle(ends[here], event, pairs.old[here], by)
+def settle_splits_and_merges(events: FeatureEvents, measure: Measure, sets: PartnerSets) -> None:
+    for event in (SPLIT, MERGED):
+        _whole_and_parts(events, measure, sets, event)
 
 
 def _one_to_one(events: FeatureEvents, measure: Measure, pairs: Pairs) -> None:
     alike = measure.keeps_identifier(pairs)
-    link(events, measure, pairs.take(alike))
+    events.link(measure, pairs.take(alike))
     events.mark_ambiguous(np.append(pairs.old[~alike], pairs.new[~alike]), Reason.TOO_DIFFERENT)
 
 
@@ -113,13 +96,10 @@ def _settle_by_key(events: FeatureEvents, measure: Measure, sets: PartnerSets) -
     undecided = events.having(AMBIGUOUS)[sets.members]
     keyed = undecided & (features.keys[sets.members] >= 0)
     members = sets.members[keyed]
-    codes, is_new = combine(sets.labels[keyed], features.keys[members]), features.is_new[members]
-    old_counts, new_counts = side_counts(codes, is_new)
-    once = (old_counts == 1) & (new_counts == 1)
-    old, new = equal_rows(codes[once & ~is_new], codes[once & is_new])
-    pairs = measure.ratios(members[once & ~is_new][old], members[once & is_new][new])
+    codes = combine(sets.labels[keyed], features.keys[members])
+    pairs = measure.ratios(*features.once_on_each_side(members, codes))
     pairs = pairs.take(measure.keeps_identifier(pairs))
-    link(events, measure, pairs, BY_KEY)
+    events.link(measure, pairs, BY_KEY)
     thinned = np.isin(sets.labels, sets.labels[np.searchsorted(sets.members, pairs.old)])
     left = sets.members[thinned]
     events.mark_ambiguous(left[events.having(AMBIGUOUS)[left]], Reason.KEYS_LEFT_OPEN)
@@ -131,7 +111,7 @@ def _leftovers(
     """Features without a partner are new or gone, unless something else is on their ground."""
     features = measure.features
     # What keys left over in a stack may be the very thing that turned up a little way off.
-    remaining = PartnerSets.of(open_features(events), measure.partners, measure)
+    remaining = PartnerSets.of(np.flatnonzero(events.pool), measure.partners, measure)
     unpaired = remaining.members[(remaining.old_counts == 0) | (remaining.new_counts == 0)]
     missed = np.isin(measure.stacks, measure.near_misses(unpaired).both_ways()[0])
     events.mark_ambiguous(unpaired[missed[unpaired]], Reason.NEAR_MISS)
@@ -144,14 +124,14 @@ def _leftovers(
         events.carried[carried] = True
         alone = alone[~events.carried[alone]]
     if len(alone):
-        covered = measure.covered_beyond(alone, float(rounded(1 - measure.options.part_of_ratio)))
+        covered = measure.covered_beyond(alone, measure.most_cover)
         events.mark_ambiguous(alone[covered], Reason.COVERED)
         for event, side in ((CREATED, True), (RETIRED, False)):
             clear = alone[~covered & (features.is_new[alone] == side)]
             events.settle(clear, event, clear)
 
 
-def _mark_unseen_ids(events: FeatureEvents) -> None:
+def hold_unseen_ids(events: FeatureEvents) -> None:
     """The geometry says that it is the same feature, and the delivery says that it is not."""
     old, new = events.kept_pairs()
     unseen = events.features.brings_id[new] & ~events.decided_by(BY_ID)[new]

@@ -12,6 +12,7 @@ from .feature_events import FeatureEvents
 from .measure import Measure, Pairs
 from .partner_sets import equal_rows, side_counts
 
+MAX_CASE_LINKS = 1000  # or ten for each member; beyond both, each member has a row of its own
 MAX_STACK_LINKS = 64  # between two ambiguous stacks; beyond it, each feature has a row of its own
 NO_FEATURE = -1
 
@@ -37,7 +38,9 @@ class Links:
 
 def links(events: FeatureEvents, measure: Measure) -> Links:
     count = len(events.group)
-    settled = Pairs.joined([measure.ratios(*events.kept_pairs()), _regrouped(events, measure)])
+    settled = Pairs.joined(
+        [_ratios(events, measure, *events.kept_pairs()), _regrouped(events, measure)]
+    )
     checkpoint()
     ambiguous = measure.ratios(*_ambiguous_pairs(events, measure))
     alone = np.ones(count, bool)
@@ -62,6 +65,17 @@ def links(events: FeatureEvents, measure: Measure) -> Links:
     return Links(old[order], new[order], ratios[0][order], ratios[1][order], weight[order])
 
 
+def _ratios(events: FeatureEvents, measure: Measure, old: Ints, new: Ints) -> Pairs:
+    """Lines that were linked at a wider distance have the ratios that linked them."""
+    pairs = measure.ratios(old, new)
+    if not events.wider_ratios:
+        return pairs
+    old_to_new, new_to_old = Pairs.joined(events.wider_ratios).look_up(old, new)
+    return Pairs(
+        old, new, np.maximum(pairs.old_to_new, old_to_new), np.maximum(pairs.new_to_old, new_to_old)
+    )
+
+
 def _within_groups(members: Ints, events: FeatureEvents) -> tuple[Ints, Ints]:
     is_new = events.features.is_new[members]
     old, new = members[~is_new], members[is_new]
@@ -74,7 +88,7 @@ def _within_groups(members: Ints, events: FeatureEvents) -> tuple[Ints, Ints]:
 def _regrouped(events: FeatureEvents, measure: Measure) -> Pairs:
     """A reorganization links what overlaps; a member that overlaps nothing is linked with all."""
     members = np.flatnonzero(events.having(SPLIT, MERGED, REORGANIZED))
-    pairs = measure.ratios(*_within_groups(members, events))
+    pairs = _ratios(events, measure, *_within_groups(members, events))
     overlapping = np.maximum(pairs.old_to_new, pairs.new_to_old) > 0
     placed = np.zeros(len(events.group), bool)
     placed[pairs.old[overlapping]] = placed[pairs.new[overlapping]] = True
@@ -96,6 +110,9 @@ def _ambiguous_pairs(events: FeatureEvents, measure: Measure) -> tuple[Ints, Int
     rows, new = equal_rows(partners.new[rows], stacks)
     old, new = members[old[rows]], members[new]
     together = events.group[old] == events.group[new]
+    sizes = np.bincount(events.group[members], minlength=len(events.group))
+    counts = np.bincount(events.group[old[together]], minlength=len(sizes))
+    together &= (counts <= np.maximum(MAX_CASE_LINKS, 10 * sizes))[events.group[old]]
     return np.append(couples[0], old[together]), np.append(couples[1], new[together])
 
 

@@ -7,12 +7,13 @@ import numpy as np
 from ..data.arrays import Ints, Mask, Objects
 from .events import AMBIGUOUS, CHANGED, DECIDERS, EVENTS, RETAINED
 from .features import Features
+from .measure import Measure, Pairs
 
 
 class Reason(IntEnum):
-    """Why a feature is ambiguous. `vintage_reasons.py` puts it in words."""
+    """Why a feature is ambiguous. `causes.py` puts it in words."""
 
-    NONE = 0  # `vintage_reasons.py` looks the words up by these numbers
+    NONE = 0  # `causes.py` looks the words up by these numbers
     TOO_DIFFERENT = 1
     NO_CLEAN_PARTS = 2
     SEVERAL = 3
@@ -23,6 +24,9 @@ class Reason(IntEnum):
     TAKEN_IN = 8
     NO_GEOMETRY = 9
     COUNTERPART = 10
+    KEY_ELSEWHERE = 11
+    KEY_TOO_FAR = 12
+    VOTES_CONFLICT = 13
 
 
 class FeatureEvents:
@@ -37,20 +41,58 @@ class FeatureEvents:
         self.group = np.arange(count)
         self.reason = np.zeros(count, np.int8)
         self.carried = np.zeros(count, bool)  # from outside the coverage
+        self.evidence = np.full(count, None)  # in words, where a pass or a correction decided
+        self.ties: list[tuple[Ints, Ints]] = []  # pairs of features that belong in one case
+        self.wider_ratios: list[Pairs] = []  # of lines that were linked beyond MATCH_DISTANCE
         self._event = np.full(count, EVENTS.index(AMBIGUOUS), np.int8)
         self._decider = np.full(count, DECIDERS.index(decided_by), np.int8)
         self._measured = decided_by
 
-    def settle(self, features: Ints, event: str, groups: Ints, by: str | None = None) -> None:
+    def settle(
+        self,
+        features: Ints,
+        event: str,
+        groups: Ints,
+        by: str | None = None,
+        evidence: Objects | str | None = None,
+    ) -> None:
         """Give `features` this event, each in its group. Without `by`, geometry decided."""
         self._event[features] = EVENTS.index(event)
         self._decider[features] = DECIDERS.index(by or self._measured)
         self.group[features] = groups
         self.carried[features] = False
+        self.evidence[features] = evidence
 
     def mark_ambiguous(self, features: Ints, reason: Reason) -> None:
         self.settle(features, AMBIGUOUS, features)
         self.reason[features] = reason
+
+    def hold_together(self, first: Ints, second: Ints, reason: Reason) -> None:
+        """Make these pairs ambiguous, each in one case."""
+        self.mark_ambiguous(np.append(first, second), reason)
+        self.ties.append((first, second))
+
+    def link(
+        self,
+        measure: Measure,
+        pairs: Pairs,
+        by: str | None = None,
+        evidence: Objects | str | None = None,
+    ) -> None:
+        """Record pairs as the same feature: `retained` or `changed`."""
+        features = self.features
+        unusable = ~features.usable[pairs.old] & ~features.usable[pairs.new]
+        same_hash = features.shape_hashes[pairs.old] == features.shape_hashes[pairs.new]
+        same = measure.is_retained(pairs) | (unusable & same_hash)
+        for ends in (pairs.old, pairs.new):
+            for event, here in ((RETAINED, same), (CHANGED, ~same)):
+                self.settle(ends[here], event, pairs.old[here], by)
+            self.evidence[ends] = evidence
+
+    @property
+    def pool(self) -> Mask:
+        """The features that have a usable geometry and no event yet."""
+        return self.having(AMBIGUOUS) & self.features.usable
 
     def having(self, *events: str) -> Mask:
         return np.array([event in events for event in EVENTS])[self._event]

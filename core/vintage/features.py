@@ -101,6 +101,19 @@ class Features:
         return self.joined(codes[: self.first_new], codes[self.first_new :])
 
     @cached_property
+    def lasting_keys(self) -> tuple[Ints, Ints]:
+        """The previous and the current feature of each key that is found once on each side."""
+        return self.once_on_each_side(np.arange(len(self)), self.keys)
+
+    def once_on_each_side(self, members: Ints, codes: Ints) -> tuple[Ints, Ints]:
+        """The pairs of `members` that share a code which no other member has. -1 is no code."""
+        members, codes = members[codes >= 0], codes[codes >= 0]
+        is_new = self.is_new[members]
+        once = (np.bincount(codes)[codes] == 2) & (np.bincount(codes, is_new)[codes] == 1)
+        old, new = (members[s][np.argsort(codes[s])] for s in (once & ~is_new, once & is_new))
+        return old, new
+
+    @cached_property
     def brings_id(self) -> Mask:
         """The current features that come with an identifier."""
         return self.joined(np.zeros(self.first_new, bool), ~self.current.ids.blank)

@@ -1,8 +1,8 @@
 """Match two vintages: prepare, measure, classify, gather cases, apply decisions."""
 
+import re
 from collections.abc import Collection
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,15 +16,23 @@ from ..geometry.reprojector import Reprojector
 from ..geometry.working_crs import WorkingCrs
 from ..review.decisions import Decisions
 from .apply_decisions import review
-from .classify import classify, matched_by_id
+from .causes import open_causes
+from .changed_fields import field_changes
+from .classify import classify, hold_unseen_ids, matched_by_id
+from .corrections import hold_links_against_keys, hold_moved_lines
 from .coverage import Coverage
+from .events import BY_ID
+from .feature_events import FeatureEvents
 from .features import KINDS, Features, Side, common_dimension, of_one_kind
 from .keys import Key
 from .lines import Lines
 from .match_result import MatchResult
+from .match_votes import Votes
 from .measure import Measure
 from .minting import IdMinter
-from .options import MatchOptions
+from .offset import without_offset
+from .options import EVIDENCE, MatchOptions
+from .passes import hold_conflicting_votes, hold_keys_that_jumped, link_in_passes
 from .points import Points
 from .polygons import Polygons
 from .prepare_vintages import prepare_both
@@ -66,14 +74,30 @@ def match_vintages(
             None if coverage is None else Coverage(coverage, working_crs, own_crs, reprojector)
         )
     with phase(0.45, "Comparing geometry"):
+        offset = None
+        if options.remove_offset:
+            features, offset = without_offset(features, dimension, options, working_crs)
         measure = _measure(dimension, features, options, working_crs, reprojector)
         check_offset(measure, len(by_id[0]))  # the search for partners happens here
     with phase(0.1, "Classifying events"):
-        events = classify(measure, by_id, delivered)
+        events, votes = FeatureEvents(features, measure.decided_by), Votes(features, options)
+        events.link(measure, measure.ratios(*by_id), BY_ID)
+        if options.in_passes:
+            link_in_passes(events, measure, votes)
+        classify(events, measure, delivered)
+        hold_conflicting_votes(events, measure, votes)
+        hold_unseen_ids(events)
         check_retirements(events, options.max_retired_share, working_crs.crs)
+        if not options.as_first_released:
+            hold_links_against_keys(events, measure)
+            hold_moved_lines(events, measure)
+        if options.key_role == EVIDENCE:
+            hold_keys_that_jumped(events)
     with phase(0.05, "Gathering cases"):
-        reviewed = review(gather_cases(events, measure), events, measure, decisions)
-        result = MatchResult(events, measure, reviewed, minter, issued or ())
+        cases = gather_cases(events, measure)
+        reviewed = review(cases, events, measure, decisions)
+        result = MatchResult(events, measure, reviewed, minter, issued or (), offset)
+
     inputs = {"COVERAGE": delivered.digest if delivered else "", "DECISIONS": decisions.digest}
     return _outcome(result, inputs, dataset_id, working_crs.crs, KINDS[dimension], reprojector)
 
@@ -99,7 +123,7 @@ def _outcome(
         **other_digests,
     }
     digests = {name: digest for name, digest in digests.items() if digest}
-    parameters = _effective(options, measure)
+    parameters = replace(options, tolerance=measure.tolerance).parameters()
     run = run_id(dataset_id, digests, crs, parameters)
     report = {
         "dataset_id": dataset_id,
@@ -116,6 +140,13 @@ def _outcome(
         "input_digests": canonical_json(digests),
         "crs": crs,
         "parameters": canonical_json(parameters),
+        "preset": options.preset,
+        "rules": options.rules,
+        "search_distance": measure.search_distance if options.in_passes else None,
+        "offset_x": result.offset and result.offset[0],
+        "offset_y": result.offset and result.offset[1],
+        "field_changes": field_changes(old.table, new.table, options.previous_id_field),
+        "open_causes": canonical_json(open_causes(result.review.open_causes, kind)),
     }
     outputs = MatchOutputs(result, run, reprojector)
     builders = {
@@ -132,7 +163,8 @@ def _outcome(
 
 
 def _named(options: MatchOptions, id_field: str | None, key_fields: tuple[str, ...]) -> list[str]:
-    return [name for name in (id_field, *key_fields, *options.compare_fields) if name]
+    voted = (vote.field for vote in options.match_fields)
+    return [name for name in (id_field, *key_fields, *options.compare_fields, *voted) if name]
 
 
 def _check_inputs(previous: Table, current: Table, options: MatchOptions) -> None:
@@ -161,6 +193,28 @@ def _check_inputs(previous: Table, current: Table, options: MatchOptions) -> Non
         warn("Only one layer has a key. It is copied to the crosswalk, and settles nothing.")
     if as_text(options.from_vintage) == as_text(options.to_vintage):
         warn("FROM_VINTAGE and TO_VINTAGE are the same. Give each vintage a label of its own.")
+    elif _run_backwards(as_text(options.from_vintage), as_text(options.to_vintage)):
+        warn(
+            f'The labels run backwards: the previous vintage is "{options.from_vintage}" and the '
+            f'current one "{options.to_vintage}". Check that the layers are not swapped.'
+        )
+
+
+def _run_backwards(first: str, second: str) -> bool:
+    """Only for labels that can be compared: 2024 and 2023, v10 and v9, or two dates."""
+    numbers = []
+    for label in (first, second):
+        parts = re.findall("[0-9]{1,18}", label)
+        if len(parts) > 1 and len(parts[0]) <= 2 and len(parts[-1]) == 4:  # the year comes last
+            parts = parts[::-1] if "." in label or len(parts) == 2 else parts[-1:]
+        elif len(parts) == 1 and re.fullmatch("(19|20)[0-9]{2}([0-9]{2}){1,2}", parts[0]):
+            parts = list(filter(None, (parts[0][:4], parts[0][4:6], parts[0][6:])))
+        numbers.append(list(map(int, parts)))
+    words = [re.sub(r"[\W\d_]+", "", label).casefold() for label in (first, second)]
+    shared = min(map(len, numbers))
+    if words[0] != words[1]:  # May 2024 and June 2023: only years can be compared
+        shared = int(shared > 0 and all(1800 < parts[0] < 2200 for parts in numbers))
+    return numbers[0][:shared] > numbers[1][:shared]
 
 
 def _features(old: Delivery, new: Delivery, options: MatchOptions, minter: IdMinter) -> Features:
@@ -190,15 +244,3 @@ def _measure(
         reprojector.facts(working_crs.crs) if options.crs and not working_crs.geodesic else None
     )
     return Points(features, options, working_crs, declared.metres_per_unit if declared else 1.0)
-
-
-def _effective(options: MatchOptions, measure: Measure) -> dict[str, Any]:
-    """The parameters under their public names. 2 and 2.0 are the same distance."""
-    values = asdict(replace(options, tolerance=measure.tolerance))
-    del values["crs"]
-    return {
-        name.upper().replace("KEY_FIELDS", "KEY_FIELD"): float(value)
-        if type(value) is int
-        else value
-        for name, value in values.items()
-    }

@@ -1,13 +1,13 @@
 """Lines are measured by the length over which they run alongside each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import shapely
 
 from ..data.arrays import Floats, Ints, Mask, runs
-from ..data.progress import checkpoint, phase
+from ..data.progress import checkpoint, chunks, phase
 from ..geometry.box_search import meeting
 from ..geometry.segments import Segments
 from .measure import DIGITS, Measure, Pairs, pair_codes
@@ -18,6 +18,7 @@ MAX_ANGLE = 45  # degrees between two segments that run alongside
 MAX_MEAN_ANGLES = np.array([5, 15, 30])
 MOSTLY = 0.8
 _WHOLE = 10**DIGITS  # places along a line are whole numbers up to this, so that sums are exact
+_PROBES = np.linspace(0.1, 0.9, 5)  # places along a line
 _NOISE = 1e-6
 
 
@@ -49,6 +50,33 @@ class _Stretches:
 
 
 class Lines(Measure):
+    _among: Ints | slice = slice(None)
+
+    def widened(self, features: Ints, distance: float) -> "Lines":
+        """A measure of these features alone, with `distance` in place of MATCH_DISTANCE."""
+        wider = Lines(self.features, replace(self.options, match_distance=distance))
+        wider._among = features
+        vars(wider).update(sizes=self.sizes, stacks=self.stacks)
+        return wider
+
+    def offsets(self, pairs: Pairs) -> Floats:
+        """How far to the side the shorter line of each pair typically runs from the longer."""
+        differ = np.flatnonzero(~self.identical(pairs.old, pairs.new))
+        old, new = pairs.old[differ], pairs.new[differ]
+        shorter = np.where(self.sizes[old] <= self.sizes[new], old, new)
+        short, long = (self.features.geometries[ends] for ends in (shorter, old + new - shorter))
+        offsets = np.zeros(len(pairs))
+        for rows in chunks(len(differ), 4096):
+            points = shapely.line_interpolate_point(short[rows, None], _PROBES, normalized=True)
+            offsets[differ[rows]] = np.median(shapely.distance(points, long[rows, None]), axis=1)
+        return offsets
+
+    def in_same_place(self, pairs: Pairs) -> Mask:
+        """A line is `retained` as far as MATCH_DISTANCE away, where another may well run."""
+        same = self.is_retained(pairs)
+        same[same] = self.offsets(pairs.take(same)) <= self.options.match_distance / 4 + _NOISE
+        return same
+
     @cached_property
     def sizes(self) -> Floats:
         return self._each(shapely.length)
@@ -76,7 +104,10 @@ class Lines(Measure):
 
     def _search(self) -> tuple[_Stretches, tuple[Ints, np.ndarray]]:
         """The stretches; and by pair the turn from old to new, as a vector as long as they are."""
-        stacks = np.concatenate(self.stacks_of())
+        stacks = np.concatenate(self.stacks_of(self._among))
+        if not len(stacks):
+            none = np.empty(0, np.int64)
+            return _Stretches(none, none, none, none), (none, np.empty(0, complex))
         distance = self.options.match_distance + _NOISE
         segments = Segments.of(self.features.geometries[stacks], distance)
         line = stacks[segments.line]

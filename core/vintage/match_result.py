@@ -6,24 +6,30 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.arrays import Hashes, Ints, Objects, objects
+from ..data.arrays import Hashes, Ints, Objects, objects, picked
 from ..data.digest import group_hashes, text_hashes
 from ..data.progress import checkpoint
 from ..data.text import apply
 from .apply_decisions import CaseRows
 from .changed_fields import changed_fields
+from .corrections import far_boundary_moves
 from .crosswalk_links import NO_FEATURE, Links, links
 from .events import (
     AMBIGUOUS,
     BY_ID,
+    BY_KEY,
     BY_REVIEW,
     CHANGED,
+    CREATED,
     EVENTS,
     FINDINGS,
+    MERGED,
     OUTLIVED,
     RECYCLED,
     RENUMBERED,
     RETAINED,
+    RETIRED,
+    SPLIT,
     event_ids,
 )
 from .feature_events import FeatureEvents
@@ -36,6 +42,22 @@ _KEY_NOTES = {
     RECYCLED: "The source's code was on another feature before.",
     OUTLIVED: "The source's code outlived this event.",
 }
+_EVIDENCE = {
+    RETAINED: "Each is the other's only partner, and they share RETAINED_RATIO.",
+    CHANGED: "Each is the other's only partner, and they share CHANGED_RATIO.",
+    SPLIT: "The parts lie in the previous feature, and cover it.",
+    MERGED: "The parts lie in the current feature, and cover it.",
+    CREATED: "It has no counterpart in the previous vintage.",
+    RETIRED: "It has no counterpart in the current vintage.",
+}
+_POINT_EVIDENCE = dict.fromkeys(
+    (RETAINED, CHANGED), "Each is the other's only candidate within MATCH_DISTANCE."
+)
+_DECIDER_EVIDENCE = {
+    BY_ID: "The same identifier.",
+    BY_KEY: "The same key, among several candidates.",
+    BY_REVIEW: "A person's decision.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +67,7 @@ class MatchResult:
     review: CaseRows
     minter: IdMinter
     issued: Collection[str]
+    offset: tuple[float, float] | None  # the shift that was removed
 
     @cached_property
     def stable_ids(self) -> Objects:
@@ -118,6 +141,24 @@ class MatchResult:
             "REVIEW_COUNT": self.review.open_count,
         }
 
+    @cached_property
+    def boundary_notes(self) -> Objects:
+        """By current feature, a note if it is retained though its boundary moved far; else ""."""
+        return far_boundary_moves(self.events, self.measure)
+
+    def evidence(self, features: Ints) -> Objects:
+        """What gave these features their event, in words; None while they are ambiguous."""
+        events = self.events
+        words = events.evidence.copy()
+        unsaid = np.equal(words, np.array(None)) & ~events.having(AMBIGUOUS)
+        by_event = _EVIDENCE if self.measure.has_ratios else _EVIDENCE | _POINT_EVIDENCE
+        for event, text in by_event.items():
+            words[unsaid & events.having(event)] = text
+        for decider, text in _DECIDER_EVIDENCE.items():
+            words[unsaid & events.decided_by(decider)] = text
+        words[events.carried] = "Outside the coverage."
+        return picked(words, features)
+
     def notes(self) -> Objects:
         """For each link, or ""."""
         events, features, found = self.events, self.events.features, self.links
@@ -146,6 +187,8 @@ class MatchResult:
         rows = rows[events.having(RETAINED, CHANGED)[either[rows]]]
         add(rows, "It was delivered with the identifier " + features.ids(found.new[rows]) + ".")
 
+        rows = np.flatnonzero(found.paired & (self.boundary_notes != "")[found.new])
+        add(rows, self.boundary_notes[found.new[rows]])
         changes = self.key_changes
         for finding in FINDINGS:
             here = np.isin(found.new, changes.new[changes.finding == finding])

@@ -9,11 +9,13 @@ import numpy as np
 import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects
+from ..geometry.box_search import meeting
 from .events import BY_OVERLAP
 from .features import Features
 from .options import MatchOptions
 
 DIGITS = 9  # shares are rounded, so that float noise never decides at exactly one half
+NEAR_MISS = 5  # times MATCH_DISTANCE, within which a leftover may have moved
 MIN_SAMPLE = 30  # features or pairs, to say anything about a whole layer
 
 
@@ -117,6 +119,45 @@ class Measure(ABC):
     def tolerance(self) -> float:
         return self.options.tolerance or 0.0
 
+    @cached_property
+    def search_distance(self) -> float:
+        """As given; else the typical extent of a feature, and at least that of a near miss."""
+        if self.options.search_distance is not None:
+            return self.options.search_distance
+        return float(f"{max(self._typical_reach(), NEAR_MISS * self.options.match_distance):.3g}")
+
+    def _typical_reach(self) -> float:
+        extents = self.extents(self.stacks_of()[0])
+        return float(np.median(extents)) if len(extents) else 0.0
+
+    def extents(self, features: Ints) -> Floats:
+        """The diagonal of each one's bounding box."""
+        bounds = self.features.bounds[features]
+        return np.asarray(np.hypot(*(bounds[:, 2:] - bounds[:, :2]).T))
+
+    def distances(self, old: Ints, new: Ints) -> Floats:
+        """Between the features `old[i]` and `new[i]`; infinite where one has no geometry."""
+        shapes = self.features.geometries
+        return np.asarray(np.nan_to_num(shapely.distance(shapes[old], shapes[new]), nan=np.inf))
+
+    def around(self, old: Ints, new: Ints, distance: float) -> Pairs:
+        """Of these features, the pairs within the distance, and maybe some a little further."""
+        boxes = self.features.bounds
+        widened = boxes[old] + np.array([-1, -1, 1, 1]) * distance
+        return Pairs.joined(meeting(widened, boxes[new], lambda a, b: Pairs.apart(old[a], new[b])))
+
+    @property
+    def most_cover(self) -> float:
+        """The share of a created or retired feature that the other vintage may cover."""
+        strict = float(rounded(1 - self.options.part_of_ratio))
+        return strict if self.options.loose_ratio is None else 0.5
+
+    def in_same_place(self, pairs: Pairs) -> Mask:
+        """Whether the two have the same geometry, as far as the vintages' accuracy tells."""
+        bar = self.options.retained_ratio
+        old = self.reaches(pairs.old_to_new, bar, pairs.old)
+        return old & self.reaches(pairs.new_to_old, bar, pairs.new)
+
     def slack(self, features: Ints) -> Floats:
         """By how much the tolerance lowers the bars for these features."""
         return np.zeros(len(features))
@@ -162,7 +203,11 @@ class Measure(ABC):
 
     @cached_property
     def stacks(self) -> Ints:
-        """Each feature's stack. The canonical order puts equal geometries next to each other."""
+        """Each feature's stack."""
+        return self._equal_geometries()
+
+    def _equal_geometries(self) -> Ints:
+        """The canonical order puts them next to each other."""
         numbers = np.arange(len(self.features))
         repeats = np.zeros(len(numbers), bool)
         repeats[1:] = self.identical(numbers[1:], numbers[:-1])

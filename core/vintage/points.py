@@ -11,12 +11,12 @@ from ..geometry.point_grid import Grid
 from ..geometry.working_crs import WorkingCrs
 from .events import BY_PROXIMITY
 from .features import Features
-from .measure import Measure, Pairs
+from .measure import MIN_SAMPLE, NEAR_MISS, Measure, Pairs
 from .options import MatchOptions
 
-NEAR_MISS = 5  # times MATCH_DISTANCE
 DEFAULT_TOLERANCE = 0.01  # metres
 _CROWD = 8  # positions in a cell an eighth of MATCH_DISTANCE wide, beyond which they are one stack
+_SPACING_SAMPLE = 2000
 _NOISE = 1e-7  # what rounding may add to a distance
 
 
@@ -76,7 +76,7 @@ class Points(Measure):
     def _gaps(self, first: Ints, second: Ints) -> Floats:
         return self._working_crs.distances(self._xy[first], self._xy[second])
 
-    def _distances(self, old: Ints, new: Ints) -> Floats:
+    def distances(self, old: Ints, new: Ints) -> Floats:
         """Between multipoints, how far the point that moved most has gone."""
         distances = self._gaps(old, new)
         usable = self.features.usable[old] & self.features.usable[new]
@@ -105,6 +105,27 @@ class Points(Measure):
     def partners(self) -> Pairs:
         return self._within(*self.stacks_of(), self.options.match_distance, share=0.8)
 
+    def around(self, old: Ints, new: Ints, distance: float) -> Pairs:
+        return self._within(old, new, distance)
+
+    def _typical_reach(self) -> float:
+        """Half the way to the next point, beyond which a place says little."""
+        old = self.stacks_of()[0]
+        if len(old) < MIN_SAMPLE:
+            return 0.0
+        points = shapely.points(self._xy[old])
+        step = -(-len(old) // _SPACING_SAMPLE)
+        own, nearest = shapely.STRtree(points).query_nearest(points[::step], exclusive=True)
+        return float(np.median(self._gaps(old[::step][own], old[nearest]))) / 2 if len(own) else 0.0
+
+    @property
+    def most_cover(self) -> float:
+        """In passes, a point that is surely linked is no reason to doubt its neighbours."""
+        return 1.0 if self.options.in_passes else 0.0
+
+    def in_same_place(self, pairs: Pairs) -> Mask:
+        return self.is_retained(pairs)
+
     def near_misses(self, features: Ints) -> Pairs:
         return self._within(*self.stacks_of(features), NEAR_MISS * self.options.match_distance)
 
@@ -112,21 +133,21 @@ class Points(Measure):
         return self.involving(self.partners, features)
 
     def ratios(self, old: Ints, new: Ints) -> Pairs:
-        near = (self._distances(old, new) <= self.options.match_distance).astype(float)
+        near = (self.distances(old, new) <= self.options.match_distance).astype(float)
         return Pairs(old, new, near, near.copy())
 
     def covered_beyond(self, features: Ints, share: float) -> Mask:
-        return np.isin(self.stacks[features], self.partners.both_ways()[0])
+        return np.isin(self.stacks[features], self.partners.both_ways()[0]) & (share < 1)
 
     def overlap_among_parts(self, wholes: Ints, parts: Ints) -> Floats:
         """A point has no parts: several candidates all claim the whole of it."""
         return np.ones(len(parts))
 
     def is_retained(self, pairs: Pairs) -> Mask:
-        return self._distances(pairs.old, pairs.new) <= self.tolerance
+        return self.distances(pairs.old, pairs.new) <= self.tolerance
 
     def keeps_identifier(self, pairs: Pairs) -> Mask:
-        return self._distances(pairs.old, pairs.new) <= self.options.match_distance
+        return self.distances(pairs.old, pairs.new) <= self.options.match_distance
 
     @cached_property
     def mutual(self) -> Pairs:

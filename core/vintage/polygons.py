@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ..data.arrays import Floats, Ints, Mask, runs
+from ..data.arrays import Floats, Ints, Mask, factorize, runs
+from ..data.digest import mix
 from ..data.progress import checkpoint
 from ..geometry.box_search import common_area, meeting
 from ..geometry.rectangles import Rectangles
@@ -13,6 +14,10 @@ from ..geometry.shared_areas import shared_areas
 from .measure import MIN_SAMPLE, Measure, Pairs, rounded
 
 MAX_SLACK = 0.3
+_NEAR_COPY = 0.7  # the share that it has in common with the first of its stack
+_HEAP_ROUNDS = 8
+MAX_POLYGON_PAIRS = 10_000_000  # in one search; each costs far more than a pair of points
+HEAP = 200  # different polygons of about one size and place, beyond which near copies are stacked
 
 
 class Polygons(Measure):
@@ -31,6 +36,33 @@ class Polygons(Measure):
     @cached_property
     def _rectangles(self) -> Rectangles:
         return Rectangles(self.features.geometries, self.features.bounds, self.sizes)
+
+    @cached_property
+    def stacks(self) -> Ints:
+        """In a heap, near copies count as one stack: only keys or votes can settle them anyway."""
+        stacks = self._equal_geometries()
+        firsts = np.flatnonzero((stacks == np.arange(len(stacks))) & self.features.usable)
+        heaps = self._cells(firsts, 1)
+        heaped = firsts[np.bincount(heaps)[heaps] > HEAP]
+        leaders = np.arange(len(stacks))
+        for _ in range(_HEAP_ROUNDS if len(heaped) else 0):
+            _, first, cell = np.unique(
+                self._cells(heaped, 4), return_index=True, return_inverse=True
+            )
+            pairs = self._measured(heaped, heaped[first][cell])
+            near = np.minimum(pairs.old_to_new, pairs.new_to_old) >= _NEAR_COPY
+            leaders[pairs.old[near]] = pairs.new[near]
+            heaped = heaped[~near]
+        return np.asarray(leaders[stacks])
+
+    def _cells(self, features: Ints, fineness: int) -> Ints:
+        """Equal for those of one vintage that have about the same size and the same middle."""
+        bounds, size = self.features.bounds[features], np.round(np.log2(self.sizes[features]) / 2)
+        places = np.floor((bounds[:, :2] + bounds[:, 2:]).T / 2 * fineness / 2**size)
+        hashes = self.features.is_new[features].astype(np.uint64)
+        for part in (size, *places):
+            hashes = mix(hashes + (part + 0.0).view(np.uint64))
+        return factorize(hashes)[0]
 
     @cached_property
     def tolerance(self) -> float:
@@ -66,7 +98,11 @@ class Polygons(Measure):
 
     def ratios(self, old: Ints, new: Ints) -> Pairs:
         old_to_new, new_to_old = self.partners.look_up(self.stacks[old], self.stacks[new])
-        unknown = np.flatnonzero(np.maximum(old_to_new, new_to_old) == 0)
+        unknown = np.maximum(old_to_new, new_to_old) == 0
+        hashes = self.features.shape_hashes
+        for ends in (old, new):  # a near copy has ratios of its own
+            unknown |= hashes[ends] != hashes[self.stacks[ends]]
+        unknown = np.flatnonzero(unknown)
         unknown = unknown[self.features.usable[old[unknown]] & self.features.usable[new[unknown]]]
         found = self._measured(old[unknown], new[unknown])
         old_to_new[unknown], new_to_old[unknown] = found.old_to_new, found.new_to_old
@@ -114,7 +150,7 @@ class Polygons(Measure):
             kept[kept] = rectangles.room(left[kept], right[kept]) > needed[kept]
             return np.stack([left[kept], right[kept]])
 
-        found = meeting(shapes[old], shapes[new], likely, share)
+        found = meeting(shapes[old], shapes[new], likely, share, MAX_POLYGON_PAIRS)
         return np.hstack([np.empty((2, 0), np.int64), *found])
 
     def _measured(self, old: Ints, new: Ints, share: float = 0.0) -> Pairs:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, components
-from .classify import open_features
 from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETIRED
 from .feature_events import FeatureEvents, Reason
 from .measure import Measure, Pairs, pair_codes, rounded
@@ -27,7 +26,7 @@ def gather_cases(events: FeatureEvents, measure: Measure) -> Cases:
     """Whatever a case takes in becomes ambiguous too, unless more than geometry confirms it."""
     count = len(events.group)
     groups, confirmed = events.group.copy(), _confirmed(events)
-    members = open_features(events)
+    members = np.flatnonzero(events.pool)
     missed = measure.near_misses(members[events.reason[members] == Reason.NEAR_MISS])
     sets = PartnerSets.of(members, Pairs.joined([measure.partners, missed]), measure)
     groups[members] = sets.labels
@@ -36,7 +35,8 @@ def gather_cases(events: FeatureEvents, measure: Measure) -> Cases:
     taken = rounded(shares) > rounded(1 - measure.options.part_of_ratio + measure.slack(member))
     shown = events.in_events_of(other[taken]) & ~events.having(AMBIGUOUS)
     events.mark_ambiguous(np.flatnonzero(shown & ~confirmed), Reason.TAKEN_IN)
-    ties = [(member[taken], other[taken]), *_without_geometry(events)]
+    ties = [(member[taken], other[taken]), *_without_geometry(events), *events.ties]
+    shown |= events.in_events_of(np.concatenate([other[:0], *(tie[1] for tie in events.ties)]))
     shown |= events.having(AMBIGUOUS)
     ties.append((np.flatnonzero(shown), groups[shown]))
     labels = components(count, *map(np.concatenate, zip(*ties, strict=True)))
@@ -65,7 +65,8 @@ def _same_key(events: FeatureEvents) -> Mask:
 
 
 def _confirmed(events: FeatureEvents) -> Mask:
-    return events.decided_by(BY_ID, BY_KEY) | events.carried | _same_key(events)
+    by_pass = np.not_equal(events.evidence, np.array(None))
+    return events.decided_by(BY_ID, BY_KEY) | events.carried | _same_key(events) | by_pass
 
 
 def _covers(

@@ -43,7 +43,8 @@ CROSSWALK_FIELDS = (
     Field("area_delta", Kind.REAL, "The event's new area less its old; for lines, length"),
     Field(
         "decided_by",
-        meaning="`stable_id`, `overlap`, `source_key`, `proximity` or `manual_review`",
+        meaning="`stable_id`, `overlap`, `source_key`, `attributes`, `proximity` or "
+        "`manual_review`",
     ),
     _RUN_ID,
     _EVENT_ID,
@@ -56,7 +57,9 @@ CROSSWALK_FIELDS = (
     *_KEYS,
     _CHANGED_FIELDS,
     Field("note", meaning="What else to know of the link, such as who decided it and why"),
+    Field("evidence", meaning="What made the link, in words"),
 )
+CAUSE = Field("cause", meaning="The kind of case, which `REPORT` groups them by")
 CHANGES_FIELDS = (
     Field("side", meaning="`previous` for a feature that ends or is in doubt, else `current`"),
     STABLE_ID,
@@ -108,4 +111,16 @@ REPORT_FIELDS = (
     Field("input_digests", meaning="The digest of each input's content, as JSON"),
     Field("crs", meaning="The CRS in which the layers were measured"),
     Field("parameters", meaning="The effective parameters, as JSON"),
+    Field("preset", meaning="The preset that was used"),
+    Field(
+        "rules", meaning="With a preset or rules: the settings that a register remembers, as YAML"
+    ),
+    Field("search_distance", Kind.REAL, "When linking in passes: as given, or as worked out"),
+    Field("offset_x", Kind.REAL, "With `REMOVE_OFFSET`: how far east the current layer lies"),
+    Field("offset_y", Kind.REAL, "And how far north"),
+    Field("field_changes", meaning="The fields that were added, dropped or retyped"),
+    Field(
+        "open_causes",
+        meaning="The open cases by `cause`, with the setting that would settle them, as JSON",
+    ),
 )

@@ -13,7 +13,13 @@ from .crosswalk_links import NO_FEATURE
 from .events import AMBIGUOUS, CHANGED, RETAINED
 from .match_result import MatchResult
 from .minting import with_stable_id
-from .vintage_columns import CHANGES_FIELDS, CROSSWALK_FIELDS, KEY_CHANGES_FIELDS, OUTPUT_FIELDS
+from .vintage_columns import (
+    CAUSE,
+    CHANGES_FIELDS,
+    CROSSWALK_FIELDS,
+    KEY_CHANGES_FIELDS,
+    OUTPUT_FIELDS,
+)
 
 
 class MatchOutputs:
@@ -69,6 +75,7 @@ class MatchOutputs:
             "successor_key": features.key_texts(new),
             "changed_fields": changed,
             "note": result.notes(),
+            "evidence": result.evidence(either),
         }
         return Table.of(CROSSWALK_FIELDS, values, len(either))
 
@@ -82,7 +89,7 @@ class MatchOutputs:
     def changes(self) -> Table:
         result, events, is_new = self._result, self._events, self._features.is_new
         lives_on = events.having(RETAINED) | (events.having(CHANGED) & ~is_new)
-        shown = np.flatnonzero(~lives_on | (result.edits != ""))
+        shown = np.flatnonzero(~lives_on | (result.edits != "") | (result.boundary_notes != ""))
         values = {
             "side": self._features.sides(shown),
             "stable_id": result.stable_ids[shown],
@@ -110,7 +117,9 @@ class MatchOutputs:
 
     def review(self) -> Table:
         review = self._result.review
-        return review_table(review.members, review.rulings, self._rows(review.features))
+        causes = Table.of([CAUSE], {CAUSE.name: review.causes}, len(review.causes))
+        rows = self._rows(review.features).extended(causes, first=True)
+        return review_table(review.members, review.rulings, rows)
 
     def problems(self) -> Table:
         sides = {PREVIOUS: self._features.previous, CURRENT: self._features.current}

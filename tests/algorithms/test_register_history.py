@@ -10,6 +10,7 @@ from registers import composed, create, links, plots, sql, stored, street, trace
 from running import memory_layer, run
 from tables import box, contents, shuffled, table, unordered
 
+from feature_identity.core.data.table import Table
 from feature_identity.layers.standalone_files import read_file
 
 TWO = plots((0, 20), (20, 40), code=["a", "b"])
@@ -98,7 +99,10 @@ def test_the_stored_crosswalk_is_the_committed_one_though_plain_rows_are_left_ou
     create(path, plots((0, 20), (20, 40), (40, 60), code=["a", "b", None]), KEY_FIELD="code")
     later = plots((0, 20), (20, 39.9), (40, 60), code=["a", "b", None])
     committed = update(path, later, "2021", CROSSWALK="memory:").table("CROSSWALK")
-    assert unordered(composed(path, "2020", "2021")) == unordered(committed)
+    stored = composed(path, "2020", "2021")
+    assert set(committed.names) - set(stored.names) <= {"evidence"}
+    kept = Table(tuple(committed.require(stored.names)))
+    assert unordered(stored) == unordered(kept)
     assert sql(path, "SELECT successor_key FROM crosswalk") == [("b",)]
 
 

@@ -21,7 +21,8 @@ def along(*xs):
         (along(0), along(0, 1), {"ambiguous": 1}),
         (along(0, 1), along(0), {"ambiguous": 1}),
         (along(0), along(0, 3), {"retained": 1, "created": 1}),
-        (along(0, 0), along(0, 0), {"ambiguous": 1}),
+        (along(0, 0), along(0, 0), {"retained": 2}),
+        (along(0, 0), along(0.001, 0.001), {"ambiguous": 1}),
     ],
 )
 def test_each_shape_of_set_gets_its_event(before, after, expected):
@@ -61,7 +62,7 @@ def test_a_key_of_several_fields_in_which_blank_equals_blank():
 
 
 def test_a_blank_key_settles_nothing():
-    before, after = old(along(0, 0), key=["a", None]), table(along(0, 0), key=["a", None])
+    before, after = old(along(0, 0), key=["a", None]), table(along(0.001, 0.001), key=["a", None])
     assert events(match(before, after, **KEYED)) == {"retained": 1, "ambiguous": 1}
 
 
@@ -86,7 +87,7 @@ def test_twenty_thousand_on_one_spot_are_settled_by_key(scatter):
 
 
 def test_a_stack_without_keys_has_a_row_for_each_feature_and_none_for_each_pair():
-    outcome = match(along(0) * 3000, along(0) * 3000)
+    outcome = match(along(0) * 3000, along(0.001) * 3000)
     assert len(outcome["CROSSWALK"]) == len(outcome["REVIEW"]) == 6000
 
 

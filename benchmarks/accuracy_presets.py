@@ -1,0 +1,165 @@
+"""How well the presets match vintages whose only truth is the source's own code.
+
+A code found once on each side is lasting. Each data set is cut in two at its middle feature. The
+presets were tuned on the southern half; the northern half was only measured.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from feature_identity.core.data.outcome import Outcome
+from feature_identity.core.data.table import Table
+from feature_identity.core.geometry.reprojector import PyprojReprojector
+from feature_identity.core.rules.rule_values import parse_votes
+from feature_identity.core.vintage.job import match_vintages
+from feature_identity.core.vintage.match_rules import match_options
+
+HALVES = ("all", "south", "north")
+STOPS = {
+    "preset": "assets",
+    "match_fields": parse_votes("name"),
+    "match_distance": 100,
+    "search_distance": 500,
+}
+HYDRANTS = {
+    "preset": "assets",
+    "previous_key_field": ("HYDRANT_ID",),
+    "current_key_field": ("HYDRANT_ID",),
+}
+Reader = Callable[[Path], Table]
+
+
+def matched(old: Table, new: Table, **settings: Any) -> Outcome:
+    options = match_options("old", "new", settings)
+    return match_vintages(old, new, options, PyprojReprojector(), "accuracy")
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A match made without the codes, and each previous feature's fate as the codes see it."""
+
+    outcome: Outcome
+    code: str
+
+    @classmethod
+    def of(cls, old: Table, new: Table, code: str, **settings: Any) -> "Scored":
+        """The code goes by another name in each layer, so that it cannot tell a stack apart."""
+        old, new = (
+            replace(t, columns=tuple(c.renamed(n) if c.name == code else c for c in t.columns))
+            for t, n in ((old, "old_code"), (new, "new_code"))
+        )
+        return cls(matched(old, new, **settings), code)
+
+    @cached_property
+    def fates(self) -> dict[str, np.ndarray]:
+        """A mask over the previous features for each measure."""
+        before, after = self.outcome["PREVIOUS_OUTPUT"], self.outcome["OUTPUT"]
+        old, new = before["old_code"].text.values(), after["new_code"].text.values()
+        counts = Counter(old), Counter(new)
+        lasting = {code for code in old if code and counts[0][code] == counts[1][code] == 1}
+        rows = {name: row for row, name in enumerate(before["stable_id"].tolist())}
+        codes = dict(zip(after["stable_id"].tolist(), new, strict=True))
+        names = ("traced", "contradicted", "silent", "held")
+        fates = {name: np.zeros(len(old), bool) for name in names}
+        crosswalk = self.outcome["CROSSWALK"]
+        columns = (crosswalk[name].tolist() for name in ("event", "predecessor_id", "successor_id"))
+        for event, predecessor, successor in zip(*columns, strict=True):
+            if not predecessor:
+                continue
+            row, now = rows[predecessor], codes[successor] if successor else None
+            fates["held"][row] |= event == "ambiguous"
+            fates["silent"][row] |= event == "retired" and old[row] in lasting
+            fates["traced"][row] |= now == old[row] and now in lasting
+            if event in ("retained", "changed") and now != old[row]:
+                fates["contradicted"][row] = now in lasting or old[row] in lasting
+        return {**fates, "lasting": np.array([code in lasting for code in old])}
+
+    def half(self, name: str) -> np.ndarray:
+        north = northings(self.outcome["PREVIOUS_OUTPUT"])
+        southern = north < np.nanmedian(north)
+        return {"all": np.ones(len(north), bool), "south": southern, "north": ~southern}[name]
+
+    def count(self, measure: str, half: str = "all") -> int:
+        return int(np.sum(self.fates[measure] & self.half(half)))
+
+    def share(self, measure: str, half: str = "all") -> float:
+        """Held is a share of the previous features, and the others of the lasting ones."""
+        whole = self.half(half).sum() if measure == "held" else self.count("lasting", half)
+        return self.count(measure, half) / int(whole)
+
+
+def northings(layer: Table) -> np.ndarray:
+    assert layer.geometry is not None
+    return np.asarray(shapely.bounds(shapely.from_wkb(layer.geometry.wkb))[:, 1])
+
+
+def cases_by_half(outcome: Outcome) -> np.ndarray:
+    """The open cases of `HALVES`. A case lies where its first row does."""
+    review, middle = outcome["REVIEW"], np.nanmedian(northings(outcome["OUTPUT"]))
+    north = northings(review)[np.unique(review["case_id"].text.codes, return_index=True)[1]]
+    return np.array([len(north), np.sum(north < middle), np.sum(~(north < middle))])
+
+
+def followed_recycled_codes(outcome: Outcome) -> int:
+    """Links by key that left a point behind which stands within 2 m of the previous one."""
+    before, after = outcome["PREVIOUS_OUTPUT"], outcome["OUTPUT"]
+    old, new = (_in_metres(layer) for layer in (before, after))
+    rows, heirs = shapely.STRtree(new).query(old, "dwithin", 2)
+    ids = before["stable_id"].values, after["stable_id"].values
+    stayed = set(ids[0][rows[ids[0][rows] == ids[1][heirs]]])
+    return len(set(ids[0][rows]).intersection(ids[1]) - stayed)
+
+
+def _in_metres(layer: Table) -> np.ndarray:
+    assert layer.geometry is not None
+    crs, reprojector = layer.geometry.crs, PyprojReprojector()
+    shapes = shapely.from_wkb(layer.geometry.wkb)
+    return np.asarray(
+        shapely.transform(shapes, lambda xy: reprojector.transform(xy, crs, "EPSG:26986"))
+    )
+
+
+def rows(data: Path, read: Reader) -> Iterator[tuple[str, ...]]:
+    """Data set, measure, and its value in each of `HALVES`."""
+    for name, files, code, settings in (
+        ("osm/buildings", ("old", "new"), "osm", {"preset": "buildings"}),
+        ("osm/roads", ("old", "new"), "osm", {"preset": "roads"}),
+        ("stops", ("2017", "2021"), "code", STOPS),
+    ):
+        old, new = (read(data / name / f"{file}.gpkg") for file in files)
+        scored = Scored.of(old, new, code, **settings)
+        for measure in ("traced", "contradicted", "silent", "held"):
+            values = (
+                f"{scored.share(measure, half):.2%} ({scored.count(measure, half):,})"
+                for half in HALVES
+            )
+            yield name, measure.capitalize(), *values
+        yield name, "Cases", *map(str, cases_by_half(scored.outcome))
+    years = [read(data / "hydrants" / f"{year}.gpkg") for year in range(2013, 2027)]
+    steps = [matched(old, new, **HYDRANTS) for old, new in pairwise(years)]
+    yield (
+        "hydrants",
+        "Cases in 13 years",
+        *map(str, sum(map(cases_by_half, steps), np.zeros(3, int))),
+    )
+    followed = str(followed_recycled_codes(steps[1]))
+    yield "hydrants", "Followed a recycled code in 2015", followed, "", ""
+    old, new = (read(data / "surveys" / f"{file}.gpkg") for file in ("old", "new"))
+    outcome = matched(old, new, preset="buildings", remove_offset=True)
+    (report,) = outcome["REPORT"].rows()
+    yield (
+        "surveys",
+        "Shift found, in m",
+        f"({report['offset_x']:.2f}, {report['offset_y']:.2f})",
+        "",
+        "",
+    )
+    yield "surveys", "Cases", *map(str, cases_by_half(outcome))

@@ -1,0 +1,112 @@
+"""The features that no pass has linked yet, and what a pass may do with them."""
+
+import numpy as np
+
+from ..data.arrays import Floats, Ints, Mask, Objects
+from ..data.progress import checkpoint
+from .feature_events import FeatureEvents
+from .match_votes import Votes
+from .measure import Measure, Pairs
+from .partner_sets import PartnerSets, first_in_stacks
+
+_ROOM = 1.5  # times the ground that a pair leaves over, which a piece may take up
+
+
+class Pool:
+    def __init__(self, events: FeatureEvents, measure: Measure, votes: Votes) -> None:
+        self.events, self.measure, self.votes = events, measure, votes
+        self.features, self.options = measure.features, measure.options
+        self.stacked = np.bincount(measure.stacks)[measure.stacks] > 1
+
+    @property
+    def members(self) -> Ints:
+        return np.flatnonzero(self.events.pool)
+
+    def sides(self) -> tuple[Ints, Ints]:
+        members = self.members
+        return members[~self.features.is_new[members]], members[self.features.is_new[members]]
+
+    def sets(self) -> PartnerSets:
+        return PartnerSets.of(self.members, self.measure.partners, self.measure)
+
+    def among(self, pairs: Pairs) -> Pairs:
+        """Pairs of stacks as pairs of their first features in the pool."""
+        first = first_in_stacks(self.members, self.measure)
+        pairs = Pairs(first[pairs.old], first[pairs.new], pairs.old_to_new, pairs.new_to_old)
+        return pairs.take((pairs.old >= 0) & (pairs.new >= 0))
+
+    def unstacked(self, pairs: Pairs) -> Mask:
+        """Geometry alone cannot say which feature of a stack is meant, even of the last left."""
+        return ~self.stacked[pairs.old] & ~self.stacked[pairs.new]
+
+    def allowed(self, pairs: Pairs) -> Pairs:
+        """Without those that a conflicting vote keeps apart."""
+        if not self.votes.can_forbid:
+            return pairs
+        distances = self.measure.distances(pairs.old, pairs.new)
+        return pairs.take(
+            ~self.votes.conflict(pairs.old, pairs.new, distances, "distinct", "review")
+        )
+
+    def whole(self, pairs: Pairs, overlaps: Pairs | None = None, inside: float = 0.5) -> Mask:
+        """Whether neither end of each pair was cut or joined.
+
+        It was if a third feature of the pool lies with over `inside` of itself in it, on ground
+        that the other end leaves over. `overlaps` are the pool's pairs, by default its partners.
+        """
+        whole = np.ones(len(pairs), bool)
+        if not self.measure.has_ratios or not len(pairs):
+            return whole
+        overlaps = self.among(self.measure.partners) if overlaps is None else overlaps
+        row = np.full(len(self.features), -1)
+        row[pairs.old] = row[pairs.new] = np.arange(len(pairs))
+        for wholes, pieces, taken, within, covered in (
+            (
+                overlaps.old,
+                overlaps.new,
+                overlaps.old_to_new,
+                overlaps.new_to_old,
+                pairs.old_to_new,
+            ),
+            (
+                overlaps.new,
+                overlaps.old,
+                overlaps.new_to_old,
+                overlaps.old_to_new,
+                pairs.new_to_old,
+            ),
+        ):
+            here = (row[wholes] >= 0) & (row[pieces] < 0) & (within > inside)
+            rows = row[wholes[here]]
+            whole[rows[taken[here] <= _ROOM * (1 - covered[rows])]] = False
+        # A pair that lies apart has moved, and what stands in its old place is no piece of it.
+        return whole | (np.maximum(pairs.old_to_new, pairs.new_to_old) <= 0.1)
+
+    def link(self, pairs: Pairs, by: str | None, evidence: Objects | str) -> int:
+        """Link these pairs, which leave the pool. Returns how many they are."""
+        self.events.link(self.measure, pairs, by, evidence)
+        checkpoint()
+        return len(pairs)
+
+
+def only_candidates(pairs: Pairs) -> Mask:
+    """Whether each end of a pair is in no other."""
+    return (np.bincount(pairs.old)[pairs.old] == 1) & (np.bincount(pairs.new)[pairs.new] == 1)
+
+
+def clearly_least(ends: Ints, costs: Floats, margin: float) -> Mask:
+    """Whether every other row of the same end costs more than `margin` times this row's."""
+    order = np.lexsort([costs, ends])
+    ends, costs = ends[order], costs[order]
+    first = np.diff(ends, prepend=-1) != 0
+    next_cost = np.where(np.append(first[1:], True), np.inf, np.append(costs[1:], np.inf))
+    clear = np.empty(len(ends), bool)
+    clear[order] = first & (next_cost > margin * costs)
+    return clear
+
+
+def clearly_best(pairs: Pairs, costs: Floats, margin: float | None) -> Mask:
+    """Whether a pair is clearly the best for both its ends; with no margin, their only one."""
+    if margin is None:
+        return only_candidates(pairs)
+    return clearly_least(pairs.old, costs, margin) & clearly_least(pairs.new, costs, margin)
