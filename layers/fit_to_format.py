@@ -1,11 +1,14 @@
-"""Fitting a table to a destination: one geometry type, distinct names, and a sound row key."""
+"""Fitting a table to a destination: its geometry type, names, field sizes and row key."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
+from ..core.data.errors import some_of
 from ..core.data.progress import warn
 from ..core.data.table import Column, Field, Geometry, Kind, Table
+from ..core.data.text import apply
 from ..core.geometry import wkb as wkb_format
 from ..core.geometry.wkb import (
     ARC,
@@ -23,6 +26,8 @@ from ..core.geometry.wkb import (
 from ..storage.connection import free_name
 from .location import Location
 
+_ODS_FORMULA = re.compile("^(?=of:=)")
+_NO_ZONE = re.compile(r"T[\d:.]+$")
 _FORMATS_FOR = {  # "" is a database or memory
     Kind.BINARY: ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet"),
     Kind.JSON: ("", ".gpkg"),
@@ -78,13 +83,64 @@ def with_distinct_names(table: Table, location: Location, output: str) -> Table:
     return replace(table, columns=tuple(columns))
 
 
+def with_room(table: Table) -> Table:
+    """With a wider field wherever a value does not fit its own, as a GeoPackage allows.
+
+    QGIS's writers would refuse such a text, and round such a number.
+    """
+
+    def widened(column: Column) -> Column:
+        field = column.field
+        if field.kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
+            field = Field(column.name, Kind.BIG_INTEGER)
+        elif field.kind is Kind.TEXT and field.length:
+            # Qt counts an emoji as two.
+            texts = {text for text in column.values if text and 2 * len(text) > field.length}
+            sizes = (len(text.encode("utf-16-le", "replace")) // 2 for text in texts)
+            field = replace(field, length=max([field.length, *sizes]))
+        elif field.kind is Kind.REAL and field.length and not _fits(column):
+            field = replace(field, length=0, precision=0, origin=None)
+        return column if field == column.field else column.converted(field)
+
+    return replace(table, columns=tuple(map(widened, table.columns)))
+
+
+def _fits(reals: Column) -> bool:
+    values, decimals = reals.values[~reals.null], reals.field.precision
+    return bool((abs(values) < 10.0 ** min(reals.field.length - decimals, 100)).all()) and (
+        not decimals or np.allclose(values.round(min(decimals, 100)), values, rtol=1e-14, atol=0)
+    )
+
+
+def without_formulas(table: Table, location: Location, output: str) -> Table:
+    """For ODS, with an apostrophe before each text that GDAL would write and read as a formula."""
+    if location.suffix != ".ods":
+        return table
+    columns, changed = [], []
+    for column in table.columns:
+        if column.field.kind is Kind.TEXT:
+            texts = apply(lambda text: text and _ODS_FORMULA.sub("'", text), column.values)
+            changed += [column.name] * bool((texts != column.values).any())
+            column = Column(column.field, texts, column.null)
+        columns.append(column)
+    if changed:
+        warn(
+            f'In {output}, text in {some_of(changed)} starts with "of:=", which ODS would run as '
+            "a formula. It was given a leading apostrophe. XLSX keeps it exact."
+        )
+    return replace(table, columns=tuple(columns))
+
+
 def as_qgis_accepts(table: Table, location: Location) -> Table:
-    """With another type for each column that QGIS's sink for that place would refuse or drop."""
+    """With another type for each column that QGIS's sink at `location` would refuse or drop."""
+    drops_zones = location.suffix in (".shp", ".dbf") or location.provider == "postgres"
 
     def accepted(column: Column) -> Column:
         kind = column.field.kind
-        if kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
-            return column.converted(Field(column.name, Kind.BIG_INTEGER))
+        if kind is Kind.DATETIME and drops_zones:
+            # As local time, an hour that this machine's clocks skip would be written as NULL.
+            in_utc = apply(lambda text: text and _NO_ZONE.sub(r"\g<0>Z", text), column.values)
+            return Column(column.field, in_utc, column.null)
         unknown = kind in _FORMATS_FOR and location.suffix not in _FORMATS_FOR[kind]
         if unknown or (kind is Kind.JSON and any(t[0] != "{" for t in column.text.distinct)):
             return column.converted(Field(column.name))

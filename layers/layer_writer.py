@@ -34,6 +34,8 @@ from .fit_to_format import (
     row_key_name,
     with_distinct_names,
     with_one_type,
+    with_room,
+    without_formulas,
 )
 from .location import MEMORY, Location
 from .message_capture import capture_messages
@@ -61,6 +63,7 @@ def write_layer(
     """
     types: set[int] = set()
     table = with_distinct_names(table, location, output)
+    table = with_room(without_formulas(table, location, output))
     if table.geometry is not None:
         geometry, types = with_one_type(table.geometry)
         table = replace(table, geometry=geometry)

@@ -4,6 +4,7 @@ and runs every test under Windows's rule for open files."""
 import importlib.util
 import os
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -88,3 +89,13 @@ def warnings_given():
     observer.warned = given.append
     with watched(observer):
         yield given
+
+
+@pytest.fixture
+def in_berlin():
+    """A time zone whose clocks skipped 2024-03-31T02:30."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "Europe/Berlin")
+        time.tzset()
+        yield
+    time.tzset()

@@ -21,7 +21,7 @@ from .text import apply
 TEXT_FILES = (".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".xls", ".ods")
 # Apostrophes are matched too, so that a value which starts with one survives the round trip.
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_FORMULA = re.compile(r"'*\s*([=+\-@]|of:=)")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _SPACES = " \u00a0\u202f'\u2019"  # these only ever group thousands
 _MINUS = "\u2212"  # as spreadsheets in Nordic languages write it

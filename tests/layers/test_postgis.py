@@ -4,12 +4,14 @@ import json
 
 import pytest
 from postgis import Server
-from qgis.core import QgsProcessingException, QgsVectorLayer
+from qgis.core import QgsProcessingContext, QgsProcessingException, QgsVectorLayer
 from running import TEMPORARY, Feedback, qgis_process, run
 from samples import EVERY_KIND, KINDS, SHAPES, addresses, drawn, parcels
 from tables import contents, point, table, unordered
 
-from feature_identity.core.data.table import Kind
+from feature_identity.core.data.table import Column, Field, Kind, Table
+from feature_identity.layers.location import Location
+from feature_identity.layers.run_outputs import RunOutputs
 from feature_identity.layers.standalone_files import read_layer, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "checked desc;code"}
@@ -54,6 +56,15 @@ def test_vintages_are_matched_from_one_table_to_another(server, tmp_path):
     found = run("matchvintages", **tables, **labels, CROSSWALK=server.table("links", ""))
     assert found["SPLIT_COUNT"] == 1
     assert found.table("CROSSWALK").content.rows() == expected.table("CROSSWALK").rows()
+
+
+def test_a_time_that_the_clocks_skip_and_a_long_text_arrive_whole(server, tmp_path, in_berlin):
+    rows = table([point(0, 0)], moment=["2024-03-31T02:30:00"], kinds={"moment": Kind.DATETIME})
+    rows = rows.extended(Table((Column.of(Field("code", length=3), ["abcdef"]),)))
+    outputs = RunOutputs(QgsProcessingContext())
+    outputs.write_layer("OUTPUT", rows, Location.of_destination(server.table("odd"), ""), {})
+    outputs.commit()
+    assert server.sql("SELECT moment, code FROM odd") == ["2024-03-31 02:30:00|abcdef"]
 
 
 def test_every_kind_of_value_survives(server, tmp_path):
