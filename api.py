@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from .core.crosswalk import build as build_job
+from .core.crosswalk import job as apply_job
 from .core.data.errors import FeatureIdentityError
 from .core.data.outcome import Outcome
 from .core.data.spreadsheet import unguarded
@@ -22,6 +24,8 @@ from .dataframes import as_dataframe, as_table
 __all__ = [
     "FeatureIdentityError",
     "Result",
+    "apply_crosswalk",
+    "build_crosswalk",
     "deduplicate",
     "match_vintages",
     "parse_manifest",
@@ -112,6 +116,49 @@ def match_vintages(
             *layers, settings, PyprojReprojector(), dataset_id, decided, area
         )
     )
+
+
+def build_crosswalk(
+    source: Any,
+    target: Any,
+    source_id_field: str,
+    target_id_field: str,
+    *,
+    weight_layer: Any = None,
+    weight_field: str | None = None,
+    min_share: float = 0.0,
+    crs: str | None = None,
+) -> Result:
+    """The share of each `source` polygon in each `target` polygon, as `buildcrosswalk` gives it."""
+    options = build_job.BuildOptions(
+        source_id_field, target_id_field, crs and str(crs), weight_field, float(min_share)
+    )
+    layers = as_table(source, "source"), as_table(target, "target")
+    weights = None if weight_layer is None else as_table(weight_layer, "weight_layer")
+    return Result(build_job.build_crosswalk(*layers, options, PyprojReprojector(), weights))
+
+
+def apply_crosswalk(
+    table: Any, crosswalk: Any, id_field: str, *, target: Any = None, **options: Any
+) -> Result:
+    """`options` are the other parameters of `applycrosswalk`, in lower case.
+
+    `crosswalk` is a data frame, or a result that has one.
+    """
+    given: dict[str, Any] = {
+        name: list(_names(value)) if name.endswith("_fields") else value
+        for name, value in options.items()
+        if value is not None
+    }
+    links = crosswalk["CROSSWALK"] if isinstance(crosswalk, Result) else crosswalk
+    applied = apply_job.apply_crosswalk(
+        as_table(table, "table"),
+        as_table(links, "crosswalk"),
+        apply_job.ApplyOptions(id_field, **given),
+        None if target is None else as_table(target, "target"),
+    )
+    builders = {"OUTPUT": lambda: applied.moved, "UNRESOLVED": lambda: applied.unresolved}
+    return Result(Outcome(applied.run_id, applied.counts, builders))
 
 
 def _names(fields: str | Sequence[str]) -> tuple[str, ...]:

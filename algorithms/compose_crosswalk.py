@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from ..core.crosswalk.compose import compose
+from ..core.crosswalk.compose import WEIGHTS, compose_by
+from ..core.crosswalk.crosswalk_columns import WEIGHTED_BY
 from ..core.data.progress import phase
 from ..core.register.history import vintage_named
 from ..core.vintage.vintage_columns import CROSSWALK_FIELDS
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
-from .common.parameters import add_string
+from .common.parameters import Choice, add_string, chosen_word
 from .common.run import Run
+from .common.weight_parameters import add_weight_layer
 
 
 class ComposeCrosswalk(Algorithm):
@@ -19,9 +21,12 @@ class ComposeCrosswalk(Algorithm):
     TAGS = tr("concordance,correspondence,lookup,weights,vintage,chain,backward").split(",")
     HELP = tr(
         "Links the identifiers of any two vintages of a register, forward or backward in time.\n"
-        "Weights are multiplied along the way, so applying this crosswalk gives the sums that "
-        "applying each year's in turn would. They assume that a value is spread evenly over its "
-        "feature. A share that was retired on the way is a retired row with that weight."
+        "By lineage, weights are multiplied along the way, so applying this crosswalk gives the "
+        "sums that applying each year's in turn would. They assume that a value is spread "
+        "evenly over its feature. A share that was retired on the way is a retired row with "
+        "that weight.\n"
+        "By ground, the two vintages' polygons are laid on each other, so figures follow a "
+        "boundary that moved. That is the one to use for statistics."
     )
 
     def declare(self) -> None:
@@ -36,20 +41,35 @@ class ComposeCrosswalk(Algorithm):
             tr("The label of the one that you want, later or earlier. Left empty, the latest."),
             optional=True,
         )
+        choice = Choice("WEIGHTS", tr("Weights"), WEIGHTS, {})
+        choice.setDefaultValue(0)
+        self.add(
+            choice,
+            tr(
+                "lineage follows what each feature became. ground follows where its area or its "
+                'people are now, as "Build crosswalk" does, and alone takes a weight layer.'
+            ),
+        )
+        add_weight_layer(self)
         self.add_sink(
             "CROSSWALK",
             tr("Crosswalk"),
-            tr("A row for each link. Every feature of both vintages is in it."),
-            CROSSWALK_FIELDS,
+            tr("A row for each link. By lineage, every feature of both vintages is in it."),
+            (*CROSSWALK_FIELDS, WEIGHTED_BY),
             spatial=False,
             optional=False,
         )
         self.add_count("LINK_COUNT", tr("Rows in the crosswalk"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        layer = run.table("WEIGHT_LAYER") if run.has("WEIGHT_LAYER") else None
+        word = chosen_word(run, "WEIGHTS", WEIGHTS) or WEIGHTS[0]
+        weights = word, run.reprojector, layer, run.text("WEIGHT_FIELD")
         with phase(0.7, tr("Composing")), shared.opened(run) as register:
-            ends = (vintage_named(register, run.text(n)) for n in ("FROM_VINTAGE", "TO_VINTAGE"))
-            crosswalk = compose(register, *ends)
+            start, end = (
+                vintage_named(register, run.text(n)) for n in ("FROM_VINTAGE", "TO_VINTAGE")
+            )
+            crosswalk = compose_by(register, start, end, *weights)
         with phase(1.0, tr("Writing {output}").format(output="CROSSWALK")):
             run.write("CROSSWALK", crosswalk)
         return {"LINK_COUNT": len(crosswalk)}

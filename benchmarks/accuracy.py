@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qgis.core import QgsApplication
 
-from feature_identity.benchmarks import accuracy_duplicates, accuracy_vintages
+from feature_identity.benchmarks import accuracy_duplicates, accuracy_statistics, accuracy_vintages
 from feature_identity.core.data.progress import Observer, watched
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -26,7 +26,7 @@ def main() -> None:
     application.initQgis()
     print("| Data set | Measure | Value |\n|---|---|---|")
     with watched(_Quiet()):
-        for module in (accuracy_duplicates, accuracy_vintages):
+        for module in (accuracy_duplicates, accuracy_vintages, accuracy_statistics):
             for row in module.rows(data):
                 print(f"| {' | '.join(row)} |", flush=True)
     application.exitQgis()

@@ -1,4 +1,4 @@
-"""Whole `qgis_process` commands beside their built-in peers: `speed.py [points|parcels|large]...`.
+"""Whole `qgis_process` commands beside their built-in peers: `speed.py [WORK]...`.
 
 Inputs are generated once and kept in the cache folder. Every answer is checked.
 """
@@ -153,7 +153,9 @@ def large() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    works = {"points": points, "parcels": parcels, "large": large}
+    from feature_identity.benchmarks.speed_statistics import zones  # it builds on this module
+
+    works = {"points": points, "parcels": parcels, "large": large, "zones": zones}
     print("| Work | Seconds | Peer | Its seconds | Ratio | Peak GB |\n|---|---|---|---|---|---|")
     phases = []
     for chosen in sys.argv[1:] or works:

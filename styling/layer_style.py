@@ -14,6 +14,7 @@ from ..layers.qgis_reprojector import bare_layer
 from .forms import add_map_tip, label_fields
 from .legends import draw, legend_for
 from .run_settings import RunSettings
+from .shading import Shading
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class LayerStyle:
     has_sides: bool  # whether the job compares two vintages
     rows: int
     settings: RunSettings | None = None
+    shading: Shading | None = None
     counts: Counter[str] = field(default_factory=Counter)  # by class
 
     def counting(self, table: Table) -> "LayerStyle":
@@ -39,6 +41,8 @@ class LayerStyle:
         if legend and not legend.shows_edits:
             counts = counts + Counter(retained=counts[EDITED])
         draw(layer, self.output, legend, self.rows, counts)
+        if self.shading:
+            self.shading.draw(layer)
         label_fields(layer, self.output, ours)
         if layer.isSpatial():
             add_map_tip(layer, ours)

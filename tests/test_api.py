@@ -93,3 +93,19 @@ def test_the_python_examples_run(checkout):
     blocks = re.findall(r"(?s)```python\n(.*?)```", (checkout / "docs/python.md").read_text())
     assert blocks
     exec("\n".join(blocks), {})
+
+
+def test_figures_go_from_two_frames_to_a_map():
+    def zones(*spans, **columns):
+        shapes = [box(west, 0, east, 100) for west, east in spans]
+        return geopandas.GeoDataFrame(columns, geometry=shapes, crs=UTM)
+
+    old = zones((0, 100), (100, 200), code=["007", "008"], people=[1000, 100])
+    new = zones((0, 85), (85, 200), code=[1, 2])
+    homes = geopandas.GeoDataFrame(geometry=[point(5, 5), point(90, 5), point(150, 5)], crs=UTM)
+    built = api.build_crosswalk(old, new, "code", "code", weight_layer=homes, crs=old.crs)
+    options = {"sum_fields": "people", "round_sums": True, "target_id_field": "code"}
+    moved = api.apply_crosswalk(old, built["CROSSWALK"], "code", target=new, **options)
+    assert moved["OUTPUT"]["people"].tolist() == [500, 600]
+    assert moved["OUTPUT"].geometry.equals(new.geometry)
+    assert moved.counts == {"OUTPUT_COUNT": 2, "UNRESOLVED_COUNT": 0}

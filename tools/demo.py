@@ -1,4 +1,4 @@
-"""Run both jobs on a made-up town, and leave a project and a picture: `demo.py FOLDER`."""
+"""Run each job on a made-up town, and leave a project and a picture: `demo.py FOLDER`."""
 
 import json
 import shlex
@@ -33,11 +33,17 @@ JOBS = {
     "TO_VINTAGE=2025 PREVIOUS_ID_FIELD=parcel_no COMPARE_FIELDS=land_use "
     "OUTPUT=parcels_matched.gpkg CROSSWALK=crosswalk.gpkg CHANGES=changes.gpkg "
     "REVIEW=parcel_review.gpkg HTML_REPORT=parcels.html",
+    "buildcrosswalk": "SOURCE=wards_2024.gpkg SOURCE_ID_FIELD=ward TARGET=wards_2025.gpkg "
+    "TARGET_ID_FIELD=ward WEIGHT_LAYER=addresses_clean.gpkg CROSSWALK=ward_crosswalk.gpkg",
+    "applycrosswalk": "INPUT=wards_2024.gpkg ID_FIELD=ward CROSSWALK=ward_crosswalk.gpkg "
+    "SUM_FIELDS=residents ROUND_SUMS=true BOUNDS=true TARGET=wards_2025.gpkg TARGET_ID_FIELD=ward "
+    "OUTPUT=residents.gpkg HTML_REPORT=residents.html",
 }
 # Each group's layers from the top. The first is in the picture.
 GROUPS = {
     "Duplicate addresses": ["addresses_clean", "merges", "absorbed", "address_review"],
     "Parcels, 2024 to 2025": ["parcels_matched", "changes", "parcel_review", "crosswalk"],
+    "Residents, on new wards": ["residents", "wards_2024", "ward_crosswalk"],
 }
 MAP_WIDTH, MAP_HEIGHT, LEGEND_WIDTH = 170, 108, 62
 
@@ -68,7 +74,7 @@ def fill_project(project: Any, folder: Path) -> dict[str, Any]:
 def picture(project: Any, shown: dict[str, Any], extent: Any) -> Any:
     layout = QgsPrintLayout(project)
     layout.initializeDefaults()
-    layout.setName("Both results")
+    layout.setName("The results")
     page = QgsLayoutSize(MAP_WIDTH + LEGEND_WIDTH, MAP_HEIGHT * len(shown))
     layout.pageCollection().page(0).setPageSize(page)
     heading = QgsTextFormat()

@@ -6,7 +6,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsApplication, QgsProcessingParameterEnum, QgsVariantUtils
 
-from feature_identity.algorithms.common.base import DUPLICATES, REGISTER, VINTAGES
+from feature_identity.algorithms.common.base import DUPLICATES, REGISTER, STATISTICS, VINTAGES
 from feature_identity.algorithms.provider import Provider
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
@@ -22,7 +22,7 @@ of our columns is kept with the prefix `src_`.
 
 
 def page(provider: Any) -> str:
-    groups = [group.id for group in (DUPLICATES, VINTAGES, REGISTER)]
+    groups = [group.id for group in (DUPLICATES, VINTAGES, REGISTER, STATISTICS)]
     algorithms = sorted(provider.algorithms(), key=lambda a: (groups.index(a.groupId()), a.name()))
     seen: dict[Any, str] = {}
     return "\n".join([HEAD, *(line for a in algorithms for line in _section(a.create(), seen))])

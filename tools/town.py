@@ -111,6 +111,26 @@ def addresses(parcels: list[Any], random: np.random.Generator) -> Table:
     return _layer(ADDRESS_FIELDS, numbered, shapely.points(spots))
 
 
+def wards(homes: Table) -> list[Table]:
+    """Six wards with their residents, and the eight that replace them."""
+    xy = shapely.get_coordinates(_shapes(homes))
+    layers = []
+    for letter, cuts, middle in (("W", [167, 341], 156), ("N", [167, 250, 400], 117)):
+        edges = np.array([-7, *cuts, 559])
+        rows = [(-7, middle), (middle, 319)]
+        shapes = np.concatenate([shapely.box(edges[:-1], s, edges[1:], n) for s, n in rows])
+        codes = [[f"{letter}{number + 1}"] for number in range(len(shapes))]
+        layers.append(_layer([Field("ward")], codes, shapes))
+    outlines = _shapes(layers[0])
+    residents = shapely.contains_xy(outlines[:, None], *xy.T).sum(axis=1) * [2, 3, 2, 4, 3, 1]
+    census = Table((Column.of(Field("residents", Kind.INTEGER), residents),))
+    return [layers[0].extended(census), layers[1]]
+
+
+def _shapes(layer: Table) -> Any:
+    return shapely.from_wkb(layer.geometry and layer.geometry.wkb)
+
+
 def _layer(fields: list[Field], rows: list[list[Any]], shapes: Any) -> Table:
     def bend(xy: Any) -> Any:
         x, y = xy.T
@@ -121,7 +141,7 @@ def _layer(fields: list[Field], rows: list[list[Any]], shapes: Any) -> Table:
 
 
 def build(folder: Path) -> None:
-    """Writes addresses.gpkg, addresses.yaml, parcels_2024.gpkg and parcels_2025.gpkg."""
+    """Writes addresses.gpkg, addresses.yaml, and parcels and wards of 2024 and 2025."""
     random = np.random.default_rng(7)
     before = plots(random)
     after = edited(before, random)
@@ -134,7 +154,10 @@ def build(folder: Path) -> None:
     for row in random.choice(len(new), 6, replace=False):
         new[row] = [new[row][0], "office"]
     folder.mkdir(parents=True, exist_ok=True)
-    write_file(addresses(before, random), folder / "addresses.gpkg")
+    homes = addresses(before, random)
+    write_file(homes, folder / "addresses.gpkg")
+    for year, layer in zip((2024, 2025), wards(homes), strict=True):
+        write_file(layer, folder / f"wards_{year}.gpkg")
     write_file(_layer(PARCEL_FIELDS, old, before), folder / "parcels_2024.gpkg")
     write_file(_layer(PARCEL_FIELDS, new, [s for _, s in after]), folder / "parcels_2025.gpkg")
     (folder / "addresses.yaml").write_text(MANIFEST, encoding="utf-8")

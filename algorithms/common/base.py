@@ -25,7 +25,7 @@ from .main_thread_inputs import Prepared
 from .present_outputs import present
 from .run import Run
 
-__all__ = ["DUPLICATES", "REGISTER", "VINTAGES", "Algorithm", "Group", "tr"]
+__all__ = ["DUPLICATES", "REGISTER", "STATISTICS", "VINTAGES", "Algorithm", "Group", "tr"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Group:
 DUPLICATES = Group("duplicates", tr("Duplicates"))
 VINTAGES = Group("vintages", tr("Vintages"))
 REGISTER = Group("register", tr("Register"))
+STATISTICS = Group("statistics", tr("Statistics"))
 
 
 class Algorithm(QgsProcessingAlgorithm):

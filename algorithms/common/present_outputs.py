@@ -14,7 +14,7 @@ from ...styling.stored_style import store_style
 if TYPE_CHECKING:
     from .run import Run, Written
 
-SUBJECTS = ("INPUT", "CURRENT")
+SUBJECTS = ("INPUT", "CURRENT", "SOURCE")
 
 
 def present(run: "Run", inputs: dict[str, Input]) -> None:
@@ -27,7 +27,9 @@ def present(run: "Run", inputs: dict[str, Input]) -> None:
     for name, output in written.items():
         ours = frozenset(field.name for field in declared[name]) & set(output.table.names)
         settings = _settings(run, inputs, report.get("dataset_id")) if name == "REVIEW" else None
-        style = LayerStyle(name, ours, has_sides, len(output.table), settings)
+        style = LayerStyle(
+            name, ours, has_sides, len(output.table), settings, run.shadings.get(name)
+        )
         if ours and name != "REPORT" and output.location.suffix == ".gpkg":
             location = output.location
             store_style(style.on_stand_in(output.table), location.address, location.table)

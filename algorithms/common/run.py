@@ -27,6 +27,7 @@ from ...layers.location import Location
 from ...layers.qgis_reprojector import QgisReprojector, crs_text
 from ...layers.run_outputs import RunOutputs
 from ...layers.translation import tr
+from ...styling.shading import Shading
 from .main_thread_inputs import Prepared
 
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
@@ -95,6 +96,7 @@ class Run:
         self.refusal: FeatureIdentityError | None = None  # raised once the outputs are in place
         self.outcome: Outcome | None = None  # of a job, for those who style its outputs
         self.left_out: dict[str, LeftOut] = {}  # of the inputs that were not read as saved
+        self.shadings: dict[str, Shading] = {}  # by output, for a map of its figures
         self._model_layers = inputs.of_model
         self._locations: dict[str, Location] = {}
 

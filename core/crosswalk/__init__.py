@@ -1,1 +1,1 @@
-"""Crosswalk arithmetic: composing crosswalks, and moving figures along them."""
+"""Moving statistics: `build.py` and `compose.py` make a crosswalk, and `job.py` applies one."""

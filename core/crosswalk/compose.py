@@ -2,19 +2,35 @@
 
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 
-from ..data.arrays import Floats, Ints, Objects, combine, components, factorize, objects, ranges
+from ..data.arrays import (
+    Floats,
+    Ints,
+    Objects,
+    combine,
+    components,
+    factorize,
+    matching_rows,
+    objects,
+)
 from ..data.digest import group_hashes, labels, text_hashes
+from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
-from ..data.table import Table
+from ..data.table import Column, Table
 from ..data.text import apply
-from ..register.history import History, Vintage, texts
+from ..geometry.reprojector import Reprojector
+from ..register.history import History, Vintage, checked_layer, texts
 from ..register.register_columns import ABSORBED, LINKS
-from ..register.stored_links import crosswalk_to, in_order, step, stored_keys, with_keys
+from ..register.stored_links import crosswalk_to, in_order, keys_by_id, step, stored_keys, with_keys
 from ..vintage import events
+from ..vintage.vintage_columns import CROSSWALK_FIELDS, STABLE_ID
+from .build import BuildOptions, build_crosswalk
+from .crosswalk_columns import WEIGHTED_BY
 
+WEIGHTS = LINEAGE, GROUND = "lineage", "ground"  # models store the position
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
 _CHANGED, _SPLIT, _MERGED, _REVIEWED = 1, 2, 4, 8
 _FLAGS = {events.CHANGED: _CHANGED, events.REORGANIZED: _SPLIT | _MERGED}
@@ -31,10 +47,7 @@ class _Paths:
     flags: Ints  # what happened along the way
 
     def followed_by(self, links: "_Paths") -> "_Paths":
-        order = np.argsort(links.start, kind="stable")
-        first = np.searchsorted(links.start[order], self.end)
-        counts = np.searchsorted(links.start[order], self.end, side="right") - first
-        own, onward = np.repeat(np.arange(len(counts)), counts), order[ranges(first, counts)]
+        own, onward = matching_rows(self.end, links.start)
         start, end = self.start[own], links.end[onward]
         pairs = combine(start, end)
         size = int(pairs.max(initial=-1)) + 1
@@ -56,6 +69,40 @@ class _IdCodes:
 
     def ids(self, codes: Ints) -> Objects:
         return objects(self._codes)[np.searchsorted(list(self._codes.values()), codes)]
+
+
+def compose_by(
+    history: History,
+    start: Vintage,
+    end: Vintage,
+    weights: str,
+    reprojector: Reprojector,
+    weight_layer: Table | None = None,
+    weight_field: str | None = None,
+) -> Table:
+    """`compose`, or with the `weights` "ground" the overlay of the two vintages.
+
+    That has the same columns, NULL where they tell of events, and `weighted_by`.
+    """
+    if weights != GROUND:
+        if weights != LINEAGE or weight_layer is not None or weight_field:
+            raise FeatureIdentityError(
+                "PARAMETER_INVALID",
+                "WEIGHTS is lineage or ground. Only ground takes WEIGHT_LAYER and WEIGHT_FIELD.",
+            )
+        return compose(history, start, end)
+    layers = [checked_layer(history, vintage) for vintage in (start, end)]
+    source, target = (
+        Table((Column.of(STABLE_ID, layer.ids),), layer.geometry, vintage.label)
+        for layer, vintage in zip(layers, (start, end), strict=True)
+    )
+    options = BuildOptions(STABLE_ID.name, STABLE_ID.name, weight_field=weight_field)
+    ground = build_crosswalk(source, target, options, reprojector, weight_layer)["CROSSWALK"]
+    values: dict[str, Any] = dict.fromkeys(field.name for field in CROSSWALK_FIELDS)
+    values |= {column.name: column.tolist() for column in ground.columns}
+    values |= {"from_vintage": start.label, "to_vintage": end.label}
+    links = Table.of((*CROSSWALK_FIELDS, WEIGHTED_BY), values, len(ground))
+    return with_keys(links, *map(keys_by_id, layers, (start.key_fields, end.key_fields)))
 
 
 def compose(history: History, start: Vintage, end: Vintage) -> Table:

@@ -1,96 +1,161 @@
-"""Reading a crosswalk that a user gives: its links and weights are checked."""
+"""Reading a crosswalk that a user gives, ours or anyone's: its links and weights are checked."""
 
-import re
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.arrays import Floats, Ints, Mask, Objects, combine
+from ..data.arrays import Floats, Ints, Mask, Objects, combine, sort_order
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.progress import warn
-from ..data.spreadsheet import as_spreadsheet_number, numbers, require_headed
-from ..data.table import Table
-from ..data.text import apply
-from ..register.history import texts
-from ..register.stored_links import in_order
-from ..vintage.events import AMBIGUOUS
+from ..data.spreadsheet import numbers, require_headed
+from ..data.table import Column, Table
+from ..vintage.events import AMBIGUOUS, CHANGED, RETIRED
+from .crosswalk_columns import NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
 
 _ROUNDING = 0.02  # a spreadsheet may have kept two decimals of each weight
-_ZERO_LED = re.compile(r"0[0-9]+")
-_ZERO_TAILED = re.compile(r"[0-9]+[.,][0-9]*[1-9]0+")  # parcel 12.10 is not parcel 12.1
+_OLD_ID, _NEW_ID = "predecessor_id", "successor_id"
 
 
 @dataclass(frozen=True, eq=False)
 class Links:
-    """The links that have a predecessor, sorted by it."""
+    """A link for each predecessor and successor that a crosswalk pairs, sorted by both."""
 
-    predecessors: Objects  # each once
-    ambiguous: Mask  # per predecessor
+    predecessors: Objects  # their codes, sorted
+    successors: Objects
+    held: Objects  # per predecessor, the reason why it cannot be moved at all, or ""
     predecessor: Ints  # per link, its place among the predecessors
-    successor: Objects  # "" for a share that was retired
-    weight: Floats
-    shared_area: Floats  # in proportion to the shared area, among the links to one successor
-
-    @classmethod
-    def read(cls, crosswalk: Table, for_sums: bool, for_means: bool) -> "Links":
-        require_headed(crosswalk, ["predecessor_id", "successor_id"])
-        links = in_order(crosswalk.take(~crosswalk["predecessor_id"].text.blank))
-        _require_one_step(links)
-        old, new = texts(links, "predecessor_id"), texts(links, "successor_id")
-        predecessor = links["predecessor_id"].text.ranks()
-        predecessors = old[np.unique(predecessor, return_index=True)[1]]
-        ambiguous = np.zeros(len(predecessors), bool)
-        if links.find("event") is not None:
-            ambiguous[predecessor[apply(str.casefold, texts(links, "event")) == AMBIGUOUS]] = True
-        settled = ~ambiguous[predecessor]
-        codes = links["successor_id"].text.codes
-        pairs = combine(predecessor, codes)
-        _refuse(old[settled & (np.bincount(pairs)[pairs] > 1)], "has the same link twice for")
-
-        weight, shared_area = (_shares(crosswalk, name) for name in ("weight", "new_to_old"))
-        fan_out = np.bincount(predecessor)[predecessor]
-        weight = np.where(np.isnan(weight) & ((fan_out == 1) | (not for_sums)), 1 / fan_out, weight)
-        _refuse(old[settled & ~(weight >= 0)], "has a missing or negative weight for")
-        total = np.bincount(predecessor, np.nan_to_num(weight))[predecessor]
-        off = settled & ~(abs(total - 1) <= _ROUNDING)
-        _refuse(old[off], "has weights that do not add up to 1 for")
-        if for_means and (np.bincount(codes[codes >= 0]) > 1).any():
-            crosswalk.require(["new_to_old"])
-        _refuse(old[shared_area < 0], "has a negative new_to_old for")
-        weight = weight / np.where(settled, total, 1.0)
-        # A link without a ratio, such as an absorbed duplicate's, has no area of its own.
-        return cls(predecessors, ambiguous, predecessor, new, weight, np.nan_to_num(shared_area))
-
-    def places(self, ids: Objects) -> Ints:
-        """Each identifier's place among the predecessors, or -1."""
-        exact = {name: place for place, name in enumerate(self.predecessors.tolist())}
-        places = apply(lambda name: exact.get(name, -1), ids).astype(int)
-        unknown = np.flatnonzero((places < 0) & (ids != ""))
-        unmatched = [row for row in unknown if not _ZERO_TAILED.fullmatch(ids[row])]
-        alike = defaultdict(list)
-        for name, place in exact.items() if unmatched else ():
-            alike[as_spreadsheet_number(name)].append(place)
-        near = [row for row in unmatched if len(alike[as_spreadsheet_number(ids[row])]) == 1]
-        if not near:
-            return places
-        if not any(map(_ZERO_LED.fullmatch, ids)):
-            places[near] = [alike[as_spreadsheet_number(name)][0] for name in ids[near]]
-            warn(
-                "Some identifiers in INPUT were saved as numbers. They were matched by value, "
-                f'such as "{ids[near[0]][:80]}" with "{self.predecessors[places[near[0]]][:80]}".'
-            )
-        elif not any(map(_ZERO_LED.fullmatch, self.predecessors)):
-            _refuse(ids[near], "has lost the leading zeros of")
-        return places
+    successor: Ints  # -1 for a share that goes nowhere
+    reason: Objects  # why it does, where it does
+    weight: Floats  # sums to 1 over a predecessor that is not held
+    shared_area: Floats | None  # in proportion, among the links to one successor; None if unknown
+    kept: Mask  # whether its two ends are the same feature
+    lost_ground: Mask  # whether part of the predecessor went where no link says
+    gained_ground: Mask  # whether part of the successor came from where no link says
 
 
-def _shares(crosswalk: Table, name: str) -> Floats:
-    """In the links' order. They are read first, so that a fault names the file's own row."""
-    column, (old, new) = crosswalk.find(name), crosswalk.require(["predecessor_id", "successor_id"])
-    values = np.full(len(crosswalk), np.nan) if column is None else numbers(column, "CROSSWALK")
-    order = np.lexsort([new.text.ranks(), old.text.ranks()])
-    return values[order[~old.text.blank[order]]]
+def read_crosswalk(
+    crosswalk: Table,
+    from_field: str,
+    to_field: str,
+    weight_field: str | None,
+    scale: bool,
+    needs_weights: bool,
+) -> Links:
+    """Rows with a blank `from_field` are left out. The weights default to `weight`, if any."""
+    old, new = require_headed(crosswalk, [from_field, to_field])
+    if old is new:
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID", f'FROM_FIELD and TO_FIELD are both "{old.name}". Name two fields.'
+        )
+    given = _numbers(crosswalk[weight_field] if weight_field else crosswalk.find("weight"), old)
+    ratios = {name: _numbers(crosswalk.find(name), old) for name in ("old_to_new", "new_to_old")}
+    backward = old.name.casefold().startswith("successor_")
+    of_old, of_new = list(ratios.values())[:: -1 if backward else 1]
+
+    # Numbers are read first, so that a fault names the file's own row.
+    rows = sort_order(old.text.ranks(), new.text.ranks(), given, of_new, of_old)
+    rows = rows[~old.text.blank[rows]]
+    crosswalk, given, of_old, of_new = crosswalk.take(rows), given[rows], of_old[rows], of_new[rows]
+    _require_one_step(crosswalk)
+    predecessors, predecessor = _coded(crosswalk[old.name])
+    successors, successor = _coded(crosswalk[new.name])
+    names, link = predecessors[predecessor], combine(predecessor, successor)
+    first = np.unique(link, return_index=True)[1]
+    fan_out = np.bincount(predecessor[first], minlength=len(predecessors))
+
+    def per_link(values: Floats | Mask) -> Floats:
+        return np.bincount(link, values, len(first)).astype(float)
+
+    def per_predecessor(values: Floats | Mask) -> Floats:
+        return np.bincount(predecessor, values, len(predecessors)).astype(float)
+
+    # Where the codes are not the identifiers, one code may stand for several features.
+    event = _texts(crosswalk, "event")
+    old_id, new_id = (crosswalk.find(n) for n in (_OLD_ID, _NEW_ID)[:: -1 if backward else 1])
+    features = np.ones(len(predecessors))
+    if old_id is not None:
+        distinct = np.unique(combine(predecessor, old_id.text.codes), return_index=True)[1]
+        features = np.bincount(predecessor[distinct], minlength=len(predecessors)).astype(float)
+    ambiguous = (per_predecessor(event == AMBIGUOUS) > 0) | (features > 1) & (fan_out > 1)
+    settled = ~ambiguous[predecessor]
+
+    # A lookup of finer zones repeats a pair. Ours never does.
+    repeats = np.bincount(link)[link]
+    if old_id is not None and new_id is not None:
+        own = combine(old_id.text.codes, new_id.text.codes)
+        _refuse(names[settled & (np.bincount(own)[own] > 1)], "has the same link twice for")
+    guessed = np.isnan(given) & ((fan_out[predecessor] == 1) | (not needs_weights))
+    weight = np.where(guessed, 1 / fan_out[predecessor] / repeats, given / features[predecessor])
+    _refuse(
+        names[settled & ~(np.isfinite(weight) & (weight >= 0))],
+        "has a missing or negative weight for",
+        "A code that is split needs weights: name their column as WEIGHT_FIELD, or build a "
+        "crosswalk from the two layers with buildcrosswalk.",
+    )
+    weight = np.where(settled, weight, 0)
+    total = per_predecessor(weight)
+    if not scale:
+        _refuse(
+            predecessors[~ambiguous & (abs(total - 1) > _ROUNDING)],
+            "has weights that do not add up to 1 for",
+            "Give the whole crosswalk as it was written. If the column holds areas or counts, set "
+            "SCALE_WEIGHTS.",
+        )
+    _refuse(names[of_new < 0], "has a negative new_to_old for")
+    held = np.select([ambiguous, (total == 0) & (fan_out > 1)], [AMBIGUOUS, NO_WEIGHT], "")
+    total = total[predecessor[first]]
+    share = np.divide(per_link(weight), total, out=np.ones(len(first)), where=total > 0)
+
+    # A link without a ratio, such as an absorbed duplicate's, has no area of its own.
+    has_ratios = crosswalk.find("old_to_new" if backward else "new_to_old") is not None
+    area = per_link(np.nan_to_num(of_new)) if has_ratios else per_link(weight) if scale else None
+
+    # What was annexed or detached has links of its own, which make up the whole.
+    changed = event == CHANGED
+    lost = changed & (of_old < SAME_GROUND)
+    lost &= per_predecessor(np.nan_to_num(of_old))[predecessor] < SAME_GROUND
+    gained = changed & (of_new < SAME_GROUND)
+    gained &= np.bincount(successor + 1, np.nan_to_num(of_new))[successor + 1] < SAME_GROUND
+
+    of_ground = crosswalk.find(WEIGHTED_BY.name) is not None
+    reason = np.full(len(link), OUTSIDE if of_ground else RETIRED, object)
+    if new_id is not None:
+        reason[~new_id.text.blank] = NO_CODE
+    if old_id is not None and new_id is not None and not of_ground:
+        kept = old_id.text.values() == new_id.text.values()
+    else:  # the same code may be on other ground
+        fan_in = np.bincount(successor[first] + 1)[successor + 1]
+        kept = (names == crosswalk[new.name].text.values()) & (fan_out[predecessor] * fan_in == 1)
+    return Links(
+        predecessors,
+        successors,
+        held.astype(object),
+        predecessor[first],
+        successor[first],
+        np.where(per_link(reason == NO_CODE) > 0, NO_CODE, reason[first]),
+        share,
+        area,
+        per_link(~kept) == 0,
+        per_link(lost) > 0,
+        per_link(gained) > 0,
+    )
+
+
+def _coded(column: Column) -> tuple[Objects, Ints]:
+    """The distinct codes, sorted, and each row's place among them, or -1."""
+    places = column.text.ranks()
+    found, first = np.unique(places, return_index=True)
+    return column.text.values(first[found >= 0]), places
+
+
+def _numbers(column: Column | None, codes: Column) -> Floats:
+    return np.full(len(codes), np.nan) if column is None else numbers(column, "CROSSWALK")
+
+
+def _texts(crosswalk: Table, name: str) -> Objects:
+    column = crosswalk.find(name)
+    if column is None:
+        return np.full(len(crosswalk), "", object)
+    return column.text.map(str.casefold).values()
 
 
 def _require_one_step(crosswalk: Table) -> None:
@@ -104,10 +169,10 @@ def _require_one_step(crosswalk: Table) -> None:
             )
 
 
-def _refuse(ids: Objects, fault: str) -> None:
-    if len(ids):
+def _refuse(
+    codes: Objects, fault: str, remedy: str = "Give the whole crosswalk as it was written."
+) -> None:
+    if len(codes):
         raise FeatureIdentityError(
-            "CROSSWALK_INVALID",
-            f"CROSSWALK {fault} {some_of(sorted(set(ids)))}. Give the whole crosswalk as it was "
-            "written. In a spreadsheet, import its identifiers as text.",
+            "CROSSWALK_INVALID", f"CROSSWALK {fault} {some_of(sorted(set(codes)))}. {remedy}"
         )

@@ -89,6 +89,13 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
     return np.repeat(starts - (ends - counts), counts) + np.arange(ends[-1] if len(ends) else 0)
 
 
+def matching_rows(left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    """Every pair of a row of `left` and a row of `right` with the same value, in their order."""
+    order = np.argsort(right, kind="stable")
+    first, last = (np.searchsorted(right[order], left, side) for side in ("left", "right"))
+    return np.repeat(np.arange(len(left)), last - first), order[ranges(first, last - first)]
+
+
 def batches(costs: Ints, budget: int, share: float = 0.0) -> Iterator[slice]:
     """Slices of `costs` that each add up to about `budget`, and hold at least one item.
 

@@ -81,11 +81,12 @@ def _spelling_ranks(values: Objects, null: np.ndarray) -> Ints:
 
 
 def prepare(
-    tables: Sequence[Table], crs: str | None, reprojector: Reprojector
+    tables: Sequence[Table], crs: str | None, reprojector: Reprojector, areas_only: bool = False
 ) -> tuple[WorkingCrs, list[Delivery]]:
     """The working CRS, and a `Delivery` in it for each table.
 
     Without `crs`, it is one in metres that fits the first table that has a CRS and a geometry.
+    With `areas_only`, it need not be true to distances.
     """
     share = 1 / len(tables)
     parsed = []
@@ -100,7 +101,7 @@ def prepare(
     else:
         known = [layer for layer in parsed if layer.crs] or parsed
         guide = next((layer for layer in known if layer.hashes.any()), known[0])
-        working_crs = fitting_crs(guide.crs, guide.sample(), points_only, reprojector)
+        working_crs = fitting_crs(guide.crs, guide.sample(), points_only, reprojector, areas_only)
         for layer in parsed:
             layer.crs = layer.crs or guide.crs
     deliveries = []

@@ -111,7 +111,7 @@ def _on_earth(sample: Floats, crs: str, reprojector: Reprojector) -> Floats:
 
 
 def fitting_crs(
-    crs: str, sample: Floats, points_only: bool, reprojector: Reprojector
+    crs: str, sample: Floats, points_only: bool, reprojector: Reprojector, areas_only: bool = False
 ) -> WorkingCrs:
     """A working CRS in metres for a layer in `crs`, judged at a sample of its points."""
     facts = reprojector.facts(crs) if crs else None
@@ -121,10 +121,14 @@ def fitting_crs(
     if not len(lon_lat := _on_earth(sample, crs, reprojector)):
         return own if facts.projected else WorkingCrs(GEODESIC if points_only else "EPSG:6933")
     # A few stray features must not push a layer out of its own CRS.
-    if facts.projected and np.mean(_distortion(own, lon_lat, reprojector) <= TRUE_TO_SCALE) >= 0.98:
+    allowed = _MISLEADING if areas_only else TRUE_TO_SCALE
+    if facts.projected and np.mean(_distortion(own, lon_lat, reprojector) <= allowed) >= 0.98:
         return own
     x, y, z = np.median(WorkingCrs(GEODESIC).positions(lon_lat), axis=0)
     lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
+    if areas_only:
+        # Parallels and meridians stay straight, so that no sliver opens along a long border.
+        return WorkingCrs(f"+proj=cea +lat_ts={int(np.clip(lat, -85, 85))} +datum=WGS84 +units=m")
     utm = WorkingCrs(f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6) % 60}")
     if _distortion(utm, lon_lat, reprojector).max() <= TRUE_TO_SCALE:
         return utm

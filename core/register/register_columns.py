@@ -87,14 +87,6 @@ FORWARDING_FIELDS = (
     Field("current_id", meaning='A live identifier that it leads to; "" where there is none'),
     Field("weight", Kind.REAL, "The share of it that went there"),
 )
-APPLIED_FIELDS = (
-    Field("source_rows", Kind.BIG_INTEGER, "How many input rows went into this one"),
-    Field("complete", Kind.BOOLEAN, "False if one of its predecessors has no row in the input"),
-)
-UNRESOLVED_FIELDS = (
-    Field("reason", meaning="`unknown`, `retired` or `ambiguous`"),
-    Field("share", Kind.REAL, "The share of the row that went nowhere. Its sums are that share"),
-)
 VIOLATION_FIELDS = (
     Field("code", meaning="The kind of violation"),
     Field("vintage", meaning="Where in the history it is"),

@@ -56,6 +56,8 @@ def work(tmp_path_factory):
         "composecrosswalk": {**register, **labels, "CROSSWALK": TEMPORARY},
         "extractvintage": {**register, "VINTAGE": "2"},
         "applycrosswalk": {"INPUT": before, "ID_FIELD": "code", "CROSSWALK": links},
+        "buildcrosswalk": {"SOURCE": before, "SOURCE_ID_FIELD": "code", "CROSSWALK": TEMPORARY}
+        | {"TARGET": after, "TARGET_ID_FIELD": "fid", "WEIGHT_LAYER": points["INPUT"]},
         "auditregister": register,
         "publishvintage": {**register, "VINTAGE": "2", "OUTPUT_FOLDER": f"{folder}/portal{{n}}"},
     }

@@ -1,0 +1,102 @@
+"""A crosswalk of ground, between any two layers of polygons."""
+
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterField,
+    QgsProcessingParameterNumber,
+)
+
+from ..core.crosswalk.build import BuildOptions, build_crosswalk
+from ..core.crosswalk.crosswalk_columns import BUILD_COUNTS, BUILD_REPORT_FIELDS, GROUND_FIELDS
+from ..core.data.left_out import LEFT_OUT
+from ..core.data.progress import phase
+from ..core.geometry.problems import PROBLEM_FIELDS
+from .common.base import STATISTICS, Algorithm, tr
+from .common.run import Run
+from .common.weight_parameters import add_weight_layer
+
+
+class BuildCrosswalk(Algorithm):
+    ID = "buildcrosswalk"
+    TITLE = tr("Build crosswalk")
+    GROUP = STATISTICS
+    TAGS = tr("areal,interpolation,dasymetric,apportion,overlay,census,weights,zones").split(",")
+    HELP = tr(
+        "Works out what share of each old zone lies in each new one, by area or by where people "
+        "live.\n"
+        'Give the crosswalk to "Apply crosswalk" to move figures onto the new boundaries. The two '
+        "layers need have nothing in common but their ground. Each source's weights sum to 1, "
+        "counting a row for what no target covers.\n"
+        "By area, people are taken to be spread evenly, which is seldom true. A weight layer is "
+        "much better. Nothing is counted twice, on a boundary or where targets overlap."
+    )
+
+    def declare(self) -> None:
+        polygons = [Qgis.ProcessingSourceType.VectorPolygon]
+        for name, title, code, help_text in (
+            ("SOURCE", tr("Old zones"), tr("Their code"), tr("The zones that have the figures.")),
+            ("TARGET", tr("New zones"), tr("Their code"), tr("The zones that are to get them.")),
+        ):
+            self.add(QgsProcessingParameterFeatureSource(name, title, polygons), help_text)
+            self.add(
+                QgsProcessingParameterField(f"{name}_ID_FIELD", code, None, name),
+                tr("A field that is filled and different in every feature."),
+            )
+        add_weight_layer(self)
+        kind = Qgis.ProcessingNumberParameterType.Double
+        self.add(
+            QgsProcessingParameterNumber("MIN_SHARE", tr("Smallest share"), kind, 0, True, 0, 1),
+            tr(
+                "Drops each piece that has less than this share of its source's area and of its "
+                "weight, and shares it among the rest. 0.01 suits layers that were drawn apart."
+            ),
+        )
+        self.add(
+            QgsProcessingParameterCrs("CRS", tr("CRS to measure in"), optional=True),
+            tr("A projected CRS. Left empty, one is chosen in which areas compare truly."),
+            advanced=True,
+        )
+        self.add_sink(
+            "CROSSWALK",
+            tr("Crosswalk"),
+            tr("A row for each overlap, and for each source's part outside the targets."),
+            GROUND_FIELDS,
+            spatial=False,
+            optional=False,
+        )
+        self.add_sink(
+            "PROBLEMS",
+            tr("Geometry problems"),
+            tr("Features whose geometry is missing, empty, invalid or cannot be reprojected."),
+            PROBLEM_FIELDS,
+        )
+        self.add_sink(
+            "REPORT",
+            tr("Report"),
+            tr("The counts, and how much fell outside the targets or was dropped as slivers."),
+            (*BUILD_REPORT_FIELDS, LEFT_OUT),
+            spatial=False,
+        )
+        for name, title in BUILD_COUNTS.items():
+            self.add_count(name, tr(title))
+
+    def work(self, run: Run) -> dict[str, Any]:
+        options = BuildOptions(
+            run.text("SOURCE_ID_FIELD"),
+            run.text("TARGET_ID_FIELD"),
+            run.crs("CRS"),
+            run.text("WEIGHT_FIELD") or None,
+            run.number("MIN_SHARE") or 0.0,
+        )
+        source, target = run.table("SOURCE", 0.05), run.table("TARGET", 0.05)
+        weights = run.table("WEIGHT_LAYER") if run.has("WEIGHT_LAYER") else None
+        with phase(0.65):
+            outcome = build_crosswalk(source, target, options, run.reprojector, weights)
+        for name in filter(run.wants, self.columns):
+            with phase(0.13, tr("Writing {output}").format(output=name)):
+                run.write(name, outcome[name])
+        return dict(outcome.counts)

@@ -1,0 +1,223 @@
+"""A crosswalk of ground, between any two layers of polygons."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from ..data.arrays import Floats, Mask, Objects, objects
+from ..data.digest import canonical_json, run_id
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.outcome import Outcome
+from ..data.progress import phase, warn
+from ..data.table import Geometry, Table, stacked
+from ..geometry.delivery import Delivery, prepare, require_identifier
+from ..geometry.problems import problems_table
+from ..geometry.reprojector import Reprojector, in_crs
+from ..geometry.shapes import UNUSABLE
+from ..vintage.features import of_one_kind
+from .crosswalk_columns import (
+    BUILD_REPORT_FIELDS,
+    BY_AREA,
+    BY_WEIGHT_LAYER,
+    GROUND_FIELDS,
+    SAME_GROUND,
+)
+from .weight_layer import amounts_of, weigh
+from .zone_overlay import Pieces, Targets
+
+_SIDES = ("source", "target", "weight")
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """The parameters of `buildcrosswalk`, in lower case."""
+
+    source_id_field: str
+    target_id_field: str
+    crs: str | None = None
+    weight_field: str | None = None
+    min_share: float = 0.0
+
+
+def build_crosswalk(
+    source: Table,
+    target: Table,
+    options: BuildOptions,
+    reprojector: Reprojector,
+    weight_layer: Table | None = None,
+) -> Outcome:
+    """The tables CROSSWALK, PROBLEMS and REPORT. Rows are sorted by source, then by target."""
+    values = _check(options, weight_layer)
+    source, old = _by_code(source, options.source_id_field)
+    target, new = _by_code(target, options.target_id_field)
+    with phase(0.2, "Preparing geometry"):
+        tables = [source, target, *([] if weight_layer is None else [weight_layer])]
+        working_crs, prepared = prepare(tables, options.crs, reprojector, areas_only=True)
+        layers = dict(zip(_SIDES, map(_checked_kind, prepared, _SIDES), strict=False))
+    sources, polygons = (_polygons(layers[side]) for side in _SIDES[:2])
+
+    with phase(0.8 if weight_layer is None else 0.4, "Overlaying"):
+        with phase(0.3):
+            targets = Targets(polygons)
+        with phase(0.7):
+            pieces = targets.pieces_of(sources)
+    amounts = np.zeros(len(pieces.area))
+    if weight_layer is not None:
+        with phase(0.4, "Weighing"):
+            amounts = weigh(layers["weight"], values, sources, targets, pieces)
+
+    # A source with no weight in it is shared by area. One with no area is wholly outside.
+    weighted = np.bincount(pieces.polygon, amounts)[pieces.polygon] > 0
+    by_area = np.nan_to_num(_shares(pieces.counted, pieces), nan=1.0)
+    exact = np.where(weighted, _shares(amounts, pieces), by_area)
+    sliver = _slivers(np.maximum(exact, by_area) < options.min_share, exact, pieces)
+    weight = _shares(np.where(sliver, 0, exact), pieces)
+
+    outside = pieces.target == len(targets)
+    new_to_old = pieces.area / np.append(shapely.area(polygons), np.nan)[pieces.target]
+    columns = {
+        "predecessor_id": old[pieces.polygon],
+        "successor_id": np.append(new, objects([""]))[pieces.target],
+        "old_to_new": np.minimum(pieces.area / shapely.area(sources)[pieces.polygon], 1),
+        "new_to_old": np.minimum(new_to_old, 1),
+        "weight": weight,
+        "weighted_by": objects([BY_AREA, BY_WEIGHT_LAYER])[weighted.astype(int)],
+    }
+    crosswalk = Table.of(GROUND_FIELDS, columns, len(weight)).take(~sliver)
+
+    covered, kept = (
+        np.bincount(pieces.target[rows], new_to_old[rows], len(targets))
+        for rows in (~outside, ~outside & ~sliver)
+    )
+    found = {
+        "OUTSIDE_COUNT": old[pieces.polygon[outside & ~sliver]],
+        "UNCOVERED_COUNT": new[covered < SAME_GROUND],
+        "OVERLAPPING_COUNT": new[targets.overlapping],
+        "FALLBACK_COUNT": old[np.unique(pieces.polygon[~weighted & (weight_layer is not None)])],
+    }
+    size = pieces.counted if not weighted.any() else amounts
+    size = np.bincount(pieces.polygon, size)[pieces.polygon] / (size.sum() or 1)
+    shares = {
+        "outside_share": float((size * weight)[outside].sum()),
+        "sliver_share": float((size * exact)[sliver].sum()),
+        "largest_sliver_share": float(np.bincount(pieces.polygon, exact * sliver).max()),
+    }
+    problems = _problems(layers, {"source": old, "target": new}, reprojector)
+    _warn_of(found, shares["outside_share"], new[(covered > 0) & (kept == 0)], len(problems))
+    counts = {
+        "SOURCE_COUNT": len(source),
+        "TARGET_COUNT": len(target),
+        "LINK_COUNT": len(crosswalk),
+        **{name: len(codes) for name, codes in found.items()},
+        "SLIVER_COUNT": int(sliver.sum()),
+        "PROBLEM_COUNT": len(problems),
+    }
+
+    named = options.source_id_field, options.target_id_field, options.weight_field
+    digests = {
+        side: layer.digest([field] if field else [])
+        for (side, layer), field in zip(layers.items(), named, strict=False)
+    }
+    parameters = {name.upper(): value for name, value in vars(options).items()}
+    report = {
+        "run_id": run_id("", digests, working_crs.crs, parameters),
+        **{name.lower(): count for name, count in counts.items()},
+        **shares,
+        "input_digests": canonical_json(digests),
+        "crs": working_crs.crs,
+        "parameters": canonical_json(parameters),
+    }
+    builders = {
+        "CROSSWALK": lambda: crosswalk,
+        "PROBLEMS": lambda: problems,
+        "REPORT": lambda: Table.of(BUILD_REPORT_FIELDS, report, 1),
+    }
+    return Outcome(str(report["run_id"]), counts, builders)
+
+
+def _check(options: BuildOptions, weight_layer: Table | None) -> Floats | None:
+    """Refuses what can be refused before the overlay. Gives the weight of each feature."""
+    if not 0 <= options.min_share < 1:
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID",
+            f"MIN_SHARE is {options.min_share:g}. Give a share from 0 to under 1: 0.01 for 1%.",
+        )
+    if not options.weight_field:
+        return None
+    if weight_layer is None:
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID", "WEIGHT_FIELD is a field of WEIGHT_LAYER. Give that layer too."
+        )
+    return amounts_of(weight_layer[options.weight_field], "WEIGHT_LAYER")
+
+
+def _by_code(layer: Table, field: str) -> tuple[Table, Objects]:
+    """The layer sorted by its codes, so that row order changes no sum, and those codes."""
+    remedy = f'Give each zone of "{layer.name}" one row and a code: dissolve it by that field.'
+    require_identifier(layer[field], remedy)
+    order = np.argsort(layer[field].text.ranks())
+    return layer.take(order), layer[field].text.values(order)
+
+
+def _checked_kind(layer: Delivery, side: str) -> Delivery:
+    """Zones are polygons, and weights are of their commonest kind. Others are problems."""
+    shapes = layer.shapes
+    counts = np.bincount(shapes.dimension[shapes.usable], minlength=3)
+    kind = int(counts.argmax()) if side == "weight" else 2
+    if not counts[kind]:
+        needed = "points, lines or polygons" if side == "weight" else "polygons"
+        raise FeatureIdentityError(
+            "GEOMETRY_KINDS_DIFFER",
+            f'The {side} layer "{layer.table.name}" has no usable {needed}, and a crosswalk of '
+            "ground needs them. Give another layer, or check its CRS.",
+        )
+    return of_one_kind(layer, kind)
+
+
+def _polygons(layer: Delivery) -> Objects:
+    return np.where(layer.shapes.dimension == UNUSABLE, np.array(None), layer.shapes.geometries)
+
+
+def _shares(amounts: Floats, pieces: Pieces) -> Floats:
+    """Each piece's share of its source; NaN where the source has nothing."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(amounts / np.bincount(pieces.polygon, amounts)[pieces.polygon])
+
+
+def _slivers(small: Mask, weight: Floats, pieces: Pieces) -> Mask:
+    """A source that has nothing but small pieces keeps them all."""
+    return small & (np.bincount(pieces.polygon, weight * ~small)[pieces.polygon] > 0)
+
+
+def _problems(
+    layers: dict[str, Delivery], codes: dict[str, Objects], reprojector: Reprojector
+) -> Table:
+    """In the source's CRS. Each row has the fields of its own layer."""
+    crs = (layers["source"].table.geometry or Geometry(objects([]))).crs
+    tables = []
+    for side, layer in layers.items():
+        names = codes[side].__getitem__ if side in codes else layer.content_hashes
+        table = problems_table(layer, names, side)
+        if table.geometry is not None and (len(table) or side == "source"):
+            geometry = in_crs(table.geometry, crs, reprojector)
+            tables.append(replace(table, geometry=replace(geometry, wkb_type=0)))
+    return stacked(tables)
+
+
+def _warn_of(found: dict[str, Objects], outside: float, emptied: Objects, problems: int) -> None:
+    messages = {
+        "OUTSIDE_COUNT": "lie wholly or partly outside the targets, with "
+        f"{outside:.2%} of all the weight. Their rows with no successor_id say how much",
+        "UNCOVERED_COUNT": "lie more than 2% outside the sources, and get no figures for that part",
+        "OVERLAPPING_COUNT": "overlap other targets. Ground that several cover is divided equally",
+        "FALLBACK_COUNT": "have nothing of WEIGHT_LAYER in them, and were shared by area",
+    }
+    for name, codes in found.items():
+        if len(codes):
+            zones = "sources" if name in ("OUTSIDE_COUNT", "FALLBACK_COUNT") else "targets"
+            warn(f"The {zones} {some_of(codes, len(codes))} {messages[name]}.")
+    if len(emptied):
+        warn(f"MIN_SHARE dropped every row of the targets {some_of(emptied)}. Lower it.")
+    if problems:
+        warn(f"Geometry problems: {problems:,}. What could not be repaired was left out.")

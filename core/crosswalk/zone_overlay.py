@@ -1,0 +1,102 @@
+"""How the area of polygons is shared among targets, which may overlap and leave gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..data.arrays import Floats, Ints, Mask, Objects, matching_rows
+from ..data.progress import phase, run_cancellable
+from ..geometry.box_search import check_pair_count, common_area, meeting
+from ..geometry.shared_areas import shared_areas
+
+NOISE = 1e-7  # of the smaller polygon: less than this is only the rounding of coordinates
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """A row for each polygon and target that overlap, sorted by polygon and then by target."""
+
+    polygon: Ints
+    target: Ints  # the number of targets stands for what none covers
+    area: Floats  # all that the two have in common
+    counted: Floats  # the same, with ground under several targets divided equally among them
+
+
+class Targets:
+    """Valid polygons, or None, onto which others are laid."""
+
+    def __init__(self, polygons: Objects) -> None:
+        self.polygons = polygons
+        first, second, _ = overlaps(polygons)
+        degree = np.bincount(np.append(first, second), minlength=len(polygons))
+        self.overlapping: Mask = degree > 0
+        check_pair_count(np.minimum(degree[first], degree[second]).sum(), len(polygons))
+        # The faces that the outlines of the overlapping targets make, and who covers each.
+        involved = np.flatnonzero(self.overlapping)
+        faces = _faces(polygons[involved])
+        target, face = shapely.STRtree(shapely.point_on_surface(faces)).query(
+            polygons[involved], "intersects"
+        )
+        depth = np.bincount(face, minlength=len(faces))
+        self._faces, self._depth = np.where(depth > 1, faces, np.array(None)), depth
+        self._face, self._face_target = face, involved[target]
+
+    def __len__(self) -> int:
+        return len(self.polygons)
+
+    def pieces_of(self, polygons: Objects) -> Pieces:
+        """A polygon that is None has one row, outside the targets, with no area."""
+        with phase(0.8):
+            polygon, target, area = overlaps(polygons, self.polygons)
+        width = len(self) + 1
+        pairs = polygon * width + target
+        on_face, face, face_area = overlaps(polygons, self._faces)
+        own, cover = matching_rows(face, self._face)
+        found, pair = matching_rows(on_face[own] * width + self._face_target[cover], pairs)
+        given_up = (face_area * (1 - 1 / self._depth[face]))[own[found]]
+        counted = np.maximum(area - np.bincount(pair, given_up, len(pairs)), 0)
+
+        whole = np.nan_to_num(shapely.area(polygons))
+        rest = whole - np.bincount(polygon, counted, len(polygons))
+        # Each overlap that was left out as noise may add its share to the rest.
+        links = np.bincount(polygon, minlength=len(polygons))
+        outside = np.flatnonzero((rest > NOISE * (links + 8) * whole) | (links == 0))
+        pairs = np.append(pairs, outside * width + len(self))
+        order = np.argsort(pairs)
+        polygon, target = np.divmod(pairs[order], width)
+        area, counted = (np.append(areas, rest[outside])[order] for areas in (area, counted))
+        return Pieces(polygon, target, area, counted)
+
+
+def overlaps(first: Objects, second: Objects | None = None) -> tuple[Ints, Ints, Floats]:
+    """The rows of two arrays that have area in common, in order, and that area.
+
+    With no second array, each pair within the first, once. A polygon may be None.
+    """
+    polygons = first if second is None else np.append(first, second)
+    offset = 0 if second is None else len(first)
+    bounds, areas = shapely.bounds(polygons), shapely.area(polygons)
+
+    def near(left: Ints, right: Ints) -> Ints:
+        right = right + offset
+        return np.stack([left, right])[
+            :, (left < right) & (common_area(bounds[left], bounds[right]) > 0)
+        ]
+
+    found = meeting(first, polygons[offset:], near, share=0.2)
+    left, right = np.concatenate([np.empty((2, 0), np.int64), *found], axis=1)
+    order = np.argsort(left * len(polygons) + right)
+    left, right = left[order], right[order]
+    vertices = shapely.get_num_coordinates(polygons).astype(np.int64)
+    shared = shared_areas(polygons, vertices, left, right, share=0.8)
+    real = shared > NOISE * np.minimum(areas[left], areas[right])
+    return left[real], right[real] - offset, shared[real]
+
+
+def _faces(polygons: Objects) -> Objects:
+    def cut() -> Objects:
+        outlines = shapely.union_all(shapely.boundary(polygons))
+        return np.asarray(shapely.get_parts(shapely.polygonize([outlines])))
+
+    return run_cancellable(10 * int(shapely.get_num_coordinates(polygons).sum()), cut)
