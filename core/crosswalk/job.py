@@ -84,11 +84,9 @@ class Applied:
 
     @cached_property
     def run_id(self) -> str:
-        """Of the attributes of the table and the crosswalk, and of the parameters."""
-        digests = {
-            name: content_digest(attribute_hashes(table.content.columns, len(table)))
-            for name, table in (("input", self.table), ("crosswalk", self.crosswalk))
-        }
+        """Of the table's attributes, the crosswalk's links, and the parameters."""
+        rows = attribute_hashes(self.table.content.columns, len(self.table))
+        digests = {"input": content_digest(rows), "crosswalk": self.moves.links.digest()}
         return run_id("", digests, "", vars(self.options))
 
 

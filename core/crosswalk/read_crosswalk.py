@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, Objects, combine, sort_order
+from ..data.digest import content_digest, mix, text_hashes
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.spreadsheet import numbers, require_headed
 from ..data.table import Column, Table
@@ -30,6 +31,15 @@ class Links:
     kept: Mask  # whether its two ends are the same feature
     lost_ground: Mask  # whether part of the predecessor went where no link says
     gained_ground: Mask  # whether part of the successor came from where no link says
+
+    def digest(self) -> str:
+        """Of each link's two codes, its weight and its area."""
+        old = text_hashes(self.predecessors)[self.predecessor]
+        new = np.append(text_hashes(self.successors), np.uint64(0))[self.successor]
+        hashes = mix(old) + new
+        for values in (self.weight, self.shared_area):
+            hashes = hashes if values is None else mix(hashes) + values.view(np.uint64)
+        return content_digest(hashes)
 
 
 def read_crosswalk(
