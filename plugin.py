@@ -16,7 +16,7 @@ class Plugin:
     def __init__(self, iface: Any) -> None:
         self._iface = iface
         self._provider: Any = None
-        self._actions: Any = None
+        self._window: Any = None
         self._translator = QTranslator()
         if self._translator.load(f"feature_identity_{QgsApplication.locale()}", str(TRANSLATIONS)):
             QCoreApplication.installTranslator(self._translator)
@@ -35,14 +35,14 @@ class Plugin:
         if missing := self._provider.warningMessage():
             self._iface.messageBar().pushCritical(NAME, missing)
             return
-        from .gui.review.actions import Actions
+        from .gui.window import Window
 
-        self._actions = Actions(self._iface)
+        self._window = Window(self._iface)
 
     def unload(self) -> None:
-        if self._actions is not None:
-            self._actions.unload()
+        if self._window is not None:
+            self._window.unload()
         if self._provider is not None:
             QgsApplication.processingRegistry().removeProvider(self._provider)
-        self._actions = self._provider = None
+        self._window = self._provider = None
         QCoreApplication.removeTranslator(self._translator)

@@ -17,6 +17,7 @@ from .common import vintage_parameters as matching
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_field, add_layer, add_string
 from .common.run import Run
+from .common.window_runs import confirm_partial_start
 
 
 class CreateRegister(Algorithm):
@@ -89,6 +90,7 @@ class CreateRegister(Algorithm):
         if path.is_relative_to(QgsProcessingUtils.tempFolder()):
             warn("REGISTER is a temporary file, which QGIS deletes on exit. Copy it to keep it.")
         label, table = vintage_label(run.text("VINTAGE")), run.table("INPUT")
+        confirm_partial_start(run, len(table))
         name = run.text("DATASET_ID") or table.name
         mint = IdMinter(run.text("ID_PATTERN") or DEFAULT_PATTERN, name, label, has_register=True)
         fields = run.text("ID_FIELD") or None, tuple(run.fields("KEY_FIELD"))

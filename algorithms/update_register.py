@@ -18,6 +18,7 @@ from .common.base import REGISTER, tr
 from .common.job_base import Job
 from .common.parameters import add_string
 from .common.run import Run
+from .common.window_runs import may_commit
 
 # Of the parameters that "Match vintages" has too, these fall back on what the register knows.
 _REMEMBERED = {
@@ -121,7 +122,7 @@ class UpdateRegister(Job):
                 "output files were kept. Decide them in REVIEW, and give it back as DECISIONS.",
             )
         elif run.flag("COMMIT") and inputs.committed is None:
-            added = _commit(run, path, proposal)
+            added = may_commit(run, proposal.outcome) and _commit(run, path, proposal)
         return {**counts, "REGISTER": str(path), "COMMITTED_COUNT": int(added)}
 
 

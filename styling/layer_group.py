@@ -1,7 +1,8 @@
 """Loading a run's outputs into the project as one group of related layers."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -10,7 +11,13 @@ from qgis.core import (
     QgsProcessingLayerPostProcessorInterface,
     QgsRelation,
     QgsRelationContext,
+    QgsVectorLayer,
 )
+
+from ..core.review.review_cases import REVIEW_FIELDS
+from ..layers.location import MEMORY
+from ..layers.translation import tr
+from .run_settings import RunSettings
 
 RESULT, OUTPUT = "feature_identity/result", "feature_identity/output"
 BOTTOM_TO_TOP = (
@@ -26,10 +33,22 @@ BOTTOM_TO_TOP = (
     "PROBLEMS",
     "REVIEW",
 )
+HIDDEN = ("PREVIOUS_OUTPUT", "INPUT", "REFERENCE", "PREVIOUS", "CURRENT", "COVERAGE")
 MOST_TO_COUNT = 200_000  # QGIS's count reads the whole layer
 
-# Each is called with the layers of a result, by output name, once all are in the project.
-listeners: list[Callable[[dict[str, Any]], None]] = []
+
+@dataclass(frozen=True)
+class Summary:
+    """What there is to say of a job's run."""
+
+    counts: Mapping[str, Any]  # the run's results, by name
+    warnings: list[str]
+    page: str  # the path of its web page, or ""
+    only_copies: bool  # it deduplicated with no rule
+
+
+# Each is called with the layers of a job, by output name, once all are in the project.
+listeners: list[Callable[[dict[str, Any], Summary], None]] = []
 # QGIS holds no Python reference to a post-processor, and forgets one that has none.
 _waiting: set["_PostProcessor"] = set()
 
@@ -64,8 +83,8 @@ def _relations(identifier: str | None) -> list[Relation]:
 class LayerGroup:
     """Gathers one run's layers as QGIS loads them. See `_relations` for `identifier`."""
 
-    def __init__(self, title: str, identifier: str | None) -> None:
-        self._title = title
+    def __init__(self, title: str, identifier: str | None, summary: Summary | None) -> None:
+        self._title, self._summary = title, summary
         self._relations = _relations(identifier)
         # QGIS pours layers into any group of the same name, so the title is given afterwards.
         self._token = uuid.uuid4().hex
@@ -97,8 +116,9 @@ class LayerGroup:
         if len(self._layers) == self._expected:
             self._arrange(root)
             self._relate(project)
-            for listener in listeners:
-                listener(self._layers)
+            if self._summary:
+                for listener in listeners:
+                    listener(self._layers, self._summary)
 
     def _arrange(self, root: Any) -> None:
         for output, layer in self._layers.items():
@@ -111,7 +131,7 @@ class LayerGroup:
             node.setCustomProperty("showFeatureCount", is_counted)
             repeats_changes = output == "OUTPUT" and "CHANGES" in self._layers
             node.setExpanded(rows != 0 and not repeats_changes)
-            if output == "PREVIOUS_OUTPUT":
+            if output in HIDDEN:
                 node.setItemVisibilityChecked(False)
 
     def _relate(self, project: Any) -> None:
@@ -145,3 +165,25 @@ def siblings(layer: Any) -> dict[str, Any]:
     return {
         each.customProperty(OUTPUT): each for each in others if each.customProperty(RESULT) == token
     }
+
+
+def review_of(layer: Any) -> Any:
+    """The review layer of the result that this layer is part of, or None.
+
+    An empty one is not loaded, but running the job again needs one, so it is made here.
+    """
+    result = siblings(layer)
+    settings = RunSettings.on(result["OUTPUT"]) if "OUTPUT" in result else None
+    if "REVIEW" in result or settings is None:
+        return result.get("REVIEW")
+    fields = "&".join(f"field={field.name}:string" for field in REVIEW_FIELDS)
+    review = QgsVectorLayer(f"None?{fields}", tr("Review cases"), MEMORY)
+    settings.keep_on(review)
+    review.setCustomProperty(RESULT, layer.customProperty(RESULT))
+    review.setCustomProperty(OUTPUT, "REVIEW")
+    root = layer.project().layerTreeRoot()
+    node = root.findLayer(result["OUTPUT"])
+    (root if node is None else node.parent()).insertLayer(
+        0, layer.project().addMapLayer(review, False)
+    )
+    return review

@@ -12,7 +12,7 @@ from ..core.vintage.events import EDITED
 from ..layers.location import MEMORY
 from ..layers.qgis_reprojector import bare_layer
 from .forms import add_map_tip, label_fields
-from .legends import draw, legend_for
+from .legends import Redraws, draw, group_sizes, label_group_sizes, legend_for
 from .run_settings import RunSettings
 from .shading import Shading
 
@@ -27,22 +27,28 @@ class LayerStyle:
     rows: int
     settings: RunSettings | None = None
     shading: Shading | None = None
+    redraws: Redraws | None = None
+    sizes: dict[str, int] = field(default_factory=dict)  # see `group_sizes`
     counts: Counter[str] = field(default_factory=Counter)  # by class
 
     def counting(self, table: Table) -> "LayerStyle":
         """The same, with the number of the table's rows in each class after its label."""
-        legend = legend_for(self.output, self.ours, self.has_sides)
+        if self.output == "MATCHES" and table.geometry:
+            return replace(self, sizes=group_sizes(table))
+        legend = legend_for(self.output, self.ours, self.has_sides, self.redraws)
         return replace(self, counts=legend.count(table)) if legend and table.geometry else self
 
     def put_on(self, layer: Any) -> None:
         """Style a layer that holds the output. A format may have cut some columns' names."""
         ours = self.ours.intersection(layer.fields().names())
-        legend, counts = legend_for(self.output, ours, self.has_sides), self.counts
+        legend, counts = legend_for(self.output, ours, self.has_sides, self.redraws), self.counts
         if legend and not legend.shows_edits:
             counts = counts + Counter(retained=counts[EDITED])
         draw(layer, self.output, legend, self.rows, counts)
         if self.shading:
             self.shading.draw(layer)
+        if self.sizes and "absorbed_id" in ours:
+            label_group_sizes(layer, self.sizes)
         label_fields(layer, self.output, ours)
         if layer.isSpatial():
             add_map_tip(layer, ours)

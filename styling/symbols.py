@@ -8,6 +8,7 @@ from typing import Any
 
 from qgis.core import (
     Qgis,
+    QgsCentroidFillSymbolLayer,
     QgsFillSymbol,
     QgsLineSymbol,
     QgsMarkerLineSymbolLayer,
@@ -17,6 +18,9 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QColor
 
 from ..core.data.colours import BLACK
+
+# The bulk of a layer must not draw the eye. What is rare shows even on a map of a whole city.
+QUIET, SLIGHT, USUAL, RARE = range(4)
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,13 @@ class ClassStyle:
     marker: str  # of a point, and repeated along a line
     hatch: str = "no"
     dash: str = "solid"
-    quiet: bool = False  # the bulk of a layer, which must not draw the eye
+    weight: int = USUAL  # a heavier class is drawn over a lighter
     hollow: bool = False  # drawn over another layer, which must show through
     size: float = 3.0
+
+    @property
+    def quiet(self) -> bool:
+        return self.weight == QUIET
 
 
 def symbol(style: ClassStyle, geometry_type: Any) -> Any:
@@ -57,7 +65,7 @@ def _line(style: ClassStyle) -> Any:
     line = QgsLineSymbol.createSimple(
         {"line_color": style.colour, "line_width": width, "line_style": style.dash}
     )
-    if not style.quiet:
+    if style.weight > SLIGHT:
         markers = QgsMarkerLineSymbolLayer()
         markers.setPlacements(Qgis.MarkerLinePlacement.CentralPoint)
         markers.setSubSymbol(_marker(style, style.size - 0.4))
@@ -77,6 +85,12 @@ def _fill(style: ClassStyle) -> Any:
     if style.hatch != "no":
         hatching = {"color": style.colour, "style": style.hatch, "outline_style": "no"}
         fill.appendSymbolLayer(QgsSimpleFillSymbolLayer.create(hatching))
+    if style.weight == RARE:
+        centre = QgsCentroidFillSymbolLayer()
+        centre.setPointOnSurface(True)
+        centre.setPointOnAllParts(False)
+        centre.setSubSymbol(_marker(style, style.size))
+        fill.appendSymbolLayer(centre)
     return fill
 
 

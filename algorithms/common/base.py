@@ -21,9 +21,11 @@ from ...core.data.progress import CancelledError, watched
 from ...core.data.table import Field
 from ...layers.translation import tr
 from ..provider import ICONS
+from .dialog_layout import fill_in, lay_out
 from .main_thread_inputs import Prepared
 from .present_outputs import present
 from .run import Run
+from .window_runs import is_from_window, labels_of, with_labels
 
 __all__ = ["DUPLICATES", "REGISTER", "STATISTICS", "VINTAGES", "Algorithm", "Group", "tr"]
 
@@ -54,6 +56,7 @@ class Algorithm(QgsProcessingAlgorithm):
     def __init__(self) -> None:
         super().__init__()
         self.columns: dict[str, Sequence[Field]] = {}
+        self.in_window = False  # whether a person started this run, and can be asked
         self._prepared = Prepared()
 
     def declare(self) -> None:
@@ -143,8 +146,18 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         self.declare()
+        lay_out(self)
+
+    def createCustomParametersWidget(self, parent: Any = None) -> None:
+        """Processing calls this just before it makes its own dialog."""
+        fill_in(self)
+
+    def worded(self, message: str) -> str:
+        """In the window a setting is called by its label, and in a script by its name."""
+        return with_labels(message, labels_of(self)) if self.in_window else message
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
+        self.in_window = is_from_window(context)
         self._prepared = Prepared.of(self, parameters, context, feedback)
         return True
 
@@ -157,7 +170,7 @@ class Algorithm(QgsProcessingAlgorithm):
             with watched(run.log):
                 with run.outputs_on_success():
                     results = self.work(run)
-                present(run, prepared.inputs)
+                present(run, prepared, results)
             self._log_results(results, feedback)
             if run.refusal is not None:
                 raise run.refusal
@@ -166,7 +179,7 @@ class Algorithm(QgsProcessingAlgorithm):
             if not (message or notice):
                 raise
             whole = f"{message or traceback.format_exc()} {notice}"
-            raise QgsProcessingException(whole.rstrip()) from None
+            raise QgsProcessingException(self.worded(whole.rstrip())) from None
         if feedback.isCanceled() and run.log.commit_notice:  # QGIS will call the task failed
             feedback.pushWarning(tr("It was too late to cancel. {}").format(run.log.commit_notice))
         return {**results, **run.destinations}

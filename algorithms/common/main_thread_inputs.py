@@ -25,6 +25,7 @@ class Prepared:
     inputs: dict[str, Input] = field(default_factory=dict)  # for running the job again
     of_model: tuple[tuple[str, Location], ...] = ()  # layers that no output may replace
     held: tuple[Any, ...] = ()  # the QObjects that the task will ask for
+    temporary: tuple[str, ...] = ()  # the ids of the layers that a model's earlier steps made
 
     @classmethod
     def of(
@@ -44,4 +45,5 @@ class Prepared:
             {name: given_input(parameters[name], context) for name in remembered},
             tuple(model_layers(context)),
             (QgsApplication.messageLog(), context.project(), feedback),
+            tuple(context.temporaryLayerStore().mapLayers()),
         )

@@ -1,50 +1,94 @@
 """The last step of every run: styling its outputs, and grouping those that are loaded."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from qgis.core import QgsProcessingContext, QgsSettings
+
 from ...layers.location import Location
-from ...styling.layer_group import LayerGroup
+from ...layers.translation import tr
+from ...styling.layer_group import LayerGroup, Summary
 from ...styling.layer_style import LayerStyle
+from ...styling.legends import Redraws
 from ...styling.run_settings import Destination, Input, RunSettings, evaluated
 from ...styling.stored_style import store_style
+from .dialog_layout import LAST_REGISTER
+from .main_thread_inputs import Prepared
 
 if TYPE_CHECKING:
-    from .run import Run, Written
+    from .run import Run
 
 SUBJECTS = ("INPUT", "CURRENT", "SOURCE")
 
 
-def present(run: "Run", inputs: dict[str, Input]) -> None:
+def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
     """Store a style in each GeoPackage, and prepare the layers that QGIS is going to load."""
-    written = run.written
-    declared = {name: run.algorithm.columns.get(name, ()) for name in written}
+    written, context, inputs = run.written, run.context, prepared.inputs
+    if run.algorithm.in_window and "REGISTER" in run.parameters:
+        QgsSettings().setValue(LAST_REGISTER, results.get("REGISTER") or run.text("REGISTER"))
+    if run.algorithm.in_window and run.outcome:
+        empty = {each.destination for each in written.values() if not len(each.table)}
+        wanted = context.layersToLoadOnCompletion().items()
+        context.setLayersToLoadOnCompletion({k: each for k, each in wanted if k not in empty})
+    loaded = [
+        name for name in written if context.willLoadLayerOnCompletion(written[name].destination)
+    ]
+    # Only then is the report worth building: it takes a digest of every input.
+    is_shown = loaded or "REVIEW" in written
+    report = run.outcome["REPORT"].rows()[0] if run.outcome and is_shown else {}
+    identifier = json.loads(report.get("parameters", "{}")).get("identifier")
+    group = LayerGroup(_title(run), identifier, _summary(run, results) if run.outcome else None)
+    settings = _settings(run, inputs, report.get("dataset_id")) if "REVIEW" in written else None
     has_sides = run.algorithm.parameterDefinition("CURRENT") is not None
-    report = run.outcome["REPORT"].rows()[0] if run.outcome and _is_shown(run, written) else {}
-    group = None
+    redraws = None
+    if run.outcome and has_sides and (loaded or "CROSSWALK" in written):
+        redraws = Redraws.of(run.outcome["CROSSWALK"])
+
     for name, output in written.items():
-        ours = frozenset(field.name for field in declared[name]) & set(output.table.names)
-        settings = _settings(run, inputs, report.get("dataset_id")) if name == "REVIEW" else None
+        declared = run.algorithm.columns.get(name, ())
+        ours = frozenset(field.name for field in declared) & set(output.table.names)
         style = LayerStyle(
-            name, ours, has_sides, len(output.table), settings, run.shadings.get(name)
+            name, ours, has_sides, len(output.table), None, run.shadings.get(name), redraws
         )
+        if name == "REVIEW":
+            style = replace(style, settings=settings)
         if ours and name != "REPORT" and output.location.suffix == ".gpkg":
             location = output.location
             store_style(style.on_stand_in(output.table), location.address, location.table)
-        if run.context.willLoadLayerOnCompletion(output.destination):
-            group = group or LayerGroup(
-                _title(run), json.loads(report.get("parameters", "{}")).get("identifier")
-            )
-            details = run.context.layerToLoadOnCompletionDetails(output.destination)
+        if name == "OUTPUT" and "REVIEW" not in loaded:
+            style = replace(style, settings=settings)
+        if name in loaded:
+            details = context.layerToLoadOnCompletionDetails(output.destination)
             group.expect(name, details, style.counting(output.table).put_on)
+    if "REVIEW" in loaded:
+        _keep_earlier_steps(run, inputs, prepared.temporary, group)
 
 
-def _is_shown(run: "Run", written: "Mapping[str, Written]") -> bool:
-    """Only then is the report worth building: it takes a digest of every input."""
-    loaded = (run.context.willLoadLayerOnCompletion(each.destination) for each in written.values())
-    return "REVIEW" in written or any(loaded)
+def _keep_earlier_steps(
+    run: "Run", inputs: dict[str, Input], temporary: Collection[str], group: LayerGroup
+) -> None:
+    """Load, hidden, an input that a model made and would throw away. Running again needs it."""
+    context = run.context
+    for name, source in inputs.items():
+        if source.layer_id in temporary and not context.willLoadLayerOnCompletion(source.layer_id):
+            title = tr("Input: {}").format(run.algorithm.parameterDefinition(name).description())
+            details = QgsProcessingContext.LayerDetails(title, context.project(), name)
+            details.forceName = True
+            group.expect(name, details, lambda layer: None)
+            context.addLayerToLoadOnCompletion(source.layer_id, details)
+
+
+def _summary(run: "Run", results: dict[str, Any]) -> Summary:
+    rule = [name for name in ("PRESET", "RADIUS", "PREDICATE", "AGREEMENT") if run.has(name)]
+    return Summary(
+        results,
+        [run.algorithm.worded(warning) for warning in run.log.warnings],
+        run.destinations.get("HTML_REPORT", ""),
+        only_copies=run.algorithm.name() == "deduplicate" and not rule,
+    )
 
 
 def _settings(run: "Run", inputs: dict[str, Input], dataset_id: str | None) -> RunSettings:

@@ -15,8 +15,6 @@ from ...core.rules.rule import CHOICES, EQUALS_TOLERANCE, Rule
 from .base import Algorithm, tr
 from .parameters import Choice
 
-# By name, so that it is imported only where there is a dialog.
-_WIDGET = f"{__name__.rsplit('.', 3)[0]}.gui.rule_editor.rule_widgets.RuleWidget"
 MIN_RATIO = 0.8
 # Each choice's words in a manifest, in the order of its options.
 WORDS = {
@@ -68,9 +66,7 @@ def _fields(name: str, title: str, several: bool = True) -> Any:
 
 
 def _table(name: str, title: str) -> Any:
-    text = QgsProcessingParameterString(name, title, optional=True)
-    text.setMetadata({"widget_wrapper": {"class": _WIDGET}})
-    return text
+    return QgsProcessingParameterString(name, title, optional=True)
 
 
 def add_rule(algorithm: Algorithm) -> None:

@@ -1,6 +1,6 @@
 """One run of an algorithm: its parameters as plain values, its inputs, and its outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -48,8 +48,8 @@ class Written:
 class Log(Observer):
     """The engine's progress and warnings, shown through Processing's feedback."""
 
-    def __init__(self, feedback: Any) -> None:
-        self._feedback = feedback
+    def __init__(self, feedback: Any, worded: Callable[[str], str]) -> None:
+        self._feedback, self._worded = feedback, worded
         self.warnings: list[str] = []
         self.commit_notice = ""  # set once a register has changed, when it is too late to cancel
 
@@ -60,7 +60,7 @@ class Log(Observer):
         self._feedback.setProgress(100 * fraction)
 
     def started(self, label: str) -> None:
-        self._feedback.setProgressText(label)
+        self._feedback.setProgressText(self._worded(label))
 
     def finished(self, label: str, seconds: float) -> None:
         if seconds >= 0.1:
@@ -72,7 +72,7 @@ class Log(Observer):
     def warned(self, message: str) -> None:
         if message not in self.warnings:
             self.warnings.append(message)
-            self._feedback.pushWarning(message)
+            self._feedback.pushWarning(self._worded(message))
 
 
 class Run:
@@ -88,7 +88,7 @@ class Run:
     ) -> None:
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.feedback, self.sources = feedback, inputs.sources
-        self.log = Log(feedback)
+        self.log = Log(feedback, algorithm.worded)
         self.reprojector = QgisReprojector(context.transformContext())
         self.outputs = RunOutputs(context)
         self.written: dict[str, Written] = {}

@@ -13,7 +13,7 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.spreadsheet import as_spreadsheet_number, require_headed
 from ..data.table import Table
-from .review_cases import CURRENT, LINKED, PREVIOUS, SEPARATE, Members, Rulings
+from .review_cases import CURRENT, LINKED, PREVIOUS, REFERENCE, SEPARATE, Members, Rulings
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,8 @@ class Decisions:
             )
             if entry.side and members.side is not None:
                 rows = [row for row in rows if members.side[row] == entry.side]
+            elif len(set(rows)) > 1 and members.side is not None:
+                rows = [row for row in rows if members.side[row] != REFERENCE]
             if len(set(rows)) != 1:
                 raise FeatureIdentityError(
                     "DECISION_INVALID",
@@ -157,11 +159,15 @@ def _check_links(members: Members, rows: Ints, parts: Ints) -> None:
     sizes = np.bincount(parts)[parts]
     faults = {"is linked, but no other member is linked in its part": sizes == 1}
     if members.side is not None:
-        current = np.bincount(parts, members.side[rows] == CURRENT)[parts]
+        previous, current, held = (
+            np.bincount(parts, members.side[rows] == side)[parts]
+            for side in (PREVIOUS, CURRENT, REFERENCE)
+        )
         one_sided = (
             "is linked only with features of its own vintage, and an event needs one of each"
         )
-        faults[one_sided] = (current == 0) | (current == sizes)
+        faults[one_sided] = (previous == sizes) | (current == sizes)
+        faults["is in a part that links two records of the reference"] = held > 1
     for fault, faulty in faults.items():
         if faulty.any():
             names = zip(members.case_id[rows[faulty]], members.member_id[rows[faulty]], strict=True)
@@ -183,7 +189,7 @@ def _check(entry: Entry, line: int) -> None:
         fault = f'the decision "{entry.decision[:80]}". Write {LINKED} or {SEPARATE}, or nothing'
     elif entry.decision and not entry.member_id:
         fault = "a decision and no member_id. Fill it in, or clear the decision"
-    elif entry.side not in ("", PREVIOUS, CURRENT):
+    elif entry.side not in ("", PREVIOUS, CURRENT, REFERENCE):
         fault = f'the side "{entry.side[:80]}". Put back {PREVIOUS} or {CURRENT}'
     else:
         return

@@ -10,8 +10,9 @@ from ..data.table import Field, Table
 
 LINKED, SEPARATE = "linked", "separate"
 PREVIOUS, CURRENT = "previous", "current"
+REFERENCE = "reference"  # the side of a record that was already held, among duplicates
 OPEN, DECIDED = "open", "decided"
-MEMBER, CONTEXT = "member", "context"
+MEMBER, CONTEXT, ADDED = "member", "context", "added"
 
 REVIEW_FIELDS = (
     Field("case_id", meaning="The case. It derives from the members and what was compared"),
@@ -39,7 +40,10 @@ def case_ids(cases: Ints, fingerprints: Hashes) -> Objects:
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    """A row for each member of each case, as text. `side` is None among duplicates."""
+    """A row for each member of each case, as text.
+
+    Among duplicates `side` is None or, in a run with a reference, holds `REFERENCE` or None.
+    """
 
     case_id: Objects
     member_id: Objects

@@ -1,22 +1,23 @@
 """The ways into the review panel: the menu, the toolbar, a layer's menu, and a finished run."""
 
+from functools import partial
 from typing import Any
 
-from qgis.core import Qgis, QgsFeatureRequest, QgsProject
+from qgis.core import Qgis, QgsProject
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
-from qgis.PyQt.QtWidgets import QAction, QPushButton
+from qgis.PyQt.QtWidgets import QAction
 
 from ...algorithms.provider import ICONS, NAME
-from ...core.review.review_cases import MEMBER
 from ...layers.translation import tr
 from ...styling import layer_group
+from ...styling.layer_group import Summary
 from .panel import ReviewPanel
+from .result_message import ResultMessage
 from .review_layer import is_review
 
-WAITING = f"coalesce(decision, '') = '' AND case_role = '{MEMBER}'"
-PANEL_WIDTH = 26  # in lines of text
+PANEL_WIDTH = 28  # in lines of text
 
 
 class Actions(QObject):
@@ -24,7 +25,7 @@ class Actions(QObject):
         super().__init__()
         self._iface = iface
         self.panel: ReviewPanel | None = None
-        self._message: Any = None
+        self._message = ResultMessage(iface.messageBar())
         self.review = QAction(QIcon(str(ICONS / "review.svg")), tr("Review Cases…"), self)
         self.review.setObjectName("FeatureIdentityReviewCases")
         self.review.triggered.connect(self._open_from_selection)
@@ -38,7 +39,7 @@ class Actions(QObject):
     def unload(self) -> None:
         layer_group.listeners.remove(self._announce)
         QgsProject.instance().layersAdded.disconnect(self._offer_on)
-        self._remove_message()
+        self._message.remove()
         self._iface.removeCustomActionForLayerType(self.review)
         self._iface.removeVectorToolBarIcon(self.review)
         self._iface.removePluginVectorMenu(NAME, self.review)
@@ -49,7 +50,7 @@ class Actions(QObject):
         sip.delete(self.review)
 
     def open(self, layer: Any) -> ReviewPanel:
-        self._remove_message()
+        self._message.remove()
         if self.panel is None:
             window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
             self.panel = ReviewPanel(self._iface.mapCanvas(), window)
@@ -67,7 +68,7 @@ class Actions(QObject):
     def _open_from_selection(self) -> None:
         """On the selected layer's result; else where the panel was, or on the topmost review."""
         active = self._iface.activeLayer()
-        layers = [active, layer_group.siblings(active).get("REVIEW")] if active else []
+        layers = [active, layer_group.review_of(active)] if active else []
         if not (self.panel and self.panel.state):
             layers += [node.layer() for node in QgsProject.instance().layerTreeRoot().findLayers()]
         self.open(next(filter(is_review, layers), None))
@@ -76,22 +77,26 @@ class Actions(QObject):
         for layer in filter(is_review, layers):
             self._iface.addCustomActionForLayer(self.review, layer)
 
-    def _announce(self, layers: dict[str, Any]) -> None:
-        review = layers.get("REVIEW")
-        if review is None or not is_review(review):
-            return
-        self._remove_message()
-        if self.panel and (self.panel.isUserVisible() or self.panel.run_bar.is_running):
+    def _announce(self, layers: dict[str, Any], summary: Summary) -> None:
+        review, actions = layers.get("REVIEW"), {}
+        # By id: a layer may be removed while the message shows.
+        ids = [layer.id() for layer in layers.values()]
+        if summary.counts["REVIEW_COUNT"] and is_review(review):
+            actions[tr("Review Cases")] = partial(self._open_result, ids)
+        elif summary.counts.get("COMMITTED_COUNT") == 0 and not summary.counts["REVIEW_COUNT"]:
+            actions[tr("Commit…")] = partial(self._open_result, ids, commits=True)
+        self._message.show(summary, actions)
+        if (
+            is_review(review)
+            and self.panel
+            and (self.panel.isUserVisible() or self.panel.run_bar.is_running)
+        ):
             self.panel.review(review)
-        elif any(review.getFeatures(QgsFeatureRequest().setFilterExpression(WAITING).setLimit(1))):
-            bar, layer_id = self._iface.messageBar(), review.id()
-            self._message = bar.createMessage(NAME, tr("Some cases need a person to look."))
-            button = QPushButton(tr("Review Cases"))
-            button.clicked.connect(lambda: self.open(QgsProject.instance().mapLayer(layer_id)))
-            self._message.layout().addWidget(button)
-            bar.pushWidget(self._message, Qgis.MessageLevel.Info, 0)
 
-    def _remove_message(self) -> None:
-        if self._message and not sip.isdeleted(self._message):
-            self._iface.messageBar().popWidget(self._message)
-        self._message = None
+    def _open_result(self, layer_ids: list[str], commits: bool = False) -> None:
+        layers = filter(None, map(QgsProject.instance().mapLayer, layer_ids))
+        if review := next(filter(None, map(layer_group.review_of, layers)), None):
+            form = self.open(review).form
+            if commits:
+                form.commit.setChecked(True)
+                form.run.click()

@@ -1,35 +1,51 @@
-"""What each key writes into a case's rows. The engine alone judges whether they make sense."""
+"""What each key writes into a case's rows, and what that will do."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timezone
 from itertools import count
 
 import numpy as np
 
 from ...core.data.arrays import objects
+from ...core.data.errors import FeatureIdentityError
 from ...core.review.decisions import Decisions, Entry
-from ...core.review.review_cases import LINKED, SEPARATE, Members
+from ...core.review.effects import effect, letters
+from ...core.review.proposals import Proposal
+from ...core.review.review_cases import LINKED, REFERENCE, SEPARATE, Members
+from ...layers.translation import tr
 from .review_layer import Answer, Case, Member
 
-Choices = dict[Member, tuple[str, str]]  # a decision and a part
+Choices = dict[Member, tuple[str, str]]  # a decision and a part, for every member of a case
 UNDECIDED = ("", "")
 
 
 def for_the_rest(case: Case, decision: str) -> Choices:
     """For the members that have no decision yet, or for all once the case is decided."""
-    return _with(case, case.waiting or _needing_decision(case), (decision, ""))
+    return _with(case, dict.fromkeys(case.waiting or _needing_decision(case), (decision, "")))
 
 
 def for_some(case: Case, chosen: Sequence[Member], decision: str, part: str = "") -> Choices:
-    return _with(case, chosen, (decision, part))
+    return _with(case, dict.fromkeys(chosen, (decision, part)))
 
 
-def for_several(case: Case, chosen: Sequence[Member], decision: str) -> Choices:
-    """Linked members get a part of their own, unless nobody else needs a decision."""
+def for_selection(case: Case, chosen: Sequence[Member], decision: str) -> Choices:
+    """Several linked members get a part of their own, unless nobody else needs a decision."""
+    if len(chosen) < 2:
+        return for_the_rest(case, decision)
     others = [member for member in _needing_decision(case) if member not in chosen]
-    used = {member.answer.part for member in case.members} if case.waiting else set()
-    free = next(str(number) for number in count(1) if str(number) not in used)
-    return for_some(case, chosen, decision, free if others and decision == LINKED else "")
+    part = next(_free_parts(case)) if others and decision == LINKED else ""
+    return for_some(case, chosen, decision, part)
+
+
+def proposed(case: Case, proposal: Proposal) -> Choices:
+    labels = _free_parts(case)
+    choices: Choices = {}
+    for part in proposal.parts:
+        label = "" if len(part) == len(_needing_decision(case)) else next(labels)
+        choice = (LINKED, label) if part[1:] else (SEPARATE, "")
+        choices |= dict.fromkeys((case.members[position] for position in part), choice)
+    return _with(case, choices)
 
 
 def reopened(case: Case) -> Choices:
@@ -37,35 +53,63 @@ def reopened(case: Case) -> Choices:
 
 
 def signed(choices: Choices, reviewer: str, note: str) -> dict[Member, Answer]:
-    """A row whose choice stays keeps its reviewer. A blank note never wipes one."""
+    """A row whose choice stays keeps its reviewer and time. A blank note never wipes one."""
+    now = f"{datetime.now(timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
     answers = {}
     for member, (decision, part) in choices.items():
-        before = member.answer
-        by = before.reviewer if (decision, part) == before[:2] else reviewer if decision else ""
-        answers[member] = Answer(decision, part, by, (decision and note) or before.note)
+        answer = member.answer._replace(note=(decision and note) or member.answer.note)
+        if (decision, part) != answer[:2]:
+            answer = Answer(decision, part, decision and reviewer, answer.note, decision and now)
+        answers[member] = answer
     return answers
 
 
-def check(case: Case, choices: Choices) -> None:
-    """Raises what the job would raise on reading these rows."""
+def fault_in(case: Case, choices: Choices) -> str:
+    """Why the job would refuse these rows, or ""."""
+    held = Counter(choices[m] for m in case.members if m.side == REFERENCE)
+    if any(decision == LINKED and members > 1 for (decision, _), members in held.items()):
+        return tr("two records of the reference cannot be linked")
     if not all(decision or member.is_context for member, (decision, _) in choices.items()):
-        return
+        return ""
     rows = list(choices)
     members = Members(
         case_id=objects(case.case_id for _ in rows),
         member_id=objects(str(member.fid) for member in rows),
-        reason=objects(case.reason for _ in rows),
+        reason=objects("" for _ in rows),
         side=objects(member.side for member in rows) if case.has_sides else None,
         context=np.array([member.is_context for member in rows]),
     )
-    entries = (Entry(case.case_id, str(m.fid), "", *choices[m]) for m in rows)
-    Decisions.of(entries).rulings(members)
+    try:
+        Decisions.of(Entry(case.case_id, str(m.fid), "", *choices[m]) for m in rows).rulings(
+            members
+        )
+    except FeatureIdentityError:
+        if case.has_sides:
+            return tr("a link needs two members, a previous and a current one")
+        return tr("a link needs two members")
+    return ""
 
 
-def _with(case: Case, chosen: Sequence[Member], choice: tuple[str, str]) -> Choices:
-    """The case's choices, with `choice` for the chosen members. A decided case starts afresh."""
+def outcome(case: Case, choices: Choices) -> str:
+    """What the next run will make of these rows."""
+    if fault := fault_in(case, choices):
+        return tr("Not possible: {}").format(fault)
+    parts, waiting = defaultdict(list), []
+    for position, member in enumerate(case.members):
+        decision, part = choices[member]
+        if decision:
+            parts[position if decision == SEPARATE else part.casefold()].append(position)
+        elif not member.is_context:
+            waiting.append(position)
+    sides = [member.side for member in case.members]
+    words = effect(list(map(tuple, parts.values())), sides)
+    return tr("{}; {} still to decide").format(words, letters(waiting)) if waiting else words
+
+
+def _with(case: Case, changes: Choices) -> Choices:
+    """The case's choices, with these changes. A decided case starts afresh."""
     choices = {m: m.answer[:2] for m in case.members} if case.waiting else reopened(case)
-    choices.update(dict.fromkeys(chosen, choice))
+    choices.update(changes)
     # A member that is alone in its part is written as `separate`, but not while a context row is
     # undecided: the steward may yet add that row to the part.
     if all(decision for decision, _ in choices.values()):
@@ -74,6 +118,11 @@ def _with(case: Case, chosen: Sequence[Member], choice: tuple[str, str]) -> Choi
             if decision == LINKED and part and sizes[decision, part] == 1:
                 choices[member] = (SEPARATE, "")
     return choices
+
+
+def _free_parts(case: Case) -> Iterator[str]:
+    used = {member.answer.part for member in case.members} if case.waiting else set()
+    return (label for label in map(str, count(1)) if label not in used)
 
 
 def _needing_decision(case: Case) -> list[Member]:

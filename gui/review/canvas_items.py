@@ -1,10 +1,13 @@
 """What the overlay paints in screen space."""
 
+import cmath
+import math
+from itertools import count
 from typing import Any, NamedTuple
 
 from qgis.gui import QgsMapCanvasItem
 from qgis.PyQt.QtCore import QPointF, QRectF, Qt
-from qgis.PyQt.QtGui import QColor, QPainter, QPen
+from qgis.PyQt.QtGui import QColor, QFontMetrics, QPainter, QPen
 
 
 class Badge(NamedTuple):
@@ -37,36 +40,50 @@ class Fade(_WholeView):
 
 
 class Badges(_WholeView):
-    """Each member's letter. Those on one spot line up beside each other."""
+    """Each member's letter, on it or, where that place is taken, at the end of a line to it."""
 
     def __init__(self, canvas: Any) -> None:
         super().__init__(canvas)
-        self._badges: list[Badge] = []
+        self._badges: list[tuple[int, Badge]] = []
+        self.placed: list[tuple[int, Badge, Any, Any]] = []  # with its member's pixel, and its box
+        self._font = canvas.font()
+        self._font.setBold(True)
 
-    def set(self, badges: list[Badge]) -> None:
-        self._badges = badges
+    def set(self, badges: dict[int, Badge]) -> None:
+        """By the member's position in its case."""
+        self._badges = list(badges.items())
         self.updatePosition()
+
+    def at(self, pixel: Any) -> list[int]:
+        return [position for position, _, _, box in self.placed if box.contains(pixel)]
+
+    def updatePosition(self) -> None:
+        super().updatePosition()
+        size = QFontMetrics(self._font).height() + 4
+        self.placed = []
+        for position, badge in self._badges:
+            pixel = self.toCanvasCoordinates(badge.point)
+            box = QRectF(0, 0, size * (1 + 0.4 * (len(badge.text) - 1)), size)
+            for turn in count(2 if badge.is_beside else 0):  # outward, in a sunflower's spiral
+                offset = cmath.rect(0.6 * size * math.sqrt(turn), 2.4 * turn + 0.7)
+                box.moveCenter(pixel + QPointF(offset.real, offset.imag))
+                if not any(box.intersects(other) for *_, other in self.placed):
+                    break
+            self.placed.append((position, badge, pixel, box))
 
     def paint(self, painter: Any, option: Any = None, widget: Any = None) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        font = painter.font()
-        font.setBold(True)
-        painter.setFont(font)
-        size = painter.fontMetrics().height() + 4
-        taken: list[Any] = []
-        for point, text, colour, is_square, is_beside in self._badges:
-            box = QRectF(0, 0, size * (1 + 0.4 * (len(text) - 1)), size)
-            shift = 6 if is_beside else -size / 2
-            home = self.toCanvasCoordinates(point) + QPointF(shift, -shift)
-            box.moveBottomLeft(home)
-            while clash := next((other for other in taken if box.intersects(other)), None):
-                box.moveLeft(clash.right() + 1)
-                if box.left() > home.x() + 10 * size:
-                    box.moveTopLeft(QPointF(home.x(), box.top() - size - 1))
-            taken.append(box)
-            corner = 2 if is_square else size / 2
+        painter.setFont(self._font)
+        painter.setPen(QPen(QColor("black"), 1))
+        painter.setBrush(QColor("black"))
+        for _, _, pixel, box in self.placed:
+            if not box.contains(pixel):
+                painter.drawLine(pixel, box.center())
+                painter.drawEllipse(pixel, 1.5, 1.5)
+        for _, badge, _, box in self.placed:
+            corner = 2 if badge.is_square else box.height() / 2
             painter.setPen(QPen(QColor("white"), 1.5))
-            painter.setBrush(QColor(colour))
+            painter.setBrush(QColor(badge.colour))
             painter.drawRoundedRect(box, corner, corner)
-            painter.setPen(QColor("black" if QColor(colour).red() > 128 else "white"))
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+            painter.setPen(QColor("black" if QColor(badge.colour).red() > 128 else "white"))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, badge.text)

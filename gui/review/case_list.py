@@ -1,18 +1,76 @@
-"""The list of cases. One that is decided while it is listed stays, so that Back can reach it."""
+"""The list of cases: which are in it, and in what order."""
 
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from math import isqrt
 from typing import Any
 
 from qgis.PyQt.QtCore import QAbstractListModel, QModelIndex, Qt
 
+from ...algorithms.common.window_runs import with_labels
+from ...core.vintage.causes import CAUSES
+from ...layers.translation import tr
 from .member_table import tooltip
 from .review_layer import Case
 
+SIZES = {tr("Any size"): range(2**31), tr("1 or 2 members"): range(3)}
+SIZES |= {tr("3 to 5 members"): range(3, 6), tr("6 or more members"): range(6, 2**31)}
+AS_WRITTEN, BY_CAUSE, SMALL_FIRST, LARGE_FIRST, BY_PLACE = ORDERS = (
+    tr("Unsorted"),
+    tr("By cause"),
+    tr("Smallest first"),
+    tr("Largest first"),
+    tr("By place"),
+)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A filter and an order."""
+
+    cause: str | None = None
+    size: range = range(2**31)
+    extent: Any = None  # in the review layer's CRS
+    order: str = AS_WRITTEN
+    lists_decided: bool = False
+
+    def apply(self, cases: Iterable[Case], boxes: Callable[[], Mapping[str, Any]]) -> list[Case]:
+        """`boxes` gives the extents of the cases that have one, and is called only if needed."""
+        found = [
+            case
+            for case in cases
+            if len(case.members) in self.size and (not self.cause or case.cause == self.cause)
+        ]
+        if self.extent is not None:
+            inside = {name for name, box in boxes().items() if box.intersects(self.extent)}
+            found = [case for case in found if case.case_id in inside]
+        if self.order == BY_PLACE:
+            return _by_place(found, boxes())
+        keys: dict[str, Callable[[Case], Any]] = {
+            BY_CAUSE: lambda case: (case.cause, len(case.members)),
+            SMALL_FIRST: lambda case: len(case.members),
+            LARGE_FIRST: lambda case: -len(case.members),
+        }
+        return sorted(found, key=keys[self.order]) if self.order in keys else found
+
+
+def _by_place(cases: list[Case], boxes: Mapping[str, Any]) -> list[Case]:
+    """To and fro in strips from north to south, so that the next case is mostly nearby."""
+    centres = {case: boxes[case.case_id].center() for case in cases if case.case_id in boxes}
+    southward = sorted(centres, key=lambda case: -centres[case].y())
+    length, ordered = isqrt(2 * len(southward)) + 1, []
+    for strip, start in enumerate(range(0, len(southward), length)):
+        own = southward[start : start + length]
+        ordered += sorted(own, key=lambda case: centres[case].x(), reverse=bool(strip % 2))
+    return ordered + [case for case in cases if case not in centres]
+
 
 class CaseList(QAbstractListModel):
-    def __init__(self, parent: Any) -> None:
+    def __init__(self, labels: dict[str, str], parent: Any) -> None:
         super().__init__(parent)
         self.cases: list[Case] = []
         self._rows: dict[str, int] = {}
+        self._labels = labels
 
     def show(self, cases: list[Case]) -> None:
         self.beginResetModel()
@@ -34,10 +92,12 @@ class CaseList(QAbstractListModel):
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         case = self.cases[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
-            is_begun = any(member.answer.decision for member in case.members)
-            mark = "✓" if not case.waiting else "◐" if is_begun else "○"
-            reason = " ".join(case.reason[:200].split())
-            return f"{mark} {index.row() + 1}  ({len(case.members)})  {reason}"
+            mark = "✓" if not case.waiting else "◐" if case.is_begun else "○"
+            cause = " ".join(case.cause.split())
+            return f"{mark} {index.row() + 1}  ({case.shape})  {cause}"
         if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(f"{case.case_id}\n{case.reason}")
+            lines = [case.case_id, case.reason]
+            if case.has_sides and case.written_cause in CAUSES:
+                lines.append(tr("It would be settled by: ") + CAUSES[case.written_cause].setting)
+            return tooltip(with_labels("\n".join(lines), self._labels))
         return None

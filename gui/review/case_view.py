@@ -3,14 +3,17 @@
 from itertools import islice
 from typing import Any
 
-from qgis.PyQt.QtCore import QObject
+from qgis.PyQt.QtCore import QItemSelectionModel, QObject
 from qgis.PyQt.QtWidgets import QHeaderView
 
+from ...algorithms.common.window_runs import with_labels
+from ...core.review.effects import letter
+from ...core.review.proposals import Proposal
 from .member_table import MemberTable
-from .neighbours import InputLayers
-from .overlay import Overlay, letter
+from .overlay import Overlay
 from .panel_widgets import Form
-from .review_layer import Case, Cases, Member
+from .review_layer import Case, Member
+from .review_state import ReviewState
 
 MOST_STRETCHED = 12
 MOST_NAMED = 8
@@ -21,6 +24,9 @@ class CaseView(QObject):
         super().__init__(form)
         self._form, self._table = form, form.members
         self._members: list[Member] = []
+        self._labels: dict[str, str] = {}
+        self._features: list[Any] = []
+        self._is_picking = False
         self.overlay = Overlay(canvas, self)
         self.member_table = MemberTable(self)
         self._table.setModel(self.member_table)
@@ -30,31 +36,54 @@ class CaseView(QObject):
     def chosen(self) -> list[Member]:
         return [self._members[position] for position in self._chosen_columns()]
 
-    def show(self, case: Case, cases: Cases, inputs: InputLayers) -> None:
-        features = cases.features(case)
-        self._members = case.members if features else []
+    def show(self, case: Case, state: ReviewState) -> None:
+        self.clear("")
+        self._features, self._labels = state.cases.features(case), state.labels
+        if not self._features:
+            return
+        self._members = case.members
         self._form.note.setText(next((m.answer.note for m in case.members if m.answer.note), ""))
-        self.member_table.show([], [], None)
         self._fit()
-        self.member_table.show(self._members, features, cases.layer)
-        if self._members:
-            self.overlay.show(self._members, features, cases.layer.crs(), inputs)
-        else:
-            self.overlay.clear()
+        self.member_table.show(case, self._features, state.layer, state.evidence)
+        self.overlay.show(self._members, self._features, state.layer.crs(), state.evidence.inputs)
         self.choose_next(after=None)
 
     def clear(self, words: str) -> None:
-        self._members = []
+        self._members, self._features = [], []
         self._form.reason.setPlainText(words)
         self._form.note.clear()
-        self.member_table.show([], [], None)
+        self.member_table.clear()
         self.overlay.clear()
+
+    def is_showing(self, case: Case) -> bool:
+        return self._members is case.members
+
+    def proposal(self, state: ReviewState) -> Proposal | None:
+        """For the undecided members of the case that is shown."""
+        case = state.case
+        return (
+            state.evidence.proposal(case, self._features)
+            if case and self.is_showing(case)
+            else None
+        )
+
+    def shows(self, side: str, shape: Any) -> bool:
+        """Whether a member of that side has this geometry, which is in the map's CRS."""
+        return any(self._members[each].side == side for each in self.overlay.members_shaped(shape))
+
+    def pick(self, position: int) -> None:
+        """The first pick replaces the selection. Each later one adds a member, or takes it out."""
+        flags = QItemSelectionModel.SelectionFlag
+        how = (flags.Toggle if self._is_picking else flags.ClearAndSelect) | flags.Columns
+        self._table.selectionModel().setCurrentIndex(self.member_table.index(0, position), how)
+        self._is_picking = True
 
     def choose_next(self, after: Member | None) -> None:
         """The next member without a decision, so that a row of digits sorts a case into parts."""
         start = self._members.index(after) + 1 if after in self._members else 0
         positions = [*range(start, len(self._members)), *range(start)]
         waiting = (each for each in positions if self._members[each].is_waiting)
+        self._is_picking = False
         if positions:
             self._table.selectColumn(next(waiting, 0))
 
@@ -78,7 +107,9 @@ class CaseView(QObject):
         positions = self._chosen_columns()
         self.overlay.choose(positions)
         if positions:
-            self._form.reason.setPlainText(_reasons(self._members, positions[0]))
+            self._form.reason.setPlainText(
+                with_labels(_reasons(self._members, positions[0]), self._labels)
+            )
 
 
 def _reasons(members: list[Member], chosen: int) -> str:

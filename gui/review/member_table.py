@@ -1,4 +1,4 @@
-"""A case's members side by side: a column each, and the fields that differ first."""
+"""A case's members side by side: a column each, with keys and names first, then what differs."""
 
 import html
 from dataclasses import dataclass
@@ -9,10 +9,13 @@ from qgis.PyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qgis.PyQt.QtGui import QColor, QFont, QPixmap
 
 from ...core.data.text import as_text
-from ...core.review.review_cases import CONTEXT, LINKED, REVIEW_FIELDS
+from ...core.review.effects import letter
+from ...core.review.review_cases import LINKED, REVIEW_FIELDS
 from ...layers.translation import tr
-from .overlay import MEMBERS, letter, role
-from .review_layer import Member, cell_text
+from ..layer_values import cell_text
+from .evidence import Evidence
+from .overlay import MEMBERS, role
+from .review_layer import Case, Member
 
 DIFFERS = QColor(240, 228, 66, 90)  # translucent, to suit light and dark themes
 LONGEST = 1000
@@ -41,18 +44,30 @@ class MemberTable(QAbstractTableModel):
         self._members: list[Member] = []
         self._lines: list[Line] = []
 
-    def show(self, members: list[Member], features: list[Any], layer: Any) -> None:
+    def clear(self) -> None:
         self.beginResetModel()
-        self._members, self._lines = members, []
-        if members:
-            ids = [member.member_id for member in members]
-            fields = [line for line in _field_lines(features, layer) if not _repeats(line, ids)]
-            self._lines = [
-                self._decisions(),
-                Line(tr("Member"), ids),
-                *_measures([feature.geometry() for feature in features], layer),
-                *sorted(fields, key=_rank),
-            ]
+        self._members, self._lines = [], []
+        self.endResetModel()
+
+    def show(self, case: Case, features: list[Any], layer: Any, evidence: Evidence) -> None:
+        ids = [member.member_id for member in case.members]
+        fields = {
+            line.label: line for line in _field_lines(features, layer) if not _repeats(line, ids)
+        }
+        if case.has_sides:
+            fields.pop("cause", None)
+        leading = [fields.pop(name) for name in evidence.leading_fields if name in fields]
+        nearness, names = evidence.nearness(case, features), [Line(tr("Member"), ids)]
+        self.beginResetModel()
+        self._members = case.members
+        self._lines = [
+            self._decisions(),
+            *(leading or names),
+            *([Line(*nearness)] if nearness else []),
+            *_sizes([feature.geometry() for feature in features], layer),
+            *sorted(fields.values(), key=_rank),
+            *(names if leading else []),
+        ]
         self.endResetModel()
 
     def show_decisions(self) -> None:
@@ -98,7 +113,7 @@ class MemberTable(QAbstractTableModel):
         member = self._members[position]
         if wanted == _Role.DisplayRole:
             words = f"{letter(position)} {member.side}".strip()
-            return f"{words}\n({CONTEXT})" if member.is_context else words
+            return f"{words}\n({member.role})" if member.is_context or member.is_added else words
         if wanted == _Role.DecorationRole and member.side:
             swatch = QPixmap(8, 8)
             swatch.fill(QColor(MEMBERS[role(member)].colour))
@@ -136,31 +151,20 @@ def _field_lines(features: list[Any], layer: Any) -> list[Line]:
     return lines
 
 
-def _measures(shapes: list[Any], layer: Any) -> list[Line]:
-    """Areas, lengths, or for points the distance from the first member."""
-    if not layer.isSpatial():
+def _sizes(shapes: list[Any], layer: Any) -> list[Line]:
+    """Areas or lengths."""
+    kind, ruler = layer.geometryType(), QgsDistanceArea()
+    if kind not in (Qgis.GeometryType.Polygon, Qgis.GeometryType.Line):
         return []
-    ruler = QgsDistanceArea()
     ruler.setSourceCrs(layer.crs(), QgsProject.instance().transformContext())
     if layer.crs().isValid():
         ruler.setEllipsoid(layer.crs().ellipsoidAcronym())
-    kind = layer.geometryType()
-
-    def measure(shape: Any) -> str:
-        if shape.isEmpty():
-            return tr("no geometry")
-        unit = " m" if ruler.willUseEllipsoid() else ""
-        try:
-            if kind == Qgis.GeometryType.Polygon:
-                return f"{ruler.measureArea(shape):,.1f}{unit and ' m²'}"
-            if kind == Qgis.GeometryType.Line:
-                return f"{ruler.measureLength(shape):,.1f}{unit}"
-            if shapes[0].isEmpty():
-                return ""
-            ends = (each.boundingBox().center() for each in (shapes[0], shape))
-            return f"{ruler.measureLine(*ends):,.2f}{unit}"
-        except QgsCsException:
-            return ""
-
-    labels = {Qgis.GeometryType.Polygon: tr("Area"), Qgis.GeometryType.Line: tr("Length")}
-    return [Line(labels.get(kind, tr("From A")), [measure(shape) for shape in shapes])]
+    label, measure, unit = tr("Length"), ruler.measureLength, " m"
+    if kind == Qgis.GeometryType.Polygon:
+        label, measure, unit = tr("Area"), ruler.measureArea, " m²"
+    unit = unit if ruler.willUseEllipsoid() else ""
+    try:
+        cells = [tr("no geometry") if s.isEmpty() else f"{measure(s):,.1f}{unit}" for s in shapes]
+    except QgsCsException:
+        return []
+    return [Line(label, cells)]

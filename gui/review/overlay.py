@@ -8,6 +8,7 @@ from qgis.core import (
     QgsCoordinateTransform,
     QgsCsException,
     QgsGeometry,
+    QgsPointXY,
     QgsProject,
     QgsRectangle,
     QgsUnitTypes,
@@ -18,14 +19,15 @@ from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtGui import QColor
 
 from ...core.data.colours import BLUE, GREY, VERMILION, YELLOW
-from ...core.review.review_cases import CONTEXT, CURRENT, PREVIOUS
+from ...core.review.effects import letter
+from ...core.review.review_cases import CONTEXT, CURRENT, PREVIOUS, REFERENCE
 from .canvas_items import Badge, Badges, Fade
 from .neighbours import InputLayers, NeighbourSearch
 from .review_layer import Member
 
 MARGIN = 2.0  # the view, as a multiple of the case's size
 SMALLEST_VIEW = 60  # metres
-MOST_BADGES = 52
+MOST_BADGES = 100
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ MEMBERS = {
     CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 5, 10, 45),
     PREVIOUS: Stroke(VERMILION, _Dash.DashLine, _Icon.ICON_BOX, 3, 20),
 }
+MEMBERS[REFERENCE] = MEMBERS[PREVIOUS]  # both are what is already held
 NEIGHBOURS = {
     "": Stroke(GREY, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 6),
     CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 5),
@@ -58,11 +61,6 @@ def role(member: Member) -> str:
     return CONTEXT if member.is_context else member.side if member.side in MEMBERS else ""
 
 
-def letter(position: int) -> str:
-    """A, B, ... Z, AA. Members get letters because parts get digits."""
-    return (letter(position // 26 - 1) if position >= 26 else "") + chr(ord("A") + position % 26)
-
-
 class Overlay(QObject):
     def __init__(self, canvas: Any, parent: Any) -> None:
         super().__init__(parent)
@@ -71,7 +69,8 @@ class Overlay(QObject):
         self.neighbours = {side: self._band(stroke) for side, stroke in NEIGHBOURS.items()}
         self.chosen = self._band(CHOSEN)
         self.members = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
-        self._badges = Badges(canvas)
+        self.ends = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
+        self.badges = Badges(canvas)
         self._shapes: list[Any] = []
         self._zoomed: list[int] = []
         self._inputs: InputLayers | None = None
@@ -90,9 +89,13 @@ class Overlay(QObject):
         self._shapes = [_moved(feature.geometry(), to_map) for feature in features]
         drawn = list(zip(members, self._shapes, strict=True))
         for name, band in self.members.items():
-            _fill(band, [shape for member, shape in drawn if role(member) == name])
+            own = [shape for member, shape in drawn if role(member) == name]
+            _fill(band, own)
+            _fill(self.ends[name], [_ends(s) for s in own if s.type() == Qgis.GeometryType.Line])
         lettered = enumerate(drawn[:MOST_BADGES])
-        self._badges.set([_badge(n, m, shape) for n, (m, shape) in lettered if not shape.isEmpty()])
+        self.badges.set(
+            {n: _badge(n, m, shape) for n, (m, shape) in lettered if not shape.isEmpty()}
+        )
         self.fade(self._fades)
         self._inputs = inputs
         self._zoom(self._shapes)
@@ -113,22 +116,31 @@ class Overlay(QObject):
             [self._shapes[position] for position in positions if position < len(self._shapes)],
         )
 
+    def members_in(self, extent: Any) -> list[int]:
+        return [position for position, shape in enumerate(self._shapes) if shape.intersects(extent)]
+
+    def members_shaped(self, like: Any) -> list[int]:
+        """Those that have this geometry, as far as the map could show."""
+        pixel = self._canvas.mapUnitsPerPixel()
+        near = self.members_in(like.boundingBox().buffered(pixel))
+        return [each for each in near if self._shapes[each].hausdorffDistance(like) < pixel / 10]
+
     def clear(self) -> None:
         self._search.stop()
         self._shapes, self._zoomed, self._inputs = [], [], None
         for band in self._bands():
             band.reset()
-        self._badges.set([])
+        self.badges.set({})
         self._fade.hide()
 
     def remove(self) -> None:
         self.clear()
         self._search.close()
-        for item in (*self._bands(), self._badges, self._fade):
+        for item in (*self._bands(), self.badges, self._fade):
             sip.delete(item)
 
     def _bands(self) -> list[Any]:
-        return [*self.neighbours.values(), self.chosen, *self.members.values()]
+        return [*self.neighbours.values(), self.chosen, *self.members.values(), *self.ends.values()]
 
     def _band(self, stroke: Stroke) -> Any:
         band, fill = QgsRubberBand(self._canvas), QColor(stroke.colour)
@@ -172,6 +184,13 @@ def _moved(shape: Any, transform: Any) -> Any:
     return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
 
 
+def _ends(line: Any) -> Any:
+    """Where one line stops and the next begins cannot otherwise be seen."""
+    parts = (part for part in line.constParts() if not part.isEmpty())
+    ends = [QgsPointXY(end) for part in parts for end in (part.startPoint(), part.endPoint())]
+    return QgsGeometry.fromMultiPointXY(ends)
+
+
 def _badge(position: int, member: Member, shape: Any) -> Badge:
     if shape.type() == Qgis.GeometryType.Line:
         point = shape.interpolate(shape.length() / 2)
@@ -181,7 +200,7 @@ def _badge(position: int, member: Member, shape: Any) -> Badge:
         shape.boundingBox().center() if point.isEmpty() else point.asPoint(),
         letter(position),
         MEMBERS[role(member)].colour,
-        is_square=member.side == PREVIOUS,
+        is_square=member.side in (PREVIOUS, REFERENCE),
         is_beside=shape.type() != Qgis.GeometryType.Polygon,
     )
 

@@ -5,17 +5,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsApplication, QgsProject, QgsSettings
+from qgis.core import QgsApplication, QgsFeatureRequest, QgsProject, QgsSettings
 from qgis.gui import QgsDockWidget
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QFileDialog
 
+from ...core.review.proposals import Proposal
 from ...core.review.review_cases import LINKED, SEPARATE
 from ...layers.translation import tr
-from .answers import Choices, for_several, for_some, for_the_rest, reopened
+from .alike_cases import AlikeDialog
+from .answers import Choices, fault_in, for_selection, for_some, outcome, proposed, reopened
+from .case_list import ORDERS, SIZES
 from .case_view import CaseView
-from .neighbours import InputLayers
+from .map_picker import MapPicker
+from .outside_features import member_id_of
 from .panel_widgets import Form
 from .review_layer import Case, Refusal, is_review
 from .review_state import ReviewState
@@ -36,11 +40,21 @@ class ReviewPanel(QgsDockWidget):
         self.view = CaseView(self.form, canvas)
         self.run_bar = RunBar(self.form, lambda: self.state)
         self._canvas = canvas
-        self._inputs: InputLayers | None = None
-        self.form.reviewer.setText(QgsSettings().value(REVIEWER, QgsApplication.userFullName()))
+        self.picker = MapPicker(canvas, self.view, lambda: self.state, self._add)
+        self._proposal: Proposal | None = None
+        names = (
+            QgsSettings().value(REVIEWER),
+            QgsApplication.userFullName(),
+            QgsApplication.userLoginName(),
+        )
+        self.form.reviewer.setText(next(filter(None, names), ""))
+        # After the layer's post-processor, which gives it its settings.
+        self._added = QTimer(self, singleShot=True, timeout=self._pick_up)
+        self._added_id = ""
         self._bind()
+        self._bind_filters()
         QgsProject.instance().layersWillBeRemoved.connect(self._drop_removed)
-        QgsProject.instance().layersAdded.connect(self._list_layers)
+        QgsProject.instance().layersAdded.connect(self._notice_added)
         QgsProject.instance().layersRemoved.connect(self._list_layers)
         canvas.destinationCrsChanged.connect(self._show_case)
         self.visibilityChanged.connect(self._show_case)
@@ -48,13 +62,15 @@ class ReviewPanel(QgsDockWidget):
 
     def review(self, layer: Any) -> None:
         """Turn to the first open case of this layer."""
+        self._added.stop()
         if self.state:
             self.form.cases.setModel(None)
             sip.delete(self.state)
         self.state = ReviewState(layer, self) if layer else None
-        self._inputs = InputLayers(layer) if layer else None
-        self.form.list_decided.setChecked(False)
-        self.form.commit.setChecked(False)
+        for switch in (self.form.list_decided, self.form.in_view, self.form.commit):
+            switch.setChecked(False)
+        for choice in (self.form.size_filter, self.form.order):
+            choice.setCurrentIndex(0)
         if self.state:
             self.form.cases.setModel(self.state.listed)
             self.form.cases.selectionModel().currentRowChanged.connect(self._pick_case)
@@ -70,12 +86,17 @@ class ReviewPanel(QgsDockWidget):
         self.run_bar.abandon()
         self.review(None)
         self.visibilityChanged.disconnect(self._show_case)
+        self.picker.remove()
         self.view.overlay.remove()
         sip.delete(self)
 
     def _bind(self) -> None:
         form, key = self.form, Qt.Key
         commands: list[tuple[Any, Any, Callable[[ReviewState], None]]] = [
+            (key.Key_Return, form.accept, self._accept),
+            (key.Key_Enter, None, self._accept),
+            (key.Key_M, form.alike, self._offer_alike),
+            (key.Key_P, None, lambda _: form.pick.toggle()),
             (key.Key_L, form.link, partial(self._decide_together, LINKED)),
             (key.Key_S, form.separate, partial(self._decide_together, SEPARATE)),
             (key.Key_N, form.skip, ReviewState.skip),
@@ -104,11 +125,21 @@ class ReviewPanel(QgsDockWidget):
             widget.installEventFilter(keys)
         form.fade.toggled.connect(self.view.overlay.fade)
         form.layers.activated.connect(self._pick_layer)
-        form.list_decided.clicked.connect(self._list_decided)
+        form.pick.toggled.connect(self.picker.switch)
+        self.picker.tool.deactivated.connect(lambda: form.pick.setChecked(False))
+        form.members.selectionModel().selectionChanged.connect(self._show_outcomes)
         form.note.editingFinished.connect(self._save_note)
         form.reviewer.textEdited.connect(lambda name: QgsSettings().setValue(REVIEWER, name))
         for line in (form.note, form.reviewer):
             line.returnPressed.connect(form.members.setFocus)
+
+    def _bind_filters(self) -> None:
+        form = self.form
+        form.cause.activated.connect(lambda row: self._list_by(cause=form.cause.itemData(row)))
+        form.size_filter.activated.connect(lambda row: self._list_by(size=[*SIZES.values()][row]))
+        form.order.activated.connect(lambda row: self._list_by(order=ORDERS[row]))
+        form.list_decided.triggered.connect(lambda on: self._list_by(lists_decided=on))
+        form.in_view.triggered.connect(self._list_in_view)
 
     def _do(self, command: Callable[[ReviewState], None]) -> None:
         # A decision made while the job runs would be missing from its new review layer.
@@ -123,23 +154,43 @@ class ReviewPanel(QgsDockWidget):
             self.form.say(str(refusal))
         self._show_state()
 
-    def _decide(self, choices: Callable[[Case], Choices], state: ReviewState) -> None:
+    def _decide(self, choose: Callable[[Case], Choices], state: ReviewState) -> None:
         if state.case is None:
             return
-        case_id, chosen = state.case.case_id, self.view.chosen
-        state.decide(
-            choices(state.case), self.form.reviewer.text().strip(), self.form.note.text().strip()
-        )
+        case, chosen = state.case, self.view.chosen
+        choices = choose(case)
+        self._save({case: choices}, state)
+        if state.case and state.case.case_id == case.case_id:
+            self.view.choose_next(after=chosen[-1] if chosen and choose is not reopened else None)
+
+    def _save(self, decided: dict[Case, Choices], state: ReviewState) -> None:
+        state.decide(decided, self.form.reviewer.text().strip(), self.form.note.text().strip())
+        said = [tr("{:,} cases are decided. U takes all of them back.").format(len(decided))]
         if not state.cases.open:
-            self.form.say(tr("Every case is decided. Run the job again to apply the decisions."))
-        if state.case and state.case.case_id == case_id:
-            self.view.choose_next(after=chosen[-1] if chosen and choices is not reopened else None)
+            said.append(tr("Every case is decided. Run the job again to apply the decisions."))
+        elif state.listed.next_open(0) is None:
+            said.append(tr("The filter hides the cases that are still open."))
+        self.form.say(" ".join(said[len(decided) == 1 :]))
+
+    def _accept(self, state: ReviewState) -> None:
+        if not (proposal := self._proposal):
+            raise Refusal(tr("This case has no proposal. Choose another answer, or skip it."))
+        self._decide(lambda case: proposed(case, proposal), state)
+
+    def _offer_alike(self, state: ReviewState) -> None:
+        AlikeDialog(state, lambda decided: self._do(partial(self._save, decided)), self).open()
+
+    def _add(self, side: str, layer: Any, fid: int) -> None:
+        def add(state: ReviewState) -> None:
+            request = QgsFeatureRequest(fid)
+            request.setDestinationCrs(state.layer.crs(), QgsProject.instance().transformContext())
+            member_id = member_id_of(layer, fid, side, state.settings)
+            state.add(side, member_id, next(layer.getFeatures(request)))
+
+        self._do(add)
 
     def _decide_together(self, decision: str, state: ReviewState) -> None:
-        if len(chosen := self.view.chosen) > 1:
-            self._decide(lambda case: for_several(case, chosen, decision), state)
-        else:
-            self._decide(lambda case: for_the_rest(case, decision), state)
+        self._decide(lambda case: for_selection(case, self.view.chosen, decision), state)
 
     def _decide_chosen(self, decision: str, part: str, state: ReviewState) -> None:
         if not (chosen := self.view.chosen):
@@ -169,9 +220,29 @@ class ReviewPanel(QgsDockWidget):
             self.form.say("")
             self.state.go_to(self.state.listed.cases[index.row()].case_id)
 
-    def _list_decided(self, wanted: bool) -> None:
+    def _list_by(self, **changes: Any) -> None:
         if self.state:
-            self.state.list_decided(wanted)
+            self._save_note()
+            self.state.list_by(**changes)
+
+    def _list_in_view(self, is_on: bool) -> None:
+        """The view as it is now: each case will move it."""
+        if self.state:
+            view = self._canvas.mapSettings().mapToLayerCoordinates(
+                self.state.layer, self._canvas.extent()
+            )
+            self._list_by(extent=view if is_on else None)
+
+    def _notice_added(self, layers: list[Any]) -> None:
+        self._list_layers()
+        for layer in filter(is_review, layers):
+            self._added_id = layer.id()
+            self._added.start(0)
+
+    def _pick_up(self) -> None:
+        layer = QgsProject.instance().mapLayer(self._added_id)
+        if layer and not self.run_bar.is_running:
+            self.review(layer)
 
     def _drop_removed(self, layer_ids: list[str]) -> None:
         if self.state and self.state.layer.id() in layer_ids:
@@ -184,17 +255,34 @@ class ReviewPanel(QgsDockWidget):
         )
 
     def _show_case(self, *_: Any) -> None:
-        state = self.state
-        if state is None or self._inputs is None:
+        state, self._proposal = self.state, None
+        if not self.isUserVisible():
+            self.form.pick.setChecked(False)
+        if state is None:
             self.view.clear(tr("Run Deduplicate or Match vintages, or load a review layer."))
         elif state.case is None or not self.isUserVisible():
-            self.view.clear(tr("No case is open."))
+            self.view.clear(tr("No open case is listed."))
         else:
-            self.view.show(state.case, state.cases, self._inputs)
+            self.view.show(state.case, state)
             self.form.cases.setCurrentIndex(state.listed.index(state.row))
         self._show_state()
 
     def _show_state(self) -> None:
         self.view.member_table.show_decisions()
         self.form.show_state(self.state)
+        self.form.list_causes(self.state)
         self.run_bar.offer(self.state)
+        self._proposal = self.view.proposal(self.state) if self.state else None
+        self._show_outcomes()
+
+    def _show_outcomes(self, *_: Any) -> None:
+        case, form, outcomes = self.state and self.state.case, self.form, {}
+        if case and self.view.is_showing(case):
+            for button, decision in ((form.link, LINKED), (form.separate, SEPARATE)):
+                outcomes[button] = outcome(case, for_selection(case, self.view.chosen, decision))
+            if self._proposal and fault_in(case, choices := proposed(case, self._proposal)):
+                self._proposal = None
+            if self._proposal:
+                words = tr("{}. Why: {}.")
+                outcomes[form.accept] = words.format(outcome(case, choices), self._proposal.reason)
+        form.show_outcomes(outcomes)

@@ -1,5 +1,6 @@
 """The review panel's widgets. `panel.py` says what they do."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,10 +11,12 @@ from qgis.PyQt.QtWidgets import (
     QCheckBox,
     QComboBox,
     QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
     QLineEdit,
     QListView,
+    QMenu,
     QPlainTextEdit,
     QProgressBar,
     QPushButton,
@@ -28,6 +31,7 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ...layers.translation import tr
+from .case_list import ORDERS, SIZES
 from .member_table import tooltip
 from .review_state import ReviewState
 
@@ -37,13 +41,26 @@ NO_FOCUS = Qt.FocusPolicy.NoFocus  # a click on a button leaves the keys working
 class Form(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.layers = QComboBox(focusPolicy=NO_FOCUS, minimumContentsLength=12)
-        self.layers.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
+        self.layers = _choice()
         self.left = _label(bold=True)
-        self.list_decided = QCheckBox(tr("List decided"), focusPolicy=NO_FOCUS)
-        self.fade = QCheckBox(tr("Fade the map"), checked=True, focusPolicy=NO_FOCUS)
+        self.left.setWordWrap(False)
+        self.cause, self.size_filter, self.order = (_choice() for _ in range(3))
+        self.size_filter.addItems(list(SIZES))
+        self.order.addItems(ORDERS)
+        self.options = _button("☰", tr("What is listed, and how the map is drawn"))
+        self.options.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.options.setMenu(QMenu(self))
+        self.in_view, self.list_decided, self.fade = map(
+            self.options.menu().addAction,
+            (
+                tr("Only Cases in the Present View"),
+                tr("List Decided Cases"),
+                tr("Fade the Map (F)"),
+            ),
+        )
+        for action in self.options.menu().actions():
+            action.setCheckable(True)
+        self.fade.setChecked(True)
         self.cases = QListView(uniformItemSizes=True)
         self.cases.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
@@ -51,6 +68,8 @@ class Form(QWidget):
         self.reason.setFrameShape(QFrame.Shape.NoFrame)
         self.reason.viewport().setAutoFillBackground(False)
         self.members = _member_table()
+        self.accept = _button(tr("Accept (Enter)"), tr("Give the answer that is proposed"))
+        self.alike = _button(tr("All Like This (M)"), tr("Decide all cases like this one at once"))
         self.link = _button(
             tr("Link (L)"),
             tr("Link the selected members or, with one selected, all that are undecided"),
@@ -67,6 +86,12 @@ class Form(QWidget):
         self.alone = _button(tr("Alone (0)"), tr("The selected members stand alone"))
         self.reopen = _button(tr("Clear (C)"), tr("Clear this case's decisions"))
         self.zoom = _button(tr("Zoom (Z)"), tr("Zoom to the selected members, or back to the case"))
+        self.pick = _button(
+            tr("Pick (P)"), tr("Pick members on the map, or add a feature to the case")
+        )
+        self.pick.setCheckable(True)
+        # Beside each answer, what it will do.
+        self.outcomes = {button: _label() for button in (self.accept, self.link, self.separate)}
         self.reviewer = QLineEdit(placeholderText=tr("Reviewer"), toolTip=tr("Reviewer"))
         self.note = QLineEdit(placeholderText=tr("Note on this case"))
 
@@ -85,18 +110,31 @@ class Form(QWidget):
         self._lay_out()
 
     def _lay_out(self) -> None:
+        answers = _box(QGridLayout)
+        answers.layout().setColumnStretch(1, 1)
+        for row, (button, outcome) in enumerate(self.outcomes.items()):
+            answers.layout().addWidget(button, row, 0)
+            answers.layout().addWidget(outcome, row, 1)
         self.deciding = _box(
             QVBoxLayout,
-            _box(QHBoxLayout, self.link, self.separate, self.back, self.skip, self.undo),
-            _box(QHBoxLayout, QLabel(tr("Into part")), *self.parts, self.alone, self.reopen),
-            _box(QHBoxLayout, self.reviewer, self.note, self.zoom, stretch=self.note),
+            answers,
+            _box(
+                QHBoxLayout,
+                QLabel(tr("Into part")),
+                *self.parts,
+                self.alone,
+                self.reopen,
+                self.pick,
+            ),
+            _box(QHBoxLayout, self.alike, self.back, self.skip, self.undo, self.zoom),
+            _box(QHBoxLayout, self.reviewer, self.note, stretch=self.note),
         )
         split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         line = self.fontMetrics().height()
         for widget in (self.cases, self.reason, self.members):
             widget.setMinimumHeight(2 * line)
             split.addWidget(widget)
-        split.setSizes([5 * line, 5 * line, 16 * line])
+        split.setSizes([4 * line, 3 * line, 14 * line])
         split.setStretchFactor(2, 1)
         self.idle = _box(
             QVBoxLayout,
@@ -104,13 +142,17 @@ class Form(QWidget):
             self.commit,
             _box(QHBoxLayout, self.run, self.dialog, stretch=self.run),
         )
-        heading = _box(QHBoxLayout, self.left, self.list_decided, self.fade, stretch=self.left)
+        heading = _box(QHBoxLayout, self.layers, self.left, stretch=self.layers)
+        self.filters = _box(
+            QHBoxLayout, self.cause, self.size_filter, self.order, self.options, stretch=self.cause
+        )
         column = QVBoxLayout(self)
         column.setContentsMargins(4, 4, 4, 4)
+        column.setSpacing(3)
         # The message lies above the buttons, so that they do not move from under the pointer.
         for widget in (
-            self.layers,
             heading,
+            self.filters,
             split,
             self.message,
             self.deciding,
@@ -132,9 +174,30 @@ class Form(QWidget):
             self.layers.addItem(f"{group} / {layer.name()}" if group else layer.name(), layer.id())
         self.layers.setCurrentIndex(self.layers.findData(current.id()) if current else -1)
 
+    def list_causes(self, state: ReviewState | None) -> None:
+        """With the number of open cases of each, the commonest first."""
+        counts = Counter(case.cause for case in state.cases.open) if state else Counter[str]()
+        chosen = state and state.listing.cause
+        counts.update({chosen: 0} if chosen else {})
+        self.cause.clear()
+        self.cause.addItem(tr("Any cause"))
+        for cause, count in sorted(counts.items(), key=lambda each: (-each[1], each[0])):
+            self.cause.addItem(f"{cause} ({count:,})", cause)
+        self.cause.setCurrentIndex(max(0, self.cause.findData(chosen)))
+        self.cause.view().setMinimumWidth(min(self.cause.view().sizeHintForColumn(0), 700))
+
+    def show_outcomes(self, outcomes: dict[Any, str]) -> None:
+        """By button. One that has none cannot be pressed."""
+        for button, label in self.outcomes.items():
+            label.setText(outcomes.get(button, ""))
+            button.setEnabled(button in outcomes)
+        if outcomes and self.accept not in outcomes:
+            self.outcomes[self.accept].setText(tr("No proposal."))
+
     def show_state(self, state: ReviewState | None) -> None:
         self.deciding.setEnabled(state is not None and not self.running.isVisibleTo(self))
         self.idle.setEnabled(state is not None)
+        self.filters.setEnabled(state is not None)
         self.cases.viewport().update()
         if state is None:
             self.left.clear()
@@ -168,6 +231,12 @@ def _label(bold: bool = False) -> Any:
     font.setBold(bold)
     label.setFont(font)
     return label
+
+
+def _choice() -> Any:
+    choice = QComboBox(focusPolicy=NO_FOCUS, minimumContentsLength=8)
+    choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return choice
 
 
 def _button(text: str, tip: str) -> Any:

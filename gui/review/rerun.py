@@ -5,42 +5,38 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from processing.gui.Postprocessing import handleAlgorithmResults
-from processing.tools.dataobjects import createContext
 from qgis.core import (
-    QgsApplication,
     QgsDataSourceUri,
     QgsFeatureRequest,
     QgsProcessing,
-    QgsProcessingAlgRunnerTask,
     QgsProcessingFeatureSourceDefinition,
-    QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsVectorLayerUtils,
 )
-from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...layers.location import Location
 from ...layers.translation import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import Destination, Input, RunSettings, selection_digest
-from .review_layer import Answer, Refusal, cell_text, saved_edit
+from ..layer_values import cell_text
+from .review_layer import Answer, Refusal, saved_edit
 
 
-def algorithm_named(name: str) -> Any:
-    return QgsApplication.processingRegistry().algorithmById(f"featureidentity:{name}")
-
-
-def parameters_for(settings: RunSettings, review: Any) -> tuple[dict[str, Any], list[str]]:
+def parameters_for(
+    settings: RunSettings, algorithm: Any, review: Any
+) -> tuple[dict[str, Any], list[str]]:
     """The next run's parameters, and the names of the inputs that are gone or have changed."""
     sources = {name: _source(source) for name, source in settings.inputs.items()}
-    parameters = settings.values | {name: each for name, each in sources.items() if each}
+    # Left unset, a dialog would offer the first layer in its list, which may be the review layer.
+    parameters = settings.values | {
+        name: each or tr("(choose a layer)") for name, each in sources.items()
+    }
     file = Location.of_layer(review)
     parameters |= {"DECISIONS": _whole(review, file), "FAIL_ON_REVIEW": False}
     destinations = settings.destinations | {"REVIEW": Destination.at(file)}
     for name, destination in _next_run(destinations).items():
-        definition = algorithm_named(settings.algorithm).parameterDefinition(name)
+        definition = algorithm.parameterDefinition(name)
         if definition and definition.type() == "sink":
             parameters[name] = QgsProcessingOutputLayerDefinition(
                 _sink(destination), QgsProject.instance()
@@ -88,6 +84,8 @@ def _whole(review: Any, file: Location) -> str:
 
 def _source(source: Input) -> Any:
     layer = QgsProject.instance().mapLayer(source.layer_id)
+    if layer is not None and layer.isTemporary() and not layer.featureCount():
+        return None  # a project keeps a temporary layer, but not its features
     if source.selection and not (layer and selection_digest(layer) == source.selection):
         return None
     found = source.layer_id if layer else source.file if source.has_file else None
@@ -117,68 +115,3 @@ def _sink(destination: Destination) -> str:
     uri.setDatabase(destination.path)
     uri.setDataSource("", destination.table, "geom")
     return f"ogr:{uri.uri()}"
-
-
-class _Feedback(QgsProcessingFeedback):
-    def __init__(self) -> None:
-        super().__init__()
-        self.errors: list[str] = []
-        self.warnings: list[str] = []
-
-    def reportError(self, error: str, fatalError: bool = False) -> None:
-        self.errors.append(error.strip())
-        super().reportError(error, fatalError)
-
-    def pushWarning(self, warning: str) -> None:
-        self.warnings.append(warning)
-        super().pushWarning(warning)
-
-
-class Rerun(QObject):
-    """One run in the background, whose layers load as they would from the dialog."""
-
-    progressed = pyqtSignal(float)
-    succeeded = pyqtSignal(dict, list)  # the results and the warnings
-    failed = pyqtSignal(str)
-
-    def __init__(self, algorithm: Any, parameters: dict[str, Any]) -> None:
-        super().__init__()
-        self._algorithm, self._parameters = algorithm, parameters
-        self._feedback = _Feedback()
-        self._context = createContext(self._feedback)
-        self._task: Any = None
-
-    def start(self) -> None:
-        is_valid, fault = self._algorithm.checkParameterValues(self._parameters, self._context)
-        if not is_valid:
-            self.failed.emit(fault)
-            return
-        task = QgsProcessingAlgRunnerTask(
-            self._algorithm, self._parameters, self._context, self._feedback
-        )
-        if task.isCanceled():  # it failed while preparing
-            self._finish(False, {})
-            return
-        self._task = task
-        task.progressChanged.connect(self.progressed)
-        task.executed.connect(self._finish)
-        QgsApplication.taskManager().addTask(task)
-
-    def cancel(self) -> None:
-        if self._task:
-            self._task.cancel()
-
-    def abandon(self) -> None:
-        """Returns once the task no longer uses this object's context and feedback."""
-        if self._task:
-            self._task.executed.disconnect(self._finish)
-            self._task.cancel()
-            self._task.waitForFinished(0)  # however long it takes
-
-    def _finish(self, is_done: bool, results: dict[str, Any]) -> None:
-        self._task = None
-        if is_done:
-            handleAlgorithmResults(self._algorithm, self._context, self._feedback, self._parameters)
-            self.succeeded.emit(results, self._feedback.warnings)
-        else:
-            self.failed.emit("\n".join(self._feedback.errors) or tr("The run was cancelled."))

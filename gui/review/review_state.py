@@ -1,20 +1,31 @@
 """Working through a review layer: where the steward is, deciding, and taking it back."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ...core.data.errors import FeatureIdentityError
+from ...algorithms.common.window_runs import labels_of
 from ...layers.location import Location
 from ...layers.translation import tr
 from ...styling.run_settings import RunSettings
-from .answers import Choices, check, signed
-from .case_list import CaseList
-from .review_layer import Answer, Case, Cases, Member, Refusal
+from .answers import Choices, fault_in, signed
+from .case_list import CaseList, Listing
+from .evidence import Evidence
+from .review_layer import Answer, Case, Cases, Member, Name, Refusal
 from .save_review_layer import default_path, holds_decisions, move_to_file
 
-Name = tuple[str, str]  # a side and a member_id, which outlast a move to another file
+
+@dataclass(frozen=True)
+class _Change:
+    """What one undo takes back."""
+
+    case_id: str  # the case that was in hand
+    before: dict[Name, Answer]
+    added: Name | None = None
 
 
 class ReviewState(QObject):
@@ -25,11 +36,14 @@ class ReviewState(QObject):
         self.layer = layer
         self.location = Location.of_layer(layer)
         self.cases = Cases(layer, self)
-        self.listed = CaseList(self)
+        self.evidence = Evidence(layer)
+        self.settings, self.algorithm = _job_of(self.cases)
+        self.labels = labels_of(self.algorithm)
+        self.listed = CaseList(self.labels, self)
+        self.listing = Listing()
         self.case: Case | None = None
-        self._lists_decided = False
         self._visited: list[str] = []
-        self._history: list[tuple[str, dict[Name, Answer]]] = []
+        self._history: list[_Change] = []
         self.cases.reread.connect(self._relist)
         layer.dataSourceChanged.connect(self._follow_move)
         self._relist()
@@ -46,9 +60,11 @@ class ReviewState(QObject):
     def can_undo(self) -> bool:
         return bool(self._history)
 
-    def list_decided(self, wanted: bool) -> None:
-        self._lists_decided = wanted
+    def list_by(self, **changes: Any) -> None:
+        """Change the `Listing`. A new order starts from the top."""
+        self.listing = replace(self.listing, **changes)
         self.listed.show([])
+        self.case = None if "order" in changes else self.case
         self._relist()
 
     def go_to(self, case_id: str) -> None:
@@ -69,43 +85,50 @@ class ReviewState(QObject):
         elif self.row is not None:
             self._show(self.listed.cases[self.row - 1].case_id)
 
-    def decide(self, choices: Choices, reviewer: str, note: str) -> None:
-        """Save, and go on to the next open case once this one is complete."""
-        if self.case is None:
-            return
-        try:
-            check(self.case, choices)
-        except FeatureIdentityError as error:
-            advice = tr("Select several with Shift or Ctrl, or all with A. For one alone, press 0.")
-            fault = tr("Not saved: a link needs two members.")
-            if self.case.has_sides:
-                fault = tr("Not saved: a link needs two members, a previous and a current one.")
-            raise Refusal(f"{fault} {advice}") from error
-        self._write(self.case, signed(choices, reviewer, note))
-        if not self.case.waiting and (row := self.listed.next_open(self.row or 0)) is not None:
+    def decide(self, decided: Mapping[Case, Choices], reviewer: str, note: str) -> None:
+        """Save as one change, and go on to the next open case once the one in hand is complete."""
+        answers: dict[Member, Answer] = {}
+        for case, choices in decided.items():
+            if fault := fault_in(case, choices):
+                advice = tr(
+                    "Select several with Shift or Ctrl, or all with A. For one alone, press 0."
+                )
+                raise Refusal(tr("Not saved: {}. {}").format(fault, advice))
+            answers |= signed(choices, reviewer, note)
+        self._write(answers)
+        row = self.listed.next_open(self.row or 0)
+        if self.case and not self.case.waiting and row is not None:
             self.go_to(self.listed.cases[row].case_id)
 
     def annotate(self, note: str) -> None:
         if self.case:
-            self._write(self.case, {m: m.answer._replace(note=note) for m in self.case.members})
+            self._write({m: m.answer._replace(note=note) for m in self.case.members})
+
+    def add(self, side: str, member_id: str, feature: Any) -> None:
+        """Make a feature of an input a member of the case in hand."""
+        if self.case:
+            name = (self.case.case_id, side, member_id)
+            self.make_lasting()
+            self.cases.add(name, feature)
+            self._history.append(_Change(name[0], {}, name))
 
     def undo(self) -> None:
         if not self._history:
             raise Refusal(tr("There is nothing to undo."))
-        case_id, before = self._history[-1]
-        if case_id in self.cases.all:
-            self._save(case_id, before)
+        change = self._history[-1]
+        self._save(change.before)
+        if change.added:
+            self.cases.remove(change.added)
         self._history.pop()
-        if self._visited[-1:] == [case_id]:
+        if self._visited[-1:] == [change.case_id]:
             self._visited.pop()
-        self._show(case_id)
+        if len({case_id for case_id, _, _ in change.before}) > 1:
+            self._relist()
+        self._show(change.case_id)
 
     def make_lasting(self) -> None:
         if not self.is_lasting:
-            settings = RunSettings.on(self.layer)
-            self.save_as(
-                default_path(str(settings.values.get("DATASET_ID", "")) if settings else "")
-            )
+            self.save_as(default_path(str(self.settings.values.get("DATASET_ID", ""))))
 
     def save_as(self, path: Path) -> None:
         move_to_file(self.layer, path)
@@ -114,17 +137,16 @@ class ReviewState(QObject):
     def _follow_move(self) -> None:
         self.location = Location.of_layer(self.layer)
 
-    def _write(self, case: Case, answers: dict[Member, Answer]) -> None:
+    def _write(self, answers: dict[Member, Answer]) -> None:
         changed = {member: new for member, new in answers.items() if new != member.answer}
-        if changed:
-            before = {_name(member): member.answer for member in changed}
-            self._save(case.case_id, {_name(member): new for member, new in changed.items()})
-            self._history.append((case.case_id, before))
+        if changed and self.case:
+            before = {member.name: member.answer for member in changed}
+            self._save({member.name: new for member, new in changed.items()})
+            self._history.append(_Change(self.case.case_id, before))
 
-    def _save(self, case_id: str, answers: dict[Name, Answer]) -> None:
+    def _save(self, answers: dict[Name, Answer]) -> None:
         self.make_lasting()
-        case = self.cases.all[case_id]
-        self.cases.write(case, {m: answers[_name(m)] for m in case.members if _name(m) in answers})
+        self.cases.write(answers)
 
     def _show(self, case_id: str) -> None:
         self.case = self.cases.all.get(case_id)
@@ -134,22 +156,30 @@ class ReviewState(QObject):
             self.moved.emit()
 
     def _relist(self, keep_current: bool = False) -> None:
+        """A case that is decided while it is listed stays, so that Back can reach it."""
         current = self.case.case_id if self.case else ""
-        self.listed.show(
-            [
-                case
-                for case_id, case in self.cases.all.items()
-                if self._lists_decided
-                or case in self.cases.open
-                or self.listed.row_of(case_id) is not None
-                or (keep_current and case_id == current)
-            ]
+        wanted = (
+            case
+            for case_id, case in self.cases.all.items()
+            if self.listing.lists_decided
+            or case in self.cases.open
+            or self.listed.row_of(case_id) is not None
         )
-        self.case = (
-            self.listed.cases[self.listed.row_of(current) or 0] if self.listed.cases else None
-        )
+        cases = self.listing.apply(wanted, self.cases.boxes)
+        if keep_current and self.case and self.case not in cases:
+            cases.insert(0, self.case)
+        self.listed.show(cases)
+        self.case = cases[self.listed.row_of(current) or 0] if cases else None
         self.moved.emit()
 
 
-def _name(member: Member) -> Name:
-    return member.side, member.member_id
+def _job_of(cases: Cases) -> tuple[RunSettings, Any]:
+    """A layer that came back from a spreadsheet has no settings, and only tells which job it is."""
+    first = next(iter(cases.all.values()), None)
+    job = "matchvintages" if first and first.has_sides else "deduplicate"
+    for settings in filter(None, (RunSettings.on(cases.layer), RunSettings(job, {}, {}, {}))):
+        name = f"featureidentity:{settings.algorithm}"
+        algorithm = QgsApplication.processingRegistry().createAlgorithmById(name)
+        if algorithm and algorithm.parameterDefinition("DECISIONS"):
+            break
+    return settings, algorithm

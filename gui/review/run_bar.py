@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import processing
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QObject
 
 from ...layers.translation import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import RunSettings
+from ..background_run import BackgroundRun
 from .panel_widgets import Form
-from .rerun import Rerun, algorithm_named, carry_wrong_merges, parameters_for
+from .rerun import carry_wrong_merges, parameters_for
 from .review_layer import Refusal
 from .review_state import ReviewState
 
@@ -23,7 +23,7 @@ class RunBar(QObject):
     def __init__(self, form: Form, state: Callable[[], ReviewState | None]) -> None:
         super().__init__(form)
         self._form, self._state = form, state
-        self._rerun: Rerun | None = None
+        self._rerun: BackgroundRun | None = None
         self._earlier = ""  # the id of the review layer that is being run
         self.dialog: Any = None
         form.cancel.clicked.connect(self._cancel)
@@ -34,7 +34,7 @@ class RunBar(QObject):
 
     def offer(self, state: ReviewState | None) -> None:
         """Committing cannot be taken back, so it is offered only when it can succeed."""
-        can_commit = state is not None and _settings(state).algorithm == "updateregister"
+        can_commit = state is not None and state.settings.algorithm == "updateregister"
         self._form.commit.setVisible(can_commit)
         self._form.commit.setEnabled(can_commit and state is not None and not state.cases.open)
         if not self._form.commit.isEnabled():
@@ -46,10 +46,12 @@ class RunBar(QObject):
             self._open(algorithm, parameters)
             if missing:
                 words = tr("{} is gone, or its selection has changed. Pick it in the dialog.")
-                raise Refusal(words.format(", ".join(missing)))
+                raise Refusal(
+                    words.format(", ".join(f"“{state.labels.get(name, name)}”" for name in missing))
+                )
             raise Refusal(tr("This layer does not say how it was made. Fill in the dialog."))
         self._earlier = state.layer.id()
-        self._rerun = Rerun(algorithm, parameters)
+        self._rerun = BackgroundRun(algorithm, parameters)
         self._rerun.progressed.connect(self._show_progress)
         self._rerun.succeeded.connect(self._succeed)
         self._rerun.failed.connect(self._fail)
@@ -66,17 +68,18 @@ class RunBar(QObject):
             self.dialog.close()
 
     def _prepare(self, state: ReviewState) -> tuple[Any, dict[str, Any], list[str]]:
-        settings = _settings(state)
-        algorithm = algorithm_named(settings.algorithm)
+        algorithm = state.algorithm
         state.make_lasting()
         state.cases.save_edits()
         carry_wrong_merges(state.layer)
-        parameters, missing = parameters_for(settings, state.layer)
+        parameters, missing = parameters_for(state.settings, algorithm, state.layer)
         if algorithm.parameterDefinition("COMMIT"):
             parameters["COMMIT"] = self._form.commit.isChecked()
         return algorithm, parameters, missing
 
     def _open(self, algorithm: Any, parameters: dict[str, Any]) -> None:
+        import processing
+
         self.dialog = processing.createAlgorithmDialog(algorithm.id(), parameters)
         self.dialog.destroyed.connect(self._forget_dialog)
         self.dialog.show()
@@ -111,19 +114,6 @@ class RunBar(QObject):
     def _stop(self) -> None:
         self._rerun = None
         self._form.show_running(False)
-
-
-def _settings(state: ReviewState) -> RunSettings:
-    """A layer that came back from a spreadsheet has none, and only tells which job made it."""
-    settings = RunSettings.on(state.layer)
-    if (
-        settings
-        and (known := algorithm_named(settings.algorithm))
-        and known.parameterDefinition("DECISIONS")
-    ):
-        return settings
-    first = next(iter(state.cases.all.values()), None)
-    return RunSettings("matchvintages" if first and first.has_sides else "deduplicate", {}, {}, {})
 
 
 def _hide_result(node: Any) -> None:

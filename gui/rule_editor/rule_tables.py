@@ -1,24 +1,24 @@
-"""The dialog's tables of votes, survivor steps and a preset's fields. Each edits one text value."""
+"""The dialog's tables of votes and survivor steps. Each edits one text value."""
 
 from functools import partial
 from typing import Any
 
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QToolButton, QWidget
+from qgis.PyQt.QtWidgets import QGridLayout, QLabel, QSizePolicy, QToolButton, QWidget
 
 from ...core.data.errors import FeatureIdentityError
 from ...core.rules import rule_values
-from ...core.rules.presets import fields_of, preset
 from ...core.rules.rule import CONTENT_HASH
 from ...core.rules.rule_values import Entry
 from ...layers.translation import tr
+from .other_settings import OtherSettings
 from .rule_rows import Picker, Row, StepRow, VoteRow
-
-_UNCHOSEN = tr("(choose a field)")
 
 
 class RuleTable(QWidget):
+    LAYER = "INPUT"  # the parameter whose fields are listed
+    FOLLOWS: tuple[str, ...] = ("INPUT", "PRESET")
     changed = pyqtSignal()
 
     def __init__(self) -> None:
@@ -29,6 +29,7 @@ class RuleTable(QWidget):
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(3)
+        self.set_value(None)
 
     def value(self) -> Any:
         return self._value
@@ -41,14 +42,23 @@ class RuleTable(QWidget):
             self._show()
         except (FeatureIdentityError, ValueError, TypeError):
             self._clear()
-            self._grid.addWidget(_label(tr("Not understood: {value}").format(value=value)), 0, 0)
+            self._grid.addWidget(remark(tr("Not understood: {value}").format(value=value)), 0, 0)
             self._add_button("/mActionUndo.svg", tr("Start again"), partial(self._replace, None))
         self.changed.emit()
 
-    def set_context(self, fields: list[str] | None, preset_name: str | None) -> None:
-        if (fields, preset_name) != (self.fields, self.preset):
-            self.fields, self.preset = fields, preset_name
-            self.set_value(self._value)
+    def follow(self, settings: OtherSettings) -> None:
+        """Show the fields of the layer that is chosen in the dialog, from now on."""
+        self._settings = settings
+        settings.watch(self.FOLLOWS, self._follow_change)
+        self._follow_change()
+
+    def _follow_change(self, *_: Any) -> None:
+        self._read(self._settings)
+        self.set_value(self._value)
+
+    def _read(self, settings: OtherSettings) -> None:
+        self.fields = settings.fields(self.LAYER)
+        self.preset = settings.preset() if "PRESET" in self.FOLLOWS else None
 
     def _show(self) -> None:
         raise NotImplementedError
@@ -70,7 +80,7 @@ class RuleTable(QWidget):
         return max(lines, default=-1) + 1
 
     def _add_button(self, icon: str, text: str, action: Any) -> None:
-        button = _button(icon, text, action)
+        button = tool_button(icon, text, action)
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._grid.addWidget(button, self._next_line(), 0, 1, -1, Qt.AlignmentFlag.AlignLeft)
 
@@ -86,7 +96,9 @@ class _RowTable(RuleTable):
         for column, title in enumerate(kind.TITLES if entries else []):
             self._grid.addWidget(QLabel(title), 0, column)
         for line, row in enumerate(self.rows, start=1):
-            remove = _button("/symbologyRemove.svg", tr("Remove"), partial(self._remove, line - 1))
+            remove = tool_button(
+                "/symbologyRemove.svg", tr("Remove"), partial(self._remove, line - 1)
+            )
             for column, cell in enumerate([*row.cells, remove]):
                 self._grid.addWidget(cell, line, column)
             row.changed.connect(self._edited)
@@ -106,7 +118,7 @@ class VoteTable(_RowTable):
     def _show(self) -> None:
         self._show_rows(VoteRow, rule_values.votes(self._value, self.fields or ()))
         if self.preset and not self._value:
-            self._grid.addWidget(_label(tr("The preset brings its own votes.")), 0, 0)
+            self._grid.addWidget(remark(tr("The preset brings its own votes.")), 0, 0)
             return
         if not self.rows:
             self.without = Picker(
@@ -125,6 +137,16 @@ class VoteTable(_RowTable):
 
     def add(self) -> None:
         self._replace([*self._entries(), {"field": self._unused_field("field")}])
+
+
+class MatchVoteTable(VoteTable):
+    """Votes that help to link the features of two vintages."""
+
+    LAYER, FOLLOWS = "CURRENT", ("CURRENT",)
+
+    def _show(self) -> None:
+        self._show_rows(VoteRow, rule_values.votes(self._value, self.fields or (), "MATCH_FIELDS"))
+        self._add_button("/symbologyAdd.svg", tr("Add a vote"), self.add)
 
 
 class SurvivorTable(_RowTable):
@@ -159,44 +181,16 @@ class SurvivorTable(_RowTable):
         self._replace([*steps, {"prefer": self._unused_field("prefer")}, last])
 
 
-class PresetFieldTable(RuleTable):
-    def set_context(self, fields: list[str] | None, preset_name: str | None) -> None:
-        if self.preset and (fields, preset_name) != (self.fields, self.preset):
-            self._value = None  # it spoke of another preset or another layer
-        super().set_context(fields, preset_name)
-
-    def _show(self) -> None:
-        mapping = rule_values.field_mapping(self._value)
-        self.pickers: dict[str, Picker] = {}
-        if self.preset is None:
-            self._grid.addWidget(_label(tr("Choose a preset to see the fields it needs.")), 0, 0)
-            return
-        spelt = {name.casefold(): name for name in self.fields or []}
-        for line, role in enumerate(fields_of(preset(self.preset))):
-            # A vote is dropped only on the user's word: without the unit, flats would merge.
-            others = {"": tr("(not in this layer)"), _UNCHOSEN: _UNCHOSEN}
-            picker = Picker.of_fields(self.fields, others)
-            picker.choose(mapping.get(role, spelt.get(role, _UNCHOSEN)))
-            picker.currentTextChanged.connect(self._edited)
-            self._grid.addWidget(QLabel(role), line, 0)
-            self._grid.addWidget(picker, line, 1)
-            self.pickers[role] = picker
-        self._edited()
-
-    def _edited(self) -> None:
-        chosen = {role: picker.value() for role, picker in self.pickers.items()}
-        self._store({role: field for role, field in chosen.items() if field != _UNCHOSEN})
-
-
-def _label(text: str) -> QLabel:
-    label = QLabel(text)
-    label.setTextFormat(Qt.TextFormat.PlainText)
-    label.setWordWrap(True)
-    label.setEnabled(False)
+def remark(text: str, wraps: bool = True) -> QLabel:
+    label = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wraps)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    font = label.font()
+    font.setItalic(True)
+    label.setFont(font)
     return label
 
 
-def _button(icon: str, text: str, action: Any) -> QToolButton:
+def tool_button(icon: str, text: str, action: Any) -> QToolButton:
     button = QToolButton()
     button.setIcon(QgsApplication.getThemeIcon(icon))
     button.setText(text)

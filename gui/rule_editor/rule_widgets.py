@@ -1,91 +1,175 @@
-"""Puts the rule's tables into Processing's dialogs."""
+"""Puts the rule's tables into Processing's dialog, batch table and model designer.
+
+When Python asks QGIS for a wrapper or its widget, PyQGIS makes a second Python object for it and
+marks the first as deleted, although Qt goes on calling the first. So that one is kept alive for as
+long as Qt's object, and none of Qt's methods is called on it.
+"""
 
 from typing import Any
 
-from qgis.core import (
-    QgsProcessingContext,
-    QgsProcessingFeatureSourceDefinition,
-    QgsProcessingParameters,
-    QgsProject,
-)
 from qgis.gui import (
     QgsAbstractProcessingParameterWidgetWrapper,
     QgsGui,
+    QgsProcessingAlgorithmDialogBase,
     QgsProcessingGui,
+    QgsProcessingParameterWidgetFactoryInterface,
 )
-from qgis.PyQt.QtWidgets import QWidget
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QHBoxLayout,
+    QLineEdit,
+    QVBoxLayout,
+    QWidget,
+)
 
-from ...algorithms.common.rule_parameters import WORDS
-from .rule_tables import PresetFieldTable, RuleTable, SurvivorTable, VoteTable
+from ...algorithms.common.dialog_layout import widget_type
+from ...algorithms.common.window_runs import labels_of
+from ...core.rules import rule_values
+from ...layers.translation import tr
+from .dry_run import DryRunButton
+from .field_tables import PresetFieldTable
+from .other_settings import ModelStepSettings, OtherSettings
+from .preset_summary import PresetSummary
+from .rule_tables import MatchVoteTable, RuleTable, SurvivorTable, VoteTable, tool_button
 
 _TABLES: dict[str, type[RuleTable]] = {
     "AGREEMENT": VoteTable,
+    "MATCH_FIELDS": MatchVoteTable,
     "SURVIVOR": SurvivorTable,
     "PRESET_FIELDS": PresetFieldTable,
 }
+_alive: dict[int, Any] = {}
+
+
+class Factories:
+    """One for each table, registered with QGIS until `remove`."""
+
+    def __init__(self) -> None:
+        self._factories = [_Factory(name) for name in _TABLES]
+        for factory in self._factories:
+            QgsGui.processingGuiRegistry().addParameterWidgetFactory(factory)
+
+    def remove(self) -> None:
+        while self._factories:
+            QgsGui.processingGuiRegistry().removeParameterWidgetFactory(self._factories.pop())
+
+
+class _Factory(QgsProcessingParameterWidgetFactoryInterface):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+
+    def parameterType(self) -> str:
+        return widget_type(self._name)
+
+    def createWidgetWrapper(self, parameter: Any, kind: Any) -> Any:
+        return _kept_alive(_Wrapper(parameter, kind, self._name))
+
+    # The designer asks the factory for text which model inputs fit, not this one.
+    def compatibleParameterTypes(self) -> list[str]:
+        return ["string"]
+
+    def compatibleOutputTypes(self) -> list[str]:
+        return ["outputString"]
 
 
 class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
+    def __init__(self, parameter: Any, kind: Any, name: str) -> None:
+        super().__init__(parameter, kind)
+        self._kind, self._name, self._title = kind, name, parameter.description()
+        self._address = sip.unwrapinstance(self)
+
     def createWidget(self) -> QWidget:
-        self.table = _TABLES[self.parameterDefinition().name()]()
-        self.table.set_value(None)
-        self.table.changed.connect(self._announce)
-        self._fields: list[str] | None = None
-        self._preset: str | None = None
-        return self.table
-
-    def createWrappedWidget(self, context: Any) -> QWidget:
-        # PyQGIS's own frees the Python half of the widget that it returns, which Qt goes on using.
-        return self.createWidget()
-
-    def wrappedWidget(self) -> QWidget:
-        return self.table
+        kinds, table = QgsProcessingGui.WidgetType, _TABLES[self._name]
+        holder: Any = _ModelStepHolder() if self._kind == kinds.Modeler else QWidget()
+        self._editor = _BatchCell(table, self._title) if self._kind == kinds.Batch else table()
+        self._editor.setObjectName(self._name)
+        self._editor.changed.connect(lambda: self._announce())
+        layout = QVBoxLayout(holder)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._editor)
+        return _kept_alive(holder)
 
     def postInitialize(self, wrappers: list[Any]) -> None:
-        super().postInitialize(wrappers)
-        for wrapper in wrappers:
-            name = wrapper.parameterDefinition().name()
-            if follow := {"INPUT": self._follow_layer, "PRESET": self._follow_preset}.get(name):
-                follow(wrapper)
-                wrapper.widgetValueHasChanged.connect(follow)
+        settings = OtherSettings(wrappers)
+        self._editor.follow(settings)
+        # Each job's dialog has one table of votes, which is the plugin's way into it.
+        dialog = self._editor.window() if isinstance(self._editor, VoteTable) else None
+        if isinstance(dialog, QgsProcessingAlgorithmDialogBase):
+            PresetSummary(settings, labels_of(dialog.algorithm()))
+            if self._name == "AGREEMENT":
+                DryRunButton(dialog)
 
     def setWidgetValue(self, value: Any, context: Any) -> None:
-        self.table.set_value(value)
+        self._editor.set_value(value)
 
     def widgetValue(self) -> Any:
-        return self.table.value()
+        return self._editor.value()
 
     def _announce(self) -> None:
-        self.widgetValueHasChanged.emit(self)
-
-    def _follow_layer(self, wrapper: Any) -> None:
-        value = wrapper.parameterValue()
-        if isinstance(value, QgsProcessingFeatureSourceDefinition):
-            value = value.source
-        context = QgsProcessingContext()
-        context.setProject(QgsProject.instance())
-        layer = QgsProcessingParameters.parameterAsVectorLayer(
-            wrapper.parameterDefinition(), value, context
-        )
-        self._fields = None if layer is None else layer.fields().names()
-        self.table.set_context(self._fields, self._preset)
-
-    def _follow_preset(self, wrapper: Any) -> None:
-        self._preset = dict(enumerate(WORDS["PRESET"])).get(wrapper.parameterValue())
-        self.table.set_context(self._fields, self._preset)
+        if id(self) in _alive:
+            wrapper = sip.wrapinstance(self._address, QgsAbstractProcessingParameterWidgetWrapper)
+            wrapper.widgetValueHasChanged.emit(wrapper)
 
 
-class RuleWidget:
-    """What Processing calls for a widget. Models and batches, which know no layer, get text."""
+class _ModelStepHolder(QWidget):
+    """The designer introduces no widgets to each other, so the table looks for them once shown."""
 
-    def __new__(cls, parameter: Any, dialog: Any, row: int = 0, column: int = 0) -> Any:
-        registry = QgsGui.processingGuiRegistry()
-        if type(dialog).__name__ == "ModelerParametersDialog":
-            return registry.createModelerParameterWidget(
-                dialog.model, dialog.childId, parameter, dialog.context
-            )
-        if type(dialog).__name__ == "BatchAlgorithmDialog":
-            return registry.createParameterWidgetWrapper(
-                parameter, QgsProcessingGui.WidgetType.Batch
-            )
-        return _Wrapper(parameter)
+    _is_following = False
+
+    def showEvent(self, event: Any) -> None:
+        if not self._is_following:
+            self._is_following = True
+            self.findChild(RuleTable).follow(ModelStepSettings(self.window()))
+
+
+class _BatchCell(QWidget):
+    """A batch's row is one line high: it shows the text, and opens the table on request."""
+
+    changed = pyqtSignal()
+
+    def __init__(self, table: type[RuleTable], title: str) -> None:
+        super().__init__()
+        self._table, self._title = table, title
+        self._settings = OtherSettings([])
+        self._text = QLineEdit(textChanged=self.changed)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._text)
+        layout.addWidget(tool_button("/mActionOpenTable.svg", tr("Edit as a table"), self._open))
+
+    def follow(self, settings: OtherSettings) -> None:
+        self._settings = settings
+
+    def value(self) -> str | None:
+        return self._text.text() or None
+
+    def set_value(self, value: Any) -> None:
+        is_entries = isinstance(value, list | dict)
+        self._text.setText(rule_values.written(value) if is_entries else str(value or ""))
+
+    def _open(self) -> None:
+        dialog, table = QDialog(self, windowTitle=self._title), self._table()
+        table.set_value(self.value())
+        table.follow(self._settings)
+        choices = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(choices.Ok | choices.Cancel)
+        buttons.accepted.connect(lambda: self.set_value(table.value()))
+        buttons.clicked.connect(dialog.accept)
+        dialog.finished.connect(dialog.deleteLater)
+        layout = QVBoxLayout(dialog)
+        layout.addWidget(table)
+        layout.addStretch()
+        layout.addWidget(buttons)
+        dialog.resize(45 * self.fontMetrics().height(), 18 * self.fontMetrics().height())
+        dialog.open()
+
+
+def _kept_alive(made: Any) -> Any:
+    key = id(made)
+    _alive[key] = made
+    made.destroyed.connect(lambda: _alive.pop(key))
+    return made

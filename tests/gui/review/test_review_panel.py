@@ -232,15 +232,15 @@ def test_z_zooms_to_the_selected_member_and_back(steward_of, canvas):
     assert canvas.extent().center().x() == pytest.approx(whole.x())
 
 
-def test_fields_that_differ_come_first_and_are_marked(steward):
+def test_names_come_first_and_then_the_fields_that_differ(steward):
     steward.find("a1")
     assert list(steward.lines.items()) == [
         ("Decision", ["?", "?"]),
-        ("Member", ["a1", "a2"]),
-        ("From A", ["0.00 m", "1.00 m"]),
-        ("≠ unit", ["", "rear"]),
         ("street", ["Elm", "Elm"]),
+        ("Nearest", ["1.00 m from B", "1.00 m from A"]),
+        ("≠ unit", ["", "rear"]),
         ("number", ["1", "1"]),
+        ("Member", ["a1", "a2"]),
     ]
     assert 'Resembles "a2"' in steward.form.reason.toPlainText()
 
@@ -433,7 +433,9 @@ def test_a_run_on_selected_features_is_repeated_only_on_the_same_selection(stewa
     steward.press("l")
     assert steward.run_again()["OUTPUT"].featureCount() == 3
     source.selectAll()
-    assert parameters_for(RunSettings.on(review), review)[1] == ["INPUT"]
+    assert parameters_for(RunSettings.on(review), steward.panel.state.algorithm, review)[1] == [
+        "INPUT"
+    ]
 
 
 def test_html_in_values_stays_text(steward_of):

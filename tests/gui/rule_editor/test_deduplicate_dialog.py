@@ -5,14 +5,30 @@ import json
 
 import pytest
 from duplicates import layer
-from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProject
-from qgis.PyQt.QtWidgets import QLineEdit
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingException,
+    QgsProcessingModelAlgorithm,
+    QgsProject,
+)
+from qgis.PyQt.QtWidgets import QComboBox, QDialogButtonBox, QToolButton
 from running import memory_layer, run
 from tables import point
 
+from feature_identity.gui.rule_editor.rule_tables import RuleTable
+from feature_identity.gui.rule_editor.rule_widgets import Factories
 
-def algorithm():
-    return QgsApplication.processingRegistry().createAlgorithmById("featureidentity:deduplicate")
+
+def algorithm(name="deduplicate"):
+    return QgsApplication.processingRegistry().createAlgorithmById(f"featureidentity:{name}")
+
+
+@pytest.fixture(autouse=True)
+def factories():
+    registered = Factories()
+    yield
+    registered.remove()
 
 
 @pytest.fixture
@@ -34,7 +50,7 @@ def panel(qgis_iface, monkeypatch):
 
 
 def table_of(panel, name):
-    return panel.wrappers[name].table
+    return panel.findChild(RuleTable, name)
 
 
 def kept(panel):
@@ -63,17 +79,33 @@ def test_a_fuzzy_vote_and_a_survivor_picked_from_lists(panel):
     assert kept(panel) == [2, 3]
 
 
-def test_a_presets_fields_are_mapped_to_the_layers(panel):
+def test_a_presets_fields_are_guessed_and_can_be_changed(panel):
     panel.setParameters({"PRESET": 2})
-    pickers = table_of(panel, "PRESET_FIELDS").pickers
-    assert json.loads(panel.createProcessingParameters()["PRESET_FIELDS"]) == {}
-    pickers["name"].setCurrentText("title")
-    pickers["feature_id"].setCurrentText("id")
+    guessed = json.loads(panel.createProcessingParameters()["PRESET_FIELDS"])
+    assert (guessed["name"], guessed["feature_id"]) == ("title", "id")
+    table_of(panel, "PRESET_FIELDS").pickers["feature_id"].setCurrentText("rank")
     values = panel.createProcessingParameters()
-    assert json.loads(values["PRESET_FIELDS"]) == {"name": "title", "feature_id": "id"}
+    assert json.loads(values["PRESET_FIELDS"]) == guessed | {"feature_id": "rank"}
     panel.setParameters({"PRESET": 0})
     panel.setParameters(values)
     assert panel.createProcessingParameters()["PRESET_FIELDS"] == values["PRESET_FIELDS"]
+
+
+def test_a_script_gets_no_guess(panel):
+    with pytest.raises(QgsProcessingException, match="FIELD_MISSING"):
+        run("deduplicate", INPUT=panel.createProcessingParameters()["INPUT"], PRESET=2)
+
+
+@pytest.mark.parametrize("name", ["deduplicate", "matchvintages", "updateregister"])
+def test_at_most_eight_inputs_come_before_advanced(name):
+    made = algorithm(name)
+    first = [
+        each.name()
+        for each in made.parameterDefinitions()
+        if not each.isDestination() and not each.flags() & Qgis.ProcessingParameterFlag.Advanced
+    ]
+    assert "PRESET" in first
+    assert len(first) <= 8
 
 
 def test_editing_a_stored_vote_keeps_what_the_table_does_not_offer(panel):
@@ -98,12 +130,41 @@ def test_a_value_that_cannot_be_shown_is_kept(panel):
     assert panel.createProcessingParameters()["AGREEMENT"] == "[{field"
 
 
-def test_a_model_keeps_its_votes_as_text(monkeypatch):
+def test_a_step_of_a_model_has_the_tables_and_keeps_their_text(monkeypatch):
     from processing.modeler.ModelerParametersDialog import ModelerParametersDialog
 
     monkeypatch.setattr("processing.modeler.ModelerParametersDialog.iface", None)
     model = QgsProcessingModelAlgorithm()
     dialog = ModelerParametersDialog(algorithm(), model)
-    dialog.widget.widget.wrappers["AGREEMENT"].findChild(QLineEdit).setText("street; number")
-    (source,) = dialog.createAlgorithm().parameterSources()["AGREEMENT"]
-    assert source.staticValue() == "street; number"
+    dialog.show()
+    gc.collect()
+    table_of(dialog, "AGREEMENT").set_value("street; number")
+    assert [row.cells[0].currentText() for row in table_of(dialog, "AGREEMENT").rows] == [
+        "street",
+        "number",
+    ]
+    presets = dialog.widget.widget.wrappers["PRESET"].findChildren(QComboBox)
+    next(each for each in presets if each.findText("lines") >= 0).setCurrentText("lines")
+    table_of(dialog, "PRESET_FIELDS").pickers["name"].setCurrentText("title")
+    sources = dialog.createAlgorithm().parameterSources()
+    assert sources["AGREEMENT"][0].staticValue() == "street; number"
+    assert json.loads(sources["PRESET_FIELDS"][0].staticValue())["name"] == "title"
+    dialog.close()
+
+
+def test_a_row_of_a_batch_opens_the_table_with_its_layers_fields(panel, monkeypatch):
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    monkeypatch.setattr("processing.gui.BatchPanel.iface", None)
+    dialog = BatchAlgorithmDialog(algorithm())
+    rows = dialog.mainWidget()
+    column = rows.parameter_to_column
+    layer_id = panel.createProcessingParameters()["INPUT"]
+    rows.wrappers[0][column["INPUT"]].setParameterValue(layer_id, dialog.processingContext())
+    gc.collect()
+    cell = rows.tblParameters.cellWidget(1, column["AGREEMENT"])
+    cell.findChild(QToolButton).click()
+    cell.findChild(RuleTable).add()
+    cell.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
+    assert json.loads(rows.valueForParameter(0, "AGREEMENT")) == [{"field": "id"}]
+    dialog.close()

@@ -1,0 +1,60 @@
+"""How the algorithms' dialogs are laid out and filled in. No script's result depends on it."""
+
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from qgis.core import Qgis, QgsProject, QgsSettings
+from qgis.PyQt.QtCore import QStandardPaths
+
+LAST_REGISTER = "feature_identity/register"
+# The parameters that `gui/rule_editor` has a table for. Without it they are plain text.
+TABLES = ("AGREEMENT", "MATCH_FIELDS", "SURVIVOR", "PRESET_FIELDS", "REFERENCE_FIELDS", "SYNONYMS")
+_CURRENT = ("CURRENT", "TO_VINTAGE", "CURRENT_KEY_FIELD", "PRESET")
+# By algorithm, the inputs that are not under "Advanced".
+_FIRST = {
+    "deduplicate": (
+        *("INPUT", "PRESET", "PRESET_FIELDS", "LANGUAGE"),
+        *("RADIUS", "AGREEMENT", "REFERENCE", "REFERENCE_FIELDS"),
+    ),
+    "matchvintages": (
+        *("PREVIOUS", "FROM_VINTAGE", "PREVIOUS_ID_FIELD", "PREVIOUS_KEY_FIELD"),
+        *_CURRENT,
+    ),
+    "updateregister": ("REGISTER", *_CURRENT, "CURRENT_ID_FIELD", "DECISIONS", "COMMIT"),
+}
+
+
+def widget_type(name: str) -> str:
+    """What the widget factory for the parameter `name` is registered as."""
+    return f"feature_identity_{name.lower()}"
+
+
+def lay_out(algorithm: Any) -> None:
+    """Once its parameters are declared: name their widgets, and move most under "Advanced"."""
+    first, advanced = _FIRST.get(algorithm.name()), Qgis.ProcessingParameterFlag.Advanced
+    for parameter in algorithm.parameterDefinitions():
+        if (name := parameter.name()) in TABLES:
+            parameter.setMetadata({"widget_wrapper": {"widget_type": widget_type(name)}})
+        if first and not parameter.isDestination():
+            flags = parameter.flags() | advanced
+            parameter.setFlags(flags ^ advanced if name in first else flags)
+
+
+def fill_in(algorithm: Any) -> None:
+    """Set what a dialog starts with. Main thread only."""
+    if page := algorithm.parameterDefinition("HTML_REPORT"):
+        page.setCreateByDefault(True)
+    if (register := algorithm.parameterDefinition("REGISTER")) is None:
+        return
+    last = Path(QgsSettings().value(LAST_REGISTER, ""))
+    if register.isDestination():
+        documents = QStandardPaths.writableLocation(
+            QStandardPaths.StandardLocation.DocumentsLocation
+        )
+        folders = [QgsProject.instance().homePath(), last.is_file() and last.parent, documents]
+        folder = next((Path(each) for each in folders if each and Path(each).is_dir()), Path.home())
+        paths = (folder / ("register.gpkg" if n == 1 else f"register_{n}.gpkg") for n in count(1))
+        register.setGuiDefaultValueOverride(str(next(each for each in paths if not each.exists())))
+    elif last.is_file():
+        register.setGuiDefaultValueOverride(str(last))

@@ -1,0 +1,141 @@
+"""What a case's rows say: how its members lie to each other, and the answer that this suggests."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import shapely
+from qgis.core import Qgis, QgsGeometry, QgsUnitTypes
+
+from ...core.data.arrays import Objects, objects
+from ...core.review import proposals
+from ...core.review.effects import letter
+from ...core.review.proposals import Proposal
+from ...core.review.reason_text import voted_fields
+from ...core.review.review_cases import CURRENT, PREVIOUS, REVIEW_FIELDS
+from ...core.rules.field_guesses import guess_fields
+from ...layers.translation import tr
+from ...styling.run_settings import RunSettings
+from ..layer_values import cell_text, first_rows
+from .neighbours import InputLayers
+from .review_layer import Case
+
+SAMPLE = 500
+MOST_AT_TOP = 3
+# Here the job has weighed code and shape already, and found them at odds.
+BEYOND_SHAPES = ("key_too_far", "votes_conflict")
+WORTH_NAMING = 0.05  # of a member, in another
+
+
+class Evidence:
+    """Of one review layer. `features` are always a case's rows, in the order of its members."""
+
+    def __init__(self, layer: Any) -> None:
+        self._layer = layer
+        self.inputs = InputLayers(layer)
+        settings = RunSettings.on(layer)
+        self._values = settings.values if settings else {}
+
+    @cached_property
+    def leading_fields(self) -> list[str]:
+        """Keys and names, by which a person knows a feature."""
+        keys = [name for fields in self._keys.values() for name in fields]
+        names = guess_fields(["name", "address"], self._sample, False).values()
+        return list(dict.fromkeys([*(keys or self._codes[:1]), *names]))[:MOST_AT_TOP]
+
+    def telling_fields(self, case: Case) -> list[str]:
+        """The fields that put the case in doubt, then the leading ones."""
+        doubted = [name for name in voted_fields(case.reason) if name in case.cause]
+        return list(dict.fromkeys([*self._present(doubted), *self.leading_fields]))
+
+    def proposal(self, case: Case, features: Sequence[Any]) -> Proposal | None:
+        """For the members that have no decision yet."""
+        if len(features) > proposals.MOST_MEMBERS or not features:
+            return None
+        asked = [position for position, member in enumerate(case.members) if member.is_waiting]
+        sides, shapes = [member.side for member in case.members], self.shapes(features)
+        if not case.has_sides:
+            voted = {name for member in case.members for name in voted_fields(member.reason)}
+            votes = {name: _cells(features, name) for name in self._present(sorted(voted))}
+            return proposals.for_duplicates(asked, shapes, votes) if voted <= set(votes) else None
+        if case.written_cause in BEYOND_SHAPES:
+            return None
+        codes = {name: _cells(features, name) for name in self._codes}
+        if all(self._keys.values()):
+            keys = (
+                [cell_text(row[name]).strip() for name in self._keys[side]]
+                for row, side in zip(features, sides, strict=True)
+            )
+            codes = {", ".join(self._keys[CURRENT]): ["|".join(k) if any(k) else "" for k in keys]}
+        return proposals.for_vintages(asked, sides, shapes, codes)
+
+    def shapes(self, features: Sequence[Any]) -> Objects:
+        """Valid, flat and in metres, which in degrees holds only near the case. None for none."""
+        drawn = [QgsGeometry(feature.geometry()) for feature in features]
+        for each in drawn:
+            each.convertToStraightSegment()
+        wkb = objects(None if each.isEmpty() else bytes(each.asWkb()) for each in drawn)
+        shapes, crs = shapely.from_wkb(wkb, on_invalid="ignore"), self._layer.crs()
+        metre = QgsUnitTypes.fromUnitToUnitFactor(crs.mapUnits(), Qgis.DistanceUnit.Meters)
+        points = shapely.get_coordinates(shapes)
+        if not len(points) or not np.isfinite(points).all():
+            return np.full(len(shapes), None)
+        east = math.cos(math.radians(points[0, 1])) if crs.isGeographic() else 1
+        flat = shapely.transform(shapes, lambda xy: (xy - points[0]) * [metre * east, metre])
+        return shapely.make_valid(flat)
+
+    def nearness(self, case: Case, features: Sequence[Any]) -> tuple[str, list[str]] | None:
+        """A label, and for each member how it lies to the others or to the other vintage."""
+        if not self._layer.isSpatial() or not 1 < len(features) <= proposals.MOST_MEMBERS:
+            return None
+        shapes = self.shapes(features)
+        sides = np.array([member.side for member in case.members])
+        others = sides[:, None] != sides if case.has_sides else ~np.eye(len(sides), dtype=bool)
+        others &= ~shapely.is_missing(shapes)[:, None] & ~shapely.is_missing(shapes)
+        if self._layer.geometryType() == Qgis.GeometryType.Point:
+            far = np.where(others, shapely.distance(shapes[:, None], shapes), np.inf)
+            words = tr("{:,.2f} m from {}")
+            cells = [
+                words.format(r.min(), letter(r.argmin())) if r.min() < np.inf else "" for r in far
+            ]
+            return tr("Nearest"), cells
+        inside = np.zeros(others.shape)
+        rows, columns = (np.flatnonzero(sides != side) for side in (CURRENT, PREVIOUS))
+        forth, back = proposals.shares(shapes[rows], shapes[columns])
+        inside[np.ix_(rows, columns)], inside[np.ix_(columns, rows)] = forth, back.T
+        return tr("Overlap"), list(map(_largest_shares, np.where(others, inside, 0)))
+
+    @cached_property
+    def _sample(self) -> dict[str, list[str]]:
+        layers = self.inputs.layers()
+        layer = layers.get(CURRENT) or layers.get("")
+        rows = {} if layer is None else first_rows(layer, SAMPLE)
+        ours = {field.name for field in REVIEW_FIELDS} | {"stable_id"}
+        return {name: rows[name] for name in self._present(list(rows)) if name not in ours}
+
+    @cached_property
+    def _codes(self) -> list[str]:
+        return proposals.identifying(self._sample)
+
+    @cached_property
+    def _keys(self) -> dict[str, list[str]]:
+        """By side. A register's own key is taken to have the delivery's fields."""
+        keys: dict[str, list[str]] = {}
+        for side in (CURRENT, PREVIOUS):
+            given = self._values.get(f"{side.upper()}_KEY_FIELD") or keys.get(CURRENT) or []
+            keys[side] = self._present(given.split(";") if isinstance(given, str) else given)
+        return keys
+
+    def _present(self, names: Sequence[str]) -> list[str]:
+        return [name for name in map(str.strip, names) if self._layer.fields().indexOf(name) >= 0]
+
+
+def _cells(features: Sequence[Any], name: str) -> list[str]:
+    return [cell_text(feature[name]).strip() for feature in features]
+
+
+def _largest_shares(shares: Any) -> str:
+    largest = [each for each in np.argsort(-shares)[:3].tolist() if shares[each] >= WORTH_NAMING]
+    return ", ".join(tr("{:.0%} in {}").format(shares[n], letter(n)) for n in largest) or tr("none")

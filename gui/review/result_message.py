@@ -1,0 +1,64 @@
+"""The message above the map once a job's result is loaded: its counts, and what to do next."""
+
+import html
+from typing import Any
+
+from qgis.core import Qgis
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QMessageBox, QPushButton
+
+from ...algorithms.provider import NAME
+from ...core.data.number_wording import counted
+from ...core.vintage.events import AMBIGUOUS, EVENTS
+from ...layers.translation import tr
+from ...styling.layer_group import Summary
+
+
+class ResultMessage:
+    """At most one is shown."""
+
+    def __init__(self, bar: Any) -> None:
+        self._bar = bar
+        self._item: Any = None
+
+    def show(self, summary: Summary, actions: dict[str, Any]) -> None:
+        """`actions` are buttons by their titles. The report and the warnings get theirs here."""
+        self.remove()
+        if summary.page:
+            url = QUrl.fromLocalFile(summary.page)
+            actions = actions | {tr("Open Report"): lambda: QDesktopServices.openUrl(url)}
+        if summary.warnings:
+            text = "".join(f"<p>{html.escape(each)}</p>" for each in summary.warnings)
+            title = counted(len(summary.warnings), "Warning")
+            actions = actions | {title: lambda: QMessageBox.warning(self._bar, NAME, text)}
+        self._item = self._bar.createMessage(in_words(summary))
+        for title, act in actions.items():
+            self._item.layout().addWidget(QPushButton(title, clicked=lambda _, act=act: act()))
+        levels = Qgis.MessageLevel
+        self._bar.pushWidget(self._item, levels.Warning if summary.warnings else levels.Info, 0)
+
+    def remove(self) -> None:
+        if self._item and not sip.isdeleted(self._item):
+            self._bar.popWidget(self._item)
+        self._item = None
+
+
+def in_words(summary: Summary) -> str:
+    counts = summary.counts
+    if "INPUT_COUNT" in counts:
+        words = tr(
+            "Of {INPUT_COUNT:,} records, {OUTPUT_COUNT:,} kept and {ABSORBED_COUNT:,} absorbed."
+        )
+        sentences = [words.format(**counts)]
+    else:
+        events = {e: counts.get(f"{e.upper()}_COUNT") for e in EVENTS if e != AMBIGUOUS}
+        sentences = [", ".join(f"{n:,} {event}" for event, n in events.items() if n) + "."]
+    if summary.only_copies and not counts["ABSORBED_COUNT"]:
+        sentences.append(tr("Only exact copies were looked for: choose a preset to find more."))
+    elif counts["REVIEW_COUNT"]:
+        sentences.append(tr("{} to review.").format(counted(counts["REVIEW_COUNT"], "case")))
+    if "COMMITTED_COUNT" in counts:
+        sentences.append(tr("Committed.") if counts["COMMITTED_COUNT"] else tr("Not committed."))
+    return " ".join(sentences).lstrip(". ")

@@ -1,0 +1,76 @@
+"""The Deduplicate dialog's dry run, which needs no manifest."""
+
+import html
+from typing import Any
+
+from qgis.core import Qgis, QgsProcessing
+from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import QDialogButtonBox, QPushButton
+
+from ...algorithms.common.rule_parameters import add_rule
+from ...algorithms.common.rule_settings import manifest_of
+from ...algorithms.common.run import Run
+from ...algorithms.profile_duplicates import ProfileDuplicates
+from ...core.data.table import Table
+from ...core.rules.rule import Manifest
+from ...layers.translation import tr
+from ..background_run import BackgroundRun
+
+
+class ProfileSettings(ProfileDuplicates):
+    """The dry run with the dialog's parameters for a manifest. It is not in the toolbox."""
+
+    def declare(self) -> None:
+        super().declare()
+        self.removeParameter("MANIFEST")
+        add_rule(self)
+
+    def manifest(self, run: Run, table: Table) -> Manifest:
+        return manifest_of(run, table)
+
+
+class DryRunButton(QPushButton):
+    """Profiles the dialog's settings in the background, and opens the page."""
+
+    def __init__(self, dialog: Any) -> None:
+        super().__init__(tr("Dry Run"), autoDefault=False)
+        self.setToolTip(tr("See what these settings would do, on a web page. Nothing is changed."))
+        self._run: BackgroundRun | None = None
+        dialog.buttonBox().addButton(self, QDialogButtonBox.ButtonRole.ActionRole)
+        self.clicked.connect(self._start_or_cancel)
+
+    def _start_or_cancel(self) -> None:
+        if self._run:
+            self._run.cancel()
+        elif given := self.window().createProcessingParameters():
+            algorithm = ProfileSettings().create()
+            known = (each for each in algorithm.parameterDefinitions() if not each.isDestination())
+            inputs = {each.name(): given.get(each.name()) for each in known}
+            self._run = BackgroundRun(
+                algorithm, inputs | {"OUTPUT": QgsProcessing.TEMPORARY_OUTPUT}
+            )
+            self._run.progressed.connect(self._show_progress)
+            self._run.succeeded.connect(self._succeed)
+            self._run.failed.connect(self._fail)
+            self._show_progress(0)
+            self._run.start()
+
+    def _show_progress(self, percent: float) -> None:
+        self.setText(tr("Stop Dry Run ({:.0f}%)").format(percent))
+
+    def _succeed(self, results: dict[str, Any], warnings: list[str]) -> None:
+        words = tr("A run would absorb {:,} records and open {:,} cases. The page says more.")
+        self._end(
+            words.format(results["ABSORBED_COUNT"], results["REVIEW_COUNT"]), Qgis.MessageLevel.Info
+        )
+        QDesktopServices.openUrl(QUrl.fromLocalFile(results["OUTPUT"]))
+
+    def _fail(self, message: str) -> None:
+        self._end(message, Qgis.MessageLevel.Warning)
+
+    def _end(self, message: str, level: Any) -> None:
+        self._run = None
+        self.setText(tr("Dry Run"))
+        self.window().messageBar().clearWidgets()
+        self.window().messageBar().pushMessage("", html.escape(message), level, 0)

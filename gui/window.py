@@ -1,0 +1,23 @@
+"""All that the plugin adds to the QGIS window, and takes away again."""
+
+from typing import Any
+
+from ..algorithms.common import window_runs
+from .background_run import abandon_all
+from .commit_question import CommitQuestion
+from .review.actions import Actions
+from .rule_editor.rule_widgets import Factories
+
+
+class Window:
+    def __init__(self, iface: Any) -> None:
+        self._factories = Factories()
+        self._question = CommitQuestion(iface.mainWindow())
+        window_runs.ask = self._question.ask
+        self.actions = Actions(iface)
+
+    def unload(self) -> None:
+        self._question.close()  # a run that is still under way is told no
+        self.actions.unload()
+        abandon_all()
+        self._factories.remove()
