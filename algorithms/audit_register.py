@@ -17,7 +17,8 @@ class AuditRegister(Algorithm):
     TAGS = tr("check,validate,verify,integrity,history,identifier").split(",")
     HELP = tr(
         "Replays a register's history, and lists where it breaks its rules.\n"
-        "Each identifier must be issued once, end at most once, and never be live again. The "
+        "Each identifier must be issued once, and once it has ended, be live again only if it is "
+        "reinstated. The "
         "features, links and decisions of each vintage must be those that were committed. A "
         "violation means that the file was edited or damaged: restore it from a backup."
     )
@@ -35,7 +36,6 @@ class AuditRegister(Algorithm):
 
     def work(self, run: Run) -> dict[str, Any]:
         with phase(0.95, tr("Replaying")), shared.opened(run) as register:
-            register.require_intact()
             violations = audit(register)
         if len(violations):
             warn("The register was edited or damaged. See the violations, and restore a backup.")

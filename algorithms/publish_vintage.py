@@ -7,11 +7,14 @@ from qgis.core import QgsProcessingParameterFolderDestination, QgsProcessingPara
 
 from ..core.data.progress import phase
 from ..core.register import dcat_record, publish
+from ..core.register.audit import require_sound
 from ..core.register.history import vintage_named
 from ..core.register.iso_quality import commission
 from ..core.register.stored_links import crosswalk_to
 from ..core.register.trace import forwarding
+from ..layers.gdal_connection import GdalConnection
 from ..layers.publish_folder import Folder
+from ..storage.register_writer import record_publication
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string, add_table
@@ -63,6 +66,7 @@ class PublishVintage(Algorithm):
         report = shared.given_table(run, "REPORT")
         reading = tr("Reading {input}").format(input="REGISTER")
         with phase(0.4, reading), shared.opened(run) as register:
+            require_sound(register)
             vintage = vintage_named(register, run.text("VINTAGE"))
             removal = None if report is None else publish.deduplication(report, vintage)
             lineage = publish.lineage(register, vintage, removal)
@@ -77,4 +81,5 @@ class PublishVintage(Algorithm):
             files.append(folder.text("lineage.json", publish.json_text(lineage)))
             record = dcat_record.record(name, labels, files, run.text("BASE_URL"))
             folder.text("dcat.jsonld", publish.json_text(record))
+            record_publication(shared.register_path(run), GdalConnection, vintage)
         return {"OUTPUT_FOLDER": str(path)}

@@ -7,16 +7,18 @@ from qgis.core import Qgis, QgsProcessingOutputFile, QgsProcessingParameterBoole
 
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import phase, warn
+from ..core.register.audit import require_sound
 from ..core.register.job import Proposal, propose
 from ..core.register.update_inputs import UpdateInputs
 from ..core.vintage.match_rules import rules_text
+from ..core.vintage.options import ON_RETURN, REINSTATE
 from ..layers.gdal_connection import GdalConnection
 from ..storage.register_writer import commit_to
 from .common import register_parameters as shared
 from .common import vintage_parameters as matching
 from .common.base import REGISTER, tr
 from .common.job_base import Job
-from .common.parameters import add_string
+from .common.parameters import Choice, add_string, chosen_word
 from .common.run import Run
 from .common.window_runs import may_commit
 
@@ -36,6 +38,10 @@ _REMEMBERED = {
     ),
     "DATASET_ID": tr("The register's own name is always used. Another name here draws a warning."),
 }
+_ON_RETURN = {
+    "refuse": tr("it is a new feature, and may not carry its old identifier"),
+    "reinstate": tr("it gets its old identifier back"),
+}
 
 
 class UpdateRegister(Job):
@@ -52,7 +58,8 @@ class UpdateRegister(Job):
         "nothing; other features under the same label are refused. The register remembers the "
         "decisions, and applies them when the same case comes up again.\n"
         "The delivery may have other fields, or another CRS, than the last one. It may not carry "
-        "an identifier that was retired or absorbed."
+        "an identifier that has ended, unless that is reinstated. A commit of the wrong file is "
+        'taken back with "Withdraw vintage".'
     )
 
     def declare(self) -> None:
@@ -61,7 +68,7 @@ class UpdateRegister(Job):
         shared.add_merge_records(self, "CURRENT_ID_FIELD")
         self.add(
             QgsProcessingParameterBoolean("COMMIT", tr("Commit to the register"), False),
-            tr("Off, the run only proposes. On, it adds the vintage, which cannot be undone."),
+            tr("Off, the run only proposes. On, it adds the vintage to the register."),
         )
         matching.add_matching(self)
         add_string(
@@ -73,6 +80,15 @@ class UpdateRegister(Job):
                 "another key than the one it was registered with."
             ),
             optional=True,
+        )
+        self.add(
+            Choice("ON_RETURN", tr("When a retired feature comes back"), ON_RETURN, _ON_RETURN),
+            tr(
+                "Reinstate gives a feature its old identifier if it is back as it was, by that "
+                "identifier or by the evidence that would have linked it. One that ended in a "
+                "split, merge or absorption never returns. The default is refuse."
+            ),
+            advanced=True,
         )
         self.add_job_inputs()
         for name, help_text in _REMEMBERED.items():
@@ -89,18 +105,20 @@ class UpdateRegister(Job):
         return parameter
 
     def work(self, run: Run) -> dict[str, Any]:
-        path = shared.register_path(run)
+        path, on_return = shared.register_path(run), chosen_word(run, "ON_RETURN", ON_RETURN)
         with (
             phase(0.08, tr("Reading {input}").format(input="REGISTER")),
             shared.opened(run) as old,
         ):
-            inputs = UpdateInputs.of(old, run.text("TO_VINTAGE"))
+            inputs = UpdateInputs.of(old, run.text("TO_VINTAGE"), on_return == REINSTATE)
+            if run.flag("COMMIT"):
+                require_sound(old)
         if run.text("DATASET_ID") not in ("", inputs.dataset_id):
             warn(f'The register holds the data set "{inputs.dataset_id}", and that name is used.')
         rules, current = matching.rules(run), run.table("CURRENT", 0.08)
         keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
-        settings = matching.given_settings(run, current) | {"previous_key_field": keys}
-        options = inputs.match_options(settings, rules)
+        own = {"previous_key_field": keys, "on_return": on_return}
+        options = inputs.match_options(matching.given_settings(run, current) | own, rules)
         run.write_text("RULES_OUTPUT", rules_text(options))
         given = (
             self.take_decisions(run),
@@ -115,10 +133,10 @@ class UpdateRegister(Job):
         added = False
         if inputs.committed is not None:
             run.feedback.pushInfo(tr("The register has this vintage already, and is unchanged."))
-        if run.flag("COMMIT") and counts["REVIEW_COUNT"]:
+        if run.flag("COMMIT") and proposal.open_count:
             run.refusal = FeatureIdentityError(
                 "REVIEW_PENDING",
-                f"Open review cases: {counts['REVIEW_COUNT']:,}. Nothing was committed, and the "
+                f"Open review cases: {proposal.open_count:,}. Nothing was committed, and the "
                 "output files were kept. Decide them in REVIEW, and give it back as DECISIONS.",
             )
         elif run.flag("COMMIT") and inputs.committed is None:

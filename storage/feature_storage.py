@@ -3,18 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..core.data.progress import chunks
+from ..core.data.progress import checkpoint, chunks
 from ..core.data.table import Field, Kind
-from ..core.register.history import Commit
+from ..core.register.history import Commit, Vintage
 from .connection import Connection, quoted
-from .geopackage_layers import add_shapes_table, add_views, blob_headers, declare_curves, view_name
-from .schema import KEY, ROW_ORDERS, Layout, definitions, held_in, packed_row_order, stored_columns
+from .geopackage_layers import (
+    CURRENT,
+    add_shapes_table,
+    add_view,
+    blob_headers,
+    declare_curves,
+    drop,
+    drop_shapes_table,
+    view_name,
+)
+from .schema import KEY, ROW_ORDERS, Layout, definitions, packed_row_order, shown_in, stored_columns
 
 _ROWS_AT_ONCE = 20_000
 _PLACE = Field("place", Kind.BIG_INTEGER)
 
 
 def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout:
+    """Store the staged delivery. `earlier` holds the layout of each vintage before it."""
     layout, position = _layout(db, commit, earlier), commit.vintage.position
     # Numbers are unique across the tables of a kind, so a version need not name its tables.
     offsets = [_highest(db, "shape"), _highest(db, "attributes")]
@@ -35,13 +45,38 @@ def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) ->
             "(SELECT 1 FROM versions v WHERE v.shape = f.shape AND v.last_vintage ISNULL) "
             "ORDER BY place"
         )
-    source = f"versions v CROSS JOIN found f USING (shape) WHERE {held_in(position)} ORDER BY v.fid"
+    source = (
+        f"versions v CROSS JOIN found f USING (shape) WHERE {shown_in(position)} ORDER BY v.fid"
+    )
     delivery_rows = db.select([(_PLACE, "f.place - 1")], source).columns[0].values
     keys = [column for column in commit.layer.table.columns if column.field.row_key]
     db.insert(ROW_ORDERS.name, position=position, rows=packed_row_order(delivery_rows, keys))
-    add_views(db, layout, position, commit.vintage.label)
     declare_curves(db, layout, commit.layer.geometry.wkb)
+    for name in (layout.layer, CURRENT):
+        add_view(db, name, layout, commit.vintage)
     return layout
+
+
+def remove_features(db: Connection, layouts: Sequence[Layout], previous: Vintage) -> None:
+    """Undo `store_features` for the last of `layouts`, so that `previous` is the latest again."""
+    *earlier, layout = layouts
+    for name in (layout.layer, CURRENT):
+        drop(db, "VIEW", name)
+    db.execute(f"DELETE FROM {ROW_ORDERS.name} WHERE position > {previous.position:d}")  # nosec B608
+    db.execute(f"DELETE FROM versions WHERE first_vintage > {previous.position:d}")  # nosec B608
+    db.execute(
+        f"UPDATE versions SET last_vintage = NULL WHERE last_vintage = {previous.position:d}"
+    )  # nosec B608
+    checkpoint(0.3)
+    for column, table in (("shape", layout.shapes_table), ("attributes", layout.attributes_table)):
+        if any(table in (each.shapes_table, each.attributes_table) for each in earlier):
+            db.execute(f"DELETE FROM {quoted(table)} WHERE fid > {_highest(db, column)}")  # nosec B608
+        elif column == "shape":
+            drop_shapes_table(db, layout)
+        else:
+            drop(db, "TABLE", table)
+        checkpoint(0.3)
+    add_view(db, CURRENT, earlier[-1], previous)
 
 
 def _highest(db: Connection, column: str) -> int:
@@ -91,9 +126,11 @@ def _store(db: Connection, layout: Layout, chunk: str, last_shape: int, last_val
     rows = f"FROM delivery d CROSS JOIN found f USING (place) WHERE {chunk}"
     header, empty = blob_headers(db, layout)
     db.execute(
-        f"INSERT INTO {shapes} SELECT f.shape, CAST(CASE WHEN d.empty THEN {empty} ELSE {header} "  # nosec B608
-        f"END || d.wkb AS BLOB), d.stable_id {rows} AND f.shape > {last_shape}"
+        f"INSERT INTO {shapes} (fid, geom, stable_id) SELECT f.shape, "  # nosec B608
+        f"CAST(CASE WHEN d.empty THEN {empty} ELSE {header} END || d.wkb AS BLOB), d.stable_id "
+        f"{rows} AND f.shape > {last_shape}"
     )
     db.execute(
-        f"INSERT INTO {attributes} SELECT f.attributes{new} {rows} AND f.attributes > {last_values}"  # nosec B608
+        f"INSERT INTO {attributes} ({', '.join(['fid', *names])}) "  # nosec B608
+        f"SELECT f.attributes{new} {rows} AND f.attributes > {last_values}"
     )

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..core.data.arrays import Objects
 from ..core.geometry.wkb import geopackage_header, type_codes
+from ..core.register.history import Vintage
 from .connection import Connection, free_name, literal, quoted
-from .schema import KEY, Layout, held_in, list_layer, stored_columns
+from .schema import KEY, Layout, list_layer, shown_in, stored_columns
 
 CURRENT = "current_features"
 _CURVES = {8: "CIRCULARSTRING", 9: "COMPOUNDCURVE", 10: "CURVEPOLYGON", 11: "MULTICURVE"}
@@ -64,9 +65,8 @@ def add_shapes_table(db: Connection, layout: Layout) -> None:
 
 def declare_curves(db: Connection, layout: Layout, wkb: Objects) -> None:
     for flat in set(np.unique(type_codes(wkb) % 1000).tolist()) & _CURVES.keys():
-        for name in (layout.shapes_table, layout.layer, CURRENT):
-            extension = f"gpkg_geom_{_CURVES[flat]}"
-            _extend(db, name, extension, "extension_geometry_types", "read-write")
+        extension = f"gpkg_geom_{_CURVES[flat]}"
+        _extend(db, layout.shapes_table, extension, "extension_geometry_types", "read-write")
 
 
 def blob_headers(db: Connection, layout: Layout) -> list[str]:
@@ -75,35 +75,61 @@ def blob_headers(db: Connection, layout: Layout) -> list[str]:
     return [literal(geopackage_header(srs_id, empty)) for empty in (False, True)]
 
 
-def add_views(db: Connection, layout: Layout, position: int, label: str) -> None:
-    """A layer for the vintage, and one that always shows the latest."""
+def add_view(db: Connection, name: str, layout: Layout, vintage: Vintage) -> None:
+    """A layer that shows a vintage. It replaces one of that name."""
+    shapes = literal(layout.shapes_table)
     db.execute(
         "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min(minx), min(miny), "  # nosec B608
         f"max(maxx), max(maxy) FROM {quoted(f'rtree_{layout.shapes_table}_geom')}) "
-        f"WHERE table_name = {literal(layout.shapes_table)}"
+        f"WHERE table_name = {shapes}"
     )
-    db.execute(f"DROP VIEW IF EXISTS {CURRENT}")
-    for table in ("gpkg_geometry_columns", "gpkg_extensions", "gpkg_contents"):
-        db.execute(f"DELETE FROM {table} WHERE table_name = '{CURRENT}'")  # nosec B608
+    drop(db, "VIEW", name)
+    db.execute(view_definition(name, layout, vintage))
+    _list(db, name, f"The features of vintage {vintage.label}", _srs_of(db, layout))
+    db.execute(
+        "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min_x, min_y, max_x, "  # nosec B608
+        f"max_y FROM gpkg_contents WHERE table_name = {shapes}) WHERE table_name = {literal(name)}"
+    )
+    db.execute(
+        f"INSERT INTO gpkg_extensions SELECT {literal(name)}, column_name, extension_name, "  # nosec B608
+        f"definition, scope FROM gpkg_extensions WHERE table_name = {shapes} "
+        "AND extension_name LIKE 'gpkg_geom_%'"
+    )
+
+
+def view_definition(name: str, layout: Layout, vintage: Vintage) -> str:
+    """The statement that makes a vintage's layer. The audit compares it with the stored one."""
     names, cells = ["fid", "geom", "stable_id"], ["s.fid AS fid", "s.geom AS geom"]
     cells.append("v.stable_id AS stable_id")
     for index, column in sorted(stored_columns(layout.fields).items()):
         own = layout.fields[index].name
         names.append(free_name(f"src_{own}" if own.casefold() in names[:3] else own, names))
         cells.append(f"a.{column.name} AS {quoted(names[-1])}")
-    for name in (layout.layer, CURRENT):
-        db.execute(
-            f"CREATE VIEW {quoted(name)} AS SELECT {', '.join(cells)} "  # nosec B608
-            f"FROM {quoted(layout.shapes_table)} s JOIN versions v ON v.shape = s.fid "
-            f"JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes "
-            f"WHERE {held_in(position)}"
-        )
-        _list(db, name, f"The features of vintage {label}", _srs_of(db, layout))
-        db.execute(
-            "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min_x, min_y, max_x, "  # nosec B608
-            f"max_y FROM gpkg_contents WHERE table_name = {literal(layout.shapes_table)}) "
-            f"WHERE table_name = {literal(name)}"
-        )
+    return (
+        f"CREATE VIEW {quoted(name)} AS SELECT {', '.join(cells)} "  # nosec B608
+        f"FROM {quoted(layout.shapes_table)} s JOIN versions v ON v.shape = s.fid "
+        f"JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes "
+        f"WHERE {shown_in(vintage.position)}"
+    )
+
+
+def drop(db: Connection, kind: str, name: str) -> None:
+    """Remove a `TABLE` or `VIEW` if it is there, with all that the GeoPackage says of it."""
+    # Without IF EXISTS, GDAL would take the statement over and start a transaction of its own.
+    db.execute(f"DROP {kind} IF EXISTS {quoted(name)}")
+    for table in ("gpkg_geometry_columns", "gpkg_extensions", "gpkg_contents"):
+        db.execute(f"DELETE FROM {table} WHERE table_name = {literal(name)}")  # nosec B608
+
+
+def drop_shapes_table(db: Connection, layout: Layout) -> None:
+    """With its spatial index, and its CRS unless another layer or the standard needs that."""
+    srs_id = _srs_of(db, layout)
+    for name in (layout.shapes_table, f"rtree_{layout.shapes_table}_geom"):
+        drop(db, "TABLE", name)
+    db.execute(
+        f"DELETE FROM gpkg_spatial_ref_sys WHERE srs_id = {srs_id:d} AND srs_id NOT IN (-1, 4326) "  # nosec B608
+        "AND srs_id NOT IN (SELECT ifnull(srs_id, 0) FROM gpkg_contents)"
+    )
 
 
 def view_name(db: Connection, label: str) -> str:

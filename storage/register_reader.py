@@ -1,7 +1,7 @@
 """Reading a register."""
 
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,18 +9,19 @@ import numpy as np
 
 from ..core.data.arrays import Objects
 from ..core.data.errors import FeatureIdentityError
-from ..core.data.table import Geometry, Table
-from ..core.register.history import Layer, Vintage, texts
-from ..core.register.register_columns import StoredTable
+from ..core.data.table import Column, Field, Geometry, Kind, Table
+from ..core.register.history import Layer, Vintage, among, held_ids, texts
+from ..core.register.register_columns import FORMAT_VERSION, WITHDRAWALS, StoredTable, table_of
 from ..core.vintage.vintage_columns import STABLE_ID
 from .connection import SHAPE, Connection, connected, damaged, literal, not_a_register, quoted
+from .file_checks import file_faults
 from .schema import (
     FORMAT,
-    FORMAT_VERSION,
     ROW_ORDERS,
     VINTAGES,
     from_row,
-    held_in,
+    row_seal,
+    shown_in,
     stored_columns,
     unpacked_row_order,
 )
@@ -37,11 +38,11 @@ def open_register(path: Path, driver: type[Connection]) -> Iterator["StoredRegis
 
 
 class StoredRegister:
-    """A `History` in a GeoPackage."""
+    """A `History` in a GeoPackage of any format. What an older one lacks reads as empty."""
 
     def __init__(self, db: Connection, path: Path) -> None:
         self._db, self._path = db, path
-        self._require_format()
+        self.format_version = self._format_version()
         self.dataset_id = texts(self.rows(FORMAT), "dataset_id")[0]
         try:
             listed = sorted(map(from_row, self.rows(VINTAGES).rows()), key=lambda r: r[0].position)
@@ -51,8 +52,9 @@ class StoredRegister:
             raise damaged(path, "it lists no vintage")
         self.vintages = tuple(vintage for vintage, _ in listed)
         self.layouts = {vintage.position: layout for vintage, layout in listed}
+        self.withdrawal_count = len(self.rows(WITHDRAWALS))
 
-    def _require_format(self) -> None:
+    def _format_version(self) -> int:
         if FORMAT.name not in self._db.values("SELECT name FROM sqlite_master"):
             raise not_a_register(self._path, "is a GeoPackage, but no register")
         versions = self._db.values(f"SELECT format_version FROM {FORMAT.name}")  # nosec B608
@@ -64,20 +66,60 @@ class StoredRegister:
                 f'"{self._path.name}" has format version {versions[0]}, and this release reads up '
                 f"to {FORMAT_VERSION}. Update the plugin. Nothing was changed.",
             )
+        return versions[0]
 
     def rows(
         self, stored_table: StoredTable, column: str | None = None, among: Collection[str] = ()
     ) -> Table:
+        fields = stored_table.fields_in(self.format_version)
+        if not fields:
+            return table_of(stored_table)
         chosen = f"WHERE {_one_of(column, among)}" if column else ""
-        columns = [(field, field.name) for field in stored_table.fields]
-        return self._db.select(columns, f"{stored_table.name} {chosen} ORDER BY fid")
+        source = f"{stored_table.name} {chosen} ORDER BY fid"
+        found = self._db.select([(field, field.name) for field in fields], source)
+        added = (Column.filled(f, None, len(found)) for f in stored_table.fields[len(fields) :])
+        return Table((*found.columns, *added))
+
+    def distinct(self, stored_table: StoredTable, column: str) -> set[str]:
+        if not stored_table.fields_in(self.format_version):
+            return set()
+        source = f"(SELECT DISTINCT {column} FROM {stored_table.name})"  # nosec B608
+        return set(texts(self._db.select([(Field(column), column)], source), column))
 
     def members(self, vintage: Vintage) -> Objects:
-        source = f"versions v WHERE {held_in(vintage.position)} ORDER BY v.fid"
-        return texts(self._db.select([(STABLE_ID, "v.stable_id")], source), STABLE_ID.name)
+        source = f"versions v WHERE {shown_in(vintage.position)} AND stable_id NOTNULL ORDER BY fid"
+        shown = texts(self._db.select([(STABLE_ID, "v.stable_id")], source), STABLE_ID.name)
+        held = held_ids(self, vintage)
+        return np.append(shown, held[~among(held, shown.tolist())]) if len(held) else shown
 
     def features(self, vintage: Vintage, ids: Collection[str]) -> Layer:
+        if self._names_row_key(vintage, vintage.key_fields):
+            whole = self.layer(vintage)
+            return whole.take(among(whole.ids, ids))
         return self._read(vintage, _one_of("v.stable_id", ids))
+
+    def columns(self, vintage: Vintage, names: Sequence[str]) -> Layer:
+        if self._names_row_key(vintage, names):
+            return self.layer(vintage)
+        return self._read(vintage, "1", {field.name for field in self._fields(vintage, names)})
+
+    def last_shown(self, ids: Collection[str], vintage: Vintage) -> dict[str, int]:
+        last = f"{vintage.position:d}"
+        found = self._db.select(
+            [(STABLE_ID, "stable_id"), (Field("last", Kind.BIG_INTEGER), "last")],
+            f"(SELECT stable_id, max(min(ifnull(last_vintage, {last}), {last})) AS last "  # nosec B608
+            f"FROM versions WHERE first_vintage <= {last} AND {_one_of('stable_id', ids)} "
+            "GROUP BY stable_id)",
+        )
+        return dict(zip(*(column.tolist() for column in found.columns), strict=True))
+
+    def faults(self) -> Iterator[tuple[str, str, str]]:
+        if (said := self._db.values("PRAGMA quick_check(1)")[0]) != "ok":
+            raise damaged(self._path, " ".join(said.split())[:200])
+        for row in self.rows(VINTAGES).rows():
+            if (row["format_version"] or row["row_seal"]) and row["row_seal"] != row_seal(row):
+                yield "VINTAGE_ALTERED", row["vintage"], ""
+        yield from file_faults(self._db, self.format_version, self.layouts, self.vintages)
 
     def layer(self, vintage: Vintage) -> Layer:
         stored, fields = self._read(vintage, "1"), self.layouts[vintage.position].fields
@@ -98,26 +140,36 @@ class StoredRegister:
         columns = tuple(next(sources[field.row_key]) for field in fields)
         return Layer(Table(columns, table.geometry, table.name), stored.ids[order])
 
-    def _read(self, vintage: Vintage, condition: str) -> Layer:
-        layout = self.layouts[vintage.position]
-        stored = sorted(stored_columns(layout.fields).items())
-        ids, shapes, *columns = self._db.select(
-            [
-                (STABLE_ID, "v.stable_id"),
-                (SHAPE, "s.geom"),
-                *((layout.fields[index], f"a.{column.name}") for index, column in stored),
-            ],
-            f"versions v CROSS JOIN {quoted(layout.shapes_table)} s ON s.fid = v.shape "
-            f"CROSS JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes "
-            f"WHERE {held_in(vintage.position)} AND {condition} ORDER BY v.fid",
-        ).columns
-        geometry = Geometry(shapes.values, layout.crs, layout.geometry_type)
-        return Layer(Table(tuple(columns), geometry, self.dataset_id), ids.values)
+    def _fields(self, vintage: Vintage, names: Sequence[str]) -> list[Field]:
+        empty = tuple(Column.filled(f, None, 0) for f in self.layouts[vintage.position].fields)
+        return [column.field for column in Table(empty, name=vintage.label).require(names)]
 
-    def require_intact(self) -> None:
-        """Have SQLite check the file's own structure."""
-        if (said := self._db.values("PRAGMA quick_check(1)")[0]) != "ok":
-            raise damaged(self._path, " ".join(said.split())[:200])
+    def _names_row_key(self, vintage: Vintage, names: Sequence[str]) -> bool:
+        """Row keys are stored with the row order, so only the whole layer has them."""
+        return any(field.row_key for field in self._fields(vintage, names))
+
+    def _read(self, vintage: Vintage, condition: str, only: Collection[str] | None = None) -> Layer:
+        """With `only`, just the fields of those names, and no geometry."""
+        layout = self.layouts[vintage.position]
+        wanted = [
+            (layout.fields[index], f"a.{column.name}")
+            for index, column in sorted(stored_columns(layout.fields).items())
+            if only is None or layout.fields[index].name in only
+        ]
+        source = (
+            f"versions v CROSS JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes"
+        )
+        if only is None:
+            wanted.append((SHAPE, "s.geom"))
+            source += f" CROSS JOIN {quoted(layout.shapes_table)} s ON s.fid = v.shape"
+        ids, *columns = self._db.select(
+            [(STABLE_ID, "v.stable_id"), *wanted],
+            f"{source} WHERE {shown_in(vintage.position)} AND {condition} ORDER BY v.fid",
+        ).columns
+        geometry = None
+        if only is None:
+            geometry = Geometry(columns.pop().values, layout.crs, layout.geometry_type)
+        return Layer(Table(tuple(columns), geometry, self.dataset_id), ids.values)
 
 
 def _one_of(column: str, values: Collection[str]) -> str:

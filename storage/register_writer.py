@@ -1,20 +1,30 @@
-"""Adding a vintage to a register, in one transaction, and starting a register."""
+"""Starting a register, and changing one. Each change is one transaction."""
 
-import tempfile
-from collections.abc import Sequence
-from datetime import datetime, timezone
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import checkpoint, chunks, phase
+from ..core.data.table import Table
 from ..core.register.commits import is_repeat
-from ..core.register.history import Commit
-from ..core.register.register_columns import IDENTIFIERS
+from ..core.register.history import Commit, Layer, Vintage, now
+from ..core.register.register_columns import (
+    FORMAT_VERSION,
+    IDENTIFIERS,
+    PUBLICATIONS,
+    RECORDS,
+    WITHDRAWN,
+    StoredTable,
+)
+from ..core.register.withdrawal import Withdrawal
 from .connection import Connection, connected, faults_explained, literal
-from .feature_storage import store_features
+from .feature_storage import remove_features, store_features
 from .geopackage_layers import create_geopackage
-from .register_reader import StoredRegister
-from .schema import VINTAGES, Layout, create_tables, vintage_row
+from .register_reader import StoredRegister, open_register
+from .schema import VINTAGES, Layout, create_tables, migrate, vintage_row
 from .staging import staged
 
 MAX_FIELDS = 1990  # SQLite allows 2,000 columns
@@ -24,13 +34,48 @@ _JOURNALS = ("-journal", "-wal")
 def commit_to(path: Path, driver: type[Connection], commit: Commit) -> bool:
     """Add a vintage in one transaction. False if the register has this very vintage already."""
     _require_storable(commit)
-    with faults_explained(path), staged(commit) as rows, connected(path, driver, write=True) as db:
-        _begin(db, rows)
+    with _transaction(path, driver, commit.rows, commit.layer) as db:
         register = StoredRegister(db, path)  # as it is now that nobody else can write
         if is_repeat(register, commit):
             return False
+        migrate(db, register.format_version)
         _append(db, commit, list(register.layouts.values()))
     return True
+
+
+def withdraw_from(path: Path, driver: type[Connection], withdrawal: Withdrawal) -> None:
+    """Take the latest vintage out, in one transaction."""
+    with _transaction(path, driver, withdrawal.rows) as db:
+        register = StoredRegister(db, path)
+        withdrawal.require_fitting(register)
+        migrate(db, register.format_version)
+        label = literal(withdrawal.vintage.label)
+        for stored, column in {**RECORDS, PUBLICATIONS: "vintage", VINTAGES: "vintage"}.items():
+            db.execute(f"DELETE FROM {stored.name} WHERE {column} = {label}")  # nosec B608
+        with phase(0.7):
+            remove_features(db, list(register.layouts.values()), register.vintages[-2])
+        _add_rows(db, withdrawal.rows)
+
+
+def record_publication(path: Path, driver: type[Connection], vintage: Vintage) -> None:
+    """Note that a vintage is published, so that its withdrawal can say so.
+
+    Publishing needs no right to write, so a register that is read-only, busy or of an older
+    format is left as it is.
+    """
+
+    def is_news(register: StoredRegister) -> bool:
+        known = register.distinct(PUBLICATIONS, "vintage")
+        current = register.format_version == FORMAT_VERSION and vintage in register.vintages
+        return current and vintage.label not in known
+
+    with suppress(FeatureIdentityError):
+        with open_register(path, driver) as register:
+            if not is_news(register):
+                return
+        with _transaction(path, driver, {}) as db:
+            if is_news(StoredRegister(db, path)):
+                db.insert(PUBLICATIONS.name, vintage=vintage.label, published_at=now())
 
 
 def require_unused(path: Path) -> None:
@@ -47,23 +92,23 @@ def require_unused(path: Path) -> None:
 def create_register(path: Path, driver: type[Connection], dataset_id: str, commit: Commit) -> None:
     """Start a register with its first commit. It takes its name only once it is complete."""
     _require_storable(commit)
-    with (
-        faults_explained(path),
-        staged(commit) as rows,
-        tempfile.TemporaryDirectory(prefix=".unfinished-", dir=path.parent) as folder,
-    ):
-        draft = Path(folder, path.name)
-        create_geopackage(draft)
-        with connected(draft, driver, write=True) as db:
-            _begin(db, rows)
-            create_tables(db, dataset_id)
-            _append(db, commit, [])
-        require_unused(path)
-        try:
-            path.touch(exist_ok=False)  # of two who try at once, one gets the name
-        except FileExistsError:
-            raise _exists(path) from None
-        draft.replace(path)
+    # A folder from `tempfile` would leave the register readable by its owner alone on Windows.
+    draft = path.with_name(f".unfinished-{uuid4().hex[:8]}") / path.name
+    try:
+        with faults_explained(path):
+            draft.parent.mkdir()
+            create_geopackage(draft)
+            with _transaction(draft, driver, commit.rows, commit.layer) as db:
+                create_tables(db, dataset_id)
+                _append(db, commit, [])
+            require_unused(path)
+            try:
+                path.touch(exist_ok=False)  # of two who try at once, one gets the name
+            except FileExistsError:
+                raise _exists(path) from None
+            draft.replace(path)
+    finally:
+        shutil.rmtree(draft.parent, ignore_errors=True)
 
 
 def _exists(path: Path) -> FeatureIdentityError:
@@ -82,6 +127,31 @@ def _require_storable(commit: Commit) -> None:
         )
 
 
+@contextmanager
+def _transaction(
+    path: Path,
+    driver: type[Connection],
+    rows: Mapping[StoredTable, Table],
+    layer: Layer | None = None,
+) -> Iterator[Connection]:
+    """The register under its write lock, with the new rows staged. It commits as the block ends."""
+    committed = False
+    try:
+        with (
+            faults_explained(path),
+            staged(rows, layer) as file,
+            connected(path, driver, write=True) as db,
+        ):
+            _begin(db, file)
+            yield db
+            checkpoint()
+            db.execute("COMMIT TRANSACTION")  # GDAL would take a bare COMMIT for its own
+            committed = True
+    except FeatureIdentityError:
+        if not committed:  # a fault in closing the file takes nothing back
+            raise
+
+
 def _begin(db: Connection, rows: Path) -> None:
     db.execute(f"ATTACH DATABASE {literal(str(rows))} AS staged")
     db.execute("PRAGMA staged.journal_mode = OFF")
@@ -98,20 +168,23 @@ def _begin(db: Connection, rows: Path) -> None:
 def _append(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> None:
     with phase(0.7):
         layout = store_features(db, commit, earlier)
-    for stored_table, table in commit.rows.items():
-        names = ", ".join(field.name for field in stored_table.fields)
-        ending = (
-            "ON CONFLICT (stable_id) DO UPDATE SET (status, ended_in, survivor_id) = "
-            "(excluded.status, excluded.ended_in, excluded.survivor_id)"
-        )
+    db.insert(VINTAGES.name, **vintage_row(commit.vintage, layout, now()))
+    _add_rows(db, commit.rows)
+
+
+def _add_rows(db: Connection, tables: Mapping[StoredTable, Table]) -> None:
+    # An identifier keeps the vintage that issued it, unless that vintage was withdrawn.
+    replacing = (
+        "ON CONFLICT (stable_id) DO UPDATE SET (status, ended_in, survivor_id, issued_in) = "
+        "(excluded.status, excluded.ended_in, excluded.survivor_id, "
+        f"CASE status WHEN '{WITHDRAWN}' THEN excluded.issued_in ELSE issued_in END)"
+    )
+    for stored, table in tables.items():
+        names = ", ".join(field.name for field in stored.fields)
         for rows in chunks(len(table), share=0.05):
             db.execute(
-                f"INSERT INTO {stored_table.name} ({names}) "  # nosec B608
-                f"SELECT {names} FROM staged.new_{stored_table.name} "
+                f"INSERT INTO {stored.name} ({names}) "  # nosec B608
+                f"SELECT {names} FROM staged.new_{stored.name} "
                 f"WHERE place BETWEEN {rows.start + 1} AND {rows.stop} "
-                f"{ending if stored_table is IDENTIFIERS else ''}"
+                f"{replacing if stored is IDENTIFIERS else ''}"
             )
-    now = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
-    db.insert(VINTAGES.name, committed_at=now, **vintage_row(commit.vintage, layout))
-    checkpoint()
-    db.execute("COMMIT TRANSACTION")  # GDAL would take a bare COMMIT for its own

@@ -1,5 +1,6 @@
-"""The format. Registers outlive releases: a change here needs a new version, and its reader."""
+"""The format. Registers outlive releases: a change here needs a new version, and its migration."""
 
+import hashlib
 import json
 import zlib
 from collections.abc import Sequence
@@ -13,16 +14,17 @@ from ..core.data.digest import canonical_json
 from ..core.data.table import Column, Field, Kind
 from ..core.register.history import Vintage
 from ..core.register.register_columns import (
-    DECISIONS,
+    FORMAT_VERSION,
     IDENTIFIERS,
-    LINKS,
-    MERGE_RECORDS,
+    PUBLICATIONS,
+    RECORDS,
     VERSIONS,
+    WITHDRAWALS,
+    WITHDRAWN_IDENTIFIERS,
     StoredTable,
 )
 from .connection import Connection
 
-FORMAT_VERSION = 1
 KEY = "fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"
 
 FORMAT = StoredTable(
@@ -30,7 +32,14 @@ FORMAT = StoredTable(
     "Marks this file as a register of Feature Identity",
     (Field("format_version", Kind.BIG_INTEGER), Field("dataset_id")),
 )
-_COUNTS = ("position", "feature_count", "delivered_count", "geometry_type")
+_COUNTS = (
+    "position",
+    "feature_count",
+    "delivered_count",
+    "geometry_type",
+    "withdrawal_count",
+    "format_version",
+)
 VINTAGES = StoredTable(
     "vintages",
     "The vintages, in order",
@@ -40,8 +49,10 @@ VINTAGES = StoredTable(
             *("position", "vintage", "layer", "feature_count", "delivered_count", "committed_at"),
             *("run_id", "report", "key_fields", "previous_key_fields", "plain_link", "layer_seal"),
             *("ledger_seal", "crs", "geometry_type", "fields", "shapes_table", "attributes_table"),
+            *("delivery_filter", "withdrawal_count", "format_version", "row_seal"),
         )
     ),
+    in_format_1=18,
 )
 ROW_ORDERS = StoredTable(
     "row_orders",
@@ -57,17 +68,23 @@ _SQL_TYPES = {
     Kind.DATETIME: "DATETIME",
     Kind.BINARY: "BLOB",
 }
-_INDEXES = (
-    "UNIQUE INDEX vintages_label ON vintages (vintage)",
-    "UNIQUE INDEX identifiers_id ON identifiers (stable_id)",
-    "INDEX identifiers_survivor ON identifiers (survivor_id) WHERE survivor_id NOTNULL",
-    "INDEX identifiers_ended ON identifiers (ended_in) WHERE ended_in NOTNULL",
-    "INDEX versions_id ON versions (stable_id)",
-    "INDEX versions_shape ON versions (shape)",
-    "INDEX crosswalk_vintage ON crosswalk (to_vintage)",
-    "INDEX crosswalk_predecessor ON crosswalk (predecessor_id)",
-    "INDEX crosswalk_successor ON crosswalk (successor_id)",
-)
+_INTERNAL = (VERSIONS, ROW_ORDERS, WITHDRAWN_IDENTIFIERS)  # no GIS lists them
+TABLES = (FORMAT, VINTAGES, IDENTIFIERS, *RECORDS, PUBLICATIONS, WITHDRAWALS, *_INTERNAL)
+# By name: the format that brought it, and what it covers.
+INDEXES = {
+    "vintages_label": (1, "vintages (vintage)"),
+    "identifiers_id": (1, "identifiers (stable_id)"),
+    "identifiers_survivor": (1, "identifiers (survivor_id) WHERE survivor_id NOTNULL"),
+    "identifiers_ended": (1, "identifiers (ended_in) WHERE ended_in NOTNULL"),
+    "versions_id": (1, "versions (stable_id)"),
+    "versions_shape": (1, "versions (shape)"),
+    "crosswalk_vintage": (1, "crosswalk (to_vintage)"),
+    "crosswalk_predecessor": (1, "crosswalk (predecessor_id)"),
+    "crosswalk_successor": (1, "crosswalk (successor_id)"),
+    "carried_cases_vintage": (2, "carried_cases (vintage)"),
+    "carried_cases_member": (2, "carried_cases (member_id)"),
+}
+_UNIQUE = ("vintages_label", "identifiers_id")
 
 
 def definitions(fields: Sequence[Field]) -> list[str]:
@@ -75,14 +92,31 @@ def definitions(fields: Sequence[Field]) -> list[str]:
 
 
 def create_tables(db: Connection, dataset_id: str) -> None:
-    listed = (FORMAT, VINTAGES, IDENTIFIERS, LINKS, MERGE_RECORDS, DECISIONS)
-    for table in (*listed, VERSIONS, ROW_ORDERS):
-        db.execute(f"CREATE TABLE {table.name} ({', '.join([KEY, *definitions(table.fields)])})")
-    for table in listed:
-        list_layer(db, table.name, table.description)
-    for index in _INDEXES:
-        db.execute(f"CREATE {index}")
+    """Those of a new register."""
+    migrate(db, 0)
     db.insert(FORMAT.name, format_version=FORMAT_VERSION, dataset_id=dataset_id)
+
+
+def migrate(db: Connection, version: int) -> None:
+    """Add what a register of this format lacks, inside the open transaction. 0 is an empty file.
+
+    No stored value changes. The rows of earlier vintages have NULL in the new columns.
+    """
+    for table in TABLES:
+        had = table.fields_in(version) if version else ()
+        added = definitions(table.fields[len(had) :])
+        if had:
+            for column in added:
+                db.execute(f"ALTER TABLE {table.name} ADD COLUMN {column}")
+        else:
+            db.execute(f"CREATE TABLE {table.name} ({', '.join([KEY, *added])})")
+            if table not in _INTERNAL:
+                list_layer(db, table.name, table.description)
+    # Also one that somebody dropped: a commit relies on the unique ones.
+    for name, (_, covered) in INDEXES.items():
+        db.execute(f"CREATE {'UNIQUE ' * (name in _UNIQUE)}INDEX IF NOT EXISTS {name} ON {covered}")
+    if 0 < version < FORMAT_VERSION:
+        db.execute(f"UPDATE {FORMAT.name} SET format_version = {FORMAT_VERSION}")  # nosec B608
 
 
 def list_layer(db: Connection, name: str, description: str, srs_id: int | None = None) -> None:
@@ -91,7 +125,7 @@ def list_layer(db: Connection, name: str, description: str, srs_id: int | None =
     db.insert("gpkg_contents", data_type=kind, srs_id=srs_id, **listing)
 
 
-def held_in(position: int) -> str:
+def shown_in(position: int) -> str:
     """The condition on `versions v` for the features of a vintage."""
     return f"v.first_vintage <= {position:d} AND ifnull(v.last_vintage >= {position:d}, 1)"
 
@@ -115,7 +149,7 @@ def stored_columns(fields: tuple[Field, ...]) -> dict[int, Field]:
     return {index: Field(f"c{n}", fields[index].kind) for n, index in enumerate(content, start=1)}
 
 
-def vintage_row(vintage: Vintage, layout: Layout) -> dict[str, Any]:
+def vintage_row(vintage: Vintage, layout: Layout, committed_at: str) -> dict[str, Any]:
     columns = stored_columns(layout.fields)
     fields = [
         {
@@ -128,9 +162,16 @@ def vintage_row(vintage: Vintage, layout: Layout) -> dict[str, Any]:
         }
         for index, field in enumerate(layout.fields)
     ]
-    row = {**vars(vintage), **vars(layout), "fields": fields}
+    row = {**vars(vintage), **vars(layout), "fields": fields, "committed_at": committed_at}
     row["vintage"] = row.pop("label")
-    return {name: v if isinstance(v, str | int) else canonical_json(v) for name, v in row.items()}
+    row = {n: v if isinstance(v, str | int | None) else canonical_json(v) for n, v in row.items()}
+    return {**row, "row_seal": row_seal(row)}
+
+
+def row_seal(row: dict[str, Any]) -> str:
+    """The digest of a row of `vintages`, but for that digest itself."""
+    cells = [row[field.name] for field in VINTAGES.fields if field.name != "row_seal"]
+    return hashlib.sha256(canonical_json(cells).encode()).hexdigest()
 
 
 def from_row(row: dict[str, Any]) -> tuple[Vintage, Layout]:
@@ -142,10 +183,13 @@ def from_row(row: dict[str, Any]) -> tuple[Vintage, Layout]:
         row["delivered_count"],
         row["layer_seal"],
         row["ledger_seal"],
-        json.loads(row["report"]),
+        dict(json.loads(row["report"])),
         tuple(json.loads(row["key_fields"])),
         tuple(json.loads(row["previous_key_fields"])),
-        json.loads(row["plain_link"]),
+        dict(json.loads(row["plain_link"])),
+        row["delivery_filter"],
+        row["withdrawal_count"] or 0,
+        row["format_version"] or 1,
     )
     fields = tuple(
         Field(

@@ -5,15 +5,16 @@ Nothing else has this file open while Python's sqlite3 writes it.
 
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ..core.data.progress import chunks
-from ..core.data.table import Column, Field, Kind
+from ..core.data.table import Column, Field, Kind, Table
 from ..core.data.text import apply
 from ..core.geometry import wkb as wkb_format
-from ..core.register.history import Commit
+from ..core.register.history import Layer
+from ..core.register.register_columns import StoredTable
 from ..core.vintage.vintage_columns import STABLE_ID
 from .schema import definitions, stored_columns
 
@@ -21,21 +22,26 @@ _FOUND = (Field("shape", Kind.BIG_INTEGER), Field("attributes", Kind.BIG_INTEGER
 
 
 @contextmanager
-def staged(commit: Commit) -> Iterator[Path]:
+def staged(rows: Mapping[StoredTable, Table], layer: Layer | None = None) -> Iterator[Path]:
+    """The file, with a table `new_<name>` for each of `rows`, and `layer` as `delivery`."""
     with tempfile.TemporaryDirectory(prefix="feature-identity-", ignore_cleanup_errors=True) as tmp:
         path = Path(tmp, "commit.sqlite")
         with closing(sqlite3.connect(path)) as db:
-            _write(db, commit)
+            db.execute("PRAGMA journal_mode = OFF")
+            db.execute("PRAGMA synchronous = OFF")
+            if layer is not None:
+                _delivery(db, layer)
+            for stored, table in rows.items():
+                _table(db, f"new_{stored.name}", table.columns)
+            db.commit()
         yield path
 
 
-def _write(db: sqlite3.Connection, commit: Commit) -> None:
-    db.execute("PRAGMA journal_mode = OFF")
-    db.execute("PRAGMA synchronous = OFF")
-    table, wkb = commit.layer.table, commit.layer.geometry.wkb
+def _delivery(db: sqlite3.Connection, layer: Layer) -> None:
+    table, wkb = layer.table, layer.geometry.wkb
     stored = stored_columns(tuple(column.field for column in table.columns))
     delivery = [
-        Column.of(STABLE_ID, commit.layer.ids),
+        Column.of(STABLE_ID, layer.ids),
         Column.of(Field("wkb", Kind.BINARY), wkb),
         Column.of(Field("empty", Kind.BOOLEAN), apply(wkb_format.is_empty, wkb)),
         *(Column(f, table.columns[i].values, table.columns[i].null) for i, f in stored.items()),
@@ -43,9 +49,6 @@ def _write(db: sqlite3.Connection, commit: Commit) -> None:
     _table(db, "delivery", delivery, 1.0)
     _table(db, "found", [Column.filled(field, None, 0) for field in _FOUND])
     db.execute("CREATE INDEX found_shape ON found (shape)")
-    for stored_table, rows in commit.rows.items():
-        _table(db, f"new_{stored_table.name}", rows.columns)
-    db.commit()
 
 
 def _table(db: sqlite3.Connection, name: str, columns: Sequence[Column], share: float = 0) -> None:

@@ -22,9 +22,17 @@ from ..data.progress import checkpoint
 from ..data.table import Column, Table
 from ..data.text import apply
 from ..geometry.reprojector import Reprojector
-from ..register.history import History, Vintage, checked_layer, texts
+from ..register.carried_cases import CarriedCases
+from ..register.history import History, Vintage, among, checked_layer, held_ids, texts
 from ..register.register_columns import ABSORBED, LINKS
-from ..register.stored_links import crosswalk_to, in_order, keys_by_id, step, stored_keys, with_keys
+from ..register.stored_links import (
+    crosswalk_to,
+    in_order,
+    keys_by_id,
+    steps,
+    stored_keys,
+    with_keys,
+)
 from ..vintage import events
 from ..vintage.vintage_columns import CROSSWALK_FIELDS, STABLE_ID
 from .build import BuildOptions, build_crosswalk
@@ -32,8 +40,12 @@ from .crosswalk_columns import WEIGHTED_BY
 
 WEIGHTS = LINEAGE, GROUND = "lineage", "ground"  # models store the position
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
-_CHANGED, _SPLIT, _MERGED, _REVIEWED = 1, 2, 4, 8
-_FLAGS = {events.CHANGED: _CHANGED, events.REORGANIZED: _SPLIT | _MERGED}
+_CHANGED, _SPLIT, _MERGED, _REVIEWED, _RETURNED = 1, 2, 4, 8, 16
+_FLAGS = {
+    events.CHANGED: _CHANGED,
+    events.REORGANIZED: _SPLIT | _MERGED,
+    events.REINSTATED: _RETURNED,
+}
 _FORWARD = _FLAGS | {events.SPLIT: _SPLIT, events.MERGED: _MERGED, ABSORBED: _MERGED}
 _BACKWARD = _FLAGS | {events.SPLIT: _MERGED, events.MERGED: _SPLIT, ABSORBED: _SPLIT}
 _TINY = 1e-12  # shares out evenly among links that have no area in common
@@ -91,7 +103,10 @@ def compose_by(
                 "WEIGHTS is lineage or ground. Only ground takes WEIGHT_LAYER and WEIGHT_FIELD.",
             )
         return compose(history, start, end)
-    layers = [checked_layer(history, vintage) for vintage in (start, end)]
+    layers = [
+        CarriedCases.of(history, vintage).live(checked_layer(history, vintage), reprojector)
+        for vintage in (start, end)
+    ]
     source, target = (
         Table((Column.of(STABLE_ID, layer.ids),), layer.geometry, vintage.label)
         for layer, vintage in zip(layers, (start, end), strict=True)
@@ -118,8 +133,9 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
     between = history.vintages[min(first, last) + 1 : max(first, last) + 1]
     own = id_codes.codes(history.members(start))
     paths = _Paths(own, own, np.ones((len(own), 3)), np.zeros(len(own), int))
-    for vintage in between if forward else reversed(between):
-        paths = paths.followed_by(_links(history, vintage, id_codes, forward))
+    between = between if forward else between[::-1]
+    for vintage, links in zip(between, steps(history, between), strict=True):
+        paths = paths.followed_by(_links(links, vintage, id_codes, forward))
         checkpoint(0.8 / len(between))
     new = np.setdiff1d(id_codes.codes(history.members(end)), paths.end)
     paths = _Paths(
@@ -129,12 +145,13 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
         np.append(paths.flags, np.zeros(len(new), int)),
     )
     keys = (stored_keys(history, vintage, vintage.key_fields) for vintage in (start, end))
-    return in_order(with_keys(_table(paths, id_codes, start, end), *keys))
+    held = held_ids(history, end).tolist() if forward else []
+    return in_order(with_keys(_table(paths, id_codes, start, end, held), *keys))
 
 
-def _links(history: History, vintage: Vintage, id_codes: _IdCodes, forward: bool) -> _Paths:
-    """The links of one step, and one from _NONE to _NONE, along which ended shares go on."""
-    links = in_order(step(history, vintage))  # so that sums are made in one order
+def _links(links: Table, vintage: Vintage, id_codes: _IdCodes, forward: bool) -> _Paths:
+    """The links of one steps, and one from _NONE to _NONE, along which ended shares go on."""
+    links = in_order(links)  # so that sums are made in one order
     old, new = (id_codes.codes(texts(links, f"{side}_id")) for side in ("predecessor", "successor"))
     weight, old_to_new, new_to_old = (
         np.where(links[name].null, np.nan, links[name].values)
@@ -164,12 +181,17 @@ def _links(history: History, vintage: Vintage, id_codes: _IdCodes, forward: bool
     )
 
 
-def _table(paths: _Paths, id_codes: _IdCodes, start: Vintage, end: Vintage) -> Table:
+def _table(
+    paths: _Paths, id_codes: _IdCodes, start: Vintage, end: Vintage, held: list[str]
+) -> Table:
+    """A path that ends on an identifier that is `held` in a carried case leads nowhere yet."""
     old, new = id_codes.ids(paths.start), id_codes.ids(paths.end)
     group, event = _events(paths)
     partly = (paths.end == _NONE) & (np.bincount(paths.start)[paths.start] > 1)
     linked = (paths.start != _NONE) & (paths.end != _NONE)
     rows = text_hashes(f"{start.label}\n{end.label}\n" + old + "\n" + new)
+    waiting = linked & among(new, held)
+    event[waiting], new[waiting] = events.AMBIGUOUS, None
     values = {
         **dict.fromkeys(field.name for field in LINKS.fields),
         "from_vintage": start.label,
@@ -204,6 +226,7 @@ def _events(paths: _Paths) -> tuple[Ints, Objects]:
     tests = {
         events.RETIRED: ended,
         events.CREATED: new,
+        events.REINSTATED: single & same & (paths.flags & _RETURNED > 0),
         events.RETAINED: single & same & (paths.flags & _CHANGED == 0),
         events.CHANGED: single & same,
         events.SPLIT: (parents == 1) & ((children > 1) | (shape == _SPLIT)),

@@ -12,8 +12,8 @@ from ..data.spreadsheet import numbers
 from ..data.table import Column, Table, stacked
 from ..data.text import apply
 from ..vintage.events import AMBIGUOUS, BY_ID, kept_event_ids
-from .history import among, no_rows, texts
-from .register_columns import ABSORBED, LINKS, MERGE_RECORDS
+from .history import among, texts
+from .register_columns import ABSORBED, LINKS, MERGE_RECORDS, table_of
 
 _WHICH = (
     "The records must hold the register's identifiers: deduplicate with that field as the last "
@@ -43,7 +43,7 @@ class Merges:
         An absorbed record that the register never saw is recorded too, since it may be cited.
         """
         if matches is None:
-            return cls(no_rows(MERGE_RECORDS), {})
+            return cls(table_of(MERGE_RECORDS), {})
         matches.require(["survivor_id", "absorbed_id"])
         pairs = zip(texts(matches, "absorbed_id"), texts(matches, "survivor_id"), strict=True)
         rows = {pair: row for row, pair in enumerate(pairs) if any(pair)}
@@ -72,15 +72,18 @@ class Merges:
         return cls(_records(matches, label).take(order), ending)
 
     def require_survivors(self, held: Collection[str]) -> None:
-        """A reviewer may have given a new survivor's feature an older identifier."""
+        """A new survivor's feature may have got an older identifier in review, or none yet."""
         _refuse(
             set(self.survivors.values()).difference(held),
-            "has survivors whose features got other identifiers in review:",
-            "Put those identifiers into the delivery, and deduplicate again.",
+            "has survivors whose features wait in a case, or got other identifiers in review:",
+            "Decide their cases, put those identifiers into the delivery, and deduplicate again.",
         )
 
-    def linked(self, crosswalk: Table, keys: Mapping[str, str]) -> Table:
-        """The crosswalk, in which each identifier in `keys` goes wherever its survivor goes."""
+    def linked(self, crosswalk: Table, keys: Mapping[str, str], held: Collection[str]) -> Table:
+        """The crosswalk, in which each identifier in `keys` goes wherever its survivor goes.
+
+        A survivor that is `held` in a carried case goes nowhere yet, so the way ends at it.
+        """
         if not keys:
             return crosswalk
         old, new = texts(crosswalk, "predecessor_id"), texts(crosswalk, "successor_id")
@@ -88,14 +91,16 @@ class Merges:
         rows_of: dict[str, list[int]] = {}
         for row in np.flatnonzero(among(old, wanted)).tolist():
             rows_of.setdefault(old[row], []).append(row)
-        were_live = set(rows_of)
+        were_live = set(rows_of).difference(held)
+        rows_of |= {name: rows[:1] for name, rows in rows_of.items() if name in held}
         for row in np.flatnonzero(among(new, wanted)).tolist():
             rows_of.setdefault(new[row], [row])
         # A new survivor has no link yet while its case is open.
         pairs = [(name, row) for name in keys for row in rows_of.get(self.survivors[name], [-1])]
         ids, rows = objects(name for name, _ in pairs), np.array([row for _, row in pairs])
         theirs, survivors = crosswalk.take(rows), apply(self.survivors.get, ids)
-        ambiguous = (rows < 0) | (texts(theirs, "event") == AMBIGUOUS)
+        stays = among(survivors, held)
+        ambiguous = ((rows < 0) | (texts(theirs, "event") == AMBIGUOUS)) & ~stays
         weight = np.where(theirs["weight"].null, np.nan, theirs["weight"].values)
         labels = [texts(theirs, name)[0] for name in ("from_vintage", "to_vintage")]
         values = {
@@ -103,15 +108,16 @@ class Merges:
             **dict.fromkeys(("old_to_new", "new_to_old", "area_delta", "case_id")),
             "event": _unless(ambiguous, ABSORBED, AMBIGUOUS),
             "predecessor_id": ids,
-            "successor_id": _unless(ambiguous, new[rows], None),
+            "successor_id": _unless(ambiguous, np.where(stays, survivors, new[rows]), None),
             "decided_by": BY_ID,
             "event_id": kept_event_ids(ids, *labels),
             "weight": np.where(
                 ambiguous, np.nan, np.where(among(survivors, were_live), weight, 1.0)
             ),
             "predecessor_key": apply(keys.get, ids),
-            "successor_key": _unless(ambiguous, texts(theirs, "successor_key"), ""),
+            "successor_key": _unless(ambiguous | stays, texts(theirs, "successor_key"), ""),
             "changed_fields": "",
+            "evidence": "A merge record.",
             "note": "Absorbed as a duplicate of " + survivors + ".",
         }
         return stacked([crosswalk, Table.of(LINKS.fields, values, len(ids))])

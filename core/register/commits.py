@@ -1,11 +1,11 @@
 """What a vintage adds to the history, and whether it may."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ..data.arrays import Objects, objects
+from ..data.arrays import objects
 from ..data.digest import canonical_json, run_id
 from ..data.errors import FeatureIdentityError
 from ..data.progress import phase, warn
@@ -13,14 +13,22 @@ from ..data.table import Table
 from ..data.text import apply, as_text
 from ..geometry.delivery import prepare, require_identifier
 from ..geometry.reprojector import Reprojector
-from ..review.decisions import Decisions
 from ..vintage.features import canonical_order
 from ..vintage.keys import Key
 from ..vintage.minting import IdMinter
 from ..vintage.refusals import refuse_open_cases
 from .absorbed_identifiers import Merges
-from .history import Commit, History, Layer, Vintage, find_vintage, no_rows, records_seal
-from .register_columns import ABSORBED, DECISIONS, IDENTIFIERS, LINKS, LIVE, MERGE_RECORDS, RETIRED
+from .history import Commit, History, Layer, Vintage, find_vintage, vintage_records_seal
+from .register_columns import (
+    ABSORBED,
+    IDENTIFIERS,
+    LIVE,
+    MERGE_RECORDS,
+    RECORDS,
+    RETIRED,
+    StoredTable,
+    table_of,
+)
 
 MAX_LABEL_LENGTH = 100
 
@@ -89,9 +97,9 @@ def first_commit(
     vintage = Vintage(
         1, label, str(report["run_id"]), len(ids), len(ids), "", "", report, key_fields
     )
-    return build_commit(
-        vintage, None, Layer(table, ids), objects([]), no_rows(LINKS), merges, Decisions()
-    )
+    vintage = replace(vintage, delivery_filter=table.left_out or None)
+    records = {MERGE_RECORDS: merges.records}
+    return build_commit(vintage, None, Layer(table, ids), records, ids.tolist(), merges.survivors)
 
 
 def require_features(table: Table) -> None:
@@ -112,39 +120,34 @@ def build_commit(
     vintage: Vintage,
     follows: Vintage | None,
     layer: Layer,
-    were_live: Objects,
-    links: Table,
-    merges: Merges,
-    decisions: Decisions,
+    records: Mapping[StoredTable, Table],
+    began: Collection[str],
+    ended: Mapping[str, str],
 ) -> Commit:
-    """Seal a vintage, and list the identifiers that begin and end with it."""
-    said: dict[str, Any] = {
-        field.name: [getattr(entry, field.name) or None for entry in decisions.entries]
-        for field in DECISIONS.fields[1:]
+    """Seal a vintage with its rows of the tables in `RECORDS`, of which any may be left out.
+
+    `began` holds the identifiers that become live. `ended` gives each that ends its survivor or "".
+    """
+    rows = {
+        stored: records[stored] if stored in records else table_of(stored) for stored in RECORDS
     }
-    decided = Table.of(DECISIONS.fields, {"vintage": vintage.label, **said}, len(decisions.entries))
-    records = records_seal([links, merges.records, decided])
-    vintage = replace(vintage, layer_seal=layer.seal(), ledger_seal=records)
-    changes = _identifier_changes(vintage.label, set(were_live), set(layer.ids), merges.survivors)
-    rows = {IDENTIFIERS: changes, LINKS: links, MERGE_RECORDS: merges.records, DECISIONS: decided}
-    return Commit(vintage, follows, layer, rows)
-
-
-def _identifier_changes(label: str, old: set[str], new: set[str], into: dict[str, str]) -> Table:
-    """`issued_in` counts only for an identifier that the register does not have yet."""
-    ended = sorted((old - new) | into.keys())
-    ids = objects([*sorted(new - old), *ended])
-    ends = np.arange(len(ids)) >= len(ids) - len(ended)
-    survivors = apply(into.get, ids)
-    status = np.select([survivors.astype(bool), ends], [ABSORBED, RETIRED], LIVE)
+    vintage = replace(
+        vintage, layer_seal=layer.seal(), ledger_seal=vintage_records_seal(vintage, rows)
+    )
+    ids = objects([*sorted(began), *sorted(ended)])
+    ends = np.arange(len(ids)) >= len(began)
+    survivors = apply(lambda name: ended.get(name) or None, ids)
     values = {
         "stable_id": ids,
-        "status": status.astype(object),
-        "issued_in": label,
-        "ended_in": np.where(ends, np.array(label, object), np.array(None)),
+        "status": np.select([survivors.astype(bool), ends], [ABSORBED, RETIRED], LIVE).astype(
+            object
+        ),
+        "issued_in": vintage.label,  # counts only for one that the register does not have yet
+        "ended_in": np.where(ends, np.array(vintage.label, object), np.array(None)),
         "survivor_id": survivors,
     }
-    return Table.of(IDENTIFIERS.fields, values, len(ids))
+    changes = Table.of(IDENTIFIERS.fields, values, len(ids))
+    return Commit(vintage, follows, layer, {IDENTIFIERS: changes, **rows})
 
 
 def is_repeat(history: History, commit: Commit) -> bool:
@@ -157,6 +160,11 @@ def is_repeat(history: History, commit: Commit) -> bool:
         if (stored.layer_seal, stored.ledger_seal) != (vintage.layer_seal, vintage.ledger_seal):
             raise conflict(vintage.label, "which another run committed while this one was matching")
         return True
+    if history.withdrawal_count != vintage.withdrawal_count:
+        raise FeatureIdentityError(
+            "VINTAGE_CONFLICT",
+            "A vintage was withdrawn while this run was matching. Nothing was changed. Run again.",
+        )
     if history.vintages[-1] != commit.follows:
         raise FeatureIdentityError(
             "VINTAGE_CONFLICT",
@@ -170,5 +178,5 @@ def conflict(label: str, what: str) -> FeatureIdentityError:
     return FeatureIdentityError(
         "VINTAGE_CONFLICT",
         f'The register already has a vintage "{label}", {what}. A vintage is never rewritten: '
-        "give this delivery a label of its own.",
+        "give this delivery a label of its own, or withdraw that vintage first.",
     )

@@ -1,20 +1,32 @@
 """A register as the rules see it: what can be read from one, and what a commit adds."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
 from typing import Any, Protocol
 
 import numpy as np
 
-from ..data.arrays import Mask, Objects
+from ..data.arrays import Ints, Mask, Objects
+from ..data.digest import canonical_json
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import chunks, warn
-from ..data.table import Column, Field, Geometry, Kind, Table
+from ..data.table import Column, Field, Geometry, Kind, Table, stacked
 from ..data.text import apply, as_text
+from ..geometry.reprojector import Reprojector, in_crs
+from ..review.review_cases import MEMBER, PREVIOUS
 from ..vintage.minting import with_stable_id
 from ..vintage.vintage_columns import STABLE_ID
-from .register_columns import StoredTable
+from .register_columns import (
+    CARRIED_CASES,
+    FORMAT_VERSION,
+    IDENTIFIERS,
+    REINSTATEMENTS,
+    RETIRED,
+    WITHDRAWN_IDENTIFIERS,
+    StoredTable,
+)
 
 
 @dataclass(frozen=True)
@@ -32,11 +44,17 @@ class Vintage:
     key_fields: tuple[str, ...] = ()
     previous_key_fields: tuple[str, ...] = ()
     plain_link: dict[str, Any] = field(default_factory=dict)  # what unstored links hold
+    delivery_filter: str | None = None  # what kept rows of the source out of the delivery
+    withdrawal_count: int = 0  # how many commits had been withdrawn before this one
+    format_version: int = FORMAT_VERSION  # the register's, when this was committed
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """A vintage's features as they were delivered, and the identifier of each."""
+    """A vintage's features as they were delivered, and the identifier of each.
+
+    The identifier is None for a feature that waits in a carried case.
+    """
 
     table: Table
     ids: Objects
@@ -45,6 +63,15 @@ class Layer:
     def geometry(self) -> Geometry:
         """The table's geometry, or None in every row if it has none."""
         return self.table.geometry or Geometry(np.full(len(self.ids), None))
+
+    def take(self, rows: Ints | Mask | slice) -> "Layer":
+        """These rows of it."""
+        return Layer(self.table.take(rows), self.ids[rows])
+
+    def only(self, names: Collection[str]) -> "Layer":
+        """With those of its fields that have one of these names."""
+        columns = tuple(column for column in self.table.columns if column.name in names)
+        return Layer(replace(self.table, columns=columns), self.ids)
 
     def identified(self) -> Table:
         """The table with a column `stable_id`, unless the source has that very column."""
@@ -59,9 +86,31 @@ class Layer:
         return _seal(columns, self.geometry.crs)
 
 
+def joined(layers: Sequence[Layer], reprojector: Reprojector) -> Layer:
+    """The features of several layers, in the CRS of the first. Fields widen to hold them all."""
+    crs = layers[0].geometry.crs
+    tables = [
+        replace(each.table, geometry=in_crs(each.geometry, crs, reprojector)) for each in layers
+    ]
+    return Layer(stacked(tables), np.concatenate([each.ids for each in layers]))
+
+
 def records_seal(tables: Iterable[Table]) -> str:
-    """The digest of a vintage's stored links, merge records and decisions, in that order."""
+    """A digest of these tables' exact content."""
     return _seal(column for table in tables for column in table.columns)
+
+
+def vintage_records_seal(vintage: Vintage, records: Mapping[StoredTable, Table]) -> str:
+    """The `ledger_seal` of a vintage, from its rows of each table in `RECORDS`."""
+    version = vintage.format_version
+    columns = (
+        column
+        for stored, table in records.items()
+        for column in table.columns
+        # A column that a migration added is empty for the vintages before it.
+        if column.field in stored.fields_in(version) or not column.null.all()
+    )
+    return _seal(columns, canonical_json(vintage.plain_link) if version > 1 else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,20 +128,33 @@ class History(Protocol):
 
     dataset_id: str
     vintages: tuple[Vintage, ...]
+    withdrawal_count: int
 
     def rows(
         self, stored_table: StoredTable, column: str | None = None, among: Collection[str] = ()
     ) -> Table:
         """A table's rows in the order stored: all, or those whose `column` is `among` these."""
 
+    def distinct(self, stored_table: StoredTable, column: str) -> set[str]:
+        """The few values that a column has, as text. A blank is empty."""
+
     def members(self, vintage: Vintage) -> Objects:
-        """The identifiers that a vintage holds."""
+        """The identifiers that are live in a vintage: its features', and those of `held_ids`."""
 
     def layer(self, vintage: Vintage) -> Layer:
         """The whole vintage, in its own row order."""
 
     def features(self, vintage: Vintage, ids: Collection[str]) -> Layer:
-        """A few of its features, without the source's row keys."""
+        """Some of its features. Of the source's row keys they have those that are its key."""
+
+    def columns(self, vintage: Vintage, names: Sequence[str]) -> Layer:
+        """These fields of all its features, in any order and perhaps without geometry."""
+
+    def last_shown(self, ids: Collection[str], vintage: Vintage) -> dict[str, int]:
+        """For each identifier that a vintage up to this one shows, the last such `position`."""
+
+    def faults(self) -> Iterable[tuple[str, str, str]]:
+        """What is wrong with the file itself: the audit's code, the label and the identifier."""
 
 
 def find_vintage(history: History, label: str) -> Vintage | None:
@@ -128,9 +190,54 @@ def checked_layer(history: History, vintage: Vintage) -> Layer:
     return layer
 
 
-def no_rows(stored_table: StoredTable) -> Table:
-    """The table's columns, empty."""
-    return Table(tuple(Column.filled(field, None, 0) for field in stored_table.fields))
+def up_to(history: History, vintage: Vintage) -> tuple[Vintage, ...]:
+    """The vintages from the first to this one."""
+    return history.vintages[: history.vintages.index(vintage) + 1]
+
+
+def held_ids(history: History, vintage: Vintage) -> Objects:
+    """The identifiers that stay live in a vintage because it carries their case."""
+    return held_in(history.rows(CARRIED_CASES, "vintage", [vintage.label]))
+
+
+def held_in(cases: Table) -> Objects:
+    """The same, from rows of `CARRIED_CASES`: the previous members, without their context."""
+    held = (texts(cases, "side") == PREVIOUS) & (texts(cases, "case_role") == MEMBER)
+    return texts(cases, "member_id")[held]
+
+
+def endings(history: History, vintages: Sequence[Vintage]) -> list[dict[str, Any]]:
+    """The identifiers that ended in these vintages and did not come back in them.
+
+    Each is a row with `stable_id`, `status`, `ended_in` and `survivor_id`, as it was then.
+    """
+    labels = [vintage.label for vintage in vintages]
+    return history.rows(IDENTIFIERS, "ended_in", labels).rows() + [
+        {**row, "status": RETIRED, "survivor_id": None}
+        for row in history.rows(REINSTATEMENTS, "ended_in", labels).rows()
+        if row["vintage"] not in labels
+    ]
+
+
+def withdrawn_ids(history: History, count: int) -> dict[str, bool]:
+    """For each identifier of the first `count` withdrawals, whether the register had minted it."""
+    rows = history.rows(WITHDRAWN_IDENTIFIERS)
+    rows = rows.take(rows["withdrawal"].values <= count)
+    return dict(zip(texts(rows, "stable_id"), rows["minted"].tolist(), strict=True))
+
+
+def last_features(history: History, ids: Collection[str], vintage: Vintage) -> dict[str, Layer]:
+    """Each of these features as it last was up to a vintage, under the label of where that is."""
+    by_position: dict[int, list[str]] = {}
+    for name, position in history.last_shown(ids, vintage).items():
+        by_position.setdefault(position, []).append(name)
+    shown = (each for each in history.vintages if each.position in by_position)
+    return {each.label: history.features(each, by_position[each.position]) for each in shown}
+
+
+def now() -> str:
+    """The time as the register stores it."""
+    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def texts(table: Table, name: str) -> Objects:

@@ -1,13 +1,14 @@
 """Matching a delivery against the register."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..data.arrays import Hashes
 from ..data.digest import attribute_hashes, mix
+from ..data.errors import FeatureIdentityError
 from ..data.outcome import Outcome
 from ..data.progress import phase
 from ..data.table import Column, Table, stacked
@@ -15,11 +16,20 @@ from ..geometry.reprojector import Reprojector, in_crs
 from ..geometry.shapes import parse
 from ..review.decisions import Decisions
 from ..vintage.job import match_vintages
-from ..vintage.options import MatchOptions
+from ..vintage.options import CARRY, REINSTATE, REVIEW, MatchOptions
 from ..vintage.vintage_columns import OUTPUT_FIELDS, STABLE_ID
 from .absorbed_identifiers import Merges
 from .commits import build_commit, conflict, require_features
-from .history import Commit, Layer, Vintage, among, texts
+from .history import Commit, Layer, Vintage, among, held_in, joined, texts
+from .register_columns import (
+    CARRIED_CASES,
+    DECISIONS,
+    LINKS,
+    MERGE_RECORDS,
+    REINSTATEMENTS,
+    table_of,
+)
+from .returning_features import RetiredFeatures
 from .stored_links import as_stored, in_order, keys_by_id, usual_link, without_plain
 from .update_inputs import Committed, UpdateInputs
 
@@ -50,18 +60,34 @@ def propose(
         previous_key_fields=keys[0],
         current_key_fields=keys[1],
     )
-    live = set(inputs.layer.ids)
+    live = inputs.carried.live(inputs.layer, reprojector)
     delivered = set(texts(current, options.current_id_field)) if options.current_id_field else set()
-    merges = Merges.of(matches, inputs.label, live, delivered, inputs.ended)
-    previous = inputs.without(merges.survivors).identified()
-    issued = live | inputs.ended.keys() | merges.survivors.keys()
+    # A withdrawn identifier is never minted again, but a delivery may bring its own again.
+    ended = {name: "" for name, minted in inputs.withdrawn.items() if minted} | inputs.ended
+    merges = Merges.of(matches, inputs.label, set(live.ids), delivered, ended)
+    issued = {*live.ids, *ended, *merges.survivors, *(inputs.withdrawn.keys() - delivered)}
+    compared = inputs.carried.as_compared(live, reprojector)
+    previous = compared.take(~among(live.ids, merges.survivors)) if merges.survivors else compared
     decisions = inputs.decisions(decisions)
+    find_returns = None
+    if options.on_return == REINSTATE:
+        retired = joined([live.take(slice(0)), *inputs.retired], reprojector)
+        find_returns = RetiredFeatures(retired, current, reprojector).find
     with phase(1.0):
         matched = match_vintages(
-            previous, current, options, reprojector, inputs.dataset_id, decisions, coverage, issued
+            previous.identified(),
+            current,
+            options,
+            reprojector,
+            inputs.dataset_id,
+            decisions,
+            coverage,
+            issued,
+            find_returns,
         )
-    proposal = Proposal(inputs, current, options, reprojector, merges, matched)
-    if inputs.committed is not None and not matched.counts["REVIEW_COUNT"]:
+    reshaped = live.ids[compared.geometry.wkb != live.geometry.wkb] if compared is not live else []
+    proposal = Proposal(inputs, live, set(reshaped), current, options, reprojector, merges, matched)
+    if inputs.committed is not None and not proposal.open_count:
         proposal.require_same_result(inputs.committed)
     return proposal
 
@@ -71,6 +97,8 @@ class Proposal:
     """A delivery that has been matched, and what committing it would add."""
 
     _inputs: UpdateInputs
+    _live: Layer  # the features that were live before
+    _reshaped: set[str]  # those of them that were compared in an earlier shape
     _current: Table
     _options: MatchOptions
     _reprojector: Reprojector
@@ -89,9 +117,21 @@ class Proposal:
         counts = {**matched.counts, "ABSORBED_COUNT": len(self._merges.survivors)}
         return Outcome(matched.run_id, counts, builders)
 
+    @property
+    def open_count(self) -> int:
+        """How many open cases stand in the way of a commit."""
+        return self._matched.counts["REVIEW_COUNT"] if self._options.on_open_cases == REVIEW else 0
+
     def commit(self) -> Commit:
-        """What to store. The proposal must have no open case."""
-        self._merges.require_survivors([*self._inputs.layer.ids, *self._layer.ids])
+        """What to store, or `REVIEW_PENDING`."""
+        if self.open_count:
+            raise FeatureIdentityError(
+                "REVIEW_PENDING",
+                f"Open review cases: {self.open_count:,}. Nothing was committed. Decide them in "
+                "REVIEW and give it back as DECISIONS, or set ON_OPEN_CASES.",
+            )
+        were_live = set(self._live.ids)
+        self._merges.require_survivors(were_live | self._now_live)
         inputs, options, links = self._inputs, self._options, in_order(as_stored(self._crosswalk))
         vintage = Vintage(
             position=inputs.previous.position + 1,
@@ -105,19 +145,32 @@ class Proposal:
             key_fields=options.current_key_fields,
             previous_key_fields=options.previous_key_fields,
             plain_link=usual_link(links),
+            delivery_filter=self._current.left_out or None,
+            withdrawal_count=inputs.withdrawal_count,
         )
-        links = without_plain(links, vintage, inputs.previous.label, inputs.layer, self._layer)
-        decided = Decisions.read(self._matched["REVIEW"])
-        return build_commit(
-            vintage, inputs.previous, self._layer, inputs.layer.ids, links, self._merges, decided
-        )
+        began = self._now_live - were_live
+        decided = [
+            {"vintage": inputs.label} | {name: cell or None for name, cell in asdict(entry).items()}
+            for entry in Decisions.read(self._matched["REVIEW"]).entries
+        ]
+        returned = [
+            {"vintage": inputs.label, "stable_id": name, "ended_in": inputs.ended_in[name]}
+            for name in sorted(began & inputs.ended.keys())
+        ]
+        records = {
+            LINKS: without_plain(links, vintage, inputs.previous.label, inputs.layer, self._layer),
+            MERGE_RECORDS: self._merges.records,
+            DECISIONS: table_of(DECISIONS, decided),
+            CARRIED_CASES: self._carried,
+            REINSTATEMENTS: table_of(REINSTATEMENTS, returned),
+        }
+        return build_commit(vintage, inputs.previous, self._layer, records, began, self._ended)
 
     def require_same_result(self, committed: Committed) -> None:
-        ended = dict.fromkeys(set(self._inputs.layer.ids) - set(self._layer.ids), "")
         now, then = (
             _with_ids(layer, self._reprojector) for layer in (self._layer, committed.layer)
         )
-        if not _same(now, then) or ended | self._merges.survivors != committed.ended:
+        if not _same(now, then) or self._ended != committed.ended:
             raise conflict(
                 committed.vintage.label,
                 "with these features but other identifiers, since it was matched with other "
@@ -134,7 +187,7 @@ class Proposal:
         ids, table, old = (
             self._added_columns[STABLE_ID.name].values,
             self._current,
-            self._inputs.layer,
+            self._live,
         )
         if len(ids) > len(table):
             rows = dict(zip(old.ids, range(len(old.ids)), strict=True))
@@ -146,12 +199,36 @@ class Proposal:
 
     @cached_property
     def _crosswalk(self) -> Table:
-        old = self._inputs.layer
+        old = self._live
         rows = np.flatnonzero(among(old.ids, self._merges.survivors))
-        absorbed = Layer(old.table.take(rows), old.ids[rows])
+        absorbed = old.take(rows)
         keys = dict.fromkeys(sorted(absorbed.ids), "")
         keys |= keys_by_id(absorbed, self._options.previous_key_fields)
-        return self._merges.linked(self._matched["CROSSWALK"], keys)
+        links = self._inputs.carried.noted(
+            self._matched["CROSSWALK"], self._carried, self._reshaped
+        )
+        return self._merges.linked(links, keys, self._held)
+
+    @cached_property
+    def _carried(self) -> Table:
+        """The cases that stay open, as rows of `CARRIED_CASES`."""
+        review = self._matched["REVIEW"]
+        if self._options.on_open_cases != CARRY:
+            review = review.take(slice(0))
+        outside = set(self._layer.ids[len(self._current) :])
+        return self._inputs.carried.after(review, self._inputs.label, outside)
+
+    @cached_property
+    def _held(self) -> set[str]:
+        return set(held_in(self._carried))
+
+    @cached_property
+    def _now_live(self) -> set[str]:
+        return set(filter(None, self._layer.ids)) | self._held
+
+    @cached_property
+    def _ended(self) -> dict[str, str]:
+        return dict.fromkeys(set(self._live.ids) - self._now_live, "") | self._merges.survivors
 
 
 def _require_same_delivery(committed: Committed, current: Table, reprojector: Reprojector) -> None:

@@ -13,8 +13,8 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import warn
 from ..data.spreadsheet import numbers
 from ..data.table import Table
-from .history import History, Vintage, texts
-from .register_columns import DECISIONS, MERGE_RECORDS
+from .history import History, Vintage, texts, up_to
+from .register_columns import CARRIED_CASES, DECISIONS, MERGE_RECORDS, WITHDRAWALS
 
 LINEAGE_VERSION = 1
 MEDIA_TYPES = {
@@ -95,28 +95,46 @@ def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) 
 
     It holds nothing after this vintage, so a later commit does not change it.
     """
-    vintages = history.vintages[: history.vintages.index(vintage) + 1]
+    vintages = up_to(history, vintage)
     listed = []
     for each in vintages:
         merges = Counter(texts(history.rows(MERGE_RECORDS, "vintage", [each.label]), "run_id"))
-        cases = set(texts(history.rows(DECISIONS, "vintage", [each.label]), "case_id"))
+        cases, carried = (
+            set(texts(history.rows(table, "vintage", [each.label]), "case_id"))
+            for table in (DECISIONS, CARRIED_CASES)
+        )
+        optional = {"cases_carried": len(carried), "delivery_filter": each.delivery_filter}
         listed.append(
             {
                 "vintage": each.label,
                 "run_id": each.run_id,
                 "feature_count": each.feature_count,
-                "cases_decided": len(cases),
+                "cases_decided": len(cases - carried),
                 "merge_records": [
                     {"run_id": r or None, "count": n} for r, n in sorted(merges.items())
                 ],
+                **{name: value for name, value in optional.items() if value},
             }
         )
+    if carried:
+        warn(
+            f'Vintage "{vintage.label}" carries {len(carried):,} open cases. Their links are '
+            "ambiguous, and their new features have no identifier yet."
+        )
+    withdrawals = [
+        {
+            name: row[name]
+            for name in ("vintage", "run_id", "published_at", "withdrawn_at", "reason")
+        }
+        for row in history.rows(WITHDRAWALS).rows()[: vintage.withdrawal_count]
+    ]
     return {
         "lineage_version": LINEAGE_VERSION,
         "dataset_id": history.dataset_id,
         "vintage": vintage.label,
         "vintages": listed,
         "runs": [*map(_run, vintages), *filter(None, [removal])],
+        **({"withdrawals": withdrawals} if withdrawals else {}),
     }
 
 

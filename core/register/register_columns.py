@@ -1,10 +1,13 @@
 """The register's own tables, and the columns of its algorithms' outputs."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from ..data.table import Field, Kind
+from ..data.table import Field, Kind, Table
 
-LIVE, RETIRED, ABSORBED = "live", "retired", "absorbed"
+FORMAT_VERSION = 2
+LIVE, RETIRED, ABSORBED, WITHDRAWN = "live", "retired", "absorbed", "withdrawn"
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,17 @@ class StoredTable:
     name: str
     description: str
     fields: tuple[Field, ...]
+    in_format_1: int | None = None  # how many of them that format has, if not all
+
+    def fields_in(self, format_version: int) -> tuple[Field, ...]:
+        """The columns that a register of this format has. None, if it lacks the table."""
+        return self.fields[: self.in_format_1] if format_version == 1 else self.fields
+
+
+def table_of(stored: StoredTable, rows: Sequence[Mapping[str, Any]] = ()) -> Table:
+    """A stored table's columns, with these rows. What a row does not name is NULL."""
+    values = {field.name: [row.get(field.name) for row in rows] for field in stored.fields}
+    return Table.of(stored.fields, values, len(rows))
 
 
 def _texts(names: str) -> tuple[Field, ...]:
@@ -25,7 +39,7 @@ def _numbers(names: str, kind: Kind = Kind.REAL) -> tuple[Field, ...]:
 
 
 _STABLE_ID = Field("stable_id", meaning="The identifier")
-_STATUS = Field("status", meaning="`live`, `retired` or `absorbed`")
+_STATUS = Field("status", meaning="`live`, `retired`, `absorbed` or `withdrawn`")
 _ISSUED_IN = Field("issued_in", meaning="The vintage that brought it")
 _ENDED_IN = Field("ended_in", meaning="The first vintage that no longer holds it")
 
@@ -47,8 +61,9 @@ LINKS = StoredTable(
         *_numbers("old_to_new new_to_old area_delta"),
         *_texts("decided_by run_id event_id case_id"),
         *_numbers("weight"),
-        *_texts("predecessor_key successor_key changed_fields note"),
+        *_texts("predecessor_key successor_key changed_fields note evidence"),
     ),
+    in_format_1=17,
 )
 MERGE_RECORDS = StoredTable(
     "merge_records",
@@ -64,7 +79,46 @@ MERGE_RECORDS = StoredTable(
 DECISIONS = StoredTable(
     "decisions",
     "What people decided in review",
-    _texts("vintage case_id member_id side decision part reviewer note"),
+    _texts("vintage case_id member_id side decision part reviewer note decided_at case_role"),
+    in_format_1=8,
+)
+CARRIED_CASES = StoredTable(
+    "carried_cases",
+    "The members of the cases that each vintage left open",
+    _texts("vintage case_id arose_in member_id side case_role reason compared_as"),
+    in_format_1=0,
+)
+REINSTATEMENTS = StoredTable(
+    "reinstatements",
+    "Retired identifiers that came back",
+    _texts("vintage stable_id ended_in"),
+    in_format_1=0,
+)
+# What a commit records besides its features, each with the column that names its vintage.
+RECORDS = {
+    LINKS: "to_vintage",
+    **dict.fromkeys((MERGE_RECORDS, DECISIONS, CARRIED_CASES, REINSTATEMENTS), "vintage"),
+}
+PUBLICATIONS = StoredTable(
+    "publications",
+    "When each vintage was first published",
+    _texts("vintage published_at"),
+    in_format_1=0,
+)
+WITHDRAWALS = StoredTable(
+    "withdrawals",
+    "Commits that were taken back, and why",
+    (
+        *_numbers("number position feature_count", Kind.BIG_INTEGER),
+        *_texts("vintage run_id published_at withdrawn_at reason seal"),
+    ),
+    in_format_1=0,
+)
+WITHDRAWN_IDENTIFIERS = StoredTable(
+    "withdrawn_identifiers",
+    "The identifiers that each withdrawn commit had issued",
+    (Field("withdrawal", Kind.BIG_INTEGER), _STABLE_ID, Field("minted", Kind.BOOLEAN)),
+    in_format_1=0,
 )
 
 TRACE_FIELDS = (
@@ -79,10 +133,14 @@ TRACE_FIELDS = (
     Field("predecessor_ids", meaning="What it came from or absorbed, comma-separated"),
     Field("successor_ids", meaning="What it became, comma-separated"),
     Field("shown_vintage", meaning="The last vintage to hold it, whose geometry and fields show"),
+    Field("reinstated_in", meaning="The latest vintage in which it came back"),
+    Field("carried_case_id", meaning="The latest case in which a commit left it undecided"),
+    Field("carried_since", meaning="The vintage in which that case arose"),
+    Field("settled_in", meaning="The vintage that settled it; NULL while it is open"),
 )
 FORWARDING_FIELDS = (
     Field("stable_id", meaning="An identifier that is no longer live"),
-    Field("status", meaning="`retired` or `absorbed`"),
+    Field("status", meaning="`retired`, `absorbed` or `withdrawn`"),
     _ENDED_IN,
     Field("current_id", meaning='A live identifier that it leads to; "" where there is none'),
     Field("weight", Kind.REAL, "The share of it that went there"),

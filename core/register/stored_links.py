@@ -1,6 +1,7 @@
 """A crosswalk is mostly rows that say "nothing happened". Those are rebuilt, not stored."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -9,16 +10,17 @@ import numpy as np
 
 from ..data.arrays import Objects, objects
 from ..data.table import Column, Table, stacked
-from ..vintage.events import RETAINED, kept_event_ids
+from ..vintage.events import AMBIGUOUS, REINSTATED, RETAINED, kept_event_ids
 from ..vintage.keys import Key
-from .history import History, Layer, Vintage, among, before, no_rows, texts
-from .register_columns import LINKS
+from .history import History, Layer, Vintage, among, before, texts
+from .register_columns import LINKS, REINSTATEMENTS, table_of
 
 _MEASURES = ("old_to_new", "new_to_old", "area_delta", "weight")
-_ALIKE = (*_MEASURES, "decided_by", "case_id", "changed_fields", "note")
+_ALIKE = (*_MEASURES, "decided_by", "case_id", "changed_fields", "note", "evidence")
 
 
 def as_stored(crosswalk: Table) -> Table:
+    """A match's crosswalk under the columns of the stored one."""
     return Table(tuple(crosswalk[field.name].converted(field) for field in LINKS.fields))
 
 
@@ -49,12 +51,43 @@ def step(history: History, vintage: Vintage) -> Table:
     """Every link that leads to a vintage from the one before. Rebuilt rows have no keys."""
     previous = before(history, vintage)
     if previous is None:
-        return no_rows(LINKS)
+        return table_of(LINKS)
     stored = history.rows(LINKS, "to_vintage", [vintage.label])
     members = history.members(vintage)
-    kept = texts(stored, "predecessor_id") == texts(stored, "successor_id")
-    unmentioned = set(history.members(previous)) - set(texts(stored, "successor_id")[kept])
+    old = texts(stored, "predecessor_id")
+    kept = (old == texts(stored, "successor_id")) | (texts(stored, "event") == AMBIGUOUS)
+    unmentioned = set(history.members(previous)) - set(old[kept])
     return stacked([stored, _plain(members[among(members, unmentioned)], vintage, previous.label)])
+
+
+def steps(history: History, vintages: Sequence[Vintage]) -> Iterator[Table]:
+    """The `step` to each of these successive vintages, in the order given, made for chaining.
+
+    An identifier that a step does not show, but that goes on, passes through it as a link to
+    itself with the weight 1. The event of that link is `ambiguous` while its case is carried, and
+    `reinstated` from its retirement to its return, if both lie among these vintages.
+    """
+    positions = {vintage.label: vintage.position for vintage in vintages}
+    returns = history.rows(REINSTATEMENTS, "vintage", positions).rows()
+    returns = [row for row in returns if row["ended_in"] in positions]
+    for vintage in vintages:
+        links = step(history, vintage)
+        old, new, event = (texts(links, n) for n in ("predecessor_id", "successor_id", "event"))
+        passing = dict.fromkeys(filter(None, old[event == AMBIGUOUS]), AMBIGUOUS) | {
+            row["stable_id"]: REINSTATED
+            for row in returns
+            if positions[row["ended_in"]] <= vintage.position <= positions[row["vintage"]]
+        }
+        rows = [
+            {"predecessor_id": name, "successor_id": name, "event": word, "weight": 1.0}
+            for name, word in passing.items()
+        ]
+        replaced = (event == AMBIGUOUS) | among(np.where(old == "", new, old), passing)
+        yield (
+            stacked([links.take(~replaced), table_of(LINKS, rows)])
+            if rows or replaced.any()
+            else links
+        )
 
 
 def crosswalk_to(history: History, vintage: Vintage) -> Table:
@@ -72,7 +105,7 @@ def in_order(links: Table) -> Table:
 
 def stored_keys(history: History, vintage: Vintage, fields: tuple[str, ...]) -> dict[str, str]:
     """The source's code in `fields`, by identifier, of each feature that has one."""
-    return keys_by_id(history.layer(vintage), fields) if fields else {}
+    return keys_by_id(history.columns(vintage, fields), fields) if fields else {}
 
 
 def keys_by_id(layer: Layer, fields: tuple[str, ...]) -> dict[str, str]:
@@ -92,6 +125,7 @@ def with_keys(links: Table, old: dict[str, str], new: dict[str, str]) -> Table:
 
 def _plain(ids: Objects, vintage: Vintage, label_before: str) -> Table:
     values = {
+        **dict.fromkeys(_ALIKE),
         **vintage.plain_link,
         "from_vintage": label_before,
         "to_vintage": vintage.label,

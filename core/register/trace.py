@@ -1,21 +1,52 @@
 """Where an identifier came from, and what it is now."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.errors import FeatureIdentityError
-from ..data.progress import checkpoint
-from ..data.table import Geometry, Table, stacked
+from ..data.arrays import objects
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.progress import checkpoint, warn
+from ..data.table import Geometry, Table
 from ..data.text import as_text
-from ..geometry.reprojector import Reprojector, in_crs
-from .history import History, Vintage
-from .register_columns import ABSORBED, FORWARDING_FIELDS, IDENTIFIERS, LINKS, LIVE, TRACE_FIELDS
+from ..geometry.reprojector import Reprojector
+from ..review.review_cases import MEMBER, PREVIOUS
+from ..vintage.events import AMBIGUOUS, ANNEXED, DETACHED, REINSTATED
+from .history import (
+    History,
+    Layer,
+    Vintage,
+    endings,
+    joined,
+    last_features,
+    up_to,
+    vintage_named,
+    withdrawn_ids,
+)
+from .register_columns import (
+    ABSORBED,
+    CARRIED_CASES,
+    FORWARDING_FIELDS,
+    IDENTIFIERS,
+    LINKS,
+    LIVE,
+    TRACE_FIELDS,
+    WITHDRAWN,
+)
+from .stored_links import stored_keys
 
-Link = tuple[str, str, str]  # predecessor, successor, event
+
+class _Link(NamedTuple):
+    when: float  # the vintage's position. Duplicates are absorbed just before its other events
+    old: str
+    new: str
+    event: str
+    label: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,107 +58,186 @@ class Trace:
     table: Table
 
 
-def trace(history: History, identifier: str, reprojector: Reprojector) -> Trace:
-    """An identifier's ancestors and descendants, or `ID_UNKNOWN`.
+def trace(history: History, cited: str, reprojector: Reprojector, key_in: str = "") -> Trace:
+    """The ancestors and descendants of what is `cited`, or `ID_UNKNOWN`.
 
-    Only its own family is read, so the register's size does not matter.
+    That is an identifier, or else a source's key as of the latest vintage that has it. With a
+    label in `key_in` it is always a key, as of that vintage. For an identifier only its own family
+    is read, so the register's size does not matter.
     """
-    own = as_text(identifier)
-    if not len(history.rows(IDENTIFIERS, "stable_id", [own])):
-        raise FeatureIdentityError(
-            "ID_UNKNOWN",
-            f'The register never issued "{own[:80]}". Check its letter case and leading zeros, '
-            "and that it is a stable_id and not the source's own code.",
-        )
-    onward = _generations(history, own, forward=True)
-    family = {name: -n for name, n in _generations(history, own, forward=False).items()} | onward
+    own = [as_text(cited)]
+    if as_text(key_in) or not len(history.rows(IDENTIFIERS, "stable_id", own)):
+        own = _holders_of_key(history, own[0], key_in)
+    family = {name: -n for name, n in _generations(history, own, forward=False).items()}
+    family |= _generations(history, own, forward=True)
     rows = {row["stable_id"]: row for row in history.rows(IDENTIFIERS, "stable_id", family).rows()}
     into, out_of = defaultdict(list), defaultdict(list)
     for link in sorted(_links(history, family, forward=False)):
-        into[link[1]].append(link)
+        into[link.new].append(link)
     for link in sorted(_links(history, family, forward=True)):
-        out_of[link[0]].append(link)
-    labels = [vintage.label for vintage in history.vintages]
-    last_before = dict(zip([*labels[1:], None], labels, strict=True))
+        out_of[link.old].append(link)
+    cases = _carried_cases(history, family)
     for name, row in rows.items():
-        generation = family[name]
+        generation, came, went = family[name], into[name], out_of[name]
+        beginnings = (x.event for x in came if x.event not in (ABSORBED, ANNEXED, REINSTATED))
+        ends = (x.event for x in reversed(went) if x.event != DETACHED and row["ended_in"])
         row.update(
             relation="ancestor" if generation < 0 else "descendant" if generation else "self",
             generation=generation,
-            began_by=next((event for *_, event in into[name] if event != ABSORBED), None),
-            ended_by=next((event for *_, event in out_of[name]), None),
-            predecessor_ids=",".join(link[0] for link in into[name] if link[0]) or None,
-            successor_ids=",".join(link[1] for link in out_of[name] if link[1]) or None,
-            shown_vintage=last_before.get(row["ended_in"])
-            if row["ended_in"] != row["issued_in"]
-            else None,
+            began_by=next(beginnings, None),
+            ended_by=next(ends, None),
+            predecessor_ids=",".join(sorted({link.old for link in came} - {""})) or None,
+            successor_ids=",".join(sorted({link.new for link in went} - {""})) or None,
+            reinstated_in=next((x.label for x in reversed(came) if x.event == REINSTATED), None),
+            **cases.get(name, {}),
         )
-    live = sorted(name for name in onward if name in rows and rows[name]["status"] == LIVE)
+    # What was detached from a feature that lives on is its descendant, but not what it is now.
+    ended = [name for name in own if rows[name]["status"] != LIVE]
+    reached = {*own, *_generations(history, ended, forward=True)}
+    live = sorted(name for name in reached if name in rows and rows[name]["status"] == LIVE)
     ordered = sorted(rows.values(), key=lambda row: (row["generation"], row["stable_id"]))
-    return Trace(rows[own]["status"], live, _with_features(history, ordered, reprojector))
+    status = rows[own[0]]["status"] if len(ended) == len(own) else LIVE
+    return Trace(status, live, _with_features(history, ordered, reprojector))
 
 
-def _links(history: History, ids: Iterable[str], forward: bool) -> set[Link]:
-    """The links at which these identifiers end, or those at which they begin or absorb."""
-    names = sorted(ids)
+def _holders_of_key(history: History, key: str, label: str) -> list[str]:
+    """The identifiers of the features that had this key, in that vintage or in the last to."""
+    found = {}
+    for vintage in [vintage_named(history, label)] if as_text(label) else history.vintages:
+        later = history.vintages[len(up_to(history, vintage)) :]
+        fields = vintage.key_fields or (later[0].previous_key_fields if later else ())
+        keys = stored_keys(history, vintage, fields)
+        if ids := sorted(name for name, own in keys.items() if own == key and name):
+            found[vintage.label] = ids
+    if not found:
+        raise FeatureIdentityError(
+            "ID_UNKNOWN",
+            f'The register never issued "{key[:80]}", and no feature with an identifier has it as '
+            f"its key{f' in vintage {as_text(label)}' if as_text(label) else ''}. Check its letter "
+            "case and leading zeros. The parts of a key are joined by a bar.",
+        )
+    label, ids = found.popitem()
+    if len(ids) > 1:
+        warn(
+            f'The key is on several features of vintage "{label}". All are traced: {some_of(ids)}.'
+        )
+    if others := [earlier for earlier, theirs in found.items() if not set(theirs) <= set(ids)]:
+        warn(
+            f'The key is traced as of vintage "{label}". It was on other features in '
+            f"{some_of(others)}: to trace those, give that VINTAGE."
+        )
+    return ids
+
+
+def _links(history: History, ids: Iterable[str], forward: bool) -> set[_Link]:
+    """The links that lead from these identifiers to others, or from others to them."""
+    names, positions = sorted(ids), {each.label: each.position for each in history.vintages}
     links = history.rows(LINKS, "predecessor_id" if forward else "successor_id", names).rows()
     absorbed = history.rows(IDENTIFIERS, "stable_id" if forward else "survivor_id", names).rows()
-    return {
-        (row["predecessor_id"], row["successor_id"] or "", row["event"])
+    found = [
+        (row["predecessor_id"] or "", row["successor_id"] or "", row["event"], row["to_vintage"])
         for row in links
-        if row["predecessor_id"] != row["successor_id"] and row["event"] != ABSORBED
-    } | {(row["stable_id"], row["survivor_id"], ABSORBED) for row in absorbed if row["survivor_id"]}
+        if row["predecessor_id"] != row["successor_id"]
+        and row["event"] not in (ABSORBED, AMBIGUOUS)
+    ] + [
+        (r["stable_id"], r["survivor_id"], ABSORBED, r["ended_in"])
+        for r in absorbed
+        if r["survivor_id"]
+    ]
+    return {
+        _Link(positions.get(label, 0) - (event == ABSORBED) / 2, old, new, event, label)
+        for old, new, event, label in found
+    }
 
 
-def _generations(history: History, own: str, forward: bool) -> dict[str, int]:
-    reached, edge, generation = {own: 0}, {own}, 0
+def _generations(history: History, own: Collection[str], forward: bool) -> dict[str, int]:
+    """How many links away each relative is. A path follows the order of time.
+
+    So a village that a town annexed is no ancestor of what the town had lost before.
+    """
+    generations, since = dict.fromkeys(own, 0), dict.fromkeys(own, -math.inf)
+    edge, generation = set(own), 0
     while edge:
-        generation += 1
-        edge = {link[forward] for link in _links(history, edge, forward)} - {"", *reached}
-        reached |= dict.fromkeys(edge, generation)
+        links, edge, generation = _links(history, edge, forward), set(), generation + 1
+        for link in links:
+            start, end = (link.old, link.new) if forward else (link.new, link.old)
+            when = link.when if forward else -link.when
+            if end and since[start] < when < since.get(end, math.inf):
+                generations.setdefault(end, generation)
+                since[end] = when
+                edge.add(end)
         checkpoint()
-    return reached
+    return generations
+
+
+def _carried_cases(history: History, ids: Collection[str]) -> dict[str, dict[str, str | None]]:
+    """For each identifier that was held in a carried case, the columns that tell of the last."""
+    labels = [vintage.label for vintage in history.vintages]
+    following = dict(pairwise(labels))
+    return {
+        row["member_id"]: {
+            "carried_case_id": row["case_id"],
+            "carried_since": row["arose_in"],
+            "settled_in": following.get(row["vintage"]),
+        }
+        for row in history.rows(CARRIED_CASES, "member_id", ids).rows()
+        if (row["side"], row["case_role"]) == (PREVIOUS, MEMBER)
+    }
 
 
 def _with_features(history: History, rows: list[dict[str, Any]], reprojector: Reprojector) -> Table:
     """Each one as it last was, in the CRS of the latest vintage."""
-    latest = history.features(history.vintages[-1], [])
-    parts, shown = [latest.table], []
-    for vintage in history.vintages:
-        if ids := [row["stable_id"] for row in rows if row["shown_vintage"] == vintage.label]:
-            found = history.features(vintage, ids)
-            moved = in_crs(found.geometry, latest.geometry.crs, reprojector)
-            parts.append(replace(found.table, geometry=moved))
-            shown += found.ids.tolist()
-    nothing = Table((), Geometry(np.full(1, None)))  # for a duplicate that no vintage ever held
-    row_of = {name: row for row, name in enumerate(shown)}
-    order = np.array([row_of.get(row["stable_id"], len(shown)) for row in rows], int)
-    values = {field.name: [row[field.name] for row in rows] for field in TRACE_FIELDS}
+    latest = history.vintages[-1]
+    found = last_features(history, [row["stable_id"] for row in rows], latest)
+    unshown = Layer(Table((), Geometry(np.full(1, None))), objects([None]))
+    shown = joined([history.features(latest, []), *found.values(), unshown], reprojector)
+    labels = {name: label for label, layer in found.items() for name in layer.ids}
+    row_of = {name: row for row, name in enumerate(shown.ids)}
+    order = np.array([row_of.get(row["stable_id"], row_of[None]) for row in rows], int)
+    rows = [{**row, "shown_vintage": labels.get(row["stable_id"])} for row in rows]
+    values = {field.name: [row.get(field.name) for row in rows] for field in TRACE_FIELDS}
     ours = Table.of(TRACE_FIELDS, values, len(rows))
-    return stacked([*parts, nothing]).take(order).extended(ours, first=True)
+    return shown.table.content.take(order).extended(ours, first=True)
 
 
 def forwarding(history: History, vintage: Vintage) -> Table:
     """From each identifier that had ended by a vintage to those that were live in it."""
-    leads_to: dict[str, dict[str, float]] = {}
-    rows = []
-    for then in reversed(history.vintages[: history.vintages.index(vintage) + 1]):
-        successors = defaultdict(list)
+    vintages, ended = up_to(history, vintage), defaultdict(list)
+    for row in endings(history, vintages):
+        ended[row["ended_in"]].append(row)
+    leads_to: dict[str, dict[str, float]] = {}  # from just before the vintage that is looked at
+
+    def onward(successors: Iterable[tuple[str, float | None]]) -> dict[str, float]:
+        shares: dict[str, float] = defaultdict(float)
+        for successor, weight in successors:
+            for live, share in leads_to.get(successor, {successor: 1.0}).items():
+                shares[live] += (weight or 0.0) * share
+        return shares
+
+    rows: list[tuple[Any, ...]] = []
+    for then in reversed(vintages):
+        successors, parents = defaultdict(list), set()
         for link in history.rows(LINKS, "to_vintage", [then.label]).rows():
             if link["successor_id"]:
                 successors[link["predecessor_id"]].append((link["successor_id"], link["weight"]))
-        ended = history.rows(IDENTIFIERS, "ended_in", [then.label]).rows()
-        # A survivor may have ended in this same vintage, so the retired go first.
-        for row in sorted(ended, key=lambda row: row["status"] == ABSORBED):
+            if link["event"] == DETACHED:
+                parents.add(link["predecessor_id"])
+        retired = {row["stable_id"] for row in ended[then.label] if not row["survivor_id"]}
+        leads_to |= {name: onward(successors[name]) for name in retired | parents}
+        for row in ended[then.label]:
             name, survivor = row["stable_id"], row["survivor_id"]
-            shares: dict[str, float] = defaultdict(float)
-            for successor, weight in [(survivor, 1.0)] if survivor else successors[name]:
-                for live, share in leads_to.get(successor, {successor: 1.0}).items():
-                    shares[live] += (weight or 0.0) * share
-            leads_to[name] = shares
-            ends = sorted(shares.items()) or [("", np.nan)]
+            if survivor:  # which may have ended in this same vintage
+                leads_to[name] = onward([(survivor, 1.0)])
+            ends = sorted(leads_to[name].items()) or [("", np.nan)]
             rows += [(name, row["status"], then.label, *end) for end in ends]
         checkpoint()
+    if withdrawn := withdrawn_ids(history, vintage.withdrawal_count):
+        labels = {each.label for each in vintages}
+        rows += [
+            (row["stable_id"], WITHDRAWN, None, "", np.nan)
+            for row in history.rows(IDENTIFIERS, "stable_id", withdrawn).rows()
+            if row["status"] == WITHDRAWN or row["issued_in"] not in labels  # not brought again
+        ]
     rows.sort(key=lambda row: row[0])
     values = {field.name: [row[i] for row in rows] for i, field in enumerate(FORWARDING_FIELDS)}
     return Table.of(

@@ -2,17 +2,29 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from ..data.table import Table
 from ..review.decisions import Decisions, Entry
+from ..vintage.events import RETIRED
 from ..vintage.match_rules import Settings, match_options
 from ..vintage.options import DEFAULT_PATTERN, MatchOptions
+from .carried_cases import CarriedCases
 from .commits import conflict, vintage_label
-from .history import History, Layer, Vintage, among, before, checked_layer, find_vintage, texts
-from .register_columns import DECISIONS, IDENTIFIERS
+from .history import (
+    History,
+    Layer,
+    Vintage,
+    before,
+    checked_layer,
+    endings,
+    find_vintage,
+    last_features,
+    up_to,
+    withdrawn_ids,
+)
+from .register_columns import DECISIONS, LINKS
 
 
 @dataclass(frozen=True)
@@ -42,29 +54,46 @@ class UpdateInputs:
     label: str
     previous: Vintage
     layer: Layer
+    carried: CarriedCases
     ended: dict[str, str]  # each identifier that had ended, with its survivor or ""
+    ended_in: dict[str, str]  # and with the label of the vintage in which it did
+    withdrawn: dict[str, bool]  # each that a withdrawn commit issued, and whether it was minted
+    withdrawal_count: int
+    retired: list[Layer]  # the features that may return, as they last were
     remembered: dict[str, list[Entry]]  # by case
     committed: Committed | None
 
     @classmethod
-    def of(cls, history: History, label: str) -> "UpdateInputs":
-        """Read what is needed to match a delivery that is to become the vintage `label`."""
+    def of(cls, history: History, label: str, with_retired: bool = False) -> "UpdateInputs":
+        """Read what is needed to match a delivery that is to become the vintage `label`.
+
+        Retired features are read only `with_retired`, which `ON_RETURN=reinstate` needs.
+        """
         label = vintage_label(label)
         again = find_vintage(history, label)
         previous = history.vintages[-1] if again is None else before(history, again)
         if previous is None:
             raise conflict(label, "its first")
-        earlier = [v.label for v in history.vintages if v.position <= previous.position]
-        committed = None
+        earlier, committed = up_to(history, previous), None
         if again is not None:
-            committed = Committed(again, history.layer(again), _ended(history, [label]))
+            committed = Committed(
+                again, history.layer(again), _survivors(endings(history, [again]))
+            )
+        ended = endings(history, earlier)
+        withdrawals = history.withdrawal_count if again is None else again.withdrawal_count
+        decisions = history.rows(DECISIONS, "vintage", [*(each.label for each in earlier), label])
         return cls(
             history.dataset_id,
             label,
             previous,
             checked_layer(history, previous),
-            _ended(history, earlier),
-            _remembered(history.rows(DECISIONS, "vintage", [*earlier, label])),
+            CarriedCases.of(history, previous),
+            _survivors(ended),
+            {row["stable_id"]: row["ended_in"] for row in ended},
+            withdrawn_ids(history, withdrawals),
+            withdrawals,
+            _may_return(history, ended, previous) if with_retired else [],
+            _remembered(decisions),
             committed,
         )
 
@@ -98,21 +127,25 @@ class UpdateInputs:
             new = old
         return old, new
 
-    def without(self, absorbed: Iterable[str]) -> Layer:
-        rows = np.flatnonzero(~among(self.layer.ids, set(absorbed)))
-        if len(rows) == len(self.layer.ids):
-            return self.layer
-        return replace(self.layer, table=self.layer.table.take(rows), ids=self.layer.ids[rows])
+
+def _survivors(ended: list[dict[str, Any]]) -> dict[str, str]:
+    return {row["stable_id"]: row["survivor_id"] or "" for row in ended}
 
 
-def _ended(history: History, labels: list[str]) -> dict[str, str]:
-    rows = history.rows(IDENTIFIERS, "ended_in", labels)
-    return dict(zip(texts(rows, "stable_id"), texts(rows, "survivor_id"), strict=True))
+def _may_return(history: History, ended: list[dict[str, Any]], previous: Vintage) -> list[Layer]:
+    """Those that simply went. One that was split, merged or absorbed lives on in others."""
+    ends = {(row["stable_id"], row["ended_in"]) for row in ended}
+    links = history.rows(LINKS, "event", [RETIRED]).rows()
+    ids = [
+        row["predecessor_id"] for row in links if (row["predecessor_id"], row["to_vintage"]) in ends
+    ]
+    return list(last_features(history, ids, previous).values())
 
 
 def _remembered(stored: Table) -> dict[str, list[Entry]]:
     """The entries of each case. Of one that was decided in several years, the latest."""
     by_year: dict[tuple[str, str], list[Entry]] = {}
-    for label, *cells in zip(*(texts(stored, name) for name in stored.names), strict=True):
-        by_year.setdefault((label, cells[0]), []).append(Entry(*cells))
+    for row in stored.rows():
+        entry = Entry(**{field.name: row[field.name] or "" for field in fields(Entry)})
+        by_year.setdefault((row["vintage"], entry.case_id), []).append(entry)
     return {case: entries for (_, case), entries in by_year.items()}

@@ -16,6 +16,7 @@ from .corrections import pair_off_copies
 from .events import BY_ID, BY_REVIEW, CREATED, MERGED, REORGANIZED, RETIRED, SPLIT
 from .feature_events import FeatureEvents
 from .measure import Measure
+from .options import REVIEW
 from .partner_sets import lowest, side_counts
 from .vintage_cases import Cases
 
@@ -76,7 +77,8 @@ def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Dec
     found = CaseRows(shown, members, rulings, causes(cases, events, measure))
     decisions.warn_of_lapsed(ids)
     still_open = ~found.rulings.decided
-    if unseen := set(ids[still_open]) - set(ids[features.is_new[shown]]):
+    unseen = set(ids[still_open]) - set(ids[features.is_new[shown]])
+    if unseen and measure.options.on_open_cases == REVIEW:
         warn(
             f"OUTPUT has no row for the open cases {some_of(sorted(unseen))}, whose members are "
             "all previous features. Decide them before you build on it, or their identifiers end "

@@ -8,7 +8,8 @@ from ..data.digest import group_hashes, labels, mix, text_hashes
 
 RETAINED, CHANGED, SPLIT, MERGED = "retained", "changed", "split", "merged"
 CREATED, RETIRED, AMBIGUOUS, REORGANIZED = "created", "retired", "ambiguous", "reorganized"
-EVENTS = (RETAINED, CHANGED, SPLIT, MERGED, CREATED, RETIRED, AMBIGUOUS, REORGANIZED)
+ANNEXED, DETACHED, REINSTATED = "annexed", "detached", "reinstated"
+EVENTS = (RETAINED, CHANGED, SPLIT, MERGED, CREATED, RETIRED, AMBIGUOUS, REORGANIZED, REINSTATED)
 
 BY_ID, BY_OVERLAP, BY_KEY = "stable_id", "overlap", "source_key"
 BY_PROXIMITY, BY_REVIEW, BY_VOTES = "proximity", "manual_review", "attributes"

@@ -42,6 +42,7 @@ class FeatureEvents:
         self.reason = np.zeros(count, np.int8)
         self.carried = np.zeros(count, bool)  # from outside the coverage
         self.evidence = np.full(count, None)  # in words, where a pass or a correction decided
+        self.old_ids: dict[int, str] = {}  # of the features that are reinstated
         self.ties: list[tuple[Ints, Ints]] = []  # pairs of features that belong in one case
         self.wider_ratios: list[Pairs] = []  # of lines that were linked beyond MATCH_DISTANCE
         self._event = np.full(count, EVENTS.index(AMBIGUOUS), np.int8)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.digest import canonical_json, run_id
+from ..data.errors import FeatureIdentityError
 from ..data.outcome import Outcome
 from ..data.progress import phase, warn
 from ..data.table import Table
@@ -31,12 +32,13 @@ from .match_votes import Votes
 from .measure import Measure
 from .minting import IdMinter
 from .offset import without_offset
-from .options import EVIDENCE, MatchOptions
+from .options import CARRY, EVIDENCE, REFUSE, MatchOptions
 from .passes import hold_conflicting_votes, hold_keys_that_jumped, link_in_passes
 from .points import Points
 from .polygons import Polygons
 from .prepare_vintages import prepare_both
-from .refusals import check_offset, check_retirements, refuse_open_cases, refuse_reused_ids
+from .refusals import check_offset, check_retirements, refuse_open_cases
+from .reinstatement import ReturnFinder, reinstate_by_evidence, reinstate_by_identifier
 from .vintage_cases import gather_cases
 from .vintage_columns import COUNTS, REPORT_FIELDS
 from .vintage_outputs import MatchOutputs
@@ -51,13 +53,19 @@ def match_vintages(
     decisions: Decisions = Decisions(),  # noqa: B008 (it is frozen)
     coverage: Table | None = None,
     issued: Collection[str] | None = None,
+    find_returns: ReturnFinder | None = None,
 ) -> Outcome:
     """What became of each feature of `previous`, under the output names of `matchvintages`.
 
     `coverage` holds the polygons that a partial delivery speaks for; None means everywhere.
     `issued` holds every identifier that a register has issued; None means there is no register.
+    `find_returns` is that register's way to tell which of its retired features are back.
     """
     minter = IdMinter(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
+    if issued is None and (options.on_open_cases == CARRY or options.on_return != REFUSE):
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID", "Only a register can carry a case, or reinstate an identifier."
+        )
     _check_inputs(previous, current, options)
     with phase(0.4, "Preparing both vintages"):
         with phase(0.85):
@@ -67,8 +75,6 @@ def match_vintages(
             of_one_kind(old, dimension), of_one_kind(new, dimension), options, minter
         )
         by_id = matched_by_id(features)
-        if issued is not None:
-            refuse_reused_ids(features, by_id[1], issued)
         own_crs = current.geometry.crs if current.geometry else ""
         delivered = (
             None if coverage is None else Coverage(coverage, working_crs, own_crs, reprojector)
@@ -82,6 +88,7 @@ def match_vintages(
     with phase(0.1, "Classifying events"):
         events, votes = FeatureEvents(features, measure.decided_by), Votes(features, options)
         events.link(measure, measure.ratios(*by_id), BY_ID)
+        reinstate_by_identifier(events, measure, issued or (), find_returns)
         if options.in_passes:
             link_in_passes(events, measure, votes)
         classify(events, measure, delivered)
@@ -96,6 +103,7 @@ def match_vintages(
     with phase(0.05, "Gathering cases"):
         cases = gather_cases(events, measure)
         reviewed = review(cases, events, measure, decisions)
+        reinstate_by_evidence(events, measure, find_returns)
         result = MatchResult(events, measure, reviewed, minter, issued or (), offset)
 
     inputs = {"COVERAGE": delivered.digest if delivered else "", "DECISIONS": decisions.digest}

@@ -26,6 +26,7 @@ from .events import (
     MERGED,
     OUTLIVED,
     RECYCLED,
+    REINSTATED,
     RENUMBERED,
     RETAINED,
     RETIRED,
@@ -74,7 +75,8 @@ class MatchResult:
         """By feature; None for a current one that is ambiguous."""
         events, features = self.events, self.events.features
         ids = features.ids(np.arange(len(features)))
-        fresh = features.is_new & ~events.having(RETAINED, CHANGED, AMBIGUOUS)
+        ids[list(events.old_ids)] = objects(events.old_ids.values())
+        fresh = features.is_new & ~events.having(RETAINED, CHANGED, AMBIGUOUS, REINSTATED)
         unnamed = np.flatnonzero(fresh & ~features.brings_id)
         if len(unnamed):
             known = {*features.previous.ids.distinct, *features.current.ids.distinct, *self.issued}

@@ -1,16 +1,13 @@
 """Refusals, for deliveries that would otherwise be matched confidently and wrongly."""
 
-from collections.abc import Collection
-
 import numpy as np
 
-from ..data.arrays import Floats, Ints
+from ..data.arrays import Floats
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.table import Table
 from .events import AMBIGUOUS, EVENTS, RETIRED
 from .feature_events import FeatureEvents
-from .features import Features
 from .measure import MIN_SAMPLE, Measure
 from .vintage_columns import OUTPUT_FIELDS
 
@@ -28,16 +25,6 @@ def refuse_open_cases(previous: Table) -> None:
             "REVIEW_PENDING",
             f'PREVIOUS "{previous.name}" is the result of a match with open cases{named}. Decide '
             "them in that run's REVIEW, repeat that run with DECISIONS, and use its new OUTPUT.",
-        )
-
-
-def refuse_reused_ids(features: Features, matched: Ints, issued: Collection[str]) -> None:
-    unseen = np.setdiff1d(np.flatnonzero(features.brings_id), matched, assume_unique=True)
-    if reused := sorted(set(features.ids(unseen)).intersection(issued)):
-        raise FeatureIdentityError(
-            "ID_REUSED",
-            f"The delivery carries identifiers that are no longer live: {some_of(reused)}. An "
-            "identifier is never reissued. Clear them, so that these features get new ones.",
         )
 
 

@@ -90,6 +90,7 @@ COUNTS = {
     "RETIRED_COUNT": "Retired",
     "AMBIGUOUS_COUNT": "Ambiguous events",
     "REORGANIZED_COUNT": "Reorganizations",
+    "REINSTATED_COUNT": "Reinstated by a register",
     "DECIDED_BY_ID_COUNT": "Matched by identifier",
     "CARRIED_COUNT": "Carried over from outside the coverage",
     "EDITED_COUNT": "Retained with edited attributes",

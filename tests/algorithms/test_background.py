@@ -2,8 +2,10 @@
 
 import gc
 import os
+import shutil
 from dataclasses import replace
 from itertools import cycle, islice
+from pathlib import Path
 
 import pytest
 from qgis.core import (
@@ -43,6 +45,7 @@ def work(tmp_path_factory):
     run("createregister", INPUT=before, VINTAGE="1", ID_FIELD="code", **register)
     links = str(folder / "links.gpkg")
     run("updateregister", **register, CURRENT=after, TO_VINTAGE="2", COMMIT=True, CROSSWALK=links)
+    shutil.copy(register["REGISTER"], folder / "w.gpkg")
     labels, page = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2"}, str(folder / "page.html")
     return {
         "deduplicate": {**points, **RULE, "MATCHES": TEMPORARY, "HTML_REPORT": page},
@@ -59,6 +62,11 @@ def work(tmp_path_factory):
         "buildcrosswalk": {"SOURCE": before, "SOURCE_ID_FIELD": "code", "CROSSWALK": TEMPORARY}
         | {"TARGET": after, "TARGET_ID_FIELD": "fid", "WEIGHT_LAYER": points["INPUT"]},
         "auditregister": register,
+        "withdrawvintage": {
+            "REGISTER": f"{folder}/w{{n}}.gpkg",
+            "VINTAGE": "2",
+            "REASON": "a test",
+        },
         "publishvintage": {**register, "VINTAGE": "2", "OUTPUT_FOLDER": f"{folder}/portal{{n}}"},
     }
 
@@ -80,6 +88,8 @@ def numbered(algorithm, work, number):
         name: value.replace("{n}", str(number)) if isinstance(value, str) else value
         for name, value in work[algorithm.name()].items()
     }
+    if "REASON" in given:  # each run withdraws from a copy of its own
+        shutil.copy(Path(given["REGISTER"]).with_name("w.gpkg"), given["REGISTER"])
     return {"OUTPUT": TEMPORARY} | given if algorithm.parameterDefinition("OUTPUT") else given
 
 

@@ -3,7 +3,9 @@
 import shutil
 
 import pytest
-from registers import sql, street, violations
+from qgis.core import QgsProcessingException, QgsVectorLayer
+from registers import plots, sql, street, update, violations
+from running import run
 
 from feature_identity.core.register.audit import VIOLATIONS
 
@@ -45,6 +47,11 @@ PLANTED = [
     ("RECORDS_ALTERED", None, "INSERT INTO decisions (vintage, case_id) VALUES ('2021', 'c')"),
     ("VINTAGE_MISSING", None, "DELETE FROM vintages WHERE position = 2"),
     ("VINTAGE_MISSING", None, "DELETE FROM vintages WHERE position = 4"),
+    ("VINTAGE_ALTERED", None, "UPDATE vintages SET key_fields = '[]' WHERE position = 2"),
+    ("WITHDRAWAL_ALTERED", None, "INSERT INTO withdrawals (number, reason) VALUES (1, 'x')"),
+    ("LAYER_ALTERED", None, "DROP VIEW vintage_2020"),
+    ("COLUMNS_ALTERED", None, "ALTER TABLE crosswalk ADD COLUMN remark TEXT"),
+    ("INDEX_ALTERED", None, "DELETE FROM rtree_shapes_1_geom WHERE id = 1"),
 ]
 
 
@@ -62,3 +69,28 @@ def test_a_planted_violation_is_found(history, tmp_path, code, identifier, state
 
 def test_every_kind_is_planted():
     assert {code for code, _, _ in PLANTED} == set(VIOLATIONS)
+
+
+def test_commit_publish_and_withdraw_refuse_a_register_that_lost_identifiers(history, tmp_path):
+    path = shutil.copy(history, tmp_path)
+    sql(path, "DELETE FROM identifiers WHERE status = 'retired'")
+    for attempt in (
+        lambda: update(path, plots((0, 30)), "2024"),
+        lambda: run("publishvintage", REGISTER=path, OUTPUT_FOLDER=tmp_path / "portal"),
+        lambda: run("withdrawvintage", REGISTER=path, VINTAGE="2023", REASON="a test"),
+    ):
+        with pytest.raises(QgsProcessingException, match=r"REGISTER_DAMAGED.*auditregister"):
+            attempt()
+    assert sql(path, "SELECT count(*) FROM vintages") == [(4,)]
+    assert not (tmp_path / "portal").exists()
+
+
+def test_a_style_saved_into_the_register_changes_nothing(history, tmp_path):
+    path = shutil.copy(history, tmp_path)
+    layer = QgsVectorLayer(f"{path}|layername=current_features")
+    layer.saveStyleToDatabase("mine", "", True, "")
+    del layer
+    assert (sql(path, "SELECT count(*) FROM layer_styles"), violations(path)) == ([(1,)], set())
+    assert update(path, plots((0, 30)), "2024")["COMMITTED_COUNT"] == 1
+    run("withdrawvintage", REGISTER=path, VINTAGE="2024", REASON="a test")
+    assert (sql(path, "SELECT count(*) FROM layer_styles"), violations(path)) == ([(1,)], set())

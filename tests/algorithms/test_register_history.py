@@ -10,7 +10,6 @@ from registers import composed, create, links, plots, sql, stored, street, trace
 from running import memory_layer, run
 from tables import box, contents, shuffled, table, unordered
 
-from feature_identity.core.data.table import Table
 from feature_identity.layers.standalone_files import read_file
 
 TWO = plots((0, 20), (20, 40), code=["a", "b"])
@@ -99,10 +98,7 @@ def test_the_stored_crosswalk_is_the_committed_one_though_plain_rows_are_left_ou
     create(path, plots((0, 20), (20, 40), (40, 60), code=["a", "b", None]), KEY_FIELD="code")
     later = plots((0, 20), (20, 39.9), (40, 60), code=["a", "b", None])
     committed = update(path, later, "2021", CROSSWALK="memory:").table("CROSSWALK")
-    stored = composed(path, "2020", "2021")
-    assert set(committed.names) - set(stored.names) <= {"evidence"}
-    kept = Table(tuple(committed.require(stored.names)))
-    assert unordered(stored) == unordered(kept)
+    assert unordered(composed(path, "2020", "2021")) == unordered(committed)
     assert sql(path, "SELECT successor_key FROM crosswalk") == [("b",)]
 
 
@@ -210,3 +206,32 @@ def test_normandys_communes_through_three_vintages(shared_data, path):
     assert sorted(moved["id"].tolist()) == sorted(stored(path).ids)
     assert moved["people"].values.sum() == pytest.approx(sum(people), rel=1e-12)
     assert violations(path) == set()
+
+
+def test_a_wrong_delivery_is_published_withdrawn_and_its_features_are_back(path, tmp_path):
+    create(path, TWO, ID_PATTERN="{n}", KEY_FIELD="code")
+    filtered = memory_layer(plots((0, 20), (20, 40), (70, 80), code=list("abx")))
+    filtered.setSubsetString("code <> 'b'")
+    run("updateregister", REGISTER=path, CURRENT=filtered, TO_VINTAGE="2021", COMMIT=True)
+    assert (
+        "filter code <> 'b': 1 row left" in sql(path, "SELECT delivery_filter FROM vintages")[1][0]
+    )
+    run("publishvintage", REGISTER=path, OUTPUT_FOLDER=tmp_path / "portal")
+    done = run("withdrawvintage", REGISTER=path, VINTAGE="2021", REASON="A forgotten filter")
+    assert (done["WITHDRAWN_COUNT"], done["RESTORED_COUNT"]) == (1, 1)
+    assert "was published" in done.warnings[0]
+    assert [trace(path, cited) for cited in ("b", "4")] == [("live", "2"), ("withdrawn", "")]
+    assert violations(path) == set()
+
+
+def test_a_retired_feature_is_reinstated_where_that_is_asked_for(path):
+    create(path, TWO, ID_FIELD="code")
+    update(path, plots((0, 20)), "2021")
+    done = update(path, TWO, "2022", ON_RETURN="reinstate", CHANGES="memory:")
+    assert (done["REINSTATED_COUNT"], done.table("CHANGES")["stable_id"].tolist()) == (1, ["b"])
+    assert links(composed(path, "2022", "2020"))["b", "b"] == ("reinstated", 1)
+
+
+def test_labels_that_run_backwards_draw_a_warning(path):
+    create(path, TWO, "2024")
+    assert "run backwards" in update(path, TWO, "2023", COMMIT=False).warnings[0]

@@ -143,16 +143,21 @@ def test_a_commit_waits_for_its_cases_and_keeps_what_was_decided(tmp_path):
     assert violations(path) == set()
 
 
-def test_a_case_that_comes_up_every_year_is_decided_once(tmp_path):
-    path, layer = tmp_path / "register.gpkg", table([box(0, 0, 9, 9), None], use=["a", "b"])
-    create(path, layer)
-    proposed = update(path, layer, "2021", COMMIT=False, REVIEW="memory:")
-    assert proposed["REVIEW_COUNT"] == 1
-    update(path, layer, "2021", DECISIONS=decided(proposed.table("REVIEW"), "linked", note="same"))
-    review = update(path, layer, "2022", REVIEW="memory:").table("REVIEW")
-    assert {(row["case_status"], row["note"]) for row in review.rows()} == {("decided", "same")}
+def test_a_case_that_comes_up_again_is_decided_once(tmp_path):
+    """A feature without a geometry is a case whenever its value changes."""
+    path = tmp_path / "register.gpkg"
+    even, odd = (table([box(0, 0, 9, 9), None], use=["a", use]) for use in "bc")
+    create(path, even)
+    for year, layer in (("2021", odd), ("2022", even)):
+        proposed = update(path, layer, year, COMMIT=False, REVIEW="memory:")
+        assert proposed["REVIEW_COUNT"] == 1
+        update(path, layer, year, DECISIONS=decided(proposed.table("REVIEW"), "linked", note=year))
+    update(path, odd, "2023")
+    review = update(path, even, "2024", REVIEW="memory:").table("REVIEW")
+    assert {(row["case_status"], row["note"]) for row in review.rows()} == {("decided", "2022")}
     assert stored(path).ids.tolist() == stored(path, "2020").ids.tolist()
 
-    overruled = update(path, layer, "2023", DECISIONS=decided(review, "separate"))
+    review = update(path, odd, "2025", COMMIT=False, REVIEW="memory:").table("REVIEW")
+    overruled = update(path, odd, "2025", DECISIONS=decided(review, "separate"))
     assert (overruled["RETIRED_COUNT"], overruled["CREATED_COUNT"]) == (1, 1)
     assert violations(path) == set()

@@ -11,7 +11,7 @@ from feature_identity.core.register.commits import MAX_LABEL_LENGTH
 from feature_identity.core.rules import comparators, yaml_reader
 from feature_identity.core.rules.rule import Rule
 from feature_identity.core.vintage import minting
-from feature_identity.layers.gdal_connection import PATIENCE_MS
+from feature_identity.storage.connection import PATIENCE_MS
 from feature_identity.storage.register_writer import MAX_FIELDS
 from feature_identity.tools import package, reference
 
@@ -41,7 +41,7 @@ def test_the_reference_is_current(provider):
 
 
 def test_everything_has_help(provider):
-    assert len(provider.algorithms()) == 14
+    assert len(provider.algorithms()) == 15
     for algorithm in provider.algorithms():
         assert len(algorithm.shortHelpString()) > 100
         assert not algorithm.icon().isNull()

@@ -101,7 +101,7 @@ def test_the_zip_installs_reloads_and_runs_both_jobs(plugin_zip, empty_profile, 
     (tmp_path / "install.py").write_text(INSTALL.format(zip=str(plugin_zip)))
     start = ["--nologo", "--noversioncheck", "--profiles-path", empty_profile]
     said = in_window(["qgis", *start, "--code", tmp_path / "install.py"], tmp_path)
-    assert "seen [13, 13, True, None]" in said
+    assert "seen [15, 15, True, None]" in said
     run_both_jobs(tmp_path)
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 import shapely
-from register_files import DRIVERS, plots, sql
+from register_files import DRIVERS, decided, dump, longer_street, plots, sql
 from tables import UTM, box, contents, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
@@ -121,3 +121,18 @@ def test_a_file_that_is_no_sound_register_is_refused_untouched(register, kind):
     with pytest.raises(FeatureIdentityError, match=code):
         register.update(TWO, "2021")
     assert {path: path.read_bytes() for path in register.path.parent.iterdir()} == before
+
+
+def test_the_fixture_of_format_2_is_read_and_is_what_this_release_writes(checkout, register):
+    """The file was made by `longer_street`. It is never regenerated."""
+    fixture = replace(register, path=register.path.with_name("fixture.gpkg"))
+    shutil.copy(checkout / "tests" / "fixtures" / "register-format-2.gpkg", fixture.path)
+    assert fixture.violations() == set()
+    statuses = [fixture.trace(name)[0] for name in ("P1", "P5", "P14", "P16")]
+    assert statuses == ["retired", "live", "live", "withdrawn"]
+    assert fixture.layer().ids.tolist() == ["P6", "P8", "P4", None, None, None, "P5"]
+    longer_street(register)
+    assert dump(register.path)["sqlite_master"] == dump(fixture.path)["sqlite_master"]
+    review = fixture.propose(fixture.layer().table, "2026").outcome["REVIEW"]
+    fixture.update(fixture.layer().table, "2026", {"decisions": decided(review, "linked")})
+    assert (fixture.trace("P10"), fixture.violations()) == (("retired", "P20,P21,P22"), set())

@@ -1,25 +1,29 @@
 """Registers for tests that need no QGIS: the engine and `storage/`, on either connection."""
 
 import importlib.util
+import re
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tables import HOST, box, table
 
-from feature_identity.core.register.audit import audit
+from feature_identity.core.crosswalk.compose import compose
+from feature_identity.core.register.audit import audit, require_sound
 from feature_identity.core.register.commits import first_commit
 from feature_identity.core.register.history import vintage_named
 from feature_identity.core.register.job import propose
 from feature_identity.core.register.trace import trace
 from feature_identity.core.register.update_inputs import UpdateInputs
+from feature_identity.core.register.withdrawal import withdrawal_of
+from feature_identity.core.review.decisions import Decisions, Entry
 from feature_identity.core.vintage.minting import IdMinter
-from feature_identity.core.vintage.options import MatchOptions
 from feature_identity.storage.register_reader import open_register
-from feature_identity.storage.register_writer import commit_to, create_register
+from feature_identity.storage.register_writer import commit_to, create_register, withdraw_from
 from feature_identity.storage.sqlite_connection import SqliteConnection
 
+_INCIDENTAL = ("fid", "last_change", "rootpage")
 DRIVERS = {"sqlite3": SqliteConnection}
 if importlib.util.find_spec("qgis"):
     from feature_identity.layers.gdal_connection import GdalConnection
@@ -40,6 +44,41 @@ def sql(path, *statements):
         return [db.execute(statement).fetchall() for statement in statements][-1]
 
 
+def links(crosswalk):
+    """`{(predecessor, successor): (event, weight)}`."""
+    return {
+        (row["predecessor_id"], row["successor_id"]): (
+            row["event"],
+            row["weight"] and round(row["weight"], 6),
+        )
+        for row in crosswalk.rows()
+    }
+
+
+def decided(review, decision):
+    """The same decision for every member of every case."""
+    rows = [row for row in review.rows() if row["case_role"] == "member"]
+    return Decisions.of(Entry(r["case_id"], r["member_id"], r["side"], decision) for r in rows)
+
+
+def dump(path):
+    """Every table's rows, but for what a withdrawal adds, row numbers, times and NULLs."""
+    found = {}
+    with closing(sqlite3.connect(path)) as db:
+        db.row_factory = sqlite3.Row
+        tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
+        for (name,) in [*tables, ("sqlite_master",)]:
+            if not re.match("withdraw|sqlite_seq|rtree.*_(node|parent|rowid)$", name):
+                rows = map(dict, db.execute(f"SELECT * FROM {name}"))
+                cells = (
+                    {k: v for k, v in row.items() if v is not None and k not in _INCIDENTAL}
+                    for row in rows
+                    if row.get("status") != "withdrawn"
+                )
+                found[name] = sorted(cells, key=repr)
+    return found
+
+
 @dataclass(frozen=True)
 class RegisterFile:
     path: Path
@@ -58,12 +97,13 @@ class RegisterFile:
     def propose(self, layer, label, given=None, **options):
         """`given` holds the other arguments of `propose`, such as `decisions`."""
         with self.read() as register:
-            inputs = UpdateInputs.of(register, label)
-        options = MatchOptions("?", label, **{"id_pattern": inputs.id_pattern, **options})
-        return propose(inputs, layer, options, HOST, **(given or {}))
+            inputs = UpdateInputs.of(register, label, "on_return" in options)
+        return propose(inputs, layer, inputs.match_options(options), HOST, **(given or {}))
 
     def update(self, layer, label, given=None, **options):
         """Commits, and gives the outcome."""
+        with self.read() as register:
+            require_sound(register)
         proposal = self.propose(layer, label, given, **options)
         commit_to(self.path, self.driver, proposal.commit())
         return proposal.outcome
@@ -72,9 +112,23 @@ class RegisterFile:
         with self.read() as register:
             return register.layer(vintage_named(register, label))
 
-    def trace(self, identifier):
+    def withdraw(self, label, reason="a test"):
         with self.read() as register:
-            found = trace(register, identifier, HOST)
+            withdrawal = withdrawal_of(register, label, reason)
+        withdraw_from(self.path, self.driver, withdrawal)
+        return withdrawal.counts
+
+    def compose(self, *labels):
+        with self.read() as register:
+            return compose(register, *(vintage_named(register, label) for label in labels))
+
+    def family(self, identifier):
+        with self.read() as register:
+            return trace(register, identifier, HOST).table
+
+    def trace(self, cited, key_in=""):
+        with self.read() as register:
+            found = trace(register, cited, HOST, key_in)
         return found.status, ",".join(found.current_ids)
 
     def violations(self):
@@ -83,3 +137,26 @@ class RegisterFile:
 
     def count(self, name):
         return sql(self.path, f"SELECT count(*) FROM {name}")[0][0]
+
+
+def longer_street(register):
+    """The history in the fixture of format 2: the years of `registers.street`, and then
+
+    2024  | P6 |   |    P8     |  P4 |P14 | P15 |  P5 |    P5 is back, after a withdrawn commit
+    2025  | P6 |   |    P8     |  P4 |  |   |   |  P5 |    P14 and P15 are redrawn: a carried case
+    """
+    first = plots((0, 40), (40, 60), (60, 80), (80, 100), (200, 220), code=list("abcde"))
+    register.create(first, key_fields=("code",))
+    shared = [(0, 30), (40, 80), (80, 100)]
+    register.update(plots(*shared, (30, 40), (100, 140), (200, 220), code=list("abdfge")), "2021")
+    halves = [(100, 120), (120, 140)]
+    register.update(plots(*shared, *halves, (200, 220), code=list("abdhie")), "2022")
+    register.update(plots(*shared, *halves, code=list("abDhi")), "2023")
+    register.update(plots((900, 920), code=["x"]), "2024")
+    register.withdraw("2024", "Another town's file")
+    back = plots(*shared, *halves, (200, 220), code=list("abDhie"))
+    register.update(replace(back, left_out="A filter."), "2024", on_return="reinstate")
+    thirds = [(100, 113), (113, 126), (126, 140)]
+    register.update(
+        plots(*shared, *thirds, (200, 220), code=list("abDjkle")), "2025", on_open_cases="carry"
+    )

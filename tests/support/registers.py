@@ -1,11 +1,11 @@
 """Small registers for tests, made as a user makes them."""
 
-from register_files import RegisterFile, plots, sql
+from register_files import RegisterFile, links, plots, sql
 from running import memory_layer, run
 
 from feature_identity.layers.gdal_connection import GdalConnection
 
-__all__ = ["plots", "sql"]
+__all__ = ["links", "plots", "sql"]
 
 
 def create(path, layer, vintage="2020", **parameters):
@@ -28,17 +28,6 @@ def trace(path, identifier):
 def composed(path, start, end):
     ends = {"FROM_VINTAGE": start, "TO_VINTAGE": end}
     return run("composecrosswalk", REGISTER=path, CROSSWALK="memory:", **ends).table("CROSSWALK")
-
-
-def links(crosswalk):
-    """`{(predecessor, successor): (event, weight)}`."""
-    return {
-        (row["predecessor_id"], row["successor_id"]): (
-            row["event"],
-            row["weight"] and round(row["weight"], 6),
-        )
-        for row in crosswalk.rows()
-    }
 
 
 def violations(path):

@@ -1,0 +1,136 @@
+"""Cases that a commit left open, and that come up again with each delivery.
+
+Their previous members are *held*: live, though the vintage does not show them. Their current
+members *wait* in the vintage, without an identifier.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..data.arrays import objects
+from ..data.table import Column, Table
+from ..geometry.reprojector import Reprojector
+from ..review.review_cases import MEMBER, OPEN, PREVIOUS
+from ..vintage.events import AMBIGUOUS
+from .history import History, Layer, Vintage, among, joined, texts, vintage_named
+from .register_columns import CARRIED_CASES, table_of
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class CarriedCases:
+    """Those of one vintage, as the next delivery meets them."""
+
+    _label: str
+    _rows: list[Row]
+    _earlier: list[Layer]  # their previous features, as they were when the cases arose
+
+    @classmethod
+    def of(cls, history: History, vintage: Vintage) -> "CarriedCases":
+        rows = history.rows(CARRIED_CASES, "vintage", [vintage.label]).rows()
+        ids = defaultdict(list)
+        for row in rows:
+            if row["side"] == PREVIOUS:
+                ids[row["compared_as"]].append(row["member_id"])
+        earlier = [history.features(vintage_named(history, v), ids[v]) for v in sorted(ids)]
+        return cls(vintage.label, rows, earlier)
+
+    def live(self, vintage: Layer, reprojector: Reprojector) -> Layer:
+        """The vintage's features without those that wait, and with those that are held."""
+        if not self._rows:
+            return vintage
+        named = vintage.take(vintage.ids.astype(bool))
+        held = {row["member_id"] for row in self._rows if _is_held(row)} - set(named.ids)
+        parts = [each.take(among(each.ids, held)).only(named.table.names) for each in self._earlier]
+        return joined([named, *parts], reprojector)
+
+    def as_compared(self, live: Layer, reprojector: Reprojector) -> Layer:
+        """With the shapes that the cases' context had when they arose.
+
+        A plot that gave up a piece has its new outline in the register. Against that one the
+        piece would look new, and its case would be gone without anyone having decided it.
+        """
+        if not self._earlier:
+            return live
+        earlier = joined([live.take(slice(0)), *self._earlier], reprojector)
+        shapes = dict(zip(earlier.ids, earlier.geometry.wkb, strict=True))
+        wkb = objects(map(shapes.get, live.ids, live.geometry.wkb))
+        return Layer(replace(live.table, geometry=replace(live.geometry, wkb=wkb)), live.ids)
+
+    def after(self, review: Table, label: str, outside: Collection[str]) -> Table:
+        """The rows of `CARRIED_CASES` for the next vintage, from its `REVIEW`.
+
+        `outside` holds the identifiers beyond its coverage, whose cases it cannot settle.
+        """
+        shown = Table(tuple(review.require([*_FROM_REVIEW, "case_status"]))).rows()
+        rows = [row for row in shown if row["case_status"] == OPEN]
+        origins = {mark: row["arose_in"] for row in self._rows for mark in _marks(row)}
+        compared = {r["member_id"]: r["compared_as"] for r in self._rows if r["side"] == PREVIOUS}
+        arose: dict[str, str] = {}
+        for row in rows:
+            for mark in filter(origins.__contains__, _marks(row)):
+                arose.setdefault(row["case_id"], origins[mark])
+        for row in rows:
+            row["arose_in"] = arose.get(row["case_id"], label)
+            previous = row["side"] == PREVIOUS
+            row["compared_as"] = compared.get(row["member_id"], self._label) if previous else None
+        met = {row["member_id"] for row in shown}
+        held = [row for row in self._rows if _is_held(row)]
+        unseen = {row["case_id"] for row in held} - {
+            row["case_id"]
+            for row in held
+            if row["member_id"] in met or row["member_id"] not in outside
+        }
+        rows += [row for row in self._rows if row["case_id"] in unseen]
+        return table_of(CARRIED_CASES, [{**row, "vintage": label} for row in rows])
+
+    def noted(self, crosswalk: Table, still_open: Table, reshaped: Collection[str]) -> Table:
+        """The next crosswalk, in which each link of these cases says where its case arose.
+
+        `still_open` is from `after`. `reshaped` holds the identifiers that `as_compared` changed.
+        """
+        if not self._rows:
+            return crosswalk
+        by_mark = {mark: row for row in self._rows for mark in _marks(row)}
+        going_on = {mark for row in still_open.rows() for mark in _marks(row)}
+        old, new, events = (
+            texts(crosswalk, n) for n in ("predecessor_id", "successor_id", "event")
+        )
+        cases, notes = crosswalk["case_id"].values.copy(), texts(crosswalk, "note")
+        known = among(old, {name for _, name in by_mark}) | among(cases, {c for _, c in by_mark})
+        for link in np.flatnonzero(known).tolist():
+            marks = (PREVIOUS, old[link]), ("case", cases[link])
+            if row := next(filter(None, map(by_mark.get, marks)), None):
+                is_open = events[link] == AMBIGUOUS or going_on.intersection(marks)
+                said = "Its case is open since" if is_open else "This settles a case of"
+                notes[link] = f'{said} vintage "{row["arose_in"]}". {notes[link]}'.strip()
+                cases[link] = cases[link] or row["case_id"]
+        # Their ratios are in the crosswalk of the year in which they changed, and count once.
+        again = among(old, reshaped) & (old == new)
+        notes[again] = "Compared as it was when its case arose. " + notes[again]
+        changed = {"case_id": cases, "note": objects(map(str.strip, notes))}
+        for name in ("old_to_new", "new_to_old", "area_delta"):
+            changed[name] = np.where(again | crosswalk[name].null, np.nan, crosswalk[name].values)
+        columns = (
+            Column.of(column.field, changed[column.name]) if column.name in changed else column
+            for column in crosswalk.columns
+        )
+        return replace(crosswalk, columns=tuple(columns))
+
+
+_FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason")
+
+
+def _is_held(row: Row) -> bool:
+    return bool(row["side"] == PREVIOUS and row["case_role"] == MEMBER)
+
+
+def _marks(row: Row) -> list[tuple[str, str]]:
+    """What a case is known by in a later year, when its `case_id` may have changed."""
+    members = [(row["side"], row["member_id"])] if row["case_role"] == MEMBER else []
+    return [("case", row["case_id"]), *members]

@@ -1,0 +1,76 @@
+"""What someone changed with SQL: the audit finds it, and a commit refuses what is grave."""
+
+import shutil
+
+import pytest
+from register_files import plots, sql
+
+from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.register.audit import require_sound
+
+GRAVE = [
+    "DELETE FROM identifiers WHERE status = 'retired'",
+    "UPDATE identifiers SET status = 'live', ended_in = NULL WHERE stable_id = 'P1'",
+    "UPDATE versions SET stable_id = 'X' WHERE stable_id = 'P6'",
+    "DELETE FROM vintages WHERE position = 1",
+    "DELETE FROM vintages WHERE position = 2",
+    "DELETE FROM vintages WHERE position = (SELECT max(position) FROM vintages)",
+    "DELETE FROM crosswalk WHERE event = 'merged'",
+    "UPDATE crosswalk SET weight = 0.5 WHERE event = 'split'",
+    "UPDATE vintages SET plain_link = json_set(plain_link, '$.weight', 0.5) WHERE position = 2",
+]
+GRAVE_IN_FORMAT_2 = [
+    "DELETE FROM withdrawals",
+    "UPDATE withdrawals SET reason = 'none'",
+    "DELETE FROM withdrawn_identifiers",
+    "DELETE FROM identifiers WHERE status = 'withdrawn'",
+    "DELETE FROM carried_cases",
+    "DELETE FROM reinstatements",
+    "UPDATE crosswalk SET evidence = 'none' WHERE to_vintage = '2021'",
+]
+FINDINGS = {
+    "UPDATE vintages SET feature_count = 99 WHERE position = 2": "FEATURES_ALTERED",
+    "UPDATE vintages SET delivered_count = 1 WHERE position = 2": "VINTAGE_ALTERED",
+    "UPDATE shapes_1 SET stable_id = 'X' WHERE fid = 1": "FEATURES_ALTERED",
+    "DROP VIEW vintage_2021": "LAYER_ALTERED",
+    "DROP VIEW current_features": "LAYER_ALTERED",
+    "ALTER TABLE identifiers ADD COLUMN remark TEXT": "COLUMNS_ALTERED",
+    "ALTER TABLE shapes_1 ADD COLUMN remark TEXT": "COLUMNS_ALTERED",
+    "ALTER TABLE attributes_1 ADD COLUMN remark TEXT": "COLUMNS_ALTERED",
+    "DELETE FROM rtree_shapes_1_geom": "INDEX_ALTERED",
+    "DROP INDEX identifiers_id": "INDEX_ALTERED",
+}
+NEXT = plots((0, 30), (500, 520), code=["a", "z"])
+
+
+def edited(checkout, register, version, statement):
+    shutil.copy(checkout / "tests" / "fixtures" / f"register-format-{version}.gpkg", register.path)
+    sql(register.path, statement)
+    return {code for code, _ in register.violations()}
+
+
+@pytest.mark.parametrize(
+    ("version", "statement"), [(1, s) for s in GRAVE] + [(2, s) for s in GRAVE + GRAVE_IN_FORMAT_2]
+)
+def test_missing_or_altered_identifiers_vintages_and_links_are_refused(
+    checkout, register, version, statement
+):
+    assert edited(checkout, register, version, statement)
+    with register.read() as history, pytest.raises(FeatureIdentityError, match=r"DAMAGED.*audit"):
+        require_sound(history)
+
+
+@pytest.mark.parametrize("statement", FINDINGS)
+def test_other_edits_are_findings_that_stop_no_commit(checkout, register, statement):
+    assert edited(checkout, register, 1, statement) == {FINDINGS[statement]}
+    register.update(NEXT, "2030")
+    assert register.trace("z")[0] == "live"
+
+
+def test_any_edit_to_the_row_of_a_vintage_is_found_in_format_2(checkout, register):
+    statement = "UPDATE vintages SET committed_at = '1999' WHERE position = 2"
+    assert edited(checkout, register, 2, statement) == {"VINTAGE_ALTERED"}
+
+
+def test_an_added_table_is_no_finding(checkout, register):
+    assert edited(checkout, register, 2, "CREATE TABLE notes (remark TEXT)") == set()
