@@ -52,6 +52,7 @@ def as_table(frame: Any, name: str) -> Table:
 
 def as_dataframe(table: Table) -> Any:
     """A GeoDataFrame, or a DataFrame for a table without geometry. Columns keep their dtypes."""
+    table = table.with_impossible_dates_as_text()
     frame = pandas.DataFrame({column.name: _series(column) for column in table.columns})
     if table.geometry is None:
         return frame
@@ -64,10 +65,11 @@ def _column(series: Any) -> Column:
     null = series.isna().to_numpy()
     values = series.to_numpy(object, copy=True)
     present = values[~null]
-    kind = _KINDS.get(pandas.api.types.infer_dtype(present), Kind.TEXT)
-    if kind is Kind.TEXT and any(isinstance(value, list | dict | np.ndarray) for value in present):
-        kind = Kind.JSON
-    if kind.dtype is object and kind is not Kind.BINARY:
+    inferred = pandas.api.types.infer_dtype(present)
+    kind = _KINDS.get(inferred, Kind.TEXT)
+    if inferred != "string" and kind.dtype is object and kind is not Kind.BINARY:
+        if any(isinstance(value, list | dict | np.ndarray) for value in present):
+            kind = Kind.JSON
         values[~null] = objects(_text(value, kind) for value in present)
     values[null] = None
     name = str(series.name)

@@ -81,6 +81,10 @@ def _plain(value: Any) -> Any:
     """As a Python value, with None for every kind of NULL."""
     if value is None or isinstance(value, QVariant):
         return None
+    if isinstance(value, QDateTime) and not value.isValid():
+        # To Qt, a time without a zone is a local time, and one that the local clocks skip is none.
+        day, clock = _plain(value.date()), _plain(value.time())
+        return f"{day}T{clock}" if day and clock else None
     if isinstance(value, QDate | QTime | QDateTime):
         return value.toString(_ISO).replace(".000", "") or None
     if isinstance(value, QByteArray):

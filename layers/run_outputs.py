@@ -105,6 +105,7 @@ class RunOutputs:
 
         A temporary layer needs no draft. `options` are a database provider's.
         """
+        table = table.with_impossible_dates_as_text()
         if location.provider == MEMORY and table.geometry and lacks_one_type(table.geometry):
             name_of_file = QgsProcessingUtils.generateTempFilename(f"{name}.gpkg", self._context)
             location = Location.of_file(Path(name_of_file))

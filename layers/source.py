@@ -1,36 +1,43 @@
-"""An input layer, and the ordinary way to read it: feature by feature, through QGIS."""
+"""An input layer: what is taken from it on the main thread, and which reader gets its rows."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from qgis.core import (
     Qgis,
     QgsFeatureRequest,
     QgsProcessingFeatureSourceDefinition,
     QgsProcessingUtils,
+    QgsRectangle,
     QgsVectorLayer,
-    QgsWkbTypes,
 )
 
-from ..core.data.arrays import objects
-from ..core.data.errors import FeatureIdentityError
+from ..core.data.arrays import Ints, objects
 from ..core.data.left_out import LeftOut
-from ..core.data.progress import checkpoint, note
-from ..core.data.spreadsheet import TEXT_FILES
-from ..core.data.table import ROW_KEY_NAMES, Field, Geometry, Kind, Table, stacked
+from ..core.data.progress import note
+from ..core.data.spreadsheet import WORKBOOKS
+from ..core.data.table import ROW_KEY_NAMES, Column, Geometry, Kind, Table
+from ..storage.connection import free_name
 from .column_builder import DiffersError
-from .column_reader import read_by_columns, reason_to_stand_aside
+from .column_reader import Box, read_by_columns
+from .csv_file import CsvFile
+from .feature_reader import count_features, iso_type, read_features
+from .gdal_table import GdalTable
 from .location import Location
 from .message_capture import capture_messages
 from .qgis_reprojector import crs_text
-from .qgis_values import column_of, field_of
+from .qgis_values import field_of
+from .released_readings import released_readings
 from .restrictions import Restrictions
+from .stored_values import Suspects, restored, suspects_of
 
-_ROWS_AT_ONCE = 10_000
-# Otherwise Processing would drop, or stop at, an invalid geometry before we see it.
-_UNCHECKED = Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks
+_ROWS_WORTH_A_NOTE = 10_000  # for fewer, it makes no difference which reader is used
+_FAR = 1e30  # stands in for infinity, which a spatial index does not take
 # In other formats, such as GeoJSON, what QGIS calls the key is an attribute of the user's own.
 _NUMBERING_FORMATS = ("GPKG", "SQLite", "OpenFileGDB", "FileGDB")
 
@@ -39,15 +46,20 @@ _NUMBERING_FORMATS = ("GPKG", "SQLite", "OpenFileGDB", "FileGDB")
 class Source:
     """All that reading needs, taken from the layer while on its own thread."""
 
-    features: Any
-    name: str
+    features: Any  # a QgsProcessingFeatureSource
+    empty: Table  # the layer's name, fields, CRS and geometry type, with no rows
     location: Location
     joined: tuple[Location, ...]
-    fields: tuple[Field, ...]
-    layer_id: str = field(default="", repr=False)
-    encoding: str = ""
-    not_by_columns: str = "it was not examined"  # why the column reader stands aside, or ""
+    layer_id: str = field(repr=False)
     restrictions: Restrictions = Restrictions()  # noqa: RUF009 (it is frozen)
+    not_as_stored: str = "it was not examined"  # why only QGIS can read it, or ""
+    file: GdalTable | None = None
+    csv: CsvFile | None = None
+    headings_id: int | None = None  # the feature that is really a sheet's row of headings
+
+    @property
+    def name(self) -> str:
+        return self.empty.name
 
     def left_out(self, rows_read: int | None = None) -> LeftOut | None:
         """None unless the input has a filter, a selection, a feature limit or unsaved edits.
@@ -56,13 +68,9 @@ class Source:
         """
         if not self.restrictions.causes:
             return None
-        if rows_read is None:
-            ids = QgsFeatureRequest().setNoAttributes().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
-            rows_read = sum(1 for _ in self.features.getFeatures(ids, _UNCHECKED))
-        rows = self.restrictions.all_rows - rows_read
-        return replace(
-            self.restrictions.causes, rows=rows if rows >= 0 else None, rows_read=rows_read
-        )
+        read = count_features(self.features) if rows_read is None else rows_read
+        rows = self.restrictions.all_rows - (self.headings_id is not None) - read
+        return replace(self.restrictions.causes, rows=rows if rows >= 0 else None, rows_read=read)
 
     def same_as(self, other: "Source") -> bool:
         """Whether both are one file's or table's rows, under the same filters."""
@@ -74,45 +82,62 @@ class Source:
         apart = (own.selection or own.edits) and self.layer_id != other.layer_id
         return one_layer and own == others and not apart
 
-    def read(self) -> Table:
-        """All rows, or `INPUT_UNREADABLE`. A task may call this."""
-        _require_plain_text(self.location, self.encoding)
-        expected = self.features.featureCount()
-        if not (reason := self.not_by_columns):
-            try:
-                return read_by_columns(self.location, self._table([]), expected)
-            except DiffersError as error:
-                reason = str(error)
-        if not 0 <= expected < _ROWS_AT_ONCE:  # for fewer rows it makes no difference
-            note(f'"{self.name}" is read feature by feature, which is slower, because {reason}.')
-        with capture_messages() as heard:
-            table = self._read_features(expected)
-        if heard.failures or (heard.logged and len(table) != expected):
-            raise FeatureIdentityError(
-                "INPUT_UNREADABLE",
-                f'The layer "{self.name}" could not be read whole. Its file may be cut short or '
-                f"damaged, or its connection lost. Check it, and run again.{heard.cause}",
-            )
-        return table
+    def read(self, within: Box | None = None) -> Table:
+        """All rows, or `INPUT_UNREADABLE`. A task may call this.
 
-    def _read_features(self, expected: int) -> Table:
-        features = self.features.getFeatures(QgsFeatureRequest(), _UNCHECKED)
-        parts = [self._table([])]
-        while batch := list(islice(features, _ROWS_AT_ONCE)):
-            parts.append(self._table(batch))
-            checkpoint(len(batch) / expected if expected > 0 else 0.01)
-        return stacked(parts)
+        With `within`, a box in the layer's CRS, rows whose own box does not meet it may be missing.
+        """
+        if within is not None and self.empty.geometry and self.restrictions.causes.limit is None:
+            within = tuple(np.clip(within, -_FAR, _FAR).tolist())
+        else:
+            within = None
+        if self.csv is not None:
+            self.csv.require_plain_text()
+            if (
+                not self.empty.geometry
+                and (found := self.csv.below_comments(self.name)) is not None
+            ):
+                return found
+        count = self.features.featureCount()
+        try:
+            shown, ids = self._by_columns(count, within)
+            table = shown
+        except DiffersError as reason:
+            if not 0 <= count < _ROWS_WORTH_A_NOTE:
+                note(
+                    f'"{self.name}" is read feature by feature, which is slower, because {reason}.'
+                )
+            box = within and QgsFeatureRequest().setFilterRect(QgsRectangle(*within))
+            shown, ids = read_features(self.features, self.empty, box)
+            if self.headings_id is not None:
+                note(f'The first row of the sheet "{self.name}" is taken for its headings.')
+                return shown.take(ids != self.headings_id)
+            table = self._as_stored(shown, ids, whole=within is None)
+        edited = self.restrictions.edited
+        readings = partial(released_readings, table, shown, ids, self.file, edited)
+        return replace(table, released_readings=cache(readings))
 
-    def _table(self, features: list[Any]) -> Table:
-        rows = [feature.attributes() for feature in features]
-        cells = zip(*rows, strict=True) if rows else [()] * len(self.fields)
-        columns = tuple(map(column_of, self.fields, cells))
-        declared = self.features.wkbType()
-        if declared == Qgis.WkbType.NoGeometry:
-            return Table(columns, None, self.name)
-        wkb = objects(_wkb(feature.geometry()) for feature in features)
-        crs = crs_text(self.features.sourceCrs())
-        return Table(columns, Geometry(wkb, crs, int(_iso_type(declared))), self.name)
+    def _by_columns(self, count: int, within: Box | None) -> tuple[Table, Ints]:
+        if self.not_as_stored:
+            raise DiffersError(self.not_as_stored)
+        if self.file is None:
+            raise DiffersError("it is no file")
+        return read_by_columns(self.file, self.empty, count, within)
+
+    def _as_stored(self, shown: Table, ids: Ints, whole: bool) -> Table:
+        """With the values put back that QGIS changed or dropped."""
+        whole, edited = whole and not self.restrictions.causes, self.restrictions.edited
+        if self.csv is not None:
+            return self.csv.checked(shown, ids, whole, edited)
+        if self.file is None:
+            return shown
+        suspects: Suspects = {}
+        # What GDAL cannot open a second time stays as QGIS read it.
+        with capture_messages(), suppress(RuntimeError):
+            for name, feature_id, text in suspects_of(self.file, shown, None if whole else ids):
+                if feature_id not in edited:
+                    suspects.setdefault(name, {})[feature_id] = text
+        return restored(shown, ids, suspects, "feature")
 
 
 def open_source(
@@ -148,11 +173,15 @@ def source_of(layer: Any, features: Any, definition: Any = None) -> Source:
     """`features` is Processing's view of `layer`, through the parameter's `definition` if any."""
     source = plain_source(layer, features)
     restrictions = Restrictions.of(layer, source.name, definition)
-    reason = reason_to_stand_aside(layer, source.location)
-    if restrictions.causes and not reason:
-        reason = "only some of its rows are wanted"
-    encoding = layer.dataProvider().encoding()
-    return replace(source, encoding=encoding, not_by_columns=reason, restrictions=restrictions)
+    file = GdalTable.of(layer, source.location)
+    source = replace(
+        source,
+        restrictions=restrictions,
+        not_as_stored=_not_as_stored(layer, restrictions.causes),
+        file=file,
+        csv=CsvFile.of(layer, source.location, file),
+    )
+    return _with_headings(source, file) if file and source.location.suffix in WORKBOOKS else source
 
 
 def plain_source(layer: Any, features: Any) -> Source:
@@ -162,35 +191,47 @@ def plain_source(layer: Any, features: Any) -> Source:
     name = location.table if location.path is None and "=" in layer.name() else layer.name()
     joined = [join.joinLayer() for join in layer.vectorJoins()]
     key = _numbering(layer)
-    fields = tuple(
-        field_of(each, each.name() == key or each.name().lower() in ROW_KEY_NAMES)
+    columns = tuple(
+        Column.of(field_of(each, each.name() == key or each.name().lower() in ROW_KEY_NAMES), [])
         for each in features.fields()
     )
+    geometry = None
+    if (declared := features.wkbType()) != Qgis.WkbType.NoGeometry:
+        geometry = Geometry(objects([]), crs_text(features.sourceCrs()), int(iso_type(declared)))
     others = tuple(Location.of_layer(other) for other in joined if other is not None)
-    return Source(features, name, location, others, fields, layer.id())
+    return Source(features, Table(columns, geometry, name), location, others, layer.id())
 
 
-def _require_plain_text(location: Location, encoding: str) -> None:
-    """QGIS would read on, with a question mark for a strange letter and nothing after a NUL."""
-    path = location.path
-    if not (
-        path and path.is_file() and location.suffix in TEXT_FILES and encoding.upper() == "UTF-8"
-    ):
-        return
-    try:
-        text = path.read_bytes().decode()
-    except UnicodeDecodeError:
-        raise FeatureIdentityError(
-            "INPUT_UNREADABLE",
-            f'The encoding of {location} is not UTF-8. Save it as "CSV UTF-8", or load it in '
-            "QGIS and set its encoding in the layer's properties.",
-        ) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise FeatureIdentityError(
-            "INPUT_UNREADABLE",
-            f'Line {line} of {location} holds a NUL character. Remove it, or save as "CSV UTF-8".',
-        )
+def _not_as_stored(layer: Any, restricted: LeftOut) -> str:
+    provider, fields = layer.dataProvider(), layer.fields()
+    reasons = {
+        "it has a filter": restricted.filters,
+        "it is being edited": layer.isEditable() or provider.transaction() is not None,
+        "only some of its rows are wanted": restricted,
+        "it has joined or virtual fields": any(
+            fields.fieldOrigin(i) != Qgis.FieldOrigin.Provider for i in range(len(fields))
+        ),
+        "its encoding is not UTF-8": provider.encoding().upper() not in ("UTF-8", ""),
+    }
+    return next((reason for reason, holds in reasons.items() if holds), "")
+
+
+def _with_headings(source: Source, file: GdalTable) -> Source:
+    """GDAL takes a sheet's headings for a record if all the cells below them are text too."""
+    columns = source.empty.columns
+    unnamed = all(re.fullmatch(r"Field\d+", c.name) and c.field.kind is Kind.TEXT for c in columns)
+    if not unnamed or "HEADERS=DISABLE" in file.options:
+        return source
+    with capture_messages(), suppress(RuntimeError), file.opened() as (_, sheet):
+        if (first := sheet.GetNextFeature()) is not None:
+            named: list[Column] = []
+            for column in columns:
+                heading = first.GetFieldAsString(column.name).strip() or column.name
+                name = free_name(heading, [each.name for each in named])
+                named.append(Column.of(replace(column.field, name=name, alias=column.name), []))
+            empty = replace(source.empty, columns=tuple(named))
+            return replace(source, empty=empty, headings_id=first.GetFID())
+    return source
 
 
 def _numbering(layer: Any) -> str | None:
@@ -202,20 +243,3 @@ def _numbering(layer: Any) -> str | None:
         return None
     numbers = field_of(keys[0]).kind in (Kind.INTEGER, Kind.BIG_INTEGER)
     return keys[0].name() if numbers or keys[0].typeName() == "uuid" else None
-
-
-def _iso_type(wkb_type: Any) -> Any:
-    """QGIS has a second, older set of codes for geometry with Z."""
-    flat = QgsWkbTypes.flatType(wkb_type)
-    return QgsWkbTypes.zmType(flat, QgsWkbTypes.hasZ(wkb_type), QgsWkbTypes.hasM(wkb_type))
-
-
-def _wkb(geometry: Any) -> bytes | None:
-    if geometry.isNull():
-        return None
-    wkb = bytes(geometry.asWkb())
-    if wkb[4] & 0x80:
-        shape = geometry.get()
-        shape.convertTo(_iso_type(shape.wkbType()))
-        return bytes(shape.asWkb())
-    return wkb

@@ -1,10 +1,9 @@
 """A layer held as columns: what both jobs take and give back."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
-from datetime import datetime, timezone
 from enum import Enum
 from functools import cached_property
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import moments
 from .arrays import Ints, Mask, Objects, factorize, objects, picked
 from .errors import FeatureIdentityError, some_of
 from .progress import checkpoint
@@ -51,6 +51,8 @@ _DTYPES: dict[Kind, type] = {
     Kind.REAL: np.float64,
     Kind.BOOLEAN: np.bool_,
 }
+# Each gives None for a text that is no such date or time.
+PARSERS = {Kind.DATE: moments.day, Kind.TIME: moments.time_of_day, Kind.DATETIME: moments.instant}
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Field:
     item: Kind | None = None  # what a list holds
     row_key: bool = False  # the format's own numbering, such as `fid`, which is not content
     origin: Any = attribute(default=None, compare=False, repr=False)  # its QgsField or pandas dtype
+    alias: str = attribute(default="", compare=False, repr=False)  # QGIS's name, if it has another
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +123,14 @@ class Column:
         return list(np.where(self.null, np.array(None), self.values.astype(object)))
 
     def ranks(self, rows: Ints | slice = slice(None)) -> Ints:
-        """The place of each of these rows when they are sorted as their type. A blank is -1."""
-        if self.field.kind.dtype is object:
+        """The place of each of these rows when they are sorted as their type.
+
+        A blank is -1, and so is a date or time that does not exist.
+        """
+        if (kind := self.field.kind).dtype is object:
+            # A field of dates may hold one with a time.
             return self.text.take(rows).ranks(
-                _instant if self.field.kind is Kind.DATETIME else None
+                moments.instant if kind is Kind.DATE else PARSERS.get(kind)
             )
         values = self.values[rows]
         return np.where(self.null[rows] | np.isnan(values), -1, factorize(values)[0])
@@ -149,20 +156,7 @@ class Column:
 
 
 def _compared(field: Field, text: Coded) -> Coded:
-    return text.map(_plain_moment) if field.kind is Kind.DATETIME else text
-
-
-def _plain_moment(text: str) -> str:
-    """One instant reads the same in any zone. Some formats can hold a date only as a midnight."""
-    if text[-6:-5] in ("+", "-") and "T" in text:
-        utc = _instant(text).astimezone(timezone.utc).isoformat(timespec="milliseconds")
-        text = utc.replace(".000", "").replace("+00:00", "Z")
-    return text[:10] if text[10:] in ("T00:00:00", "T00:00:00Z") else text
-
-
-def _instant(text: str) -> datetime:
-    moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
-    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+    return text.map(moments.plain_moment) if field.kind is Kind.DATETIME else text
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +179,8 @@ class Table:
     geometry: Geometry | None = None
     name: str = ""
     left_out: str = ""  # of an input as it was read: the sentence of its `LeftOut`, if it has one
+    # Of an input as it was read: the same rows as the first release misread them, if it did.
+    released_readings: Callable[[], list["Table"]] = attribute(default=list, repr=False)
 
     @classmethod
     def of(
@@ -223,6 +219,7 @@ class Table:
         """The column of that name, else the only one that differs in case or spacing, else None."""
         wanted = as_text(name).casefold()
         alike = [c for c in self.columns if as_text(c.name).casefold() == wanted]
+        alike = alike or [c for c in self.columns if c.field.alias and c.field.alias == name]
         exact = [c for c in alike if c.name == name]
         return exact[0] if exact else alike[0] if len(alike) == 1 else None
 
@@ -255,6 +252,17 @@ class Table:
             checkpoint()
         geometry = None if self.geometry is None else self.geometry.take(rows)
         return Table(tuple(columns), geometry, self.name)
+
+    def with_impossible_dates_as_text(self) -> "Table":
+        """For writing: a field that holds a date or time that does not exist becomes text."""
+
+        def written(column: Column) -> Column:
+            parse = PARSERS.get(column.field.kind)
+            if parse is None or all(map(parse, set(column.values[~column.null].tolist()))):
+                return column
+            return replace(column, field=Field(column.name, meaning=column.field.meaning))
+
+        return replace(self, columns=tuple(map(written, self.columns)))
 
     def rows(self) -> list[dict[str, Any]]:
         """The attributes as one dictionary per row, for small tables."""

@@ -93,7 +93,10 @@ class Coded:
         return Coded(self.codes[rows], self.distinct)
 
     def ranks(self, key: Callable[[str], Any] | None = None) -> Ints:
-        """Each row's place in the sorted values, the same in any row order. A blank is -1."""
+        """Each row's place in the sorted values, the same in any row order.
+
+        A blank is -1, and so is a text for which `key` gives None.
+        """
         used = np.zeros(len(self.distinct) + 1, bool)
         used[self.codes] = True
         present = np.flatnonzero(used[:-1])
@@ -101,7 +104,9 @@ class Coded:
         if key is None:
             places[present[_text_order(texts)]] = np.arange(len(texts))
         else:
-            places[present] = np.unique(apply(key, texts), return_inverse=True)[1]
+            keys = apply(key, texts)
+            known = np.not_equal(keys, np.array(None))
+            places[present[known]] = np.unique(keys[known], return_inverse=True)[1]
         return places[self.codes]
 
 

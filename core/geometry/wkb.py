@@ -4,6 +4,7 @@ A `wkb` array holds one geometry for each row, as bytes, or None where the row h
 """
 
 import struct
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ MULTI_OF = {
 _HEAD = np.dtype([("little_endian", "u1"), ("type", "<u4")])
 _POINT = np.dtype([("head", _HEAD), ("xy", "<f8", 2)])
 _LINE_HEAD = struct.Struct("<BII")
+_ONE = struct.pack("<I", 1)
 _NESTING = 4  # a collection of multisurfaces of curve polygons of compound curves
 _PART_HEAD = 9  # bytes of order, type, and the count of parts
 _VERTEX_END = _NESTING * _PART_HEAD + 13 + 16
@@ -68,6 +70,40 @@ def as_multipart(wkb: Objects) -> Objects:
             head = struct.pack("<BII", 1, code - code % 1000 + MULTI_OF[code % 1000], 1)
             wrapped[types == code] = apply(head.__add__, wkb[types == code])
     return wrapped
+
+
+def any_unclosed(wkb: Objects) -> bool:
+    """Whether a ring of a polygon or multipolygon ends elsewhere than it starts. See `is_iso`."""
+    types = type_codes(wkb)
+    for code in np.unique(types[np.isin(types % 1000, (POLYGON, MULTI_POLYGON))]).tolist():
+        size = 8 * (2, 3, 3, 4)[code // 1000]
+        at = _VERTEX_AT[POLYGON] + _PART_HEAD * (code % 1000 == MULTI_POLYGON)
+        own = wkb[types == code]
+        for rows in chunks(len(own)):
+            # Most have one part and one ring, whose last vertex is the last of all.
+            if any(
+                _has_open_ring(one, size)
+                for one in own[rows].tolist()
+                if not (
+                    one[5:9] == _ONE == one[at - 8 : at - 4] and one[at : at + size] == one[-size:]
+                )
+            ):
+                return True
+    return False
+
+
+def _has_open_ring(wkb: bytes, size: int) -> bool:
+    """`size` is that of a vertex. A geometry that is cut short has none."""
+    _, code, parts = _LINE_HEAD.unpack(wkb[:_PART_HEAD].ljust(_PART_HEAD, b"\0"))
+    at, parts = (0, 1) if code % 1000 == POLYGON else (_PART_HEAD, parts)
+    with suppress(struct.error):
+        for _ in range(parts):
+            rings, at = _LINE_HEAD.unpack_from(wkb, at)[2], at + _PART_HEAD
+            for _ in range(rings):
+                first, at = at + 4, at + 4 + size * struct.unpack_from("<I", wkb, at)[0]
+                if first < at <= len(wkb) and wkb[first : first + size] != wkb[at - size : at]:
+                    return True
+    return False
 
 
 def plain_points(wkb: Objects) -> Floats | None:

@@ -2,6 +2,7 @@
 
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from qgis.core import (
@@ -68,7 +69,7 @@ def bulk_reads(monkeypatch):
 
     def read(place, *arguments):
         found = column_reader.read_by_columns(place, *arguments)
-        reads.append(place.path.name)
+        reads.append(Path(place.path).name)
         return found
 
     monkeypatch.setattr(source, "read_by_columns", read)
@@ -195,12 +196,19 @@ def test_outputs_written_side_by_side_are_the_same(tmp_path, monkeypatch, addres
 
 
 def test_the_log_says_why_a_large_layer_is_read_feature_by_feature(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "_ROWS_AT_ONCE", 5)
+    monkeypatch.setattr(source, "_ROWS_WORTH_A_NOTE", 5)
     layer = file_layer(addresses(), tmp_path / "in.gpkg")
     assert "feature by feature" not in " ".join(run("deduplicate", INPUT=layer).infos)
     layer.setSubsetString("fid > 1")
     said = " ".join(run("deduplicate", INPUT=layer).infos)
     assert "feature by feature, which is slower, because it has a filter" in said
+
+
+def test_a_crs_that_was_set_on_the_layer_holds(tmp_path, bulk_reads):
+    layer = file_layer(addresses(), tmp_path / "in.gpkg")
+    layer.setCrs(QgsCoordinateReferenceSystem("EPSG:25833"))
+    assert run("deduplicate", INPUT=layer).table("OUTPUT").geometry.crs == "EPSG:25833"
+    assert bulk_reads == ["in.gpkg"]
 
 
 class TestTheBulkPathStandsAside:
@@ -257,10 +265,6 @@ class TestTheBulkPathStandsAside:
         layer.addJoin(join)
         assert self.read(layer)["owner"].tolist()[:2] == ["city", None]
 
-    def test_for_an_overridden_crs(self, layer):
-        layer.setCrs(QgsCoordinateReferenceSystem("EPSG:25833"))
-        assert self.read(layer).geometry.crs == "EPSG:25833"
-
     def test_for_an_overridden_encoding(self, layer, tmp_path):
         shapefile = file_layer(addresses(), tmp_path / "in.shp")
         shapefile.setProviderEncoding("ISO-8859-1")
@@ -273,7 +277,7 @@ class TestTheBulkPathStandsAside:
     def test_for_a_date_that_does_not_exist(self, layer, tmp_path):
         sql = "UPDATE \"in\" SET checked = '2020-13-45' WHERE code = 'a1'"
         subprocess.run(["ogrinfo", tmp_path / "in.gpkg", "-sql", sql], check=True)
-        assert self.read(layer)["checked"].tolist()[0] is None
+        assert self.read(layer)["checked"].tolist()[0] == "2020-13-45"
 
 
 def test_last_years_columns_are_kept_beside_the_new_ones():

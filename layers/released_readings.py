@@ -1,0 +1,78 @@
+"""A layer as the first release read it, where that was wrong.
+
+Its registers and decisions hold those values and their hashes. By columns it rounded Float32,
+wrapped Int16, shifted impossible dates, and kept byte order marks and open rings. Feature by
+feature it lost impossible dates, and the times that the local clocks skip.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+from qgis.PyQt.QtCore import QDateTime, Qt
+
+from ..core.data.arrays import Ints, factorize
+from ..core.data.progress import phase
+from ..core.data.table import Column, Kind, Table
+from ..core.data.text import apply
+from .column_builder import DiffersError
+from .column_reader import read_unchecked
+from .gdal_table import GdalTable
+
+_READ_BY_COLUMNS = ("GPKG", "ESRI Shapefile")
+
+
+def released_readings(
+    table: Table, shown: Table, ids: Ints, file: GdalTable | None, edited: frozenset[int]
+) -> list[Table]:
+    """Those of the release's two readings that differ from `table`, row for row.
+
+    `shown` is what QGIS shows, `ids` has each row's feature id, and `edited` those not as saved.
+    """
+    readings = [replace(shown, columns=tuple(map(_without_skipped_times, shown.columns)))]
+    if file is not None and file.driver in _READ_BY_COLUMNS and len(table):
+        with suppress(DiffersError), phase(0.0):
+            readings.append(_by_columns(shown, ids, file, edited))
+    return [reading for reading in readings if _differ(reading, table)]
+
+
+def _without_skipped_times(column: Column) -> Column:
+    if column.field.kind is not Kind.DATETIME:
+        return column
+
+    def read(text: str | None) -> str | None:
+        exists = text and QDateTime.fromString(text, Qt.DateFormat.ISODateWithMs).isValid()
+        return text if exists else None
+
+    codes, distinct = factorize(column.values)
+    return Column.of(column.field, apply(read, distinct)[codes])
+
+
+def _by_columns(shown: Table, ids: Ints, file: GdalTable, edited: frozenset[int]) -> Table:
+    whole, whole_ids = read_unchecked(file, shown.take(slice(0)))
+    if not len(whole):
+        return shown
+    order = np.argsort(whole_ids)
+    rows = order[np.searchsorted(whole_ids, ids, sorter=order) % len(order)]
+    saved = (whole_ids[rows] == ids) & ~np.isin(ids, list(edited))
+    read = whole.take(rows)
+
+    def merged(own: Column) -> Column:
+        if own.name not in read.names:
+            return own
+        other = read[own.name]
+        values = np.where(saved, other.values, own.values)
+        return Column(own.field, values, np.where(saved, other.null, own.null))
+
+    geometry = shown.geometry
+    if geometry is not None and read.geometry is not None:
+        geometry = replace(geometry, wkb=np.where(saved, read.geometry.wkb, geometry.wkb))
+    return Table(tuple(map(merged, shown.columns)), geometry, shown.name)
+
+
+def _differ(first: Table, second: Table) -> bool:
+    for own, other in zip(first.columns, second.columns, strict=True):
+        if own is not other and (own.text.values() != other.text.values()).any():
+            return True
+    own_shapes, other_shapes = first.geometry, second.geometry
+    return bool(own_shapes and other_shapes and (own_shapes.wkb != other_shapes.wkb).any())
