@@ -31,7 +31,7 @@ class _Values:
         # V: bytes that are all of one length
         if stored.dtype.kind not in ("OV" if dtype is object else "biuf"):
             raise DiffersError(f'"{self._field.name}" holds values of another type')
-        values = stored.astype(dtype)
+        values: NDArray[Any] = stored.astype(dtype)
         values[null] = None if dtype is object else 0
         self._values.append(values)
         self._null.append(null.copy())

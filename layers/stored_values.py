@@ -6,7 +6,7 @@ values are looked up as text, and put back.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -56,7 +56,7 @@ def _has_midnight(column: Column) -> bool:
 
 def suspects_in(
     dataset: Any, layer: Any, fields: Sequence[Field], ids: Ints | None = None
-) -> Iterator[tuple[str, int, str]]:
+) -> Generator[tuple[str, int, str], None, None]:
     """The field, feature id and stored text of each value that QGIS may not show as it is.
 
     `ids` are the rows that matter, where that is known. Others may be given too.
