@@ -23,6 +23,7 @@ from ...core.data.outcome import Outcome
 from ...core.data.progress import Observer, checkpoint, phase, warn
 from ...core.data.spreadsheet import as_written, for_sheet
 from ...core.data.table import Table
+from ...layers.column_reader import Box
 from ...layers.location import Location
 from ...layers.qgis_reprojector import QgisReprojector, crs_text
 from ...layers.run_outputs import RunOutputs
@@ -146,15 +147,15 @@ class Run:
             )
         return crs or None
 
-    def table(self, name: str, share: float = 0.1) -> Table:
-        """An input layer, read in `share` of the progress bar."""
+    def table(self, name: str, share: float = 0.1, within: Box | None = None) -> Table:
+        """An input layer, read in `share` of the progress bar. For `within`, see `Source.read`."""
         if name not in self.sources:
             raise FeatureIdentityError(
                 "INPUT_UNREADABLE", f"{name} is missing, or QGIS cannot open it as a layer."
             )
         with phase(share, tr("Reading {input}").format(input=name)):
-            table = self.sources[name].read()
-        if left_out := self.sources[name].left_out(len(table)):
+            table = self.sources[name].read(within)
+        if left_out := self.sources[name].left_out(None if within else len(table)):
             self.left_out[name] = left_out
             warn(f"{name}: {left_out}")
             return replace(table, left_out=str(left_out))
