@@ -56,9 +56,14 @@ def read_by_columns(
     return table, ids
 
 
-def read_unchecked(file: GdalTable, empty: Table) -> tuple[Table, Ints]:
-    """All rows and their feature ids, with every value that Arrow rounds, wraps or shifts."""
+def read_unchecked(file: GdalTable, empty: Table, if_narrow: bool) -> tuple[Table, Ints]:
+    """All rows and their feature ids, with every value that Arrow rounds, wraps or shifts.
+
+    With `if_narrow` it stands aside unless the file has a Float32 or Int16 field.
+    """
     with _opened(file) as (dataset, layer):
+        if if_narrow and not any(field.GetSubType() in _NARROW for field in layer.schema):
+            raise DiffersError("it has no narrow field")
         own = [c for c in empty.columns if layer.FindFieldIndex(c.name, True) >= 0]
         table, ids = _arrow_table(layer, file.driver, replace(empty, columns=tuple(own)), 0)
         return _with_stored(table, ids, dataset, layer, None, narrow_too=False), ids

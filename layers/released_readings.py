@@ -23,16 +23,19 @@ _READ_BY_COLUMNS = ("GPKG", "ESRI Shapefile")
 
 
 def released_readings(
-    table: Table, shown: Table, ids: Ints, file: GdalTable | None, edited: frozenset[int]
+    table: Table, shown: Table | None, ids: Ints, file: GdalTable | None, edited: frozenset[int]
 ) -> list[Table]:
     """Those of the release's two readings that differ from `table`, row for row.
 
-    `shown` is what QGIS shows, `ids` has each row's feature id, and `edited` those not as saved.
+    `shown` is what QGIS gave feature by feature, or None if `table` was read by columns. `ids` has
+    each row's feature id, and `edited` those whose values are not as saved.
     """
+    by_columns, shown = shown is None, table if shown is None else shown
     readings = [replace(shown, columns=tuple(map(_without_skipped_times, shown.columns)))]
     if file is not None and file.driver in _READ_BY_COLUMNS and len(table):
         with suppress(DiffersError), phase(0.0):
-            readings.append(_by_columns(shown, ids, file, edited))
+            whole = read_unchecked(file, shown.take(slice(0)), if_narrow=by_columns)
+            readings.append(_merged(shown, ids, *whole, edited))
     return [reading for reading in readings if _differ(reading, table)]
 
 
@@ -48,8 +51,10 @@ def _without_skipped_times(column: Column) -> Column:
     return Column.of(column.field, apply(read, distinct)[codes])
 
 
-def _by_columns(shown: Table, ids: Ints, file: GdalTable, edited: frozenset[int]) -> Table:
-    whole, whole_ids = read_unchecked(file, shown.take(slice(0)))
+def _merged(
+    shown: Table, ids: Ints, whole: Table, whole_ids: Ints, edited: frozenset[int]
+) -> Table:
+    """`shown`, with the values of `whole` in each row that is as it was saved."""
     if not len(whole):
         return shown
     order = np.argsort(whole_ids)

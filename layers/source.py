@@ -100,8 +100,7 @@ class Source:
                 return found
         count = self.features.featureCount()
         try:
-            shown, ids = self._by_columns(count, within)
-            table = shown
+            shown, (table, ids) = None, self._by_columns(count, within)
         except DiffersError as reason:
             if not 0 <= count < _ROWS_WORTH_A_NOTE:
                 note(

@@ -181,6 +181,7 @@ class Table:
     left_out: str = ""  # of an input as it was read: the sentence of its `LeftOut`, if it has one
     # Of an input as it was read: the same rows as the first release misread them, if it did.
     released_readings: Callable[[], list["Table"]] = attribute(default=list, repr=False)
+    from_release: bool = False  # it was stored as that release read it
 
     @classmethod
     def of(

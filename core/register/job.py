@@ -29,6 +29,7 @@ from .register_columns import (
     REINSTATEMENTS,
     table_of,
 )
+from .released_values import as_previous, with_ids_as_issued
 from .returning_features import RetiredFeatures
 from .stored_links import as_stored, in_order, keys_by_id, usual_link, without_plain
 from .update_inputs import Committed, UpdateInputs
@@ -49,8 +50,11 @@ def propose(
     holds the area of a partial delivery, and `matches` a deduplication's merge records.
     """
     require_features(current)
+    delivery = current
     if inputs.committed is not None:
-        _require_same_delivery(inputs.committed, current, reprojector)
+        current = _as_committed(inputs.committed, delivery, reprojector)
+    is_misread = current is not delivery
+    current = with_ids_as_issued(current, options.current_id_field, inputs.layer.ids)
     keys = inputs.key_fields(current, options.previous_key_fields, options.current_key_fields)
     options = replace(
         options,
@@ -73,9 +77,12 @@ def propose(
     if options.on_return == REINSTATE:
         retired = joined([live.take(slice(0)), *inputs.retired], reprojector)
         find_returns = RetiredFeatures(retired, current, reprojector).find
+    stored = previous.identified()
     with phase(1.0):
         matched = match_vintages(
-            previous.identified(),
+            as_previous(stored)
+            if inputs.previous.format_version == 1 and not is_misread
+            else stored,
             current,
             options,
             reprojector,
@@ -86,9 +93,12 @@ def propose(
             find_returns,
         )
     reshaped = live.ids[compared.geometry.wkb != live.geometry.wkb] if compared is not live else []
-    proposal = Proposal(inputs, live, set(reshaped), current, options, reprojector, merges, matched)
+    proposal = Proposal(
+        inputs, live, set(reshaped), delivery, options, reprojector, merges, matched
+    )
     if inputs.committed is not None and not proposal.open_count:
-        proposal.require_same_result(inputs.committed)
+        as_stored_then = replace(proposal, _current=current) if is_misread else proposal
+        as_stored_then.require_same_result(inputs.committed)
     return proposal
 
 
@@ -231,10 +241,16 @@ class Proposal:
         return dict.fromkeys(set(self._live.ids) - self._now_live, "") | self._merges.survivors
 
 
-def _require_same_delivery(committed: Committed, current: Table, reprojector: Reprojector) -> None:
-    stored = committed.layer.table.take(slice(committed.vintage.delivered_count))
-    if not _same(_content(stored, reprojector), _content(current, reprojector)):
-        raise conflict(committed.vintage.label, "with other features")
+def _as_committed(committed: Committed, current: Table, reprojector: Reprojector) -> Table:
+    """The delivery, or how the first release misread it, whichever the register holds."""
+    rows = committed.layer.table.take(slice(committed.vintage.delivered_count))
+    stored = _content(rows, reprojector)
+    if _same(stored, _content(current, reprojector)):
+        return current
+    for reading in current.released_readings() if committed.vintage.format_version == 1 else []:
+        if _same(stored, _content(reading, reprojector)):
+            return reading
+    raise conflict(committed.vintage.label, "with other features")
 
 
 def _same(first: Hashes, second: Hashes) -> bool:

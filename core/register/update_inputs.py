@@ -1,7 +1,7 @@
 """All that an update needs from the register, read at once so that no lock outlasts it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -32,6 +32,9 @@ class _WithRemembered(Decisions):
     """Only a decision that was given to this run is missed when its case does not come up."""
 
     given: Decisions = Decisions()  # noqa: RUF009 (it is frozen)
+
+    def mapped(self, function: Callable[[Entry], Entry]) -> Decisions:
+        return _WithRemembered(super().mapped(function).entries, self.given.mapped(function))
 
     def warn_of_lapsed(self, case_ids: Iterable[str]) -> None:
         self.given.warn_of_lapsed(case_ids)

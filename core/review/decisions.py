@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass
 
 import numpy as np
@@ -62,6 +62,10 @@ class Decisions:
         """A hash of the entries, which goes into `run_id`, or "" where there are none."""
         described = canonical_json([astuple(entry) for entry in self.entries])
         return hashlib.sha256(described.encode()).hexdigest() if self.entries else ""
+
+    def mapped(self, function: Callable[[Entry], Entry]) -> "Decisions":
+        """With `function` applied to each entry."""
+        return Decisions.of(map(function, self.entries))
 
     def rulings(self, members: Members) -> Rulings:
         """Lay the entries over a run's cases. A contradiction is `DECISION_CONFLICT`."""

@@ -1,6 +1,8 @@
 """The cases under their lasting names, and the events that people's decisions make of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice, product, starmap
 from typing import TypeVar
 
 import numpy as np
@@ -10,13 +12,16 @@ from ..data.digest import mix, text_hashes
 from ..data.errors import some_of
 from ..data.progress import warn
 from ..review.decisions import Decisions, conflict
+from ..review.released_names import under_todays_names
 from ..review.review_cases import LINKED, Members, Rulings, case_ids
 from .causes import causes, reasons
 from .corrections import pair_off_copies
 from .events import BY_ID, BY_REVIEW, CREATED, MERGED, REORGANIZED, RETIRED, SPLIT
 from .feature_events import FeatureEvents
+from .features import Features, Side
+from .keys import Key
 from .measure import Measure
-from .options import REVIEW
+from .options import REVIEW, MatchOptions
 from .partner_sets import lowest, side_counts
 from .vintage_cases import Cases
 
@@ -61,12 +66,11 @@ class CaseRows:
 def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Decisions) -> CaseRows:
     """Name the cases, and write into `events` those that are decided."""
     features, shown = events.features, cases.features
-    names, sides = features.member_ids(shown), features.sides(shown)
-    fingerprints = features.shape_hashes[shown]
-    for texts in (sides, names, features.key_texts(shown)):
-        fingerprints = mix(fingerprints) + text_hashes(texts)
-    ids = case_ids(cases.labels, fingerprints)
-    members = Members(ids, names, reasons(cases, events, measure), sides, cases.context)
+    ids, names = _names(cases, features)
+    why = reasons(cases, events, measure)
+    members = Members(ids, names, why, features.sides(shown), cases.context)
+    released = (_names(cases, each) for each in _as_released(features, measure.options))
+    decisions = under_todays_names(decisions, members, released)
     rulings = decisions.rulings(members)
     if not measure.options.as_first_released:
         # After the decisions are known, so that what a person said of such a case still holds.
@@ -91,6 +95,29 @@ def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Dec
 def _taken(columns: Columns, rows: Ints) -> Columns:
     """These rows of a value whose fields are all arrays of one length."""
     return replace(columns, **{name: array[rows] for name, array in vars(columns).items()})
+
+
+def _names(cases: Cases, features: Features) -> tuple[Objects, Objects]:
+    """The `case_id` and `member_id` of each feature that a case shows."""
+    shown = cases.features
+    names, fingerprints = features.member_ids(shown), features.shape_hashes[shown]
+    for texts in (features.sides(shown), names, features.key_texts(shown)):
+        fingerprints = mix(fingerprints) + text_hashes(texts)
+    return case_ids(cases.labels, fingerprints), names
+
+
+def _as_released(features: Features, options: MatchOptions) -> Iterator[Features]:
+    """The features in each way that the first release may have read the two layers."""
+
+    def readings(side: Side, id_field: str | None, keys: tuple[str, ...]) -> Iterator[Side]:
+        yield side
+        for read in side.delivery.as_released:
+            ids = read.table[id_field].text if id_field else side.ids
+            yield Side(read, Key.of(read.table, keys), ids, side.rows)
+
+    old = readings(features.previous, options.previous_id_field, options.previous_key_fields)
+    new = readings(features.current, options.current_id_field, options.current_key_fields)
+    yield from islice(starmap(Features, product(old, new)), 1, None)
 
 
 def _ruled_rows(found: CaseRows, cases: Cases, events: FeatureEvents) -> Ints:

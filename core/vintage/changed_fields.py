@@ -23,7 +23,15 @@ def changed_fields(
     differs = []
     for old, new in zip(previous.require(names), current.require(names), strict=True):
         old_codes, new_codes = _codes(old, new)
-        differs.append((old_codes[old_rows] != new_codes[new_rows]).astype(np.int8))
+        differ = old_codes[old_rows] != new_codes[new_rows]
+        # What the first release misread is no edit. Its outputs hold its rounding of Float32 too.
+        if differ.any() and (
+            previous.from_release or old.field.kind is new.field.kind is Kind.REAL
+        ):
+            for reading in current.released_readings():
+                old_codes, new_codes = _codes(old, reading[new.name])
+                differ &= old_codes[old_rows] != new_codes[new_rows]
+        differs.append(differ.astype(np.int8))
     _, first, pattern = np.unique(combine(*differs), return_index=True, return_inverse=True)
     spelt = [column.name for column in current.require(names)]
     lists = (
