@@ -1,28 +1,29 @@
-"""Both jobs for GeoPandas users. It needs no QGIS; see `docs/python.md`."""
+"""The plugin's jobs for GeoPandas users. It needs no QGIS; see `docs/python.md`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from .api_conversions import Result, as_decisions, as_match_options, as_names, optional_table
+from .api_register import Register
 from .core.crosswalk import build as build_job
 from .core.crosswalk import job as apply_job
 from .core.data.errors import FeatureIdentityError
 from .core.data.outcome import Outcome
-from .core.data.spreadsheet import unguarded
 from .core.dedup import job as dedup_job
 from .core.geometry.reprojector import PyprojReprojector
-from .core.review.decisions import Decisions
 from .core.rules import presets
 from .core.rules.manifest import parse_manifest
 from .core.rules.rule import Manifest
-from .core.rules.rule_values import parse_votes
 from .core.vintage import job as vintage_job
-from .core.vintage.match_rules import match_options, parse_rules, rules_text
-from .dataframes import as_dataframe, as_table
+from .core.vintage.match_rules import match_options
+from .dataframes import as_table
 
 __all__ = [
     "FeatureIdentityError",
+    "Register",
     "Result",
     "apply_crosswalk",
     "build_crosswalk",
@@ -31,27 +32,6 @@ __all__ = [
     "parse_manifest",
     "preset",
 ]
-
-
-class Result(Mapping[str, Any]):
-    """The outputs as data frames, under the names that the algorithms give them."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        self.run_id = outcome.run_id
-        self.counts = dict(outcome.counts)
-        self._outcome = outcome
-        self._frames: dict[str, Any] = {}
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._frames:
-            self._frames[name] = as_dataframe(self._outcome[name])
-        return self._frames[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._outcome.builders)
-
-    def __len__(self) -> int:
-        return len(self._outcome.builders)
 
 
 def preset(name: str, /, **fields: str | None) -> Manifest:
@@ -70,7 +50,7 @@ def deduplicate(
     """`manifest` is a path, or comes from `preset` or `parse_manifest`."""
     if not isinstance(manifest, Manifest):
         manifest = parse_manifest(Path(manifest).read_bytes())
-    table, decided = as_table(layer, dataset_id), _decisions(decisions)
+    table, decided = as_table(layer, dataset_id), as_decisions(decisions)
     return Result(
         dedup_job.deduplicate(table, manifest, PyprojReprojector(), dataset_id, decided, layer_name)
     )
@@ -99,18 +79,19 @@ def match_vintages(
     the path of a rules file to read, and `rules_output` that of one to write.
     """
     layers = as_table(previous, "previous"), as_table(current, "current")
-    given = {
-        "previous_key_field": _names(previous_key_field),
-        "current_key_field": _names(current_key_field),
-        "compare_fields": _names(compare_fields),
-        "match_fields": parse_votes(match_fields, layers[1].names, "MATCH_FIELDS"),
-    }
-    from_file = None if rules is None else parse_rules(Path(rules).read_bytes())
-    settings = match_options(str(from_vintage), str(to_vintage), given | options, from_file)
-    if rules_output is not None:
-        Path(rules_output).write_text(rules_text(settings), encoding="utf-8")
-    area = None if coverage is None else as_table(coverage, "coverage")
-    decided = _decisions(decisions)
+    settings = as_match_options(
+        partial(match_options, str(from_vintage), str(to_vintage)),
+        layers[1],
+        rules,
+        rules_output,
+        previous_key_field=previous_key_field,
+        current_key_field=current_key_field,
+        compare_fields=compare_fields,
+        match_fields=match_fields,
+        **options,
+    )
+    area = optional_table(coverage, "coverage")
+    decided = as_decisions(decisions)
     return Result(
         vintage_job.match_vintages(
             *layers, settings, PyprojReprojector(), dataset_id, decided, area
@@ -134,7 +115,7 @@ def build_crosswalk(
         source_id_field, target_id_field, crs and str(crs), weight_field, float(min_share)
     )
     layers = as_table(source, "source"), as_table(target, "target")
-    weights = None if weight_layer is None else as_table(weight_layer, "weight_layer")
+    weights = optional_table(weight_layer, "weight_layer")
     return Result(build_job.build_crosswalk(*layers, options, PyprojReprojector(), weights))
 
 
@@ -146,7 +127,7 @@ def apply_crosswalk(
     `crosswalk` is a data frame, or a result that has one.
     """
     given: dict[str, Any] = {
-        name: list(_names(value)) if name.endswith("_fields") else value
+        name: list(as_names(value)) if name.endswith("_fields") else value
         for name, value in options.items()
         if value is not None
     }
@@ -155,15 +136,7 @@ def apply_crosswalk(
         as_table(table, "table"),
         as_table(links, "crosswalk"),
         apply_job.ApplyOptions(id_field, **given),
-        None if target is None else as_table(target, "target"),
+        optional_table(target, "target"),
     )
     builders = {"OUTPUT": lambda: applied.moved, "UNRESOLVED": lambda: applied.unresolved}
     return Result(Outcome(applied.run_id, applied.counts, builders))
-
-
-def _names(fields: str | Sequence[str]) -> tuple[str, ...]:
-    return (fields,) if isinstance(fields, str) else tuple(fields)
-
-
-def _decisions(frame: Any) -> Decisions:
-    return Decisions() if frame is None else Decisions.read(unguarded(as_table(frame, "decisions")))

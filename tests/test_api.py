@@ -89,7 +89,8 @@ def test_an_edited_review_frame_decides_a_case():
     assert set(second["OUTPUT"]["event"]) == {"reorganized"}
 
 
-def test_the_python_examples_run(checkout):
+def test_the_python_examples_run(checkout, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"(?s)```python\n(.*?)```", (checkout / "docs/python.md").read_text())
     assert blocks
     exec("\n".join(blocks), {})

@@ -15,6 +15,7 @@ CORE = BASE | JOBS
 ARRAYS = {"numpy", "shapely", "pyproj"}
 QGIS = {"qgis", "osgeo"}
 PLUGIN = CORE | ARRAYS | QGIS | {"storage", "reports", "layers", "styling", "sqlite3", "yaml"}
+API = {"api", "api_conversions", "api_register"}
 MAY_IMPORT = {
     **dict.fromkeys(BASE, BASE | ARRAYS),
     **dict.fromkeys(JOBS, CORE | ARRAYS | {"yaml"}),
@@ -23,7 +24,7 @@ MAY_IMPORT = {
     "layers": CORE | ARRAYS | QGIS | {"storage"},
     "styling": CORE | ARRAYS | QGIS | {"layers"},
     "dataframes": CORE | ARRAYS | {"geopandas", "pandas"},
-    "api": CORE | ARRAYS | {"storage", "reports", "dataframes", "geopandas", "pandas"},
+    **dict.fromkeys(API, CORE | ARRAYS | API | {"storage", "reports", "dataframes"}),
     "algorithms": PLUGIN,
     "gui": PLUGIN | {"algorithms", "processing"},
 }

@@ -43,6 +43,8 @@ towns = geopandas.GeoDataFrame(names, geometry=shapes, crs=4326)
 plots = geopandas.GeoDataFrame(geometry=[shapely.box(9, 50, 9.001, 50.001)], crs=4326)
 print(api.deduplicate(towns, api.preset("settlements")).counts["ABSORBED_COUNT"])
 print(api.match_vintages(plots, plots, 1, 2).counts["RETAINED_COUNT"])
+register = api.Register.create("register.gpkg", plots, 1)
+print(register.update(plots, 2, preset="parcels", commit=True).counts["COMMITTED_COUNT"])
 print(api.__file__.startswith(sys.prefix))
 """
 
@@ -130,6 +132,6 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     wanted = f"feature-identity[geopandas] @ {address}"
     call(python, "-m", "pip", "install", "--no-compile", wanted, **plain)
     shutil.rmtree(source)
-    assert call(python, "-c", BOTH_JOBS, cwd=tmp_path, **plain).split() == ["1", "1", "True"]
+    assert call(python, "-c", BOTH_JOBS, cwd=tmp_path, **plain).split() == ["1", "1", "1", "True"]
     folders = {path.parent.name for path in (checkout / "core").glob("*/__init__.py")}
     call(python, "-c", "; ".join(f"import feature_identity.core.{f}" for f in folders), **plain)

@@ -1,0 +1,89 @@
+"""The register from Python, on made-up plots and on real series."""
+
+import pytest
+from tables import UTM, box
+
+geopandas = pytest.importorskip("geopandas", reason="`make test-core` runs these, with GeoPandas")
+
+from feature_identity import api  # noqa: E402
+
+UNATTENDED = {
+    "preset": "assets",
+    "on_open_cases": "carry",
+    "on_return": "reinstate",
+    "commit": True,
+}
+
+
+def plots(*spans, **columns):
+    shapes = [box(west, 0, east, 30) for west, east in spans]
+    return geopandas.GeoDataFrame(columns, geometry=shapes, crs=UTM)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "register.gpkg"
+
+
+def test_a_year_is_proposed_decided_committed_and_withdrawn(path):
+    first = plots((0, 30), (30, 60), code=["a", "b"], area=[900.0, None])
+    register = api.Register.create(path, first, 2020, key_field="code", id_pattern="P{n}")
+    assert register.extract().drop(columns="stable_id").astype(first.dtypes).equals(first)
+    redrawn, before = plots((0, 20), (20, 39), (39, 60), code=list("xyz")), path.read_bytes()
+    review = register.update(redrawn, 2021)["REVIEW"].assign(decision="linked")
+    with pytest.raises(api.FeatureIdentityError, match="REVIEW_PENDING"):
+        register.update(redrawn, 2021, commit=True)
+    assert path.read_bytes() == before
+
+    for added in (1, 0):
+        done = api.Register.open(str(path)).update(redrawn, 2021, decisions=review, commit=True)
+        assert done.counts["COMMITTED_COUNT"] == added
+    traced = register.trace("a")
+    assert (traced.status, traced.current_ids) == ("retired", ["P3", "P4"])
+    assert traced.family["stable_id"].tolist() == ["P1", "P3", "P4"]
+    for weights in ("lineage", "ground"):
+        crosswalk = register.compose(2020, weights=weights)
+        people = register.extract(2020).assign(people=[30, 30])
+        moved = api.apply_crosswalk(people, crosswalk, "stable_id", sum_fields="people")
+        assert moved["OUTPUT"]["people"].tolist() == pytest.approx([20, 19, 21])
+    assert register.withdraw(2021, "A draft") == {"WITHDRAWN_COUNT": 3, "RESTORED_COUNT": 2}
+    assert (register.vintages, len(register.audit())) == (["2020"], 0)
+
+
+def test_what_is_no_register_or_needs_one_is_refused(path):
+    with pytest.raises(api.FeatureIdentityError, match="REGISTER_INVALID"):
+        api.Register.open(path)
+    plots((0, 30)).to_file(path)
+    with pytest.raises(api.FeatureIdentityError, match="REGISTER_INVALID"):
+        api.Register.open(path)
+    with pytest.raises(api.FeatureIdentityError, match="OUTPUT_UNSAFE"):
+        api.Register.create(path, plots((0, 30)), 2020)
+    with pytest.raises(api.FeatureIdentityError, match="Only a register"):
+        api.match_vintages(plots((0, 30)), plots((0, 30)), 1, 2, on_return="reinstate")
+
+
+def series(folder):
+    return {file.stem: geopandas.read_file(file) for file in sorted(folder.glob("2*.gpkg"))}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_fourteen_years_of_hydrants_commit_with_no_person(shared_data, path):
+    (label, first), *later = series(shared_data / "hydrants").items()
+    register = api.Register.create(path, first, label, key_field="HYDRANT_ID")
+    counts = [register.update(layer, year, **UNATTENDED).counts for year, layer in later]
+    assert [each["COMMITTED_COUNT"] for each in counts] == [1] * 13
+    assert (len(register.audit()), counts[-1]["REVIEW_COUNT"] <= 50) == (0, True)
+    for year, layer in later:
+        assert register.extract(year).geometry.equals(layer.geometry)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_stops_that_return_get_their_identifiers_back(shared_data, path):
+    years = series(shared_data / "stops")
+    register = api.Register.create(path, years["2017"], 2017, id_field="code")
+    for year in ("2019", "2021"):
+        output = register.update(years[year], year, current_id_field="code", **UNATTENDED)["OUTPUT"]
+    codes = {year: set(layer["code"]) for year, layer in years.items()}
+    back = output[output["code"].isin(codes["2017"] - codes["2019"])]
+    assert (len(back), set(back["event"])) == (30, {"reinstated"})
+    assert (back["stable_id"].tolist(), len(register.audit())) == (back["code"].tolist(), 0)
