@@ -147,6 +147,9 @@ def as_qgis_accepts(table: Table, location: Location) -> Table:
         return column
 
     geometry = None if location.suffix == ".dbf" else table.geometry
+    untyped = geometry and not geometry.wkb_type and wkb_format.is_null(geometry.wkb).all()
+    if geometry and untyped and location.suffix == ".gdb":
+        geometry = replace(geometry, wkb_type=POINT)  # a File Geodatabase must be told a type
     return Table(tuple(map(accepted, table.columns)), geometry)
 
 

@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProject,
+    QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEvent, QEventLoop, QObject
 from running import TEMPORARY, Feedback, run
@@ -129,6 +130,13 @@ def test_every_output_is_written_twice_into_the_same_path(provider, work, tmp_pa
             assert not stamps & written, algorithm.name()
             written = stamps
     assert not list(tmp_path.rglob(".unfinished*"))
+
+
+def test_a_task_waits_for_the_file_of_a_layer_that_was_just_removed(provider, work, tmp_path):
+    given = work["deduplicate"] | {"OUTPUT": write_file(addresses(), tmp_path / "out.fgb")}
+    assert len(list(QgsVectorLayer(given["OUTPUT"]).getFeatures())) == 8
+    assert in_background(provider.algorithm("deduplicate"), given) == [True]
+    assert QgsVectorLayer(given["OUTPUT"]).featureCount() == 6
 
 
 def test_no_task_drops_the_projects_expression_scope_which_the_map_may_be_building(provider, work):

@@ -260,7 +260,7 @@ def test_and_so_does_a_cancel_that_comes_too_late(register, tmp_path):
     assert (vintages(register), (tmp_path / "links.csv").exists()) == (2, True)
 
 
-def test_nothing_is_drafted_in_a_private_folder(source, register, tmp_path, monkeypatch):
+def test_nothing_is_drafted_in_a_private_folder(source, tmp_path, monkeypatch):
     """On Windows a file keeps the rights of the folder in which it was made."""
     modes, mkdir = [], os.mkdir
 
@@ -270,7 +270,8 @@ def test_nothing_is_drafted_in_a_private_folder(source, register, tmp_path, monk
         mkdir(path, mode, **options)
 
     monkeypatch.setattr(os, "mkdir", recording)
-    run("deduplicate", INPUT=source, OUTPUT=tmp_path / "o.csv")
+    register = tmp_path / "register.gpkg"
+    run("createregister", INPUT=source, VINTAGE="1", REGISTER=register, OUTPUT=tmp_path / "o.csv")
     run("publishvintage", REGISTER=register, OUTPUT_FOLDER=tmp_path / "portal")
     assert set(modes) == {0o777}
     (tmp_path / "plain").touch()

@@ -80,3 +80,9 @@ def test_a_formula_stays_text_in_ods(tmp_path):
     assert read_file(outputs["OUTPUT"])["code"].tolist() == ["'of:=1+1", "=1+1"]
     members = as_written(read_file(outputs["REVIEW"]), ".ods")["member_id"].tolist()
     assert sorted(members) == ["=1+1", "of:=1+1"]
+
+
+@pytest.mark.parametrize("shapes", [[], [None]])
+def test_a_layer_with_no_geometry_type_goes_to_a_file_geodatabase(tmp_path, shapes):
+    path = write_file(table(shapes, n=[1] * len(shapes)), tmp_path / "problems.gdb")
+    assert len(read_file(path)) == len(shapes)
