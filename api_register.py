@@ -15,7 +15,7 @@ from .core.data.text import as_text
 from .core.geometry.reprojector import PyprojReprojector
 from .core.register.audit import audit, require_sound
 from .core.register.commits import first_commit, vintage_label
-from .core.register.history import checked_layer, vintage_named
+from .core.register.history import extracted, vintage_named
 from .core.register.job import propose
 from .core.register.trace import trace
 from .core.register.update_inputs import UpdateInputs
@@ -157,8 +157,7 @@ class Register:
     def extract(self, vintage: Label | None = None) -> Any:
         """A vintage as it went in, with `stable_id`. None stands for the latest."""
         with self._opened() as history:
-            layer = checked_layer(history, vintage_named(history, as_text(vintage)))
-        return as_dataframe(layer.identified())
+            return as_dataframe(extracted(history, as_text(vintage)))
 
     def audit(self) -> Any:
         """A data frame with a row for each violation. It is empty for a sound register."""

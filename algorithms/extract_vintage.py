@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..core.data.progress import phase
-from ..core.register.history import checked_layer, vintage_named
+from ..core.register.history import extracted
 from ..core.vintage.vintage_columns import STABLE_ID
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
@@ -33,7 +33,7 @@ class ExtractVintage(Algorithm):
     def work(self, run: Run) -> dict[str, Any]:
         reading = tr("Reading {input}").format(input="REGISTER")
         with phase(0.5, reading), shared.opened(run) as register:
-            layer = checked_layer(register, vintage_named(register, run.text("VINTAGE")))
+            layer = extracted(register, run.text("VINTAGE"))
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
-            run.write("OUTPUT", layer.identified())
-        return {"OUTPUT_COUNT": len(layer.ids)}
+            run.write("OUTPUT", layer)
+        return {"OUTPUT_COUNT": len(layer)}

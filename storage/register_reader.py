@@ -88,7 +88,7 @@ class StoredRegister:
 
     def members(self, vintage: Vintage) -> Objects:
         source = f"versions v WHERE {shown_in(vintage.position)} AND stable_id NOTNULL ORDER BY fid"
-        shown = texts(self._db.select([(STABLE_ID, "v.stable_id")], source), STABLE_ID.name)
+        shown = self._db.select([(STABLE_ID, "v.stable_id")], source).columns[0].values
         held = held_ids(self, vintage)
         return np.append(shown, held[~among(held, shown.tolist())]) if len(held) else shown
 

@@ -1,9 +1,11 @@
 """Replaying a register's history, to show that it kept its promises."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
@@ -91,20 +93,34 @@ def _replayed(history: History, whole: bool) -> set[tuple[str, str, str]]:
     """Unless `whole`, only the first and the last vintage are compared with their links."""
     replay = _Replay()
     replay.take_withdrawals(history)
-    previous = None
+    labels = {table: history.distinct(table, column) for table, column in RECORDS.items()}
+    empty, previous = {table: table_of(table) for table in RECORDS}, None
     for position, vintage in enumerate(history.vintages, start=1):
         if vintage.position != position:
             replay.report("VINTAGE_MISSING", vintage.label)
-        records = {t: history.rows(t, column, [vintage.label]) for t, column in RECORDS.items()}
+        records = {
+            table: history.rows(table, column, [vintage.label])
+            if vintage.label in labels[table]
+            else empty[table]
+            for table, column in RECORDS.items()
+        }
         sealed = vintage_records_seal(vintage, records) == vintage.ledger_seal
-        if not sealed or not _is_plain(vintage.plain_link):
+        if not sealed or (vintage.format_version == 1 and not _is_plain(vintage.plain_link)):
             replay.report("RECORDS_ALTERED", vintage.label)
         compared = whole or position in (1, len(history.vintages))
-        replay.advance(vintage, previous, history.members(vintage) if compared else None, records)
+        replay.advance(
+            vintage, previous, history.members(vintage).tolist() if compared else None, records
+        )
         previous = vintage
         checkpoint(0.3 / len(history.vintages))
     replay.compare(history.rows(IDENTIFIERS))
-    _find_strays(history, replay)
+    # Rows that the replay never met, because they belong to no vintage.
+    for label in set().union(*labels.values()) - {vintage.label for vintage in history.vintages}:
+        replay.report("VINTAGE_MISSING", label)
+    last = history.vintages[-1].position
+    for column, beyond in (("first_vintage", last + 1), ("last_vintage", last)):
+        if str(beyond) in history.distinct(VERSIONS, column):
+            replay.report("VINTAGE_MISSING", "")
     return replay.found
 
 
@@ -126,18 +142,6 @@ def _as_committed(history: History, vintage: Vintage) -> bool:
             raise
         return False
     return layer.seal() == vintage.layer_seal and len(layer.ids) == vintage.feature_count
-
-
-def _find_strays(history: History, replay: "_Replay") -> None:
-    """Rows that the replay never met, because they belong to no vintage."""
-    labels = {vintage.label for vintage in history.vintages}
-    for table, column in RECORDS.items():
-        for label in history.distinct(table, column) - labels:
-            replay.report("VINTAGE_MISSING", label)
-    last = history.vintages[-1].position
-    later = {str(last + 1)} & history.distinct(VERSIONS, "first_vintage")
-    if later or str(last) in history.distinct(VERSIONS, "last_vintage"):
-        replay.report("VINTAGE_MISSING", "")
 
 
 @dataclass
@@ -179,28 +183,31 @@ class _Replay:
         self,
         vintage: Vintage,
         previous: Vintage | None,
-        members: Iterable[str] | None,
+        members: Collection[str] | None,
         records: Mapping[StoredTable, Table],
     ) -> None:
         """`members` is None to take the links' word for them."""
         label, done = vintage.label, self._events(vintage.label, previous, records[LINKS])
-        if members is None:
-            held = (self._live - done.ending.keys()) | done.born | done.back
-        else:
-            counts = Counter(members)
-            held = set(counts)
-            self.report("HELD_TWICE", label, (name for name, count in counts.items() if count > 1))
-        born, ending = held if previous is None else done.born, done.ending
+        born, ending = done.born, done.ending
+        shown = born | done.back  # at least. The work then goes by the changes, not by the size
+        if members is not None:
+            shown = set(members)
+            born = shown if previous is None else born
+            if len(shown) < len(members):
+                self.report("HELD_TWICE", label, _repeated(members))
+            expected = (self._live - ending.keys()) | born | done.back
+            self.report("VANISHED", label, expected - shown)
         if vintage.delivered_count != vintage.report.get("current_count") or (
             vintage.run_id != vintage.report.get("run_id")
         ):
             self.report("VINTAGE_ALTERED", label)
-        self.report("MINTED_TWICE", label, (born & self._issued.keys()) | (born & self._spent))
+        self.report(
+            "MINTED_TWICE", label, (n for n in born if n in self._issued or n in self._spent)
+        )
         self.report("RETIRED_TWICE", label, ending.keys() & self._ended.keys())
-        unknown = ((held - born) | done.kept | set(ending)).difference(self._issued)
+        unknown = ((shown - born) | done.kept | set(ending)).difference(self._issued)
         self.report("NEVER_MINTED", label, unknown)
-        self.report("VANISHED", label, ((self._live - ending.keys()) | born | done.back) - held)
-        self._issued |= dict.fromkeys((born | held).difference(self._issued), label)
+        self._issued |= dict.fromkeys((born | shown).difference(self._issued), label)
         for name in done.back:
             if self._ended.get(name, ("",))[0] == events.RETIRED:
                 del self._ended[name]
@@ -215,12 +222,16 @@ class _Replay:
             self._issued[name], ending[name] = label, ABSORBED
         for name, event in ending.items():
             survivor = survivors.get(name, "") if event == ABSORBED else ""
-            was_live = survivor in held or survivor in self._live
+            was_live = survivor in shown or survivor in self._live
             if event == ABSORBED and (not was_live or ending.get(survivor) == ABSORBED):
                 self.report("FORWARDING_BROKEN", label, [name])
             self._ended.setdefault(name, (event, label, survivor))
-        self.report("LIVE_AGAIN", label, (held | done.kept) & self._ended.keys())
-        self._live = held
+        self.report("LIVE_AGAIN", label, filter(self._ended.__contains__, shown | done.kept))
+        if members is None:
+            self._live.difference_update(ending)
+            self._live |= shown
+        else:
+            self._live = shown
 
     def _events(self, label: str, previous: Vintage | None, links: Table) -> _Events:
         old_ids, new_ids = texts(links, "predecessor_id"), texts(links, "successor_id")
@@ -262,7 +273,9 @@ class _Replay:
 
     def compare(self, identifiers: Table) -> None:
         """Check the table `identifiers` against what the replay found."""
-        names, *told = (texts(identifiers, field.name) for field in IDENTIFIERS.fields)
+        names, *told = (
+            np.where(each.null, "", each.values).tolist() for each in identifiers.columns
+        )
         self.report("MINTED_TWICE", "", _repeated(names))
         self.report("STATUS_WRONG", "", (self._issued.keys() | self._withdrawn.keys()) - set(names))
         for name, *row in zip(names, *told, strict=True):

@@ -190,6 +190,14 @@ def checked_layer(history: History, vintage: Vintage) -> Layer:
     return layer
 
 
+def extracted(history: History, label: str) -> Table:
+    """A vintage as it went in, with `stable_id`. A blank label stands for the latest."""
+    layer = checked_layer(history, vintage_named(history, label))
+    if waiting := layer.ids.tolist().count(None):
+        warn(f"{waiting:,} features have no stable_id, since they wait in carried cases.")
+    return layer.identified()
+
+
 def up_to(history: History, vintage: Vintage) -> tuple[Vintage, ...]:
     """The vintages from the first to this one."""
     return history.vintages[: history.vintages.index(vintage) + 1]

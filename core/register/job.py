@@ -50,54 +50,39 @@ def propose(
     holds the area of a partial delivery, and `matches` a deduplication's merge records.
     """
     require_features(current)
-    delivery = current
-    if inputs.committed is not None:
-        current = _as_committed(inputs.committed, delivery, reprojector)
-    is_misread = current is not delivery
-    current = with_ids_as_issued(current, options.current_id_field, inputs.layer.ids)
-    keys = inputs.key_fields(current, options.previous_key_fields, options.current_key_fields)
-    options = replace(
-        options,
-        from_vintage=inputs.previous.label,
-        to_vintage=inputs.label,
-        previous_id_field=STABLE_ID.name,
-        previous_key_fields=keys[0],
-        current_key_fields=keys[1],
-    )
+    options = inputs.for_delivery(options, current)
     live = inputs.carried.live(inputs.layer, reprojector)
-    delivered = set(texts(current, options.current_id_field)) if options.current_id_field else set()
+
+    # A label that the register has already must come with the same delivery.
+    as_read = current
+    if inputs.committed is not None:
+        as_read = _as_committed(inputs.committed, current, reprojector)
+    offered = with_ids_as_issued(as_read, options.current_id_field, live.ids)
+
     # A withdrawn identifier is never minted again, but a delivery may bring its own again.
+    delivered = set(texts(offered, options.current_id_field)) if options.current_id_field else set()
     ended = {name: "" for name, minted in inputs.withdrawn.items() if minted} | inputs.ended
     merges = Merges.of(matches, inputs.label, set(live.ids), delivered, ended)
     issued = {*live.ids, *ended, *merges.survivors, *(inputs.withdrawn.keys() - delivered)}
+
+    # The delivery is matched with the live features that no merge record absorbs.
     compared = inputs.carried.as_compared(live, reprojector)
-    previous = compared.take(~among(live.ids, merges.survivors)) if merges.survivors else compared
-    decisions = inputs.decisions(decisions)
+    kept = compared.take(~among(live.ids, merges.survivors)) if merges.survivors else compared
+    previous = kept.identified()
+    if inputs.previous.format_version == 1 and as_read is current:
+        previous = as_previous(previous)
     find_returns = None
     if options.on_return == REINSTATE:
         retired = joined([live.take(slice(0)), *inputs.retired], reprojector)
-        find_returns = RetiredFeatures(retired, current, reprojector).find
-    stored = previous.identified()
+        find_returns = RetiredFeatures(retired, offered, reprojector).find
+    given = inputs.decisions(decisions), coverage, issued, find_returns
     with phase(1.0):
-        matched = match_vintages(
-            as_previous(stored)
-            if inputs.previous.format_version == 1 and not is_misread
-            else stored,
-            current,
-            options,
-            reprojector,
-            inputs.dataset_id,
-            decisions,
-            coverage,
-            issued,
-            find_returns,
-        )
+        matched = match_vintages(previous, offered, options, reprojector, inputs.dataset_id, *given)
+
     reshaped = live.ids[compared.geometry.wkb != live.geometry.wkb] if compared is not live else []
-    proposal = Proposal(
-        inputs, live, set(reshaped), delivery, options, reprojector, merges, matched
-    )
+    proposal = Proposal(inputs, live, set(reshaped), current, options, reprojector, merges, matched)
     if inputs.committed is not None and not proposal.open_count:
-        as_stored_then = replace(proposal, _current=current) if is_misread else proposal
+        as_stored_then = proposal if as_read is current else replace(proposal, _current=offered)
         as_stored_then.require_same_result(inputs.committed)
     return proposal
 
@@ -177,14 +162,16 @@ class Proposal:
         return build_commit(vintage, inputs.previous, self._layer, records, began, self._ended)
 
     def require_same_result(self, committed: Committed) -> None:
+        """Refuse, with `VINTAGE_CONFLICT`, a repeat that gives other identifiers."""
         now, then = (
             _with_ids(layer, self._reprojector) for layer in (self._layer, committed.layer)
         )
         if not _same(now, then) or self._ended != committed.ended:
+            how = "it was matched with other parameters, decisions or merge records"
+            if self._options.on_open_cases == CARRY:
+                how += " (only a later vintage can settle a carried case)"
             raise conflict(
-                committed.vintage.label,
-                "with these features but other identifiers, since it was matched with other "
-                "parameters, decisions or merge records",
+                committed.vintage.label, f"with these features but other identifiers, since {how}"
             )
 
     @cached_property
@@ -194,11 +181,7 @@ class Proposal:
     @cached_property
     def _layer(self) -> Layer:
         """The delivery as it came, then what was carried over from outside its coverage."""
-        ids, table, old = (
-            self._added_columns[STABLE_ID.name].values,
-            self._current,
-            self._live,
-        )
+        ids, table, old = self._added_columns[STABLE_ID.name].values, self._current, self._live
         if len(ids) > len(table):
             rows = dict(zip(old.ids, range(len(old.ids)), strict=True))
             carried = np.array([rows[name] for name in ids[len(table) :]])

@@ -10,6 +10,7 @@ from ..review.decisions import Decisions, Entry
 from ..vintage.events import RETIRED
 from ..vintage.match_rules import Settings, match_options
 from ..vintage.options import DEFAULT_PATTERN, MatchOptions
+from ..vintage.vintage_columns import STABLE_ID
 from .carried_cases import CarriedCases
 from .commits import conflict, vintage_label
 from .history import (
@@ -117,10 +118,12 @@ class UpdateInputs:
         kept = [e for case, entries in self.remembered.items() if case not in anew for e in entries]
         return _WithRemembered(Decisions.of([*given.entries, *kept]).entries, given)
 
-    def key_fields(
-        self, current: Table, old: tuple[str, ...], new: tuple[str, ...]
-    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """A side for which no key is named has the last vintage's, or else the other side's."""
+    def for_delivery(self, options: MatchOptions, current: Table) -> MatchOptions:
+        """With the register's labels and identifiers, and a key on each side where there is one.
+
+        A side for which no key is named has the last vintage's, or else the other side's.
+        """
+        old, new = options.previous_key_fields, options.current_key_fields
         known = self.previous.key_fields
         if not old and known and len(new) in (0, len(known)):
             old = known
@@ -128,7 +131,14 @@ class UpdateInputs:
             old = new
         if not new and all(current.find(name) is not None for name in old):
             new = old
-        return old, new
+        return replace(
+            options,
+            from_vintage=self.previous.label,
+            to_vintage=self.label,
+            previous_id_field=STABLE_ID.name,
+            previous_key_fields=old,
+            current_key_fields=new,
+        )
 
 
 def _survivors(ended: list[dict[str, Any]]) -> dict[str, str]:

@@ -45,7 +45,17 @@ print(api.deduplicate(towns, api.preset("settlements")).counts["ABSORBED_COUNT"]
 print(api.match_vintages(plots, plots, 1, 2).counts["RETAINED_COUNT"])
 register = api.Register.create("register.gpkg", plots, 1)
 print(register.update(plots, 2, preset="parcels", commit=True).counts["COMMITTED_COUNT"])
+halves = [shapely.box(x, 50, x + 0.0005, 50.001) for x in (9, 9.0005)]
+geopandas.GeoDataFrame(geometry=halves, crs=4326).to_file("halves.gpkg")
 print(api.__file__.startswith(sys.prefix))
+"""
+CONTINUED = """
+import geopandas
+from feature_identity import api
+register, halves = api.Register.open("register.gpkg"), geopandas.read_file("halves.gpkg")
+print(register.update(halves, 3, commit=True).counts["COMMITTED_COUNT"])
+print(*register.trace("1-000001").current_ids)
+print(register.update(halves, 4, commit=True).counts["COMMITTED_COUNT"], len(register.audit()))
 """
 
 
@@ -133,5 +143,16 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     call(python, "-m", "pip", "install", "--no-compile", wanted, **plain)
     shutil.rmtree(source)
     assert call(python, "-c", BOTH_JOBS, cwd=tmp_path, **plain).split() == ["1", "1", "1", "True"]
+    # QGIS continues the register that Python began, and Python the one that QGIS continued.
+    register, halves = tmp_path / "register.gpkg", tmp_path / "halves.gpkg"
+    given = {
+        "REGISTER": register,
+        "CURRENT": halves,
+        "TO_VINTAGE": 3,
+        "OUTPUT": tmp_path / "o.gpkg",
+    }
+    assert qgis_process("updateregister", **given, COMMIT=True)["SPLIT_COUNT"] == 1
+    said = call(python, "-c", CONTINUED, cwd=tmp_path, **plain)
+    assert said.split() == ["0", "3-000001", "3-000002", "1", "0"]
     folders = {path.parent.name for path in (checkout / "core").glob("*/__init__.py")}
     call(python, "-c", "; ".join(f"import feature_identity.core.{f}" for f in folders), **plain)

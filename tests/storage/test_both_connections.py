@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 import shapely
 from register_files import DRIVERS, decided, dump, longer_street, plots, sql
-from tables import UTM, box, contents, table
+from tables import HOST, UTM, box, contents, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Kind
@@ -136,3 +136,11 @@ def test_the_fixture_of_format_2_is_read_and_is_what_this_release_writes(checkou
     review = fixture.propose(fixture.layer().table, "2026").outcome["REVIEW"]
     fixture.update(fixture.layer().table, "2026", {"decisions": decided(review, "linked")})
     assert (fixture.trace("P10"), fixture.violations()) == (("retired", "P20,P21,P22"), set())
+
+
+def test_the_file_stays_a_valid_geopackage(register):
+    validator = pytest.importorskip("osgeo_utils.samples.validate_gpkg", reason="needs GDAL")
+    register.create(TWO)
+    register.update(replace(TWO, geometry=HOST.reproject(TWO.geometry, "EPSG:4258")), "2021")
+    register.withdraw("2021")
+    assert validator.check(str(register.path), abort_at_first_error=False) == []

@@ -14,6 +14,11 @@ OLD = plots((0, 30), (30, 60), (100, 120), code=list("abz"))
 REDRAWN = plots((0, 20), (20, 39), (39, 60), (100, 110), (110, 120), use=list("cdexy"))
 
 
+@pytest.fixture
+def register(one_register):
+    return one_register
+
+
 def ids(outcome):
     return outcome["OUTPUT"]["stable_id"].tolist()
 

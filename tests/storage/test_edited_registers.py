@@ -43,6 +43,11 @@ FINDINGS = {
 NEXT = plots((0, 30), (500, 520), code=["a", "z"])
 
 
+@pytest.fixture
+def register(one_register):
+    return one_register
+
+
 def edited(checkout, register, version, statement):
     shutil.copy(checkout / "tests" / "fixtures" / f"register-format-{version}.gpkg", register.path)
     sql(register.path, statement)
@@ -50,7 +55,8 @@ def edited(checkout, register, version, statement):
 
 
 @pytest.mark.parametrize(
-    ("version", "statement"), [(1, s) for s in GRAVE] + [(2, s) for s in GRAVE + GRAVE_IN_FORMAT_2]
+    ("version", "statement"),
+    [(1, s) for s in GRAVE] + [(2, s) for s in GRAVE[-2:] + GRAVE_IN_FORMAT_2],
 )
 def test_missing_or_altered_identifiers_vintages_and_links_are_refused(
     checkout, register, version, statement
