@@ -37,7 +37,7 @@ def statistics_page(applied: Applied, warnings: Sequence[str]) -> str:
     sums = dict(list(applied.sums.items())[:MOST_FIELDS])
     incomplete = int((~applied.complete).sum())
     return page(
-        f"{applied.table.name or 'A table'}, moved to new zones",
+        f"Figures on new zones: {applied.table.name}",
         "Where each total went, and how much of the result is certain.",
         tiles(
             [
@@ -172,6 +172,12 @@ def _least_sure(applied: Applied, name: str, rows: Ints, figures: list[Floats]) 
         "The zones that are least sure",
         aside("By how much of their figure is estimated. The true one lies between the bounds."),
         grid(["Zone", name, "At least", "At most"], lines, numbers=[1, 2, 3]),
+        aside(
+            f"Links that carry under 1% of their old zone: {slivers:,}. They widen the bounds. If "
+            "they are slivers between layers that were drawn apart, build with MIN_SHARE."
+        )
+        if (slivers := int((applied.moves.links.weight < 0.01).sum()))
+        else None,
         overview_map("Where", applied.moved.geometry, marks),
     )
 

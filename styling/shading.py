@@ -1,7 +1,6 @@
 """A map of one field's figures or categories."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ class Shading:
     """Figures get classes with as many features in each. The commonest categories get a colour."""
 
     field: str
-    breaks: tuple[float, ...] = ()
+    classes: tuple[tuple[float, float], ...] = ()  # the least and the greatest figure in each
     categories: tuple[Any, ...] = ()
 
     @classmethod
@@ -43,8 +42,9 @@ class Shading:
         values = values[np.isfinite(values)]
         if not len(values):
             return cls(column.name)
-        low, *tops = np.quantile(values, np.linspace(0, 1, _CLASSES + 1), method="lower").tolist()
-        return cls(column.name, (low, *sorted(set(tops))))
+        tops = np.unique(np.quantile(values, np.arange(1, _CLASSES + 1) / _CLASSES, method="lower"))
+        lows = [values.min(), *(values[values > top].min() for top in tops[:-1])]
+        return cls(column.name, tuple(zip(map(float, lows), map(float, tops), strict=True)))
 
     def draw(self, layer: Any) -> None:
         shape = layer.geometryType()
@@ -52,14 +52,16 @@ class Shading:
         names = [name for name in (self.field, self.field[:10]) if name in layer.fields().names()]
         if not names or shape in (Qgis.GeometryType.Null, Qgis.GeometryType.Unknown):
             return
-        if self.breaks:
+        if self.classes:
             ramp, ranges = QgsGradientColorRamp(QColor(_LIGHT), QColor(_DARK)), []
-            for number, (low, high) in enumerate(pairwise(self.breaks)):
-                symbol = _symbol(shape, ramp.color(number / max(1, len(self.breaks) - 2)))
-                label = " to ".join(dict.fromkeys([figure(low), figure(high)]))
+            low = self.classes[0][0]
+            for number, (least, high) in enumerate(self.classes):
+                symbol = _symbol(shape, ramp.color(number / max(1, len(self.classes) - 1)))
+                label = " to ".join(dict.fromkeys([figure(least), figure(high)]))
                 # A format may keep fewer decimals, which must not put a figure outside them all.
                 slack = 1e-9 * max(abs(low), abs(high))
                 ranges.append(QgsRendererRange(low - slack, high + slack, symbol, label))
+                low = high
             layer.setRenderer(QgsGraduatedSymbolRenderer(names[0], ranges))
         else:
             categories = [

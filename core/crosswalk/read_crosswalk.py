@@ -56,7 +56,8 @@ def read_crosswalk(
         raise FeatureIdentityError(
             "PARAMETER_INVALID", f'FROM_FIELD and TO_FIELD are both "{old.name}". Name two fields.'
         )
-    given = _numbers(crosswalk[weight_field] if weight_field else crosswalk.find("weight"), old)
+    weights = crosswalk[weight_field] if weight_field else crosswalk.find("weight")
+    given = _numbers(weights, old, shares=not scale)
     ratios = {name: _numbers(crosswalk.find(name), old) for name in ("old_to_new", "new_to_old")}
     backward = old.name.casefold().startswith("successor_")
     of_old, of_new = list(ratios.values())[:: -1 if backward else 1]
@@ -157,8 +158,9 @@ def _coded(column: Column) -> tuple[Objects, Ints]:
     return column.text.values(first[found >= 0]), places
 
 
-def _numbers(column: Column | None, codes: Column) -> Floats:
-    return np.full(len(codes), np.nan) if column is None else numbers(column, "CROSSWALK")
+def _numbers(column: Column | None, codes: Column, shares: bool = True) -> Floats:
+    """In `shares`, the point of 1.000 cannot stand for thousands."""
+    return np.full(len(codes), np.nan) if column is None else numbers(column, "CROSSWALK", shares)
 
 
 def _texts(crosswalk: Table, name: str) -> Objects:

@@ -16,9 +16,9 @@ _POINTS_AT_ONCE = 50_000
 _BESIDE = 1e-4  # how far to each side of a line its weight is put, in the CRS's units
 
 
-def amounts_of(column: Column, layer: str, ours: bool = False) -> Floats:
+def amounts_of(column: Column, layer: str) -> Floats:
     """A column of weights, NaN where blank. One that is negative or infinite is refused."""
-    values = numbers(column, layer, ours)
+    values = numbers(column, layer, ours=False)
     if len(faulty := np.flatnonzero((values < 0) | np.isinf(values))):
         raise FeatureIdentityError(
             "NUMBER_INVALID",

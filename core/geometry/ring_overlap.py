@@ -16,7 +16,7 @@ import shapely
 from ..data.arrays import Floats, Ints, Objects
 
 MAX_EDGE_PAIRS = 400_000  # beyond about this many, GEOS is the faster
-_EDGE_PAIRS_AT_ONCE = 400_000
+_EDGE_PAIRS_AT_ONCE = 160_000
 # Rings of about the same number of vertices are padded to one of these, and go together.
 _WIDTHS = np.array([5, 9, 13, 19, 33, *(2 ** np.arange(6, 18))])
 

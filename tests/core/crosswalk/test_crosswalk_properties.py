@@ -88,6 +88,13 @@ def test_the_weights_are_those_of_cutting_every_feature(seed, kind):
                 assert found[f"{i:03}>{j:03}"] == approx(right, abs=1e-6)
 
 
+def test_buildings_in_detailed_zones_weigh_what_they_do_in_simple_ones():
+    _, old, new, layer = scene(0, "polygons", overlapping=True)
+    detailed = (zones(shapely.segmentize(shapes, 5)) for shapes in (old, new))
+    right = weights(build(zones(old), zones(new), layer))
+    assert weights(build(*detailed, layer)) == approx(right, abs=1e-7)
+
+
 @pytest.mark.parametrize("kind", ["area", "points"])
 @pytest.mark.parametrize("seed", range(5))
 def test_the_truth_lies_within_the_bounds_wherever_the_people_are(seed, kind):
