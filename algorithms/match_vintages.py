@@ -9,7 +9,7 @@ from ..core.vintage.vintage_columns import STABLE_ID
 from .common import vintage_parameters as shared
 from .common.base import VINTAGES, tr
 from .common.job_base import Job
-from .common.parameters import add_field, add_layer, add_string
+from .common.parameters import add_field, add_string, add_table
 from .common.run import Run
 
 
@@ -34,7 +34,7 @@ class MatchVintages(Job):
     )
 
     def declare(self) -> None:
-        add_layer(
+        add_table(
             self,
             "PREVIOUS",
             tr("Previous vintage"),

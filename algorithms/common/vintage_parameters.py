@@ -17,7 +17,7 @@ from ...core.vintage.match_rules import PRESETS, SWITCHES, Settings, parse_rules
 from ...core.vintage.options import DEFAULT_PATTERN, KEY_ROLES, RANGES, MatchOptions
 from .base import Algorithm, tr
 from .job_base import Job
-from .parameters import Choice, add_field, add_layer, add_string, chosen_word, entries, yaml_file
+from .parameters import Choice, add_field, add_string, add_table, chosen_word, entries, yaml_file
 from .run import Run
 
 _LABELS = {
@@ -109,7 +109,7 @@ _NUMBERS = {
 
 def add_current(algorithm: Algorithm) -> None:
     """The new delivery, its label and its fields."""
-    add_layer(
+    add_table(
         algorithm,
         "CURRENT",
         tr("Current vintage"),

@@ -1,4 +1,4 @@
-"""Four results that overlap and distance alone get wrong. They are corrected in every match."""
+"""Results that overlap and distance alone get wrong. They are corrected in every match."""
 
 import numpy as np
 import shapely
@@ -6,7 +6,7 @@ import shapely
 from ..data.arrays import Ints, Mask, Objects, combine, factorize, objects
 from ..data.progress import chunks
 from ..data.text import shared_codes
-from .events import BY_ID, BY_KEY, CREATED, RETAINED, RETIRED
+from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETAINED, RETIRED
 from .feature_events import FeatureEvents, Reason
 from .lines import Lines
 from .measure import NEAR_MISS, Measure
@@ -15,7 +15,7 @@ from .polygons import Polygons
 from .vintage_cases import Cases
 
 KEY_NEARBY = 25  # times MATCH_DISTANCE; or the feature's own extent, if that is more
-FAR_MOVE = 5  # times the tolerance, or half of MATCH_DISTANCE if that is more
+FAR_MOVE = 5  # times the tolerance, or MATCH_DISTANCE if that is more
 
 
 def hold_links_against_keys(events: FeatureEvents, measure: Measure) -> None:
@@ -58,6 +58,19 @@ def hold_moved_lines(events: FeatureEvents, measure: Measure) -> None:
     moved = alone[np.isin(measure.stacks[alone], pairs.both_ways()[0])]
     events.mark_ambiguous(moved, Reason.NEAR_MISS)
     events.ties += [(pairs.old, pairs.new), (moved, measure.stacks[moved])]
+
+
+def settle_table_rows(events: FeatureEvents) -> None:
+    """Where neither layer has any geometry, identifiers say all there is to know."""
+    features = events.features
+    rest = np.flatnonzero(events.having(AMBIGUOUS))
+    is_new = features.is_new[rest]
+    if features.shape_hashes.any() or not features.brings_id.any():
+        return
+    named = features.brings_id[rest]
+    events.settle(rest[named], CREATED, rest[named])
+    if named[is_new].all():  # a row that came without an identifier may be any that is missing
+        events.settle(rest[~is_new], RETIRED, rest[~is_new])
 
 
 def pairs_of_copies(members: Ints, measure: Measure) -> tuple[Ints, Ints]:
@@ -116,26 +129,35 @@ def far_boundary_moves(events: FeatureEvents, measure: Measure) -> Objects:
     if not isinstance(measure, Polygons):
         return notes
     old, new = events.kept_pairs()
-    far = FAR_MOVE * max(measure.tolerance, measure.options.match_distance / 2, 1e-6)
+    far = FAR_MOVE * max(measure.tolerance, measure.options.match_distance, 1e-6)
     retained = events.having(RETAINED)[new] & measure.features.usable[new]
     pairs = measure.ratios(old[retained], new[retained])
     lost, gained = (
         measure.sizes[ends] * (1 - shares)
         for ends, shares in ((pairs.old, pairs.old_to_new), (pairs.new, pairs.new_to_old))
     )
-    # Only where a disc of that width would fit, is it worth building what the two do not share.
-    rows = np.flatnonzero(np.maximum(lost, gained) >= np.pi * far**2 / 4)
-    shapes = measure.features.geometries
+    # Only where ground enough has changed hands, is it worth looking at the vertices.
+    rows = np.flatnonzero(np.maximum(lost, gained) >= far**2)
     for part in chunks(len(rows), 64):
         here = rows[part]
-        moved = shapely.symmetric_difference(shapes[pairs.old[here]], shapes[pairs.new[here]])
-        pieces, owners = shapely.get_parts(moved, return_index=True)
-        large = shapely.area(pieces) >= np.pi * far**2 / 4
-        wide = ~shapely.is_empty(shapely.buffer(pieces[large], -far / 2, quad_segs=1))
-        here = here[np.unique(owners[large][wide])]
+        before, after = (
+            shapely.boundary(measure.features.geometries[ends[here]])
+            for ends in (pairs.old, pairs.new)
+        )
+        here = here[_strays(before, after, far) | _strays(after, before, far)]
         notes[pairs.new[here]] = objects(
             f"The boundary moved by more than {far:.3g}: an area of {area_lost:,.0f} was lost, "
             f"and {area_gained:,.0f} gained."
             for area_lost, area_gained in zip(lost[here], gained[here], strict=True)
         )
     return notes
+
+
+def _strays(lines: Objects, others: Objects, distance: float) -> Mask:
+    """Whether a vertex of `lines[i]` is further than the distance from `others[i]`."""
+    xy, owners = shapely.get_coordinates(lines, return_index=True)
+    cells = np.column_stack([np.floor(xy / (distance / 4)), owners])
+    tested = np.append(True, np.diff(cells, axis=0).any(axis=1))  # one of each dense run will do
+    shapely.prepare(others)
+    near = shapely.dwithin(others[owners[tested]], shapely.points(xy[tested]), distance)
+    return np.bincount(owners[tested][~near], minlength=len(lines)) > 0

@@ -20,7 +20,7 @@ from .apply_decisions import review
 from .causes import open_causes
 from .changed_fields import field_changes
 from .classify import classify, hold_unseen_ids, matched_by_id
-from .corrections import hold_links_against_keys, hold_moved_lines
+from .corrections import hold_links_against_keys, hold_moved_lines, settle_table_rows
 from .coverage import Coverage
 from .events import BY_ID
 from .feature_events import FeatureEvents
@@ -89,6 +89,8 @@ def match_vintages(
         events, votes = FeatureEvents(features, measure.decided_by), Votes(features, options)
         events.link(measure, measure.ratios(*by_id), BY_ID)
         reinstate_by_identifier(events, measure, issued or (), find_returns)
+        if not options.as_first_released:
+            settle_table_rows(events)
         if options.in_passes:
             link_in_passes(events, measure, votes)
         classify(events, measure, delivered)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ..data.arrays import Floats, Ints, Mask, runs
+from ..data.arrays import Floats, Ints, Mask, Objects, runs
 from ..data.progress import checkpoint, chunks, phase
 from ..geometry.box_search import meeting
 from ..geometry.segments import Segments
@@ -62,14 +62,32 @@ class Lines(Measure):
     def offsets(self, pairs: Pairs) -> Floats:
         """How far to the side the shorter line of each pair typically runs from the longer."""
         differ = np.flatnonzero(~self.identical(pairs.old, pairs.new))
-        old, new = pairs.old[differ], pairs.new[differ]
-        shorter = np.where(self.sizes[old] <= self.sizes[new], old, new)
-        short, long = (self.features.geometries[ends] for ends in (shorter, old + new - shorter))
         offsets = np.zeros(len(pairs))
         for rows in chunks(len(differ), 4096):
-            points = shapely.line_interpolate_point(short[rows, None], _PROBES, normalized=True)
-            offsets[differ[rows]] = np.median(shapely.distance(points, long[rows, None]), axis=1)
+            distances = shapely.distance(*self._probes(pairs.take(differ[rows])))
+            offsets[differ[rows]] = np.median(distances, axis=1)
         return offsets
+
+    def separated(self, pairs: Pairs, others: Ints) -> Mask:
+        """Whether, for most of the way, one of the `others` runs between the lines of each pair."""
+        separated = np.zeros(len(pairs), bool)
+        tree = shapely.STRtree(self.features.geometries[others if len(pairs) else others[:0]])
+        for rows in chunks(len(pairs), 4096):
+            rungs = shapely.shortest_line(*self._probes(pairs.take(np.r_[rows])))
+            alongside = shapely.length(rungs) <= self.options.match_distance
+            crossed = np.zeros(rungs.shape, bool)
+            crossed[alongside] = np.isin(
+                np.arange(alongside.sum()), tree.query(rungs[alongside], "crosses")[0]
+            )
+            separated[rows] = 2 * crossed.sum(axis=1) > alongside.sum(axis=1)
+        return separated
+
+    def _probes(self, pairs: Pairs) -> tuple[Objects, Objects]:
+        """For each pair a row of points along its shorter line, and a row that holds the longer."""
+        shorter = np.where(self.sizes[pairs.old] <= self.sizes[pairs.new], pairs.old, pairs.new)
+        lines, longer = self.features.geometries, pairs.old + pairs.new - shorter
+        points = shapely.line_interpolate_point(lines[shorter, None], _PROBES, normalized=True)
+        return points, lines[longer, None]
 
     def in_same_place(self, pairs: Pairs) -> Mask:
         """A line is `retained` as far as MATCH_DISTANCE away, where another may well run."""

@@ -44,16 +44,14 @@ _KEY_NOTES = {
     OUTLIVED: "The source's code outlived this event.",
 }
 _EVIDENCE = {
-    RETAINED: "Each is the other's only partner, and they share RETAINED_RATIO.",
-    CHANGED: "Each is the other's only partner, and they share CHANGED_RATIO.",
+    RETAINED: "Sole partners, sharing RETAINED_RATIO.",
+    CHANGED: "Sole partners, sharing CHANGED_RATIO.",
     SPLIT: "The parts lie in the previous feature, and cover it.",
     MERGED: "The parts lie in the current feature, and cover it.",
     CREATED: "It has no counterpart in the previous vintage.",
     RETIRED: "It has no counterpart in the current vintage.",
 }
-_POINT_EVIDENCE = dict.fromkeys(
-    (RETAINED, CHANGED), "Each is the other's only candidate within MATCH_DISTANCE."
-)
+_POINT_EVIDENCE = dict.fromkeys((RETAINED, CHANGED), "Sole candidates within MATCH_DISTANCE.")
 _DECIDER_EVIDENCE = {
     BY_ID: "The same identifier.",
     BY_KEY: "The same key, among several candidates.",

@@ -146,6 +146,12 @@ class Measure(ABC):
         widened = boxes[old] + np.array([-1, -1, 1, 1]) * distance
         return Pairs.joined(meeting(widened, boxes[new], lambda a, b: Pairs.apart(old[a], new[b])))
 
+    def all_around(self, old: Ints, new: Ints, distance: float) -> Pairs:
+        """Like `around`, but the other end of a pair may be any stack of its vintage."""
+        all_old, all_new = self.stacks_of()
+        sought = ((old, all_new), (np.setdiff1d(all_old, old), new))
+        return Pairs.joined(self.around(*ends, distance) for ends in sought)
+
     @property
     def most_cover(self) -> float:
         """The share of a created or retired feature that the other vintage may cover."""

@@ -66,11 +66,10 @@ def _find_shift(
     centres[usable] = shapely.centroid(features.geometries[usable])
     xy = np.full((len(features), 2), np.nan)
     xy[usable] = shapely.get_coordinates(centres[usable])
-    usable = usable[
-        np.append(True, np.diff(xy[usable], axis=0).any(axis=1))[: len(usable)]
-        | (usable == features.first_new)
-    ]  # a stack proposes once
-    old, new = usable[~features.is_new[usable]], usable[features.is_new[usable]]
+    old, new = (
+        side[np.unique(xy[side].view(complex), return_index=True)[1]]  # a stack proposes once
+        for side in (usable[~features.is_new[usable]], usable[features.is_new[usable]])
+    )
     if min(len(old), len(new)) < MIN_SUPPORT:
         return None
     sample = old[np.argsort(features.shape_hashes[old], kind="stable")[:SAMPLE]]
@@ -93,19 +92,30 @@ def _find_shift(
         if (count := count + len(others)) > _MAX_PROPOSALS:
             break
         checkpoint()
-    return _agreed_shift(np.concatenate(proposals), np.concatenate(proposers), spacing / 8)
+    refuse = not options.allow_offset and not features.brings_id[new].all()
+    return _agreed_shift(np.concatenate(proposals), np.concatenate(proposers), spacing / 8, refuse)
 
 
-def _agreed_shift(shifts: Floats, proposers: Ints, width: float) -> Floats | None:
-    best, support = _commonest(shifts, proposers, width)
+def _agreed_shift(shifts: Floats, proposers: Ints, width: float, refuse: bool) -> Floats | None:
+    """Rows of houses look like a grid from afar, so look closer while the best shift holds up."""
+
+    def two_commonest(width: float) -> tuple[Floats, int, Floats, int]:
+        best, support = _commonest(shifts, proposers, width)
+        apart = np.hypot(*(shifts - best).T) > 3 * width
+        return best, support, *_commonest(shifts[apart], proposers[apart], width)
+
+    best, support, rival, rival_support = closer = two_commonest(width)
     if support < MIN_SUPPORT:
         return None
-    apart = np.hypot(*(shifts - best).T) > 3 * width
-    rival, rival_support = _commonest(shifts[apart], proposers[apart], width)
-    if rival_support < RIVAL * support:
-        return best
+    for finer in (4, 16, 64, 256):
+        if closer[1] < max(support / 2, MIN_SUPPORT):
+            break
+        if closer[3] < RIVAL * closer[1]:
+            return closer[0]
+        closer = two_commonest(width / finer)
+        checkpoint()
     shortest = min(np.hypot(*best), np.hypot(*rival) if rival_support == support else np.inf)
-    if support < (proposers.max() + 1) / 2 or shortest <= width / 10:
+    if not refuse or support < (proposers.max() + 1) / 2 or shortest <= width / 10:
         return None  # no pattern at all, or a grid that stands where it stood
     raise FeatureIdentityError(
         "VINTAGE_OFFSET",

@@ -9,7 +9,7 @@ import numpy as np
 from ..data.arrays import Ints, combine
 from .classify import settle_splits_and_merges
 from .corrections import pairs_of_copies
-from .events import AMBIGUOUS, BY_ID, BY_KEY, BY_VOTES, CREATED, RETIRED
+from .events import AMBIGUOUS, BY_ID, BY_KEY, BY_PROXIMITY, BY_VOTES, CHANGED, CREATED, RETIRED
 from .feature_events import FeatureEvents, Reason
 from .geometry_passes import link_by_geometry
 from .match_votes import Votes
@@ -113,13 +113,22 @@ def _agreeing_votes(pool: Pool) -> None:
 
 def hold_conflicting_votes(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
     """Undo a link against a vote's `on_conflict`: the two are distinct, or a case."""
-    if not votes.can_forbid:
+    if not votes:
         return
     old, new = events.kept_pairs()
-    old, new = (ends[~events.decided_by(BY_ID)[new]] for ends in (old, new))
+    tested = ~events.decided_by(BY_ID) & (votes.can_forbid | events.decided_by(BY_PROXIMITY))
+    old, new = old[tested[new]], new[tested[new]]
     distances = measure.distances(old, new)
     distinct = votes.conflict(old, new, distances, "distinct")
-    review = votes.conflict(old, new, distances, "review") & ~distinct
+    review = votes.conflict(old, new, distances, "review")
+    # Any vote that conflicts weakens a link by distance: no other point may then be nearer.
+    weak = votes.conflict(old, new, distances, None) & events.decided_by(BY_PROXIMITY)[new]
+    if (weak := weak & events.having(CHANGED)[new]).any():
+        near = measure.all_around(old[weak], new[weak], distances[weak].max())
+        least = np.full(len(events.group), np.inf)
+        np.minimum.at(least, near.both_ways()[0], np.tile(measure.distances(near.old, near.new), 2))
+        review |= weak & (np.minimum(least[old], least[new]) < distances - measure.tolerance)
+    review &= ~distinct
     events.hold_together(old[review], new[review], Reason.VOTES_CONFLICT)
     for ends, event in ((old[distinct], RETIRED), (new[distinct], CREATED)):
         evidence = "A vote of MATCH_FIELDS tells it from the feature in its place."

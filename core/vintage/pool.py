@@ -94,8 +94,10 @@ def only_candidates(pairs: Pairs) -> Mask:
     return (np.bincount(pairs.old)[pairs.old] == 1) & (np.bincount(pairs.new)[pairs.new] == 1)
 
 
-def clearly_least(ends: Ints, costs: Floats, margin: float) -> Mask:
+def clearly_least(ends: Ints, costs: Floats, margin: float | None) -> Mask:
     """Whether every other row of the same end costs more than `margin` times this row's."""
+    if margin is None:
+        return np.asarray(np.bincount(ends)[ends] == 1)
     order = np.lexsort([costs, ends])
     ends, costs = ends[order], costs[order]
     first = np.diff(ends, prepend=-1) != 0
@@ -107,6 +109,4 @@ def clearly_least(ends: Ints, costs: Floats, margin: float) -> Mask:
 
 def clearly_best(pairs: Pairs, costs: Floats, margin: float | None) -> Mask:
     """Whether a pair is clearly the best for both its ends; with no margin, their only one."""
-    if margin is None:
-        return only_candidates(pairs)
     return clearly_least(pairs.old, costs, margin) & clearly_least(pairs.new, costs, margin)

@@ -6,7 +6,7 @@
 key_role: evidence
 
 # Once the sure links are made, a pair, split or merge needs only this share of its length,
-loose_ratio: 0.4
+loose_ratio: 0.6
 # if it shares this many times more than the next candidate does. What is left is then compared at
 # 2, 4 and 8 times match_distance, where the lines are long enough for that to mean something.
 clear_margin: 2
