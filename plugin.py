@@ -13,6 +13,8 @@ TRANSLATIONS = Path(__file__).parent / "resources" / "i18n"
 
 
 class Plugin:
+    """QGIS calls these methods by name. `iface` is None under `qgis_process`."""
+
     def __init__(self, iface: Any) -> None:
         self._iface = iface
         self._provider: Any = None
