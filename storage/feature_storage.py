@@ -24,7 +24,7 @@ _PLACE = Field("place", Kind.BIG_INTEGER)
 
 
 def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout:
-    """Store the staged delivery. `earlier` holds the layout of each vintage before it."""
+    """Store the attached delivery. `earlier` holds the layout of each vintage before it."""
     layout, position = _layout(db, commit, earlier), commit.vintage.position
     # Numbers are unique across the tables of a kind, so a version need not name its tables.
     offsets = [_highest(db, "shape"), _highest(db, "attributes")]

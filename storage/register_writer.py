@@ -20,12 +20,12 @@ from ..core.register.register_columns import (
     StoredTable,
 )
 from ..core.register.withdrawal import Withdrawal
+from .bulk_insert_file import bulk_insert_file
 from .connection import Connection, connected, faults_explained, literal
 from .feature_storage import remove_features, store_features
 from .geopackage_layers import create_geopackage
 from .register_reader import StoredRegister, open_register
 from .schema import VINTAGES, Layout, create_tables, migrate, vintage_row
-from .staging import staged
 
 MAX_FIELDS = 1990  # SQLite allows 2,000 columns
 _JOURNALS = ("-journal", "-wal")
@@ -134,12 +134,12 @@ def _transaction(
     rows: Mapping[StoredTable, Table],
     layer: Layer | None = None,
 ) -> Iterator[Connection]:
-    """The register under its write lock, with the new rows staged. It commits as the block ends."""
+    """The register under its write lock, with the new rows attached. Commits as the block ends."""
     committed = False
     try:
         with (
             faults_explained(path),
-            staged(rows, layer) as file,
+            bulk_insert_file(rows, layer) as file,
             connected(path, driver, write=True) as db,
         ):
             _begin(db, file)
@@ -153,9 +153,9 @@ def _transaction(
 
 
 def _begin(db: Connection, rows: Path) -> None:
-    db.execute(f"ATTACH DATABASE {literal(str(rows))} AS staged")
-    db.execute("PRAGMA staged.journal_mode = OFF")
-    db.execute("PRAGMA staged.synchronous = OFF")
+    db.execute(f"ATTACH DATABASE {literal(str(rows))} AS incoming")
+    db.execute("PRAGMA incoming.journal_mode = OFF")
+    db.execute("PRAGMA incoming.synchronous = OFF")
     # GDAL's settings can turn safety off. WAL is left alone: QGIS sets it while a layer is edited.
     db.execute("PRAGMA main.synchronous = FULL")
     if db.values("PRAGMA main.journal_mode")[0] in ("off", "memory"):
@@ -184,7 +184,7 @@ def _add_rows(db: Connection, tables: Mapping[StoredTable, Table]) -> None:
         for rows in chunks(len(table), share=0.05):
             db.execute(
                 f"INSERT INTO {stored.name} ({names}) "  # nosec B608
-                f"SELECT {names} FROM staged.new_{stored.name} "
+                f"SELECT {names} FROM incoming.new_{stored.name} "
                 f"WHERE place BETWEEN {rows.start + 1} AND {rows.stop} "
                 f"{replacing if stored is IDENTIFIERS else ''}"
             )

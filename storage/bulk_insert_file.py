@@ -22,7 +22,9 @@ _FOUND = (Field("shape", Kind.BIG_INTEGER), Field("attributes", Kind.BIG_INTEGER
 
 
 @contextmanager
-def staged(rows: Mapping[StoredTable, Table], layer: Layer | None = None) -> Iterator[Path]:
+def bulk_insert_file(
+    rows: Mapping[StoredTable, Table], layer: Layer | None = None
+) -> Iterator[Path]:
     """The file, with a table `new_<name>` for each of `rows`, and `layer` as `delivery`."""
     with tempfile.TemporaryDirectory(prefix="feature-identity-", ignore_cleanup_errors=True) as tmp:
         path = Path(tmp, "commit.sqlite")
