@@ -8,7 +8,7 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import in_parallel, phase, warn
 from ..data.spreadsheet import numbers
 from ..data.table import Column
-from ..geometry.box_search import meeting
+from ..geometry.box_search import overlapping_boxes
 from ..geometry.delivery import Delivery
 from .zone_overlay import NOISE, Pieces, Targets, overlaps
 
@@ -160,7 +160,7 @@ def _as_points(lines: Objects, zones: Objects) -> tuple[Floats, Ints, Floats]:
 
     every = np.arange(len(start))
     cuts: list[tuple[Ints, Floats]] = [(every, np.full(len(every), end)) for end in (0.0, 1.0)]
-    cuts += meeting(_boxes(start, step), _boxes(corner, edge), crossings, share=1.0)
+    cuts += overlapping_boxes(_boxes(start, step), _boxes(corner, edge), crossings, share=1.0)
     segment, along = map(np.concatenate, zip(*cuts, strict=True))
     order = sort_order(segment, along)
     segment, along = segment[order], along[order]

@@ -7,7 +7,7 @@ import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects, matching_rows
 from ..data.progress import chunks, phase, run_cancellable
-from ..geometry.box_search import check_pair_count, common_area, meeting
+from ..geometry.box_search import check_pair_count, common_area, overlapping_boxes
 from ..geometry.shared_areas import shared_areas
 
 NOISE = 1e-7  # of the smaller polygon: less than this is only the rounding of coordinates
@@ -85,7 +85,7 @@ def overlaps(first: Objects, second: Objects | None = None) -> tuple[Ints, Ints,
             :, (left < right) & (common_area(bounds[left], bounds[right]) > 0)
         ]
 
-    found = meeting(first, polygons[offset:], near, share=0.2)
+    found = overlapping_boxes(first, polygons[offset:], near, share=0.2)
     left, right = np.concatenate([np.empty((2, 0), np.int64), *found], axis=1)
     order = np.argsort(left * len(polygons) + right)
     left, right = left[order], right[order]

@@ -34,7 +34,7 @@ def check_pair_count(pairs: float, items: int, most: int = MAX_PAIRS) -> None:
         )
 
 
-def meeting(
+def overlapping_boxes(
     first: Boxed,
     second: Boxed,
     work: Callable[[Ints, Ints], T],
@@ -50,7 +50,9 @@ def meeting(
     if not len(first) or not len(second):
         return
     if len(first) < len(second) / 4:  # a tree of the few is the cheaper one to build
-        yield from meeting(second, first, lambda right, left: work(left, right), share, most)
+        yield from overlapping_boxes(
+            second, first, lambda right, left: work(left, right), share, most
+        )
         return
     tree = shapely.STRtree(np.concatenate([_geometries(second[r]) for r in chunks(len(second))]))
     probes = _geometries(first[:: -(-len(first) // _PROBES)])

@@ -21,7 +21,7 @@ _SHAPES = {
     Reason.KEYS_LEFT_OPEN: "Keys linked other features here, but not this one.",
     Reason.UNSEEN_ID: "It looks like the same feature, but comes with an identifier that the "
     "previous vintage does not have.",
-    Reason.TAKEN_IN: "It shares ground with a feature that is in doubt, so its event may change.",
+    Reason.TAKEN_IN: "It shares ground with an ambiguous feature, so its event may change.",
     Reason.NO_GEOMETRY: "It has no usable geometry, and no identifier matches it.",
     Reason.COUNTERPART: "It may be the counterpart of a feature that has no usable geometry.",
     Reason.NEAR_MISS: "One line has gone and one has come beside it, a little more than "
@@ -40,7 +40,7 @@ _POINTS = {
     Reason.COVERED: "It lies within MATCH_DISTANCE of a point that its identifier has matched.",
     Reason.NEAR_MISS: "One point has gone and one has come, a little more than MATCH_DISTANCE "
     "apart. It may have been moved.",
-    Reason.TAKEN_IN: "It lies near a point that is in doubt, so its event may change.",
+    Reason.TAKEN_IN: "It lies near an ambiguous point, so its event may change.",
 }
 
 

@@ -165,7 +165,7 @@ def _displaced_polygons(pool: Pool) -> None:
         alike & (measure.distances(pairs.old, pairs.new) <= pool.options.match_distance)
     )
     pairs = measure.ratios(pairs.old, pairs.new)
-    # It must not be in doubt for another reason, as it is if a third feature is its partner.
+    # A third feature that is a partner of either one makes the pair a case.
     partners = pool.among(measure.partners)
     others = np.bincount(partners.both_ways()[0], minlength=len(pool.features))
     own = np.maximum(pairs.old_to_new, pairs.new_to_old) > 0.5

@@ -8,7 +8,7 @@ import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects, runs
 from ..data.progress import checkpoint, chunks, phase
-from ..geometry.box_search import meeting
+from ..geometry.box_search import overlapping_boxes
 from ..geometry.segments import Segments
 from .measure import DIGITS, Measure, Pairs, pair_codes
 
@@ -150,7 +150,9 @@ class Lines(Measure):
             return found.own, found.other, found.low, found.high, codes, turns
 
         nothing = np.empty(0, np.int64)
-        batches = meeting(segments.boxes(old, distance), segments.boxes(new, 0), compare, 0.9)
+        batches = overlapping_boxes(
+            segments.boxes(old, distance), segments.boxes(new, 0), compare, 0.9
+        )
         *found, codes, turns = map(
             np.concatenate, zip(compare(nothing, nothing), *batches, strict=True)
         )

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects
-from ..geometry.box_search import meeting
+from ..geometry.box_search import overlapping_boxes
 from .events import BY_OVERLAP
 from .features import Features
 from .options import MatchOptions
@@ -144,7 +144,9 @@ class Measure(ABC):
         """Of these features, the pairs within the distance, and maybe some a little further."""
         boxes = self.features.bounds
         widened = boxes[old] + np.array([-1, -1, 1, 1]) * distance
-        return Pairs.joined(meeting(widened, boxes[new], lambda a, b: Pairs.apart(old[a], new[b])))
+        return Pairs.joined(
+            overlapping_boxes(widened, boxes[new], lambda a, b: Pairs.apart(old[a], new[b]))
+        )
 
     def all_around(self, old: Ints, new: Ints, distance: float) -> Pairs:
         """Like `around`, but the other end of a pair may be any stack of its vintage."""
@@ -182,7 +184,7 @@ class Measure(ABC):
         return old & self.reaches(pairs.new_to_old, bar, pairs.new)
 
     def near_misses(self, features: Ints) -> Pairs:
-        """Spots of these leftovers that are no partners, yet too close to be called unrelated."""
+        """Stacks of these features that are no partners, yet too close to be called unrelated."""
         return Pairs.none()
 
     @cached_property

@@ -120,7 +120,7 @@ class Points(Measure):
 
     @property
     def most_cover(self) -> float:
-        """In passes, a point that is surely linked is no reason to doubt its neighbours."""
+        """In passes, a point that is surely linked does not make its neighbours ambiguous."""
         return 1.0 if self.options.in_passes else 0.0
 
     def in_same_place(self, pairs: Pairs) -> Mask:

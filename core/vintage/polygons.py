@@ -8,7 +8,7 @@ import shapely
 from ..data.arrays import Floats, Ints, Mask, factorize, runs
 from ..data.digest import mix
 from ..data.progress import checkpoint
-from ..geometry.box_search import common_area, meeting
+from ..geometry.box_search import common_area, overlapping_boxes
 from ..geometry.rectangles import Rectangles
 from ..geometry.shared_areas import shared_areas
 from .measure import MIN_SAMPLE, Measure, Pairs, rounded
@@ -44,16 +44,16 @@ class Polygons(Measure):
         firsts = np.flatnonzero((stacks == np.arange(len(stacks))) & self.features.usable)
         heaps = self._cells(firsts, 1)
         heaped = firsts[np.bincount(heaps)[heaps] > HEAP]
-        leaders = np.arange(len(stacks))
+        joined_to = np.arange(len(stacks))
         for _ in range(_HEAP_ROUNDS if len(heaped) else 0):
             _, first, cell = np.unique(
                 self._cells(heaped, 4), return_index=True, return_inverse=True
             )
             pairs = self._measured(heaped, heaped[first][cell])
             near = np.minimum(pairs.old_to_new, pairs.new_to_old) >= _NEAR_COPY
-            leaders[pairs.old[near]] = pairs.new[near]
+            joined_to[pairs.old[near]] = pairs.new[near]
             heaped = heaped[~near]
-        return np.asarray(leaders[stacks])
+        return np.asarray(joined_to[stacks])
 
     def _cells(self, features: Ints, fineness: int) -> Ints:
         """Equal for those of one vintage that have about the same size and the same middle."""
@@ -132,7 +132,9 @@ class Polygons(Measure):
             pairs = np.stack([left[kept], right[kept]])
             return pairs[:, common_area(boxes[pairs[0]], boxes[pairs[1]]) > 0]
 
-        left, right = np.hstack([np.empty((2, 0), np.int64), *meeting(boxes, boxes, siblings)])
+        left, right = np.hstack(
+            [np.empty((2, 0), np.int64), *overlapping_boxes(boxes, boxes, siblings)]
+        )
         pairs = self._measured(parts[left], parts[right])
         shares = np.append(pairs.old_to_new, pairs.new_to_old)
         return np.asarray(np.bincount(np.append(left, right), shares, len(parts)), float)
@@ -150,7 +152,7 @@ class Polygons(Measure):
             kept[kept] = rectangles.room(left[kept], right[kept]) > needed[kept]
             return np.stack([left[kept], right[kept]])
 
-        found = meeting(shapes[old], shapes[new], likely, share, MAX_POLYGON_PAIRS)
+        found = overlapping_boxes(shapes[old], shapes[new], likely, share, MAX_POLYGON_PAIRS)
         return np.hstack([np.empty((2, 0), np.int64), *found])
 
     def _measured(self, old: Ints, new: Ints, share: float = 0.0) -> Pairs:

@@ -82,8 +82,8 @@ def _covers(
 
     settled = np.flatnonzero(~events.having(AMBIGUOUS) & np.isin(measure.stacks, others))
     heights = np.bincount(measure.stacks[settled])[measure.stacks[settled]]
-    leads = first_in_stacks(settled, measure)[measure.stacks[settled]] == settled
-    worth_showing = (heights <= MAX_CONTEXT) | leads | ~confirmed[settled]
+    is_first = first_in_stacks(settled, measure)[measure.stacks[settled]] == settled
+    worth_showing = (heights <= MAX_CONTEXT) | is_first | ~confirmed[settled]
     standing = np.append(settled[worth_showing], first[first >= 0])
     rows, found = equal_rows(others, measure.stacks[standing])
     codes = pair_codes(first[stacks[rows]], groups[standing[found]])
