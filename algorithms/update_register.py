@@ -70,7 +70,7 @@ class UpdateRegister(Job):
             QgsProcessingParameterBoolean("COMMIT", tr("Commit to the register"), False),
             tr("Off, the run only proposes. On, it adds the vintage to the register."),
         )
-        matching.add_matching(self)
+        matching.add_matching(self, can_carry=True)
         add_string(
             self,
             "PREVIOUS_KEY_FIELD",

@@ -19,6 +19,8 @@ from .plots import legend_entry
 DOT = "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0"
 SQUARE, DIAMOND = "m-3-3h6v6h-6z", "m0-4l4 4l-4 4l-4-4z"
 UP, DOWN = "m0-4l4 7h-8z", "m0 4l4-7h-8z"
+LEFT, RIGHT = "m-4 0l7-4v8z", "m4 0l-7-4v8z"
+HOURGLASS = "m-4-4h8l-8 8h8z"
 PLUS = "m-1-4h2v3h3v2h-3v3h-2v-3h-3v-2h3z"
 CROSS = "m0-1.5l3-3l1.5 1.5l-3 3l3 3l-1.5 1.5l-3-3l-3 3l-1.5-1.5l3-3l-3-3l1.5-1.5z"
 

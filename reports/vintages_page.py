@@ -11,6 +11,7 @@ from ..core.data.outcome import Outcome
 from ..core.data.table import Table
 from ..core.vintage import events
 from ..core.vintage.events import EDITED, EVENT_COLOURS
+from ..core.vintage.options import CARRY, REORGANIZE, REVIEW
 from ..core.vintage.vintage_columns import COUNTS, REPORT_FIELDS
 from . import overview_map, plots, shared_sections
 from .markup import Content, Html, tag
@@ -24,8 +25,18 @@ _EVENTS = {
     events.MERGED: ("Several became one, with a new identifier.", overview_map.SQUARE),
     events.CREATED: ("New, where there was nothing.", overview_map.PLUS),
     events.RETIRED: ("Gone. Its identifier ends.", overview_map.CROSS),
-    events.REORGANIZED: ("Several became several, as a person decided.", overview_map.DOWN),
+    events.REORGANIZED: ("All identifiers end, by a decision or by policy.", overview_map.DOWN),
+    events.ANNEXED: ("Taken into one that lives on. Its identifier ends.", overview_map.LEFT),
+    events.DETACHED: ("Cut from one that lives on, with a new identifier.", overview_map.RIGHT),
+    events.REINSTATED: ("It is back, under its old identifier.", overview_map.HOURGLASS),
     events.AMBIGUOUS: ("A person must decide.", overview_map.UP),
+}
+_OPTIONAL = (events.ANNEXED, events.DETACHED, events.REINSTATED)  # listed only where they occur
+_MEANWHILE = {  # by ON_OPEN_CASES
+    REVIEW: "Until then no identifier is minted or retired there.",
+    REORGANIZE: "By policy, their old identifiers end and new ones are given. To keep one, decide "
+    "its case and repeat the run.",
+    CARRY: "They are carried: old identifiers stay live, and new features wait without one.",
 }
 _RATIO_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 
@@ -36,6 +47,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     parameters = json.loads(report["parameters"])
     crosswalk, changes, counts = outcome["CROSSWALK"], outcome["CHANGES"], outcome.counts
     by_event = {event: counts[f"{event.upper()}_COUNT"] for event in _EVENTS}
+    by_event = {event: n for event, n in by_event.items() if n or event not in _OPTIONAL}
     others = [name for name in COUNTS if name.removesuffix("_COUNT").lower() not in _EVENTS]
     remarks = [f"{COUNTS[name]}: {counts[name]:,}" for name in others if counts[name]]
     if counts.get("ABSORBED_COUNT"):
@@ -63,7 +75,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
             ]
         ),
         shared_sections.notices(
-            outcome, "Until then no identifier is minted or retired there.", warnings
+            outcome, _MEANWHILE[parameters.get("ON_OPEN_CASES", REVIEW)], warnings
         ),
         _causes(json.loads(report["open_causes"])),
         overview_map.overview_map("Where", outcome["OUTPUT"].geometry, marks),

@@ -6,7 +6,8 @@ from typing import Any
 
 from qgis.core import QgsEditorWidgetSetup, QgsExpression, QgsValueMapFieldFormatter
 
-from ..core.review.review_cases import LINKED, SEPARATE
+from ..core.review.review_cases import CONTINUES, LINKED, SEPARATE
+from ..core.vintage.vintage_columns import CAUSE
 
 CHOICES = {"REVIEW": (LINKED, SEPARATE), "MATCHES": (SEPARATE,)}
 NOT_TO_EDIT = ("case_id", "side", "reason", "case_status", "case_role")
@@ -31,7 +32,8 @@ def label_fields(layer: Any, output: str, ours: Collection[str]) -> None:
             continue
         layer.setFieldAlias(index, alias(name))
         if name == "decision" and output in CHOICES:
-            layer.setEditorWidgetSetup(index, _drop_down(CHOICES[output]))
+            lasting = (CONTINUES,) if CAUSE.name in ours else ()  # only between vintages
+            layer.setEditorWidgetSetup(index, _drop_down(CHOICES[output] + lasting))
         elif name.endswith("_id"):
             # Left alone, a relation's field becomes a list that loads the whole other layer.
             layer.setEditorWidgetSetup(index, QgsEditorWidgetSetup("TextEdit", {}))

@@ -39,6 +39,9 @@ EVENTS = dict(
         _event("split", "Split", "triangle", "vertical", weight=RARE, size=3.4),
         _event("merged", "Merged", "square", "horizontal", weight=RARE, size=2.6),
         _event("reorganized", "Reorganized", "pentagon", "cross", weight=RARE),
+        _event("annexed", "Annexed", "half_square", "f_diagonal", "dash", weight=RARE, size=3.4),
+        _event("detached", "Detached", "arrow", "dense5", weight=RARE, size=3.4),
+        _event("reinstated", "Reinstated", "heart", "dense4", weight=RARE, size=3.4),
         _event("created", "Created", "cross_fill", "dense6", size=3.4),
         _event("retired", "Retired", "cross2", "f_diagonal", "dash"),
         _event("changed", "Changed", "diamond", "b_diagonal", weight=SLIGHT),
@@ -163,7 +166,11 @@ def legend_for(
         return None
     shows_edits = "changed_fields" in ours
     redraws = redraws if redraws != Redraws() and "stable_id" in ours else None
-    hidden = {EDITED: not shows_edits, SMALL_REDRAW: not redraws, "retired": output != "CHANGES"}
+    hidden = {
+        EDITED: not shows_edits,
+        SMALL_REDRAW: not redraws,
+    }
+    hidden |= dict.fromkeys(("retired", "annexed"), output != "CHANGES")
     styles = {value: style for value, style in EVENTS.items() if not hidden.get(value)}
     if output == "CHANGES" and shows_edits:
         styles["retained"] = MOVED

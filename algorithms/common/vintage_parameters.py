@@ -14,7 +14,7 @@ from ...core.data.table import Table
 from ...core.rules.rule_values import parse_votes
 from ...core.vintage import vintage_columns
 from ...core.vintage.match_rules import PRESETS, SWITCHES, Settings, parse_rules
-from ...core.vintage.options import DEFAULT_PATTERN, KEY_ROLES, RANGES, MatchOptions
+from ...core.vintage.options import DEFAULT_PATTERN, KEY_ROLES, ON_OPEN_CASES, RANGES, MatchOptions
 from .base import Algorithm, tr
 from .job_base import Job
 from .parameters import Choice, add_field, add_string, add_table, chosen_word, entries, yaml_file
@@ -29,6 +29,9 @@ _LABELS = {
     "assets": tr("hydrants, stops, poles and other points"),
     "hint": tr("it only settles what geometry leaves open"),
     "evidence": tr("it links its pair within the search distance"),
+    "review": tr("they wait for a person"),
+    "reorganize": tr("their old identifiers end, and new ones are given"),
+    "carry": tr("commit the rest, and show them again next time"),
 }
 # Name: title and help. The ranges and defaults are those of MatchOptions.
 _NUMBERS = {
@@ -145,7 +148,7 @@ def add_current(algorithm: Algorithm) -> None:
     )
 
 
-def add_matching(algorithm: Algorithm) -> None:
+def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
     """All that steers the match. What is left empty comes from `RULES`, or from the preset."""
     algorithm.add(
         Choice("PRESET", tr("Preset"), PRESETS, _LABELS),
@@ -171,6 +174,31 @@ def add_matching(algorithm: Algorithm) -> None:
             "overlap, unless the feature was cut or joined. Every preset takes it as evidence; "
             "without one it is a hint."
         ),
+        advanced=True,
+    )
+    algorithm.add(
+        QgsProcessingParameterBoolean(
+            "CODE_CONTINUES", tr("A feature that keeps its code lives on"), optional=True
+        ),
+        tr(
+            "For municipalities and other layers where one party to a merge or split lasts. The "
+            "one that keeps its identifier, or its key as evidence, is changed and keeps its "
+            "stable_id. What it swallowed is annexed, and what was cut from it is detached."
+        ),
+    )
+    policies = ON_OPEN_CASES if can_carry else ON_OPEN_CASES[:-1]
+    carry = tr(
+        "Carry commits all that is decided: a case's previous members stay live, and its current "
+        "ones wait without an identifier until a later delivery or decision settles them."
+    )
+    algorithm.add(
+        Choice("ON_OPEN_CASES", tr("When cases stay open"), policies, _LABELS),
+        tr(
+            "The default is review. Reorganize ends each open case as reorganized, so every "
+            "feature has an identifier and none has a wrong one. The cases are in REVIEW all the "
+            "same."
+        )
+        + (f" {carry}" if can_carry else ""),
         advanced=True,
     )
     algorithm.add(
@@ -319,6 +347,7 @@ def given_settings(run: Run, current: Table) -> Settings:
     return {
         "preset": chosen_word(run, "PRESET", PRESETS),
         "key_role": chosen_word(run, "KEY_ROLE", KEY_ROLES),
+        "on_open_cases": chosen_word(run, "ON_OPEN_CASES", ON_OPEN_CASES),
         "match_fields": parse_votes(entries(run, "MATCH_FIELDS"), current.names, "MATCH_FIELDS"),
         "crs": run.crs("CRS"),
         "current_id_field": run.text("CURRENT_ID_FIELD") or None,

@@ -41,6 +41,7 @@ def undone_merges(records: Records, decisions: Decisions) -> tuple[Ints, Members
         part=said("part"),
         reviewer=said("reviewer"),
         note=said("note"),
+        decided_at=said("decided_at"),
         decided=np.ones(len(rows), bool),
         group=np.arange(len(rows)),
     )

@@ -52,6 +52,7 @@ class RetiredFeatures:
             max_retired_share=1.0,
             allow_offset=True,
             remove_offset=False,
+            code_continues=False,
             on_open_cases=REVIEW,
             on_return=REFUSE,
         )

@@ -1,7 +1,7 @@
 """All that an update needs from the register, read at once so that no lock outlasts it."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -37,8 +37,9 @@ class _WithRemembered(Decisions):
     def mapped(self, function: Callable[[Entry], Entry]) -> Decisions:
         return _WithRemembered(super().mapped(function).entries, self.given.mapped(function))
 
-    def warn_of_lapsed(self, case_ids: Iterable[str]) -> None:
-        self.given.warn_of_lapsed(case_ids)
+    @property
+    def given_entries(self) -> tuple[Entry, ...]:
+        return self.given.entries
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,17 +3,27 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from ..data.arrays import Ints, factorize, objects
+from ..data.arrays import Ints, Mask, factorize, objects
 from ..data.digest import canonical_json
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.spreadsheet import as_spreadsheet_number, require_headed
 from ..data.table import Table
-from .review_cases import CURRENT, LINKED, PREVIOUS, REFERENCE, SEPARATE, Members, Rulings
+from .review_cases import (
+    ADDED,
+    CONTINUES,
+    CURRENT,
+    LINKED,
+    PREVIOUS,
+    REFERENCE,
+    SEPARATE,
+    Members,
+    Rulings,
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,8 @@ class Entry:
     part: str = ""
     reviewer: str = ""
     note: str = ""
+    decided_at: str = ""
+    case_role: str = ""  # `added`, or "" for a row that the run wrote
 
 
 @dataclass(frozen=True)
@@ -46,11 +58,14 @@ class Decisions:
             keys = [[text.lower() for text in _cells(table, "case_id")], _cells(table, "member_id")]
         table.require(["decision"])
         words = [[text.casefold() for text in _cells(table, name)] for name in ("side", "decision")]
-        remarks = [_cells(table, name) for name in ("part", "reviewer", "note")]
-        entries = [Entry(*row) for row in zip(*keys, *words, *remarks, strict=True)]
+        remarks = [_cells(table, name) for name in ("part", "reviewer", "note", "decided_at")]
+        roles = [ADDED if text.casefold() == ADDED else "" for text in _cells(table, "case_role")]
+        entries = [Entry(*row) for row in zip(*keys, *words, *remarks, roles, strict=True)]
         for line, entry in enumerate(entries, start=1):
             _check(entry, line)
-        return cls.of(e for e in entries if e.decision or e.part or e.reviewer or e.note)
+        return cls.of(
+            e for e in entries if e.decision or e.part or e.reviewer or e.note or e.case_role
+        )
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> "Decisions":
@@ -59,22 +74,38 @@ class Decisions:
 
     @property
     def digest(self) -> str:
-        """A hash of the entries, which goes into `run_id`, or "" where there are none."""
-        described = canonical_json([astuple(entry) for entry in self.entries])
+        """A hash of the entries, which goes into `run_id`, or "" where there are none.
+
+        It leaves out the times, and a blank role, so stored decisions keep the hash they had.
+        """
+        timeless = Decisions.of(replace(entry, decided_at="") for entry in self.entries).entries
+        described = canonical_json(
+            [(*astuple(entry)[:-2], *filter(None, [entry.case_role])) for entry in timeless]
+        )
         return hashlib.sha256(described.encode()).hexdigest() if self.entries else ""
 
     def mapped(self, function: Callable[[Entry], Entry]) -> "Decisions":
         """With `function` applied to each entry."""
         return Decisions.of(map(function, self.entries))
 
+    @property
+    def given_entries(self) -> tuple[Entry, ...]:
+        """Those that were given to this run, as against those that a register remembers."""
+        return self.entries
+
     def rulings(self, members: Members) -> Rulings:
         """Lay the entries over a run's cases. A contradiction is `DECISION_CONFLICT`."""
         count = len(members.case_id)
         entries_by_row = self._by_member(members)
-        decision, part, reviewer, note = (np.full(count, None) for _ in range(4))
+        decision, part, reviewer, note, decided_at = (np.full(count, None) for _ in range(5))
         for row, entry in entries_by_row.items():
             decision[row], part[row] = entry.decision or None, entry.part or None
             reviewer[row], note[row] = entry.reviewer or None, entry.note or None
+            decided_at[row] = entry.decided_at or None
+            if entry.decision == CONTINUES and (
+                members.side is None or members.side[row] not in (PREVIOUS, CURRENT)
+            ):
+                raise _not_between_vintages(entry)
 
         cases, case_ids = factorize(members.case_id)
         answered = np.not_equal(decision, np.array(None))
@@ -89,7 +120,7 @@ class Decisions:
         decided = (begun & ~is_open)[cases]
 
         rows = np.flatnonzero(decided & answered)
-        linked = decision[rows] == LINKED
+        linked = decision[rows] != SEPARATE
         group = np.full(count, -1)
         group[rows] = factorize(
             objects(
@@ -97,12 +128,14 @@ class Decisions:
                 for row, is_linked in zip(rows.tolist(), linked, strict=True)
             )
         )[0]
-        _check_links(members, rows[linked], group[rows[linked]])
-        return Rulings(decision, part, reviewer, note, decided, group)
+        _check_links(
+            members, rows[linked], group[rows[linked]], decision[rows[linked]] == CONTINUES
+        )
+        return Rulings(decision, part, reviewer, note, decided_at, decided, group)
 
     def warn_of_lapsed(self, case_ids: Iterable[str]) -> None:
         """Warn of decisions on cases that are not among `case_ids`, which are all the run's."""
-        lapsed = {e.case_id for e in self.entries if e.case_id and e.decision} - set(case_ids)
+        lapsed = {e.case_id for e in self.given_entries if e.case_id and e.decision} - set(case_ids)
         if lapsed:
             warn(
                 "The decisions on these cases have lapsed, because a member or what was compared "
@@ -158,10 +191,25 @@ def conflict(case_id: str, what: str) -> FeatureIdentityError:
     )
 
 
-def _check_links(members: Members, rows: Ints, parts: Ints) -> None:
-    """`rows` are the linked members."""
-    sizes = np.bincount(parts)[parts]
-    faults = {"is linked, but no other member is linked in its part": sizes == 1}
+def _not_between_vintages(entry: Entry) -> FeatureIdentityError:
+    return FeatureIdentityError(
+        "DECISION_INVALID",
+        f'"{entry.member_id}" has the decision {CONTINUES}, which is only for a feature that lives '
+        f"on between two vintages. Among duplicates, write {LINKED} or {SEPARATE}.",
+    )
+
+
+def _check_links(members: Members, rows: Ints, parts: Ints, lasting: Mask) -> None:
+    """`rows` are the linked members, and `lasting` says which of them continue."""
+    sizes, faults = np.bincount(parts)[parts], {}
+    if members.side is not None:
+        signs = np.where(members.side[rows] == PREVIOUS, 1, -1) * lasting
+        unpaired = (
+            "continues, but as what? In its part, write continues for one previous and one "
+            "current feature, and linked for those that were annexed or detached"
+        )
+        faults[unpaired] = signs * np.bincount(parts, signs)[parts] > 0
+    faults["is linked, but no other member is linked in its part"] = sizes == 1
     if members.side is not None:
         previous, current, held = (
             np.bincount(parts, members.side[rows] == side)[parts]
@@ -180,7 +228,7 @@ def _check_links(members: Members, rows: Ints, parts: Ints) -> None:
 
 
 def _choice(entry: Entry) -> tuple[str, str]:
-    return entry.decision, entry.part.casefold() if entry.decision == LINKED else ""
+    return entry.decision, entry.part.casefold() if entry.decision != SEPARATE else ""
 
 
 def _cells(table: Table, name: str) -> list[str]:
@@ -189,8 +237,15 @@ def _cells(table: Table, name: str) -> list[str]:
 
 
 def _check(entry: Entry, line: int) -> None:
-    if entry.decision not in ("", LINKED, SEPARATE):
-        fault = f'the decision "{entry.decision[:80]}". Write {LINKED} or {SEPARATE}, or nothing'
+    if entry.decision == CONTINUES and not entry.case_id:
+        fault = f"the decision {CONTINUES}, and no case. To undo a merge, write {SEPARATE}"
+    elif entry.decision not in ("", LINKED, SEPARATE, CONTINUES):
+        fault = (
+            f'the decision "{entry.decision[:80]}". Write {LINKED} or {SEPARATE}, or nothing; '
+            f"between vintages also {CONTINUES}"
+        )
+    elif entry.case_role and not (entry.case_id and entry.member_id):
+        fault = f"the role {ADDED}, which needs a case_id and a member_id. Fill them in"
     elif entry.decision and not entry.member_id:
         fault = "a decision and no member_id. Fill it in, or clear the decision"
     elif entry.side not in ("", PREVIOUS, CURRENT, REFERENCE):

@@ -8,7 +8,7 @@ from ..data.arrays import Hashes, Ints, Mask, Objects, factorize
 from ..data.digest import group_hashes, labels
 from ..data.table import Field, Table
 
-LINKED, SEPARATE = "linked", "separate"
+LINKED, SEPARATE, CONTINUES = "linked", "separate", "continues"
 PREVIOUS, CURRENT = "previous", "current"
 REFERENCE = "reference"  # the side of a record that was already held, among duplicates
 OPEN, DECIDED = "open", "decided"
@@ -19,12 +19,18 @@ REVIEW_FIELDS = (
     Field("member_id", meaning="The member's identifier, else its `content_hash`"),
     Field("side", meaning="For vintages, `previous` or `current`"),
     Field("reason", meaning="Why a person must look"),
-    Field("decision", meaning="To fill in: `linked` or `separate`"),
+    Field(
+        "decision", meaning="To fill in: `linked` or `separate`; between vintages also `continues`"
+    ),
     Field("part", meaning="To fill in where a case holds several things: any label per thing"),
     Field("reviewer", meaning="To fill in: who decided"),
     Field("note", meaning="To fill in: why"),
     Field("case_status", meaning="`open` or `decided`, when the run ended"),
-    Field("case_role", meaning="`member`, or `context` for a row that needs no decision"),
+    Field(
+        "case_role",
+        meaning="`member`; `context` for a row that needs no decision; or `added`, by a person",
+    ),
+    Field("decided_at", meaning="To fill in: when. The review panel writes the time in UTC"),
 )
 
 
@@ -50,6 +56,7 @@ class Members:
     reason: Objects
     side: Objects | None = None
     context: Mask | None = None  # shown to help the reviewer; needs no decision
+    added: Mask | None = None  # context that a person brought in
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +67,24 @@ class Rulings:
     part: Objects
     reviewer: Objects
     note: Objects
+    decided_at: Objects
     decided: Mask  # the member's whole case is decided
     group: Ints  # in decided cases, equal for members that belong together; otherwise -1
+
+    @property
+    def linking(self) -> Mask:
+        """The rows of decided cases that say `linked` or `continues`."""
+        return np.asarray((self.group >= 0) & (self.decision != SEPARATE))
 
 
 def review_table(members: Members, rulings: Rulings, rows: Table) -> Table:
     """The `REVIEW` output, sorted by case. `rows` has each member's own feature, row for row."""
     count = len(members.case_id)
     side = np.full(count, None) if members.side is None else members.side
-    context = np.zeros(count, bool) if members.context is None else members.context
+    role = np.full(count, MEMBER, object)
+    for word, marked in ((CONTEXT, members.context), (ADDED, members.added)):
+        if marked is not None:
+            role[marked] = word
     values = {
         "case_id": members.case_id,
         "member_id": members.member_id,
@@ -79,7 +95,8 @@ def review_table(members: Members, rulings: Rulings, rows: Table) -> Table:
         "reviewer": rulings.reviewer,
         "note": rulings.note,
         "case_status": np.where(rulings.decided, DECIDED, OPEN).astype(object),
-        "case_role": np.where(context, CONTEXT, MEMBER).astype(object),
+        "case_role": role,
+        "decided_at": rulings.decided_at,
     }
     order = np.lexsort([members.member_id, side == CURRENT, members.case_id])
     return rows.content.extended(Table.of(REVIEW_FIELDS, values, count), first=True).take(order)

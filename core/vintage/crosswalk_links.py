@@ -7,7 +7,7 @@ import numpy as np
 from ..data.arrays import Floats, Ints, Mask
 from ..data.progress import checkpoint
 from ..geometry.box_search import check_pair_count
-from .events import AMBIGUOUS, MERGED, REORGANIZED, SPLIT
+from .events import AMBIGUOUS, DETACHED, MERGED, REORGANIZED, SPLIT
 from .feature_events import FeatureEvents
 from .measure import Measure, Pairs
 from .partner_sets import equal_rows, side_counts
@@ -26,10 +26,7 @@ class Links:
     old_to_new: Floats
     new_to_old: Floats
     weight: Floats
-
-    @property
-    def either(self) -> Ints:
-        return np.where(self.old == NO_FEATURE, self.new, self.old)
+    either: Ints  # the end whose event the link has
 
     @property
     def paired(self) -> Mask:
@@ -38,8 +35,9 @@ class Links:
 
 def links(events: FeatureEvents, measure: Measure) -> Links:
     count = len(events.group)
+    ends = events.kept_pairs(), np.sort(events.attached(), axis=0)
     settled = Pairs.joined(
-        [_ratios(events, measure, *events.kept_pairs()), _regrouped(events, measure)]
+        [*(_ratios(events, measure, *each) for each in ends), _regrouped(events, measure)]
     )
     checkpoint()
     ambiguous = measure.ratios(*_ambiguous_pairs(events, measure))
@@ -61,8 +59,10 @@ def links(events: FeatureEvents, measure: Measure) -> Links:
     ]
     carried = np.where(events.carried[single], 1.0, np.nan)
     weight = np.concatenate([_weights(settled, measure), np.full(len(ambiguous), np.nan), carried])
-    order = np.argsort(events.group[np.where(old == NO_FEATURE, new, old)], kind="stable")
-    return Links(old[order], new[order], ratios[0][order], ratios[1][order], weight[order])
+    detached = (new != NO_FEATURE) & events.having(DETACHED)[new]
+    either = np.where((old == NO_FEATURE) | detached, new, old)
+    order = np.argsort(events.group[either], kind="stable")
+    return Links(*(column[order] for column in (old, new, *ratios, weight, either)))
 
 
 def _ratios(events: FeatureEvents, measure: Measure, old: Ints, new: Ints) -> Pairs:

@@ -9,11 +9,24 @@ from ..data.digest import group_hashes, labels, mix, text_hashes
 RETAINED, CHANGED, SPLIT, MERGED = "retained", "changed", "split", "merged"
 CREATED, RETIRED, AMBIGUOUS, REORGANIZED = "created", "retired", "ambiguous", "reorganized"
 ANNEXED, DETACHED, REINSTATED = "annexed", "detached", "reinstated"
-EVENTS = (RETAINED, CHANGED, SPLIT, MERGED, CREATED, RETIRED, AMBIGUOUS, REORGANIZED, REINSTATED)
+EVENTS = (
+    RETAINED,
+    CHANGED,
+    SPLIT,
+    MERGED,
+    CREATED,
+    RETIRED,
+    AMBIGUOUS,
+    REORGANIZED,
+    ANNEXED,
+    DETACHED,
+    REINSTATED,
+)
 
 BY_ID, BY_OVERLAP, BY_KEY = "stable_id", "overlap", "source_key"
 BY_PROXIMITY, BY_REVIEW, BY_VOTES = "proximity", "manual_review", "attributes"
-DECIDERS = (BY_ID, BY_OVERLAP, BY_KEY, BY_PROXIMITY, BY_REVIEW, BY_VOTES)
+BY_POLICY = "policy"
+DECIDERS = (BY_ID, BY_OVERLAP, BY_KEY, BY_PROXIMITY, BY_REVIEW, BY_VOTES, BY_POLICY)
 
 RENUMBERED, RECYCLED, OUTLIVED = "renumbered", "recycled", "outlived"
 FINDINGS = (RENUMBERED, RECYCLED, OUTLIVED)
@@ -29,6 +42,10 @@ EVENT_COLOURS = {
     RETIRED: BLACK,
     REORGANIZED: PURPLE,
     AMBIGUOUS: VERMILION,
+    # There are no more colours that all can tell apart. Each has its relative's, and its own shape.
+    ANNEXED: BLUE,
+    DETACHED: ORANGE,
+    REINSTATED: GREEN,
 }
 
 

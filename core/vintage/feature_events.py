@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from ..data.arrays import Ints, Mask, Objects
-from .events import AMBIGUOUS, CHANGED, DECIDERS, EVENTS, RETAINED
+from .events import AMBIGUOUS, ANNEXED, CHANGED, DECIDERS, DETACHED, EVENTS, RETAINED
 from .features import Features
 from .measure import Measure, Pairs
 
@@ -45,6 +45,7 @@ class FeatureEvents:
         self.old_ids: dict[int, str] = {}  # of the features that are reinstated
         self.ties: list[tuple[Ints, Ints]] = []  # pairs of features that belong in one case
         self.wider_ratios: list[Pairs] = []  # of lines that were linked beyond MATCH_DISTANCE
+        self._attached = np.empty((2, 0), np.int64)
         self._event = np.full(count, EVENTS.index(AMBIGUOUS), np.int8)
         self._decider = np.full(count, DECIDERS.index(decided_by), np.int8)
         self._measured = decided_by
@@ -89,6 +90,25 @@ class FeatureEvents:
             for event, here in ((RETAINED, same), (CHANGED, ~same)):
                 self.settle(ends[here], event, pairs.old[here], by)
             self.evidence[ends] = evidence
+
+    def attach(self, pieces: Ints, hosts: Ints, by: str | None, evidence: str | None) -> None:
+        """Record previous features as `annexed` and current ones as `detached`, each as one event.
+
+        A host is the end, in the other vintage, of a pair that is linked, and that becomes
+        `changed`. A piece comes once for each of its hosts.
+        """
+        earlier = self._attached[:, ~np.isin(self._attached[0], pieces)]
+        self._attached = np.hstack([earlier, np.stack([pieces, hosts])])
+        is_new = self.features.is_new[pieces]
+        for event, own in ((ANNEXED, pieces[~is_new]), (DETACHED, pieces[is_new])):
+            self.settle(own, event, own, by, evidence)
+        lasting = self.in_events_of(self.attached()[1]) & self.having(RETAINED)
+        self._event[lasting] = EVENTS.index(CHANGED)
+
+    def attached(self) -> tuple[Ints, Ints]:
+        """Each feature that is `annexed` or `detached`, beside each of its hosts."""
+        pieces, hosts = self._attached[:, self.having(ANNEXED, DETACHED)[self._attached[0]]]
+        return pieces, hosts
 
     @property
     def pool(self) -> Mask:

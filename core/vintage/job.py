@@ -20,6 +20,7 @@ from .apply_decisions import review
 from .causes import open_causes
 from .changed_fields import field_changes
 from .classify import classify, hold_unseen_ids, matched_by_id
+from .continuing_codes import continue_codes
 from .corrections import hold_links_against_keys, hold_moved_lines, settle_table_rows
 from .coverage import Coverage
 from .events import BY_ID
@@ -102,6 +103,8 @@ def match_vintages(
             hold_moved_lines(events, measure)
         if options.key_role == EVIDENCE:
             hold_keys_that_jumped(events)
+        if options.code_continues:
+            continue_codes(events, measure, votes)
     with phase(0.05, "Gathering cases"):
         cases = gather_cases(events, measure)
         reviewed = review(cases, events, measure, decisions)

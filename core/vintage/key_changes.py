@@ -31,7 +31,9 @@ def key_changes(events: FeatureEvents) -> KeyChanges:
     keyed[kept_new[keys[kept_old] == keys[kept_new]]] = False
     old, new = np.flatnonzero(keyed & ~is_new), np.flatnonzero(keyed & is_new)
     both = np.append(old, new)
-    _, codes = np.unique(pair_codes(events.group[both], keys[both]), return_inverse=True)
+    groups, (pieces, hosts) = events.group.copy(), events.attached()
+    groups[pieces] = groups[hosts]  # a code that passes between these has outlived their event
+    _, codes = np.unique(pair_codes(groups[both], keys[both]), return_inverse=True)
     in_own_event = lowest(old, codes[: len(old)], len(both))[codes[len(old) :]]
     anywhere = lowest(old, keys[old], len(keys))[keys[new]]
     moved = (in_own_event < 0) & (anywhere >= 0)

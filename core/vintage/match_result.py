@@ -18,6 +18,7 @@ from .events import (
     AMBIGUOUS,
     BY_ID,
     BY_KEY,
+    BY_POLICY,
     BY_REVIEW,
     CHANGED,
     CREATED,
@@ -37,6 +38,7 @@ from .feature_events import FeatureEvents
 from .key_changes import KeyChanges, key_changes
 from .measure import Measure
 from .minting import IdMinter
+from .options import REORGANIZE
 
 _KEY_NOTES = {
     RENUMBERED: "The source renumbered the feature.",
@@ -56,6 +58,7 @@ _DECIDER_EVIDENCE = {
     BY_ID: "The same identifier.",
     BY_KEY: "The same key, among several candidates.",
     BY_REVIEW: "A person's decision.",
+    BY_POLICY: "Its case is open, and ON_OPEN_CASES is reorganize.",
 }
 
 
@@ -98,13 +101,18 @@ class MatchResult:
 
     @cached_property
     def case_ids(self) -> Objects:
-        return self.review.by_feature(self.review.members.case_id, len(self.events.group))
+        ids = np.full(len(self.events.group), None)
+        ids[self.review.features] = self.review.members.case_id
+        return ids
 
     @cached_property
     def open_case_ids(self) -> Objects:
-        review = self.review
-        still_open = np.where(review.rulings.decided, np.array(None), review.members.case_id)
-        return review.by_feature(still_open, len(self.events.group))
+        """By feature, the case that it waits for. A policy leaves nothing waiting."""
+        review, ids = self.review, np.full(len(self.events.group), None)
+        if self.measure.options.on_open_cases != REORGANIZE:
+            rows = ~review.rulings.decided
+            ids[review.features[rows]] = review.members.case_id[rows]
+        return ids
 
     @cached_property
     def links(self) -> Links:

@@ -11,7 +11,7 @@ from ..rules.rule import Vote
 
 DEFAULT_PATTERN = "{vintage}-{n:06}"
 HINT, EVIDENCE = KEY_ROLES = ("hint", "evidence")  # dialogs store a position: only append
-REVIEW, CARRY = "review", "carry"
+REVIEW, REORGANIZE, CARRY = ON_OPEN_CASES = ("review", "reorganize", "carry")
 REFUSE, REINSTATE = ON_RETURN = ("refuse", "reinstate")
 RANGES = {  # the lowest and the highest value of each number
     "match_distance": (0, math.inf),
@@ -62,6 +62,7 @@ class MatchOptions:
     remove_offset: bool = False
     loose_ratio: float | None = None  # None leaves out the loose pass for lines and polygons
     clear_margin: float | None = None  # None never prefers one candidate to another
+    code_continues: bool = False
     on_open_cases: str = REVIEW  # a match treats `carry` as `review`; the register then commits
     on_return: str = REFUSE  # needs a register, which knows what was retired
     # For the report: the preset, and the rules file that a register remembers. See `match_rules`.
@@ -109,8 +110,10 @@ class MatchOptions:
                 faults.append(f"{name.upper()} is {value}. Give {wanted}.")
         if self.changed_ratio > self.retained_ratio:
             faults.append("CHANGED_RATIO is above RETAINED_RATIO. Lower it, or raise the other.")
-        if self.on_open_cases not in (REVIEW, CARRY):
-            faults.append(f'ON_OPEN_CASES is "{self.on_open_cases}". Give {REVIEW} or {CARRY}.')
+        if self.on_open_cases not in ON_OPEN_CASES:
+            faults.append(
+                f'ON_OPEN_CASES is "{self.on_open_cases}". Give {REVIEW}, {REORGANIZE} or {CARRY}.'
+            )
         if self.on_return not in ON_RETURN:
             faults.append(f'ON_RETURN is "{self.on_return}". Give {REFUSE} or {REINSTATE}.')
         if self.key_role not in KEY_ROLES:

@@ -5,8 +5,8 @@ from ..data.table import Field, Kind
 STABLE_ID = Field("stable_id", meaning="The feature's identifier; NULL while it is ambiguous")
 _EVENT = Field(
     "event",
-    meaning="`retained`, `changed`, `split`, `merged`, `created`, `retired`, `ambiguous`, or "
-    "`reorganized`, which only a person declares",
+    meaning="`retained`, `changed`, `split`, `merged`, `created`, `retired`, `ambiguous`, "
+    "`reorganized`, `annexed`, `detached`, or in a register `reinstated`",
 )
 _EVENT_ID = Field("event_id", meaning="The same in all rows of one event")
 _CASE_ID = Field("case_id", meaning="The review case, open or decided")
@@ -43,8 +43,8 @@ CROSSWALK_FIELDS = (
     Field("area_delta", Kind.REAL, "The event's new area less its old; for lines, length"),
     Field(
         "decided_by",
-        meaning="`stable_id`, `overlap`, `source_key`, `attributes`, `proximity` or "
-        "`manual_review`",
+        meaning="`stable_id`, `overlap`, `source_key`, `attributes`, `proximity`, "
+        "`manual_review` or `policy`",
     ),
     _RUN_ID,
     _EVENT_ID,
@@ -90,6 +90,8 @@ COUNTS = {
     "RETIRED_COUNT": "Retired",
     "AMBIGUOUS_COUNT": "Ambiguous events",
     "REORGANIZED_COUNT": "Reorganizations",
+    "ANNEXED_COUNT": "Annexed by a feature that lives on",
+    "DETACHED_COUNT": "Detached from a feature that lives on",
     "REINSTATED_COUNT": "Reinstated by a register",
     "DECIDED_BY_ID_COUNT": "Matched by identifier",
     "CARRIED_COUNT": "Carried over from outside the coverage",
