@@ -5,8 +5,9 @@ from typing import Any
 from ..core.rules.manifest_writer import manifest_text
 from .common.base import tr
 from .common.deduplicate_base import RuleJob
+from .common.reference_parameters import add_reference
 from .common.rule_parameters import add_rule
-from .common.rule_settings import manifest_of
+from .common.rule_settings import explain_no_merge, manifest_of
 from .common.run import Run
 
 
@@ -22,6 +23,8 @@ class Deduplicate(RuleJob):
         "vote. A pair with every vote is a match; one with most of them goes to a person. A group "
         "merges only if every pair in it matches. Chains and doubtful pairs become review cases, "
         "and their records stay in the result.\n"
+        "To find which records of a new delivery you already hold, give your own layer as the "
+        "one to check against.\n"
         "Nothing is lost: absorbed records are written whole, and Restore absorbed records gives "
         "back the original layer. Save the rule as a manifest to repeat the run, or to refine it.\n"
         "Records beyond the radius, or in different blocks, are never compared. Unless you raise "
@@ -31,6 +34,7 @@ class Deduplicate(RuleJob):
     def declare(self) -> None:
         self.add_layer()
         add_rule(self)
+        add_reference(self)
         self.add_job_inputs()
         self.add_outputs()
         self.add_file(
@@ -44,4 +48,7 @@ class Deduplicate(RuleJob):
         table = run.table("INPUT")
         manifest = manifest_of(run, table)
         run.write_text("MANIFEST_OUTPUT", manifest_text(manifest))
-        return self.apply(run, table, manifest)
+        counts = self.apply(run, table, manifest)
+        if not counts["ABSORBED_COUNT"]:
+            explain_no_merge(run, table, manifest)
+        return counts

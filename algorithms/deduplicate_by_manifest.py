@@ -5,6 +5,7 @@ from typing import Any
 from .common.base import tr
 from .common.deduplicate_base import RuleJob
 from .common.manifest_parameter import add_manifest, read_manifest
+from .common.reference_parameters import add_reference
 from .common.run import Run
 
 
@@ -27,6 +28,7 @@ class DeduplicateByManifest(RuleJob):
     def declare(self) -> None:
         self.add_layer()
         add_manifest(self)
+        add_reference(self)
         self.add_job_inputs()
         self.add_outputs()
 

@@ -10,6 +10,7 @@ from ..reports.dry_run_page import profile_page
 from .common.base import DUPLICATES, Algorithm, tr
 from .common.manifest_parameter import add_manifest, read_manifest
 from .common.parameters import add_table
+from .common.reference_parameters import add_reference, reference_of
 from .common.run import Run
 
 
@@ -38,6 +39,7 @@ class ProfileDuplicates(Algorithm):
             tr("Points, lines, polygons or a table. It is never edited."),
         )
         add_manifest(self)
+        add_reference(self)
         self.add_file(
             "OUTPUT",
             tr("Profile"),
@@ -56,7 +58,13 @@ class ProfileDuplicates(Algorithm):
         table = run.table("INPUT")
         manifest = self.manifest(run, table)
         with phase(0.85):
-            found = profile(table, manifest, run.reprojector, run.text("LAYER_NAME") or None)
+            found = profile(
+                table,
+                manifest,
+                run.reprojector,
+                run.text("LAYER_NAME") or None,
+                reference=reference_of(run),
+            )
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
             run.write_text("OUTPUT", profile_page(found, run.log.warnings))
         for warning in found.warnings:

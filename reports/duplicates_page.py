@@ -10,7 +10,7 @@ from ..core.data.colours import BLUE, VERMILION
 from ..core.data.number_wording import counted
 from ..core.data.outcome import Outcome
 from ..core.data.table import Table
-from ..core.dedup.duplicate_columns import BY_HAND, COUNTS, IN_REVIEW, SURVIVOR
+from ..core.dedup.duplicate_columns import BY_HAND, COUNTS, IN_REVIEW, SURVIVOR, SURVIVOR_SIDE
 from ..core.rules.rule import BlockingKey, Merge, Preference, Rule, Spatial, Vote
 from . import shared_sections
 from .markup import Html
@@ -62,6 +62,7 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
             aside(f"People's decisions absorbed {counted(by_hand, 'record')}.")
             if by_hand
             else None,
+            _known(matches),
             side_by_side(*_plots(matches), shared_sections.case_sizes(outcome["REVIEW"])),
         ),
         (section(f"Rule: {r['name']}", rule_in_words(_rule(r))) for r in parameters["rules"]),
@@ -72,6 +73,14 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
             ("Manifest version", report["manifest_version"]),
             ("Records are named by", parameters["identifier"]),
         ),
+    )
+
+
+def _known(matches: Table) -> Html | None:
+    if (side := matches.find(SURVIVOR_SIDE.name)) is None:
+        return None
+    return aside(
+        f"The reference already held {counted(int((~side.null).sum()), 'record')} of these."
     )
 
 
@@ -112,11 +121,16 @@ def _distances(matches: Table) -> Html | None:
 
 def _rule(described: dict[str, Any]) -> Rule:
     """From the report's `parameters`, so that the page tells of what was recorded."""
+
+    def named(keys: dict[str, Any]) -> dict[str, Any]:
+        steps = (step if isinstance(step, str) else step["name"] for step in keys["normalize"])
+        return keys | {"normalize": tuple(steps)}
+
     parts: dict[str, Any] = {
         "layer": "",
-        "blocking_key": tuple(BlockingKey(**key) for key in described["blocking_key"]),
+        "blocking_key": tuple(BlockingKey(**named(key)) for key in described["blocking_key"]),
         "spatial": Spatial(**described["spatial"]),
-        "agreement": tuple(Vote(**vote) for vote in described["agreement"]),
+        "agreement": tuple(Vote(**named(vote)) for vote in described["agreement"]),
         "survivor": tuple(Preference(**step) for step in described["survivor"]),
         "merge": Merge(**described["merge"]),
     }

@@ -29,19 +29,26 @@ _GROUPS = {
 
 def rule_in_words(rule: Rule) -> Content:
     keys = [
-        key.field + (f" (after {', '.join(key.normalize)})" if key.normalize else "")
+        key.field + (f" (after {', '.join(map(str, key.normalize))})" if key.normalize else "")
         for key in rule.blocking_key
     ]
     steps = (
-        f"{s.prefer}, {'highest' if s.order == 'desc' else 'lowest'} first" for s in rule.survivor
+        f"{s.prefer}, in the order {', '.join(s.ranking)}"
+        if s.ranking
+        else f"{s.prefer}, {'highest' if s.order == 'desc' else 'lowest'} first"
+        for s in rule.survivor
     )
     kept = f" Every value of {listed(rule.merge.collect)} is kept." if rule.merge.collect else ""
+    by_place = rule.spatial.predicate != "none"
+    sources = f" It holds one record of each {rule.one_per_source} at most." * bool(
+        rule.one_per_source
+    )
     lines = {
         "Compares": f"Records that {_nearness(rule.spatial)}"
         + (f" and have the same {listed(keys)}." if keys else ".")
-        + f" Those without geometry {_UNLOCATED[rule.spatial.unlocated]}.",
+        + f" Those without geometry {_UNLOCATED[rule.spatial.unlocated]}." * by_place,
         "Decides": _thresholds(rule),
-        "Groups": f"{_GROUPS[rule.transitivity]} {_GROUPS[rule.on_unresolved]}",
+        "Groups": f"{_GROUPS[rule.transitivity]}{sources} {_GROUPS[rule.on_unresolved]}",
         "Picks the survivor by": "; then ".join(steps) + ".",
         "Merges": f"{_MERGES[rule.merge.attributes]}, and it {_MERGES[rule.merge.geometry]}.{kept}",
     }
@@ -50,9 +57,17 @@ def rule_in_words(rule: Rule) -> Content:
         [
             vote_label(rule, n),
             _test(vote),
-            ", ".join(vote.normalize),
+            ", ".join(map(str, vote.normalize)),
             setting(vote.weight),
-            _CONFLICTS[vote.on_conflict],
+            ", ".join(
+                filter(
+                    None,
+                    [
+                        _CONFLICTS[vote.on_conflict],
+                        f"{setting(vote.penalty)} off" * bool(vote.penalty),
+                    ],
+                )
+            ),
             _BLANKS[vote.both_blank] if vote.field else "",
         ]
         for n, vote in enumerate(rule.agreement)
@@ -89,26 +104,34 @@ def _nearness(spatial: Spatial) -> str:
         "equals_exact": f"have the same vertices{within}",
         "equals": f"have the same shape{within}",
         "overlap": f"cover at least {setting(100 * (spatial.min_ratio or 0))}% of each other",
+        "none": "lie anywhere",
     }[spatial.predicate]
 
 
 def _test(vote: Vote) -> str:
     if vote.field is None:
-        return f"At most {setting(vote.within or 0)} apart"
+        return f"At most {setting(vote.within or 0)} apart" + ", centre to centre" * (
+            vote.between == "centres"
+        )
     test = COMPARATORS[vote.compare].meaning
     if vote.min_similarity is not None:
         test += f" ({vote.compare} ≥ {setting(vote.min_similarity)})"
+    if vote.followed_by:
+        test += f"; followed by {vote.followed_by}"
+    if vote.neighbourhood:
+        test += f"; less the words that {f'over {vote.max_holders}' if vote.max_holders else 'most'} hold within {setting(vote.neighbourhood)}"
     if vote.tolerance is not None:
         test += f" ({setting(vote.tolerance)})"
     return test + (f"; held by at most {vote.max_count:,} records" if vote.max_count else "")
 
 
 def _blind_spots(rule: Rule) -> list[str]:
-    spots = [f"Duplicates that do not {_nearness(rule.spatial)}."]
+    by_place = rule.spatial.predicate != "none"
+    spots = [f"Duplicates that do not {_nearness(rule.spatial)}."] * by_place
     if rule.blocking_key:
         keys = listed((key.field for key in rule.blocking_key), "or")
         spots.append(f"Duplicates that differ in {keys}, or of which only one has it filled in.")
-    if rule.spatial.unlocated != "compare":
+    if by_place and rule.spatial.unlocated != "compare":
         spots.append("A duplicate of a located record that has no usable geometry itself.")
     votes = [vote for vote in rule.agreement if vote.field]
     loose = {vote.field for vote in votes if vote.compare != "exact"}

@@ -16,6 +16,7 @@ from ...core.rules.rule import Manifest
 from .base import DUPLICATES, tr
 from .job_base import Job
 from .parameters import add_table
+from .reference_parameters import reference_of
 from .run import Run
 
 
@@ -62,6 +63,12 @@ class RuleJob(Job):
         decisions, dataset_id = self.take_decisions(run), self.dataset_id(run, table)
         with phase(0.4):
             outcome = deduplicate(
-                table, manifest, run.reprojector, dataset_id, decisions, layer_name
+                table,
+                manifest,
+                run.reprojector,
+                dataset_id,
+                decisions,
+                layer_name,
+                reference_of(run),
             )
         return self.finish(run, outcome)

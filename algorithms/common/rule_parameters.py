@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingParameterString,
 )
 
+from ...core.rules.languages import LANGUAGES
 from ...core.rules.presets import PRESETS
 from ...core.rules.rule import CHOICES, EQUALS_TOLERANCE, Rule
 from .base import Algorithm, tr
@@ -19,6 +20,7 @@ MIN_RATIO = 0.8
 # Each choice's words in a manifest, in the order of its options.
 WORDS = {
     "PRESET": PRESETS,
+    "LANGUAGE": tuple(LANGUAGES),
     "PREDICATE": CHOICES["predicate"],
     "MERGE_ATTRIBUTES": CHOICES["attributes"],
     "MERGE_GEOMETRY": CHOICES["geometry"],
@@ -27,6 +29,13 @@ WORDS = {
     "ON_UNRESOLVED": CHOICES["on_unresolved"],
 }
 _LABELS = {
+    "en": tr("English"),
+    "de": tr("German"),
+    "fr": tr("French"),
+    "es": tr("Spanish"),
+    "it": tr("Italian"),
+    "nl": tr("Dutch"),
+    "pt": tr("Portuguese"),
     "dwithin": tr("within the radius"),
     "intersects": tr("intersecting or touching"),
     "equals_exact": tr("exactly the same geometry"),
@@ -45,9 +54,11 @@ _LABELS = {
     "merge_matches": tr("merge what matches, review the rest"),
 }
 
+_OWN_LABELS = {"PREDICATE": {"none": tr("anywhere: judge by fields alone")}}
+
 
 def _choice(name: str, title: str) -> Choice:
-    return Choice(name, title, WORDS[name], _LABELS)
+    return Choice(name, title, WORDS[name], _LABELS | _OWN_LABELS.get(name, {}))
 
 
 def _number(name: str, title: str, most: float = 1e15, decimals: int = 3) -> Any:
@@ -84,6 +95,13 @@ def add_rule(algorithm: Algorithm) -> None:
             "Which field of the layer stands for each field that the preset names. In a script: "
             "street_name=STREET; postcode= where nothing after the sign means that the layer "
             "lacks it."
+        ),
+    )
+    add(
+        _choice("LANGUAGE", tr("Language of the preset's street and place words")),
+        tr(
+            "Which abbreviations, street types and words such as upper and lower it knows. "
+            "Left empty, English."
         ),
     )
     add(
@@ -127,7 +145,9 @@ def add_rule(algorithm: Algorithm) -> None:
         tr(
             "Steps in order of precedence; blanks rank last. The last step is the record's "
             "identifier, unique and never blank: a field, or content_hash, which is also the "
-            "default. In a script: source_rank; last_verified desc; completeness; feature_id."
+            "default. In a script: source_rank; last_verified desc; completeness; feature_id. "
+            "A step may also be area, length or vertex_count, or an order of values: "
+            "[{prefer: source, ranking: [survey, permit]}, feature_id]."
         ),
     )
     add(
@@ -174,6 +194,23 @@ def _rare() -> list[tuple[Any, str]]:
             tr(
                 "Left empty, they are left alone; but exact copies among them are removed where "
                 "there are no votes, and a table without geometry is compared on its fields."
+            ),
+        ),
+        (
+            _fields(
+                "ONE_PER_SOURCE", tr("Source, where each is free of duplicates"), several=False
+            ),
+            tr(
+                "A group then holds at most one record of each source. A record with several "
+                "matches in one source takes the clearly best; a near tie is a review case."
+            ),
+        ),
+        (
+            _table("SYNONYMS", tr("Your own synonyms")),
+            tr(
+                "Named lists of words that mean the same: {saints: [[St, Saint], [Ste, Sainte]]}. "
+                "A vote uses one as normalize: saints. A preset uses them all, on names "
+                "and streets."
             ),
         ),
         (

@@ -19,6 +19,7 @@ from .rule_parameters import MIN_RATIO, WORDS
 from .run import Run
 
 _OWN_TO_PRESET = ("PREDICATE", "AGREEMENT", "AUTO_MATCH_SCORE", "REVIEW_SCORE")
+_WORD_NORMALIZERS = ("words", "street", "place", "siblings")
 # The settings that only some predicates read.
 _SPATIAL = {
     "RADIUS": ("dwithin",),
@@ -32,8 +33,13 @@ def manifest_of(run: Run, table: Table) -> Manifest:
     name = _word(run, "PRESET")
     if name is None and run.has("PRESET_FIELDS"):
         raise FeatureIdentityError("RULE_INVALID", "PRESET_FIELDS needs a PRESET. Choose one.")
+    if name is None and run.has("LANGUAGE") and _word(run, "LANGUAGE") != "en":
+        warn("LANGUAGE was not used, because it goes only with a PRESET.")
     top = _plain_rule(run, table) if name is None else _preset(run, table, name)
     top["crs"] = run.crs("CRS") or top["crs"]
+    if name is not None and (lists := _synonyms(run)):
+        top["synonyms"] = lists
+        _use_synonyms(top["rules"], list(lists))
     for rule in top["rules"]:
         _apply_settings(run, table, rule)
     predicates = {rule["spatial"]["predicate"] for rule in top["rules"]}
@@ -41,6 +47,36 @@ def manifest_of(run: Run, table: Table) -> Manifest:
         if run.has(setting) and not predicates & set(readers):
             warn(f"{setting} was not used, because it goes only with the predicate {readers[0]}.")
     return _parsed(top)
+
+
+def explain_no_merge(run: Run, table: Table, manifest: Manifest) -> None:
+    """Someone who gives a radius and nothing else may expect distance alone to decide."""
+    rule = manifest.rules[0]
+    is_loose = rule.spatial.predicate not in ("equals_exact", "none")
+    if is_loose and rule.agreement and not (run.has("AGREEMENT") or run.has("PRESET")):
+        fields = sorted(rule.compared_fields, key=lambda name: -len(table[name].text.distinct))
+        warn(
+            "Nothing was merged. Without AGREEMENT, records must be equal in every field as well "
+            f"as near each other: in {some_of(fields)}. Set AGREEMENT to the fields that should "
+            "agree, or to [] to merge by distance or shape alone."
+        )
+
+
+def _synonyms(run: Run) -> Entry:
+    return rule_values.synonyms(entries(run, "SYNONYMS"))
+
+
+def _use_synonyms(rules: list[Entry], names: list[str]) -> None:
+    """A preset's votes cannot be edited, so each that reads names or streets takes every list."""
+    for vote in (vote for rule in rules for vote in rule["agreement"] if "field" in vote):
+        steps = (
+            [vote["normalize"]]
+            if isinstance(vote.get("normalize"), str)
+            else vote.get("normalize", [])
+        )
+        reads_words = [n for n, step in enumerate(steps) if step.startswith(_WORD_NORMALIZERS)]
+        if reads_words:
+            vote["normalize"] = [*steps[: reads_words[0]], *names, *steps[reads_words[0] :]]
 
 
 def _parsed(top: Entry) -> Manifest:
@@ -62,10 +98,14 @@ def _preset(run: Run, table: Table, name: str) -> Entry:
             f"A preset brings its own {', '.join(given)}. Clear that, or choose no preset. To "
             "change a preset, save it with MANIFEST_OUTPUT and edit the file.",
         )
-    rules = preset(name)
+    rules = preset(name, _word(run, "LANGUAGE") or "en")
     mapping: dict[str, str | None] = {**rule_values.field_mapping(entries(run, "PRESET_FIELDS"))}
     mapped = with_fields(rules, mapping)
-    lacking = [f for f in fields_of(rules) if f not in mapping and table.find(f) is None]
+    lacking = [
+        f
+        for f in fields_of(rules)
+        if f not in [*mapping, *rules.optional_fields] and table.find(f) is None
+    ]
     if lacking:
         raise FeatureIdentityError(
             "FIELD_MISSING",
@@ -81,7 +121,7 @@ def _plain_rule(run: Run, table: Table) -> Entry:
     spatial: Entry = {"predicate": predicate}
     if predicate == "overlap":
         spatial["min_ratio"] = MIN_RATIO
-    if table.geometry is None or not run.has("AGREEMENT"):
+    if predicate != "none" and (table.geometry is None or not run.has("AGREEMENT")):
         spatial["unlocated"] = "copies"
     has_votes = run.has("AGREEMENT")
     votes = rule_values.votes(entries(run, "AGREEMENT"), table.names)
@@ -95,7 +135,7 @@ def _plain_rule(run: Run, table: Table) -> Entry:
         "survivor": [{"prefer": CONTENT_HASH, "order": "asc"}],
         "on_unresolved": "quarantine_group",
     }
-    top = {"manifest_version": "1", "crs": AUTO, "rules": [rule]}
+    top = {"manifest_version": "1", "crs": AUTO, "synonyms": _synonyms(run), "rules": [rule]}
     # The usual scores follow from the weights, which must be read first.
     every_vote = _parsed(top).rules[0].top_score
     auto_match, review = run.number("AUTO_MATCH_SCORE"), run.number("REVIEW_SCORE")
@@ -110,6 +150,7 @@ def _every_field(run: Run, table: Table) -> list[Entry]:
     """Votes for plain equality in all but the row key, and what is meant to differ in a group."""
     ranking = [str(step.get("prefer")) for step in _steps(run, table)]
     spared = [name for name in ranking if name not in COMPUTED] + run.fields("COLLECT_FIELDS")
+    spared += run.fields("ONE_PER_SOURCE")
     spared_columns = set(map(table.find, spared))
     names = sorted(column.name for column in table.content.columns if column not in spared_columns)
     return [{"field": name, "normalize": [], "both_blank": "agrees"} for name in names]
@@ -130,6 +171,7 @@ def _apply_settings(run: Run, table: Table, rule: Entry) -> None:
         on_unresolved=_word(run, "ON_UNRESOLVED"),
         max_block_size=run.number("MAX_BLOCK_SIZE"),
         max_pairs=run.number("MAX_PAIRS"),
+        one_per_source=run.text("ONE_PER_SOURCE"),
     )
     rule["merge"] = rule.get("merge", {}) | given(
         attributes=_word(run, "MERGE_ATTRIBUTES"),

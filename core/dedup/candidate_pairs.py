@@ -61,6 +61,14 @@ class CandidatePairs:
             self._only(crowded[self.left_set], crowded[self.right_set]),
         )
 
+    def except_among(self, marked: Mask) -> list["CandidatePairs"]:
+        """The same pairs, less those in which both rows are `marked`."""
+        left, right = marked[self.left], marked[self.right]
+        if not (left.any() and right.any()):
+            return [self]
+        mixed = [self._only(~left, right), *[self._only(left, ~right)] * (not self.mirrored)]
+        return [self._only(~left, ~right), *(replace(part, mirrored=False) for part in mixed)]
+
     def with_equal(self, codes: Ints) -> "CandidatePairs":
         """Only the pairs that have the same code, and no blank."""
         filled = self._only(codes[self.left] >= 0, codes[self.right] >= 0)

@@ -13,7 +13,7 @@ from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
 from ..review.review_cases import LINKED, Members, Rulings, case_ids
 from .apply_rule import AppliedRule
-from .merge import Merge, final_survivors, merge
+from .merge import Merge, merge
 from .records import Records
 from .survivor_order import survivors_of
 
@@ -31,7 +31,7 @@ class Cases:
     def after(cls, applied_rules: list[AppliedRule], decisions: Decisions) -> "Cases":
         """A member that a later rule absorbed gives way to its survivor. Cases that meet join."""
         records = applied_rules[-1].merge.after
-        survivor = final_survivors([applied.merge for applied in applied_rules])
+        survivor = records.survivors()
         in_review = np.concatenate([applied.in_review for applied in applied_rules])
         reasons = np.concatenate([applied.reasons for applied in applied_rules])
         positions = np.repeat(
@@ -40,7 +40,9 @@ class Cases:
         cases = combine(positions, np.concatenate([applied.cases for applied in applied_rules]))
         member = survivor[in_review]
         first_member = member[np.unique(cases, return_index=True)[1]][cases]
-        unsettled = np.flatnonzero(np.isin(cases, cases[member != first_member]))
+        is_open = np.isin(cases, cases[member != first_member])
+        is_open &= np.isin(cases, cases[~records.is_reference[member]])
+        unsettled = np.flatnonzero(is_open)
 
         # Of several reasons, a member keeps its own before those of the records it absorbed.
         inherited = member != in_review
@@ -55,12 +57,13 @@ class Cases:
             + '". '
             + reasons[inherited]
         )
-        case = components(len(records), member, first_member)
+        case = components(len(records), member[is_open], first_member[is_open])
         opened_by = np.full(len(records), len(applied_rules))
         np.minimum.at(opened_by, case[member[unsettled]], positions[unsettled])
 
         ids = records.ids(rows)
-        members = Members(_names(applied_rules, rows, ids, case[rows]), ids, reasons)
+        names = _names(applied_rules, rows, ids, case[rows])
+        members = Members(names, ids, reasons, records.sides(rows) if records.reference else None)
         decisions.warn_of_lapsed(members.case_id)
         return cls(rows, opened_by[case[rows]], members, decisions.rulings(members))
 
@@ -83,8 +86,12 @@ class Cases:
 
 def _names(applied_rules: list[AppliedRule], rows: Ints, ids: Objects, cases: Ints) -> Objects:
     """A case is named after its members' identifiers, geometry and compared fields."""
-    delivery = applied_rules[0].merge.before.delivery
+    records = applied_rules[0].merge.before
+    delivery, shapes = records.delivery, records.delivery.shapes.hashes[rows]
+    if records.reference:  # as they are in their own CRS, and unlike a new record's
+        held = records.is_reference[rows]
+        shapes[held] = ~records.reference.own.shapes.hashes[rows[held] - len(records.input)]
     fields = (name for applied in applied_rules for name in applied.rule.compared_fields)
     columns = (column.take(rows) for column in dict.fromkeys(delivery.table.require(fields)))
     content = attribute_hashes(columns, len(rows))
-    return case_ids(cases, mix(mix(text_hashes(ids)) + content) + delivery.shapes.hashes[rows])
+    return case_ids(cases, mix(mix(text_hashes(ids)) + content) + shapes)

@@ -15,10 +15,17 @@ OUTPUT_FIELDS = (
     Field("dedup_status", meaning="`unique`, `survivor`, or `review` while its case is open"),
     Field("case_id", meaning="Its open review case"),
 )
-ABSORBED_FIELDS = (Field("survivor_id", meaning="The record of `OUTPUT` that stands for it"),)
+SURVIVOR_SIDE = Field(
+    "survivor_side",
+    meaning="Only with `REFERENCE`: `reference` where the survivor is one of its records",
+)
+ABSORBED_FIELDS = (
+    Field("survivor_id", meaning="The record of `OUTPUT` or `REFERENCE` that stands for it"),
+    SURVIVOR_SIDE,
+)
 MATCHES_FIELDS = (
     Field("run_id", meaning="The run. It derives from the content, the CRS and the rules"),
-    Field("survivor_id", meaning="The record of `OUTPUT` that stands for the absorbed one"),
+    Field("survivor_id", meaning="The record of `OUTPUT` or `REFERENCE` that stands for it"),
     Field("absorbed_id", meaning="The absorbed record"),
     Field("agreeing_fields", Kind.INTEGER, "How many votes counted toward the score"),
     Field("distance", Kind.REAL, "Between the two records. NULL if one has no geometry"),
@@ -38,6 +45,7 @@ MATCHES_FIELDS = (
     Field("decision", meaning="To fill in: `separate` marks this merge as wrong"),
     Field("reviewer", meaning="Who linked it; or to fill in: who marks it wrong"),
     Field("note", meaning="Why it was linked; or to fill in: why it is wrong"),
+    SURVIVOR_SIDE,
 )
 REPORT_FIELDS = (
     Field("dataset_id", meaning="`DATASET_ID`"),

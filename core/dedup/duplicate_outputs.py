@@ -12,6 +12,7 @@ import numpy as np
 from ..data.arrays import Ints, Objects, objects
 from ..data.table import Column, Field, Table
 from ..data.text import apply
+from ..geometry.reprojector import Reprojector
 from ..review.review_cases import Members, Rulings, review_table
 from .apply_rule import AppliedRule
 from .duplicate_cases import Cases
@@ -21,10 +22,12 @@ from .duplicate_columns import (
     IN_REVIEW,
     OUTPUT_FIELDS,
     SURVIVOR,
+    SURVIVOR_SIDE,
     UNIQUE,
 )
-from .merge import Merge, final_survivors
+from .merge import Merge
 from .records import Records
+from .reference_layer import shown_as
 
 T = TypeVar("T", Members, Rulings)
 
@@ -48,7 +51,7 @@ class DuplicateOutputs:
     @cached_property
     def survivor(self) -> Ints:
         """For every row, the record of `OUTPUT` that stands for it."""
-        return final_survivors(self.merges)
+        return self.records.survivors()
 
     @cached_property
     def absorbed(self) -> Ints:
@@ -60,9 +63,36 @@ class DuplicateOutputs:
         ranks = self.records.id_ranks
         return np.lexsort([ranks(self.absorbed), ranks(self.survivor[self.absorbed])])
 
+    @property
+    def merged_input(self) -> Table:
+        """Every row of the input with what it took from others, in the input's own field types."""
+        source, merged = self.records.input.table, self.records.table
+        if not self.records.reference:
+            return merged
+        columns = []
+        for column in source.columns:
+            origin = np.arange(len(source))
+            for each in self.merges:
+                rows = each.filled_from.get(column.name, origin[:0])
+                origin[each.into[np.searchsorted(each.absorbed, rows)]] = origin[rows]
+            columns.append(column.take(origin))
+        geometry = source.geometry and merged.geometry and merged.geometry.take(slice(len(source)))
+        return replace(source, columns=tuple(columns), geometry=geometry)
+
+    def survivor_columns(
+        self, declared: tuple[Field, ...], rows: Ints
+    ) -> tuple[list[Field], dict[str, Objects]]:
+        """The `declared` fields that this run has, and the values that name the rows' survivors."""
+        survivors = self.survivor[rows]
+        values = {
+            "survivor_id": self.records.ids(survivors),
+            SURVIVOR_SIDE.name: self.records.sides(survivors),
+        }
+        return [f for f in declared if f is not SURVIVOR_SIDE or self.records.reference], values
+
     def output_table(self) -> Table:
         count = len(self.records)
-        kept = self.survivor == np.arange(count)
+        kept = (self.survivor == np.arange(count)) & ~self.records.is_reference
         status, case_id = np.zeros(count, np.int8), np.full(count, None)
         status[self.survivor[self.absorbed]] = 1
         is_open = ~self.cases.rulings.decided
@@ -75,7 +105,11 @@ class DuplicateOutputs:
         named = (name for applied in self.applied_rules for name in applied.rule.merge.collect)
         columns = dict.fromkeys(self.records.delivery.table.require(named))
         collected = [self._collected(column).take(kept) for column in columns]
-        table = self.records.table.take(kept) if len(self.absorbed) else self.records.table
+        table = (
+            self.merged_input.take(kept[: len(self.records.input)])
+            if len(self.absorbed)
+            else self.records.input.table
+        )
         return table.extended(replace(ours, columns=(*collected, *ours.columns)))
 
     def _collected(self, column: Column) -> Column:
@@ -95,14 +129,18 @@ class DuplicateOutputs:
 
     def absorbed_table(self) -> Table:
         rows = self.absorbed[self.absorbed_order]
-        values = {"survivor_id": self.records.ids(self.survivor[rows])}
-        ours = Table.of(ABSORBED_FIELDS, values, len(rows))
-        return self.records.delivery.table.take(rows).extended(ours)
+        ours = Table.of(*self.survivor_columns(ABSORBED_FIELDS, rows), len(rows))
+        return self.records.input.table.take(rows).extended(ours)
 
-    def review_table(self) -> Table:
+    def review_table(self, reprojector: Reprojector) -> Table:
         """Open cases, decided ones and undone merges: all that the next run needs to know."""
         (rows, members, rulings), cases = self.undone, self.cases
-        source = self.records.delivery.table.take(np.concatenate([rows, cases.rows]))
+        records, rows = self.records, np.concatenate([rows, cases.rows])
+        source = records.delivery.table.take(rows)
+        if records.reference and source.geometry:
+            dimension = int(records.input.shapes.dimension.max(initial=0))
+            shown = shown_as(source.geometry, records.is_reference[rows], dimension, reprojector)
+            source = replace(source, geometry=records.input.table.geometry and shown)
         table = review_table(
             _joined(members, cases.members), _joined(rulings, cases.rulings), source
         )

@@ -5,13 +5,28 @@ import numpy as np
 from ..data.arrays import Ints, Objects, objects
 from ..rules.rule import Rule
 from ..rules.vote_counting import Verdicts
-from .grouping import Grouping
+from .grouping import (
+    BRIDGED,
+    CHAIN,
+    CONFLICT,
+    NEAR_TIE,
+    NO_OBSTACLE,
+    SAME_SOURCE,
+    TWO_HELD,
+    Grouping,
+)
 from .pair_search import PairSearch
 from .predicates import distances
 
-_CHAIN = "but not every record of this case matches every other"
-_CONFLICTED = "but two records of this chain differ in a vote that keeps them apart"
-_BRIDGED = "but a record without geometry is all that joins places that lie apart"
+_OBSTACLES = {
+    CHAIN: "but not every record of this case matches every other",
+    CONFLICT: "but two records of this chain differ in a vote that keeps them apart",
+    BRIDGED: "but a record without geometry is all that joins places that lie apart",
+    TWO_HELD: "but more than one record of the reference would be merged",
+    SAME_SOURCE: "but two records of one source would be merged",
+    NEAR_TIE: "but another record of the same source fits about as well",
+    NO_OBSTACLE: "but not every record of this case matches every other",
+}
 
 
 def reasons(search: PairSearch, grouping: Grouping, rows: Ints) -> Objects:
@@ -22,10 +37,9 @@ def reasons(search: PairSearch, grouping: Grouping, rows: Ints) -> Objects:
     ours, theirs = _telling_pairs(search, grouping, rows)
     distance = distances(records, ours, theirs)
     verdicts = search.counter.judge(ours, theirs, distance)
-    obstacle = _CHAIN if rule.transitivity == "clique" else _BRIDGED
     sentences = zip(
         records.ids(theirs),
-        _findings(rule, verdicts, np.where(grouping.conflicted[ours], _CONFLICTED, obstacle)),
+        _findings(rule, verdicts, objects(map(_OBSTACLES.get, grouping.obstacle[ours].tolist()))),
         map(_apart, distance.tolist()),
         search.counter.explain(ours, theirs, distance),
         strict=True,
@@ -44,7 +58,9 @@ def _telling_pairs(search: PairSearch, grouping: Grouping, rows: Ints) -> tuple[
     """For each member, it or a record that it absorbed, and a record of another member."""
     survivor, stands_for = grouping.survivor, search.stands_for
     involved = np.flatnonzero(grouping.case[survivor] >= 0)
-    involved = involved[np.argsort(search.records.ids(involved))]
+    involved = involved[
+        np.lexsort([search.records.is_reference[involved], search.records.ids(involved)])
+    ]
     copies = involved[stands_for[involved] != involved]
     twin = stands_for.copy()
     stood_for, first = np.unique(stands_for[copies], return_index=True)

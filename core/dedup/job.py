@@ -1,7 +1,6 @@
 """Deduplicate a layer by a manifest."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -15,14 +14,16 @@ from ..data.table import Table
 from ..geometry.problems import problems_table
 from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
-from ..rules.manifest import rules_for
-from ..rules.rule import Manifest, Rule
+from ..rules.presets import rules_to_run
+from ..rules.rule import Manifest, described
 from .apply_rule import apply_rule
 from .duplicate_cases import Cases
 from .duplicate_columns import REPORT_FIELDS
 from .duplicate_outputs import DuplicateOutputs
+from .loose_rules import warn_of_loose_rules
 from .merge_record import merge_record
 from .records import Records
+from .reference_layer import Reference
 from .survivor_order import warn_of_misleading_steps
 from .wrong_merges import undone_merges
 
@@ -36,17 +37,21 @@ def deduplicate(
     dataset_id: str,
     decisions: Decisions = _NO_DECISIONS,
     layer_name: str | None = None,
+    reference: Reference | None = None,
 ) -> Outcome:
     """Run the manifest's rules in order, then apply people's `decisions` to the cases left.
 
-    `layer_name` picks the rules of a manifest that covers several layers. The outcome has OUTPUT,
+    `layer_name` picks the rules of a manifest that covers several layers. The records of a
+    `reference` can absorb those of `table`, and are never changed. The outcome has OUTPUT,
     ABSORBED, MATCHES, REVIEW, PROBLEMS and REPORT.
     """
-    rules = rules_for(manifest, layer_name, table.name)
+    rules = rules_to_run(manifest, layer_name, table.name)
     with phase(0.4, "Preparing the records"):
-        records = Records.of(table, rules, manifest.crs, reprojector)
-        digests = {"INPUT": records.delivery.digest([n for r in rules for n in r.named_fields])}
+        records = Records.of(table, rules, manifest.crs, reprojector, reference)
+        digests = {"INPUT": records.input.digest([n for r in rules for n in r.fields_read(table)])}
         undone = undone_merges(records, decisions)
+    if records.reference:
+        digests["REFERENCE"] = records.reference.digest
     if decisions.entries:
         digests["DECISIONS"] = decisions.digest
 
@@ -60,16 +65,19 @@ def deduplicate(
         records = applied_rules[-1].merge.after
         remaining[applied_rules[-1].merge.absorbed] = False
     with phase(0.05):
+        warn_of_loose_rules(applied_rules)
         cases = Cases.after(applied_rules, decisions)
         outputs = DuplicateOutputs(
             applied_rules, cases, cases.merges(applied_rules, reprojector), undone
         )
 
-    parameters = {
+    parameters: dict[str, Any] = {
         "manifest_version": manifest.manifest_version,
         "identifier": records.identifier,
-        "rules": list(map(_described, rules)),
+        "rules": list(map(described, rules)),
     }
+    if reference and reference.fields:
+        parameters["reference_fields"] = {k: v or "" for k, v in reference.fields.items()}
     run = run_id(dataset_id, digests, records.working_crs.crs, parameters)
     about = {
         "dataset_id": dataset_id,
@@ -80,8 +88,8 @@ def deduplicate(
         "parameters": canonical_json(parameters),
     }
     counts = {
-        "INPUT_COUNT": len(records),
-        "OUTPUT_COUNT": len(records) - len(outputs.absorbed),
+        "INPUT_COUNT": len(table),
+        "OUTPUT_COUNT": len(table) - len(outputs.absorbed),
         "ABSORBED_COUNT": len(outputs.absorbed),
         "REVIEW_COUNT": sum(map(cases.open_count, range(len(applied_rules)))),
     }
@@ -89,22 +97,11 @@ def deduplicate(
         "OUTPUT": outputs.output_table,
         "ABSORBED": outputs.absorbed_table,
         "MATCHES": partial(merge_record, outputs, run, reprojector),
-        "REVIEW": outputs.review_table,
-        "PROBLEMS": partial(problems_table, records.delivery, records.ids),
+        "REVIEW": partial(outputs.review_table, reprojector),
+        "PROBLEMS": partial(problems_table, records.input, records.ids),
         "REPORT": partial(_report, outputs, about),
     }
     return Outcome(run, counts, builders)
-
-
-def _described(rule: Rule) -> dict[str, Any]:
-    """The rule less its layer's name, which changes with the file format and decides nothing."""
-
-    def plain(items: list[tuple[str, Any]]) -> dict[str, Any]:
-        # 2 and 2.0 are one radius, and must give one run_id.
-        whole = {key: int(v) for key, v in items if isinstance(v, float) and v.is_integer()}
-        return {key: whole.get(key, value) for key, value in items if key != "layer"}
-
-    return asdict(rule, dict_factory=plain)
 
 
 def _report(outputs: DuplicateOutputs, about: dict[str, str]) -> Table:
@@ -115,7 +112,7 @@ def _report(outputs: DuplicateOutputs, about: dict[str, str]) -> Table:
     merges = zip(applied_rules, outputs.by_hand, strict=True)
     lost = (-len(applied.merge.absorbed) - len(by_hand.absorbed) for applied, by_hand in merges)
     pending = list(map(outputs.cases.open_count, range(len(applied_rules))))
-    left = list(accumulate(lost, initial=len(outputs.records)))
+    left = list(accumulate(lost, initial=len(outputs.records.input)))
     values = {
         "rule_name": [rule.name for rule in rules],
         "match_radius": [

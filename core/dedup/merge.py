@@ -29,11 +29,15 @@ class Merge:
 def merge(records: Records, rule: Rule, survivor: Ints, reprojector: Reprojector) -> Merge:
     """Merge each row into its `survivor`."""
     absorbed = np.flatnonzero(survivor != np.arange(len(survivor), dtype=survivor.dtype))
-    result = Merge(records, records, absorbed, survivor[absorbed], {}, np.empty(0, np.int64))
+    into = survivor[absorbed]
+    after = replace(records, merged=(*records.merged, (absorbed, into)))
+    result = Merge(records, after, absorbed, into, {}, np.empty(0, np.int64))
+    # A record of the reference takes nothing.
+    absorbed, into = (rows[~records.is_reference[into]] for rows in (absorbed, into))
     if not len(absorbed):
         return result
     usable = records.delivery.shapes.usable
-    rows = np.union1d(absorbed, result.into)
+    rows = np.union1d(absorbed, into)
     rows = rows[np.lexsort([ranks(records, rule, rows), survivor[rows]])]
     checkpoint(0.4)
     if rule.merge.attributes == "fill_nulls_from_losers":
@@ -45,21 +49,13 @@ def merge(records: Records, rule: Rule, survivor: Ints, reprojector: Reprojector
             f'The rule "{rule.name}" asks for centroid_of_group, which only a layer of single '
             "points can hold. Each survivor keeps its own geometry."
         )
-    if len(placeless := np.unique(result.into[usable[absorbed] & ~usable[result.into]])):
+    if len(placeless := np.unique(into[usable[absorbed] & ~usable[into]])):
         warn(
             "These survivors have no usable geometry, and absorbed a record that has: "
             f"{some_of(sorted(records.ids(placeless)))}. To keep them on the map, make "
             f"{HAS_GEOMETRY}, descending, the first survivor step."
         )
     return result
-
-
-def final_survivors(merges: list[Merge]) -> Ints:
-    """For every row, the record that stands for it after all of these merges."""
-    survivor = np.arange(len(merges[0].before), dtype=np.int32)
-    for merged in reversed(merges):
-        survivor[merged.absorbed] = survivor[merged.into]
-    return survivor
 
 
 def _filled(result: Merge, rows: Ints, survivors: Ints) -> Merge:

@@ -21,7 +21,7 @@ from .duplicate_cases import Cases
 from .duplicate_columns import BY_HAND, BY_RULE, MATCHES_FIELDS
 from .duplicate_outputs import DuplicateOutputs
 from .merge import Merge
-from .predicates import distances, reach
+from .predicates import distances
 from .survivor_order import deciding_steps
 
 
@@ -44,7 +44,7 @@ def _of_merge(
     explanations = applied.counter.explain(into, rows, distance)
     by_rule = merged is applied.merge
     if by_rule and applied.rule.transitivity == "connected":
-        chained = ~verdicts.match | (distance > reach(applied.rule.spatial))
+        chained = ~verdicts.match | (distance > applied.rule.spatial.reach)
         explanations[chained] = _through_chain(applied, applied.partners[chained], rows[chained])
 
     filled = defaultdict(list)
@@ -54,9 +54,10 @@ def _of_merge(
     names = np.full(len(rows), "", object)
     names[list(filled)] = objects(map(",".join, filled.values()))
     derived = np.isin(into, merged.moved)
+    fields, survivors = outputs.survivor_columns(MATCHES_FIELDS, rows)
     values = {
         "run_id": run_id,
-        "survivor_id": records.ids(outputs.survivor[rows]),
+        **survivors,
         "absorbed_id": records.ids(rows),
         "agreeing_fields": verdicts.agreeing,
         "distance": distance,
@@ -72,7 +73,7 @@ def _of_merge(
         **dict.fromkeys(["case_id", "decision", "reviewer", "note"]),
         **({} if by_rule else _remarks(outputs.cases, rows)),
     }
-    return Table.of(MATCHES_FIELDS, values, len(rows), _lines(outputs, rows, reprojector))
+    return Table.of(fields, values, len(rows), _lines(outputs, rows, reprojector))
 
 
 def _through_chain(applied: AppliedRule, partners: Ints, rows: Ints) -> Objects:
@@ -105,7 +106,7 @@ def _replaced(
     reprojector: Reprojector,
 ) -> Objects:
     """Always the source's own values. A survivor that is absorbed later loses none of them."""
-    records, source = outputs.records, outputs.records.delivery.table
+    records, source = outputs.records, outputs.records.input.table
     is_changed = derived.copy()
     is_changed[list(filled)] = True
     places = np.flatnonzero(is_changed & (outputs.survivor[survivors] == survivors))
@@ -115,7 +116,7 @@ def _replaced(
     if records.identifier == CONTENT_HASH:
         fields = sorted(source.content.names)
         hashes = replaced_values.merged_hashes(
-            records.table.take(survivors[places]), fields, reprojector
+            outputs.merged_input.take(survivors[places]), fields, reprojector
         )
         finders = [
             {replaced_values.MERGED_HASH: name, replaced_values.HASHED: fields} for name in hashes
@@ -140,7 +141,7 @@ def _replaced(
 
 
 def _lines(outputs: DuplicateOutputs, rows: Ints, reprojector: Reprojector) -> Geometry | None:
-    source, result = outputs.records.delivery.table.geometry, outputs.records.table.geometry
+    source, result = outputs.records.input.table.geometry, outputs.records.table.geometry
     if source is None or result is None:
         return None
     codes, distinct = factorize(outputs.survivor[rows])

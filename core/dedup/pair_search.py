@@ -14,15 +14,19 @@ from ..data.arrays import Hashes, Ints, Mask, batches, factorize
 from ..data.digest import mix
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint, chunks
-from ..rules.rule import Rule
+from ..rules.rule import DISTANCE_ROUNDING, Rule
 from ..rules.vote_counting import VoteCounter
 from . import predicates
 from .blocking import Blocks
 from .candidate_pairs import PAIRS_AT_ONCE, CandidatePairs, Pairs
+from .one_per_source import Sources
 from .records import Records
 from .skipped_pairs import PairFilter, PairsToJudge
 from .stacks import Stacks
 from .survivor_order import survivors_of
+
+_PAIRS_A_SHAPE = 100
+_SHAPES_COST = 10  # pairs of points that take as long as one pair of lines or polygons, at least
 
 
 class PairSearch:
@@ -33,12 +37,14 @@ class PairSearch:
         self.rows = np.arange(len(records)) if rows is None else rows
         self.blocks = Blocks.of(records.table, rule)
         self.located = predicates.comparable(records, rule)
+        self.unlocated = "compare" if rule.spatial.predicate == "none" else rule.spatial.unlocated
+        self.sources = Sources(records, rule.one_per_source) if rule.one_per_source else None
         field = rule.spatial.accuracy_field
         self._accuracies = predicates.stated_accuracies(records.table[field]) if field else None
 
     @cached_property
     def counter(self) -> VoteCounter:
-        return VoteCounter(self.rule, self.records.table)
+        return VoteCounter(self.rule, self.records.table, self.records.positions)
 
     @cached_property
     def _own_verdicts(self) -> tuple[Mask, Mask]:
@@ -48,7 +54,7 @@ class PairSearch:
         """
         matches, resembles = np.zeros(len(self.records), bool), np.zeros(len(self.records), bool)
         rows = self.rows
-        if self.rule.spatial.unlocated == "skip":
+        if self.unlocated == "skip":
             rows = rows[self.located[rows]]
         for some in (rows[part] for part in chunks(len(rows), share=0.4)):
             verdicts = self.counter.judge(some, some, np.where(self.located[some], 0.0, np.nan))
@@ -73,7 +79,7 @@ class PairSearch:
     def _stacks(self) -> Stacks:
         rows, spatial = np.flatnonzero(self._own_verdicts[1]), self.rule.spatial
         keys = self.records.places(rows, exactly=predicates.is_literal(spatial))
-        if spatial.unlocated == "compare":
+        if self.unlocated == "compare":
             keys[~self.located[rows]] = 0
         for part in chunks(len(rows), share=0.2):
             keys[part] += mix(self._fine_blocks[rows[part]] + np.uint64(1))
@@ -83,6 +89,11 @@ class PairSearch:
         alike = mix(stacks) + self.counter.signature[stack].astype(np.uint64)
         if self._accuracies is not None:
             alike = mix(alike) + self._accuracies[stack].view(np.uint64)
+        # Records that may not merge with their like are no copies, however equal they are.
+        alone = self.records.is_reference[stack]
+        if self.sources:
+            alone |= self.sources.has_any(stack)
+        alike = mix(alike) + np.where(alone, stack + 1, 0).astype(np.uint64)
         return survivors_of(self.records, self.rule, stack, factorize(alike)[0])
 
     @property
@@ -103,7 +114,7 @@ class PairSearch:
 
     @cached_property
     def _filter(self) -> PairFilter:
-        return PairFilter(self.counter, self.records.table)
+        return PairFilter(self.counter, self.records.is_reference)
 
     @cached_property
     def _untested_pairs(self) -> list[PairsToJudge]:
@@ -113,7 +124,7 @@ class PairSearch:
         distance = np.where(self.located[stack], 0.0, np.nan)
         narrowed = self._filter.narrowed(CandidatePairs.among(stack, at, distance))
         lost = ~self.located[rows]
-        if self.rule.spatial.unlocated == "compare" and lost.any():
+        if self.unlocated == "compare" and lost.any():
             at = factorize(self._fine_blocks[rows])[0]
             sides = rows[lost], at[lost], rows[~lost], at[~lost]
             unknown = np.full(lost.sum(), np.nan)
@@ -128,6 +139,10 @@ class PairSearch:
 
     def refuse_too_many(self) -> None:
         refuse_too_many(self.rule, self.pair_count)
+        if self._index and self.records.xy is None:
+            _refuse_crowded_shapes(
+                self.rule, self._index.candidate_count, len(self._located_stacks)
+            )
 
     def pairs(self) -> Iterator[Pairs]:
         """Batches of the pairs that pass the predicate and may be related, each pair once.
@@ -139,8 +154,11 @@ class PairSearch:
             if self._accuracies is not None:
                 # Independent errors add in quadrature. The rule's radius has capped it already.
                 radius = np.hypot(self._accuracies[left], self._accuracies[right])
-                near = ~(distance > radius + predicates.ROUNDING)
+                near = ~(distance > radius + DISTANCE_ROUNDING)
                 left, right, distance = left[near], right[near], distance[near]
+            if self.sources:
+                apart = ~self.sources.in_common(left, right)
+                left, right, distance = left[apart], right[apart], distance[apart]
             yield left, right, distance
 
     def _within_reach(self) -> Iterator[Pairs]:
@@ -151,9 +169,11 @@ class PairSearch:
         if self._index is None:
             return
         stacks, sizes = self._stacks, self._stacks.sizes
+        is_new = np.logical_or.reduceat(~self.records.is_reference[stacks.rows], stacks.starts)
         for found in self._index.pairs(1 - spent / total):
             here, there = (self._located_stacks[side] for side in found)
             refuse_too_many(self.rule, spent := spent + len(here))
+            here, there = (side[is_new[here] | is_new[there]] for side in (here, there))
             left, right = stacks.first_rows(here), stacks.first_rows(there)
             passed, distance = predicates.passing(self.records, self.rule.spatial, left, right)
             here, there = here[passed], there[passed]
@@ -178,4 +198,15 @@ def refuse_too_many(rule: Rule, count: int) -> None:
             f'The rule "{rule.name}" would look at {count:,} pairs or more, over its max_pairs of '
             f"{rule.max_pairs:,}. Use a smaller radius or a finer blocking key, mark a vote that "
             "tells stacked records apart with on_conflict: distinct, or raise max_pairs.",
+        )
+
+
+def _refuse_crowded_shapes(rule: Rule, pairs: int, shapes: int) -> None:
+    if pairs > (limit := max(rule.max_pairs // _SHAPES_COST, _PAIRS_A_SHAPE * shapes)):
+        raise FeatureIdentityError(
+            "DUP_TOO_MANY_PAIRS",
+            f'The rule "{rule.name}" would compare about {pairs:,} pairs of lines or polygons that '
+            f"lie on top of each other, over the limit of {limit:,}. Use a smaller radius or a "
+            "finer blocking key, mark a vote that tells them apart with on_conflict: distinct, or "
+            f"raise max_pairs above {_SHAPES_COST} times that count.",
         )

@@ -19,8 +19,6 @@ from .box_pairs import Boxes
 from .records import Records
 
 Index = Grid | Boxes
-# Coordinates in the millions are rounded by about 1e-9, which must not put 2 m beyond 2 m.
-ROUNDING = 1e-8
 _EQUALITIES = ("equals", "equals_exact")
 _DISTANCE = re.compile(r"\+?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _MANY_VERTICES = 128
@@ -31,22 +29,18 @@ def comparable(records: Records, rule: Rule) -> Mask:
     """The rows whose geometry the predicate can judge."""
     shapes = records.delivery.shapes
     if rule.spatial.predicate != "overlap":
-        return shapes.usable
-    if shapes.usable.any() and not (shapes.dimension == 2).any():
-        raise FeatureIdentityError(
-            "RULE_INVALID",
-            f'The rule "{rule.name}" asks for overlap, which compares areas, and the layer has no '
-            "polygons. Use dwithin, intersects or equals.",
-        )
+        return shapes.usable & (rule.spatial.predicate != "none")
+    for layer, rows in {
+        "the layer": ~records.is_reference,
+        "REFERENCE": records.is_reference,
+    }.items():
+        if shapes.usable[rows].any() and not (shapes.dimension[rows] == 2).any():
+            raise FeatureIdentityError(
+                "RULE_INVALID",
+                f'The rule "{rule.name}" asks for overlap, which compares areas, and {layer} has '
+                "no polygons. Use dwithin, intersects or equals.",
+            )
     return shapes.dimension == 2
-
-
-def reach(spatial: Spatial) -> float:
-    """How far apart two records can lie and still pass."""
-    if spatial.predicate == "dwithin":
-        return (spatial.radius or 0.0) + ROUNDING
-    is_loose = spatial.predicate in _EQUALITIES and spatial.tolerance
-    return spatial.tolerance + ROUNDING if is_loose else 0.0
 
 
 def is_literal(spatial: Spatial) -> bool:
@@ -62,14 +56,14 @@ def index(records: Records, spatial: Spatial, rows: Ints, blocks: Ints) -> Index
         parts = [
             records.working_crs.positions(records.xy[rows[part]]) for part in chunks(len(rows))
         ]
-        return Grid(np.concatenate(parts), reach(spatial), blocks)
+        return Grid(np.concatenate(parts), spatial.reach, blocks)
     shapes = records.delivery.shapes
     if spatial.predicate not in _EQUALITIES:
-        return Boxes(shapes.geometries[rows], reach(spatial), blocks)
+        return Boxes(shapes.geometries[rows], spatial.reach, blocks)
     # Equal shapes have equal boxes, so each can stand for a point.
     west, south, east, north = shapes.bounds[rows].T
     corners = np.column_stack([west, south, (east + north) / 2])
-    return Grid(corners, reach(spatial) * 3**0.5, blocks)
+    return Grid(corners, spatial.reach * 3**0.5, blocks)
 
 
 def passing(records: Records, spatial: Spatial, left: Ints, right: Ints) -> tuple[Mask, Floats]:
@@ -85,8 +79,8 @@ def passing(records: Records, spatial: Spatial, left: Ints, right: Ints) -> tupl
         test = partial(_SHAPE_TESTS[spatial.predicate], spatial)
         passed[passed] = _in_chunks(test, shapes[first[passed]], shapes[second[passed]]) > 0
         return passed, distances(records, left[passed], right[passed])
-    gaps = distances(records, left, right, reach(spatial))
-    passed = gaps <= reach(spatial)
+    gaps = distances(records, left, right, spatial.reach)
+    passed = gaps <= spatial.reach
     return passed, gaps[passed]
 
 
@@ -111,6 +105,25 @@ def distances(records: Records, left: Ints, right: Ints, up_to: float = np.inf) 
     found[known[~heavy]] = _in_chunks(measure, shapes[first[~heavy]], shapes[second[~heavy]])
     found[known[heavy]] = _indexed_gaps(up_to, shapes, first[heavy], second[heavy])
     return found
+
+
+def misfits(
+    records: Records, spatial: Spatial, left: Ints, right: Ints, distance: Floats
+) -> Floats:
+    """How badly pairs that pass fit, from 0 to 1 at the predicate's limit. NaN without geometry."""
+    if spatial.predicate != "overlap":
+        return distance / (spatial.reach or 1.0)
+    shapes = records.delivery.shapes.geometries
+    covered = _in_chunks(_covered_share, shapes[left], shapes[right]).round(9)
+    return (1 - covered) / (1 - (spatial.min_ratio or 0.0) or 1.0)
+
+
+def _covered_share(first: Objects, second: Objects) -> Floats:
+    """The area that both cover, as a share of the larger's."""
+    larger = np.maximum(shapely.area(first), shapely.area(second))
+    return np.asarray(
+        shapely.area(shapely.intersection(first, second)) / np.where(larger > 0, larger, np.nan)
+    )
 
 
 def _in_chunks(
@@ -150,7 +163,7 @@ def _indexed_gaps(up_to: float, shapes: Objects, detailed: Ints, others: Ints) -
 
 def _same_vertices(spatial: Spatial, first: Objects, second: Objects) -> Mask:
     """Where a polygon's rings start, and which way they run, is lost once it is prepared."""
-    same = shapely.equals_exact(first, second, reach(spatial))
+    same = shapely.equals_exact(first, second, spatial.reach)
     as_many = shapely.get_num_coordinates(first) == shapely.get_num_coordinates(second)
     unsure = ~same & as_many & (shapely.get_dimensions(first) == 2)
     same[unsure] = _same_shape(spatial, first[unsure], second[unsure])
@@ -159,7 +172,7 @@ def _same_vertices(spatial: Spatial, first: Objects, second: Objects) -> Mask:
 
 def _same_shape(spatial: Spatial, first: Objects, second: Objects) -> Mask:
     """No point of either outline lies further than the tolerance from the other."""
-    tolerance = reach(spatial)
+    tolerance = spatial.reach
     same = shapely.equals_exact(shapely.normalize(first), shapely.normalize(second), tolerance)
     shift = np.abs(shapely.bounds(first) - shapely.bounds(second)).max(axis=1)
     alike = shapely.get_dimensions(first) == shapely.get_dimensions(second)

@@ -1,37 +1,51 @@
 """The records that a rule sees: the delivery, with whatever earlier rules filled in or moved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..data.arrays import Floats, Hashes, Ints, Objects, combine, factorize
-from ..data.digest import vertex_hashes
-from ..data.progress import chunks
-from ..data.table import Table
+from ..data.arrays import Floats, Hashes, Ints, Mask, Objects, combine, factorize
+from ..data.digest import mix, vertex_hashes
+from ..data.progress import chunks, phase
+from ..data.table import Table, stacked
 from ..geometry import wkb as wkb_format
 from ..geometry.delivery import Delivery, prepare, require_identifier
 from ..geometry.reprojector import Reprojector
 from ..geometry.working_crs import WorkingCrs
+from ..review.review_cases import REFERENCE
 from ..rules.rule import CONTENT_HASH, Rule
+from .reference_layer import HeldRecords, Reference, within_reach
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """Rows keep their numbers from rule to rule: an absorbed row stays, and is passed over."""
+    """Rows keep their numbers from rule to rule: an absorbed row stays, and is passed over.
 
-    delivery: Delivery
+    The records of a reference follow those of the input, in every table and array.
+    """
+
+    delivery: Delivery  # as they came
     working_crs: WorkingCrs
     table: Table
     xy: Floats | None  # in the working CRS, for a layer of single points
     identifiers: tuple[str, ...]  # the fields of the rules' last survivor steps
+    input: Delivery  # the input alone, in its own field types
+    is_reference: Mask
+    reference: HeldRecords | None = None
+    merged: tuple[tuple[Ints, Ints], ...] = ()  # each merge so far: rows, and their survivors
 
     @classmethod
     def of(
-        cls, table: Table, rules: Sequence[Rule], crs: str | None, reprojector: Reprojector
+        cls,
+        table: Table,
+        rules: Sequence[Rule],
+        crs: str | None,
+        reprojector: Reprojector,
+        reference: Reference | None = None,
     ) -> "Records":
-        """Check the layer against the rules, and bring it into the working CRS."""
-        table.require(name for rule in rules for name in rule.named_fields)
+        """Check the layers against the rules, and bring them into the working CRS."""
+        table.require(name for rule in rules for name in rule.fields_read(table))
         last_steps = (rule.survivor[-1].prefer for rule in rules)
         identifiers = dict.fromkeys(table.require(n for n in last_steps if n != CONTENT_HASH))
         for column in identifiers:
@@ -40,9 +54,20 @@ class Records:
                 "The last survivor step must tell every record apart. Add a field that does, "
                 f"or {CONTENT_HASH}, as a further step.",
             )
-        working_crs, (delivery,) = prepare([table], crs, reprojector)
+        with phase(0.3 if reference else 1.0):
+            working_crs, (own,) = prepare([table], crs, reprojector)
         names = tuple(column.name for column in identifiers)
-        return cls(delivery, working_crs, table, delivery.shapes.xy, names)
+        records = cls(own, working_crs, table, own.shapes.xy, names, own, np.zeros(len(own), bool))
+        if reference is None:
+            return records
+        with phase(0.3):
+            held = within_reach(reference, own, working_crs, rules, records.identifier, reprojector)
+        with phase(0.4):
+            working_crs, (both,) = prepare([stacked([table, held.table])], crs, reprojector)
+        # A held record must not count as a copy of a new one, which would rename that one.
+        both = replace(both, row_hashes=np.concatenate([own.row_hashes, mix(held.own.row_hashes)]))
+        is_reference = np.arange(len(both)) >= len(own)
+        return cls(both, working_crs, both.table, both.shapes.xy, names, own, is_reference, held)
 
     @property
     def identifier(self) -> str:
@@ -53,16 +78,46 @@ class Records:
         return len(self.delivery)
 
     def ids(self, rows: Ints) -> Objects:
-        """These rows' identifiers, as text."""
+        """These rows' identifiers, as text. A reference's may equal some of the input's."""
+        ids, is_held = np.empty(len(rows), object), self.is_reference[rows]
         if self.identifier == CONTENT_HASH:
-            return self.delivery.content_hashes(rows)
-        return self.delivery.table[self.identifier].text.values(rows)
+            ids[~is_held] = self.input.content_hashes(rows[~is_held])
+        else:
+            ids[~is_held] = self.input.table[self.identifier].text.values(rows[~is_held])
+        if self.reference:
+            ids[is_held] = self.reference.ids[rows[is_held] - len(self.input)]
+        return ids
+
+    def sides(self, rows: Ints) -> Objects:
+        """REFERENCE for the reference's records, and None for the input's."""
+        return np.where(self.is_reference[rows], REFERENCE, np.array(None))
 
     def id_ranks(self, rows: Ints) -> Ints:
-        """The order of these rows' identifiers, sorted as their type."""
-        if self.identifier != CONTENT_HASH:
-            return self.delivery.table[self.identifier].ranks(rows)
-        return self.hash_ranks(rows)
+        """The order of these rows' identifiers, sorted as their type, and the reference's first."""
+        if self.identifier == CONTENT_HASH:
+            ranks = self.hash_ranks(rows)
+        else:
+            ranks = self.delivery.table[self.identifier].ranks(rows)
+        return combine(self.reference_ranks(rows), ranks) if self.reference else ranks
+
+    def reference_ranks(self, rows: Ints) -> Ints:
+        """The order of the reference's records among these rows. The input's tie for last."""
+        is_held = self.is_reference[rows]
+        ranks = np.full(len(rows), is_held.sum())
+        ranks[is_held] = np.unique(self.ids(rows[is_held]), return_inverse=True)[1]
+        return ranks
+
+    def survivors(self) -> Ints:
+        """For every row, the record that stands for it by now."""
+        survivor = np.arange(len(self), dtype=np.int32)
+        for absorbed, into in reversed(self.merged):
+            survivor[absorbed] = survivor[into]
+        return survivor
+
+    def positions(self) -> Floats:
+        """A point for each row, in which straight distances are about true. NaN where unusable."""
+        bounds = self.delivery.shapes.bounds
+        return self.working_crs.positions((bounds[:, :2] + bounds[:, 2:]) / 2)
 
     def hash_ranks(self, rows: Ints) -> Ints:
         contents = factorize(self.delivery.row_hashes[rows])[0]

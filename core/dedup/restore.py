@@ -13,7 +13,7 @@ from ..data.progress import chunks
 from ..data.table import Column, Kind, Table, stacked
 from ..geometry.reprojector import Reprojector, in_crs
 from . import replaced_values
-from .duplicate_columns import ABSORBED_FIELDS, OUTPUT_FIELDS, UNIQUE
+from .duplicate_columns import ABSORBED_FIELDS, OUTPUT_FIELDS, SURVIVOR_SIDE, UNIQUE
 
 _SAME_RUN = "Give the OUTPUT, ABSORBED and MATCHES of one run, whole and unedited."
 
@@ -21,7 +21,7 @@ _SAME_RUN = "Give the OUTPUT, ABSORBED and MATCHES of one run, whole and unedite
 def restore(output: Table, absorbed: Table, matches: Table, reprojector: Reprojector) -> Table:
     """The rows of `OUTPUT` as they came, then the absorbed; or in the order of their row key."""
     status = output.require(field.name for field in OUTPUT_FIELDS)[0]
-    survivor_ids = absorbed.require(field.name for field in ABSORBED_FIELDS)[0].text.values()
+    survivor_ids = absorbed["survivor_id"].text.values()
     named, losses = (c.text.values() for c in matches.require(["survivor_id", "replaced"]))
     if sorted(named) != sorted(survivor_ids):
         raise _mismatch(
@@ -29,10 +29,12 @@ def restore(output: Table, absorbed: Table, matches: Table, reprojector: Reproje
             "of the same merges"
         )
     merged = status.text.values() != UNIQUE
-    if merged.sum() < len(set(named)):
+    side = matches.find(SURVIVOR_SIDE.name)
+    if merged.sum() < len(set(named if side is None else named[side.text.blank])):
         raise _mismatch("INPUT holds fewer survivors than MATCHES names")
 
-    absorbed = _source_columns(absorbed, output)
+    for field in ABSORBED_FIELDS[: 1 if side is None else 2]:
+        absorbed = _without(field.name, absorbed, output)
     output = _only(output, absorbed)
     try:
         output = _unmerged(output, np.flatnonzero(merged), _losses(named, losses), reprojector)
@@ -63,9 +65,9 @@ def _set_aside(name: str, table: Table, own_names: set[str]) -> Column | None:
     return table.find(name)
 
 
-def _source_columns(absorbed: Table, output: Table) -> Table:
-    """`ABSORBED` under the source's own field names."""
-    ours = absorbed[ABSORBED_FIELDS[0].name]
+def _without(name: str, absorbed: Table, output: Table) -> Table:
+    """`ABSORBED` without our column `name`, and with the source's own of that name back."""
+    ours = absorbed[name]
     namesake, aside = output.find(ours.name), None
     if namesake is not None:
         aside = _set_aside(ours.name, absorbed, {name.casefold() for name in output.names})

@@ -7,12 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from ..data.arrays import Ints, combine
+from ..data.arrays import Ints, Mask, combine
 from ..data.progress import checkpoint
-from ..data.table import Table
-from ..rules.normalizers import normalized
 from ..rules.vote_counting import VoteCounter
-from ..rules.voters import ROUNDING
+from ..rules.voters import ROUNDING, FieldVoter
 from .candidate_pairs import CandidatePairs, Pairs
 
 _MOST_KEYS = 24
@@ -38,10 +36,14 @@ class PairFilter:
     """Without it, a stack of n different records would cost n² pairs, and soon be refused."""
 
     counter: VoteCounter
-    table: Table
+    is_reference: Mask
 
     def narrowed(self, candidates: CandidatePairs) -> list[PairsToJudge]:
         """Every pair of the candidates that could match or go to review, once, and few others."""
+        parts = candidates.except_among(self.is_reference)
+        return [todo for part in parts for todo in self._narrowed(part)]
+
+    def _narrowed(self, candidates: CandidatePairs) -> list[PairsToJudge]:
         sparse, crowded = candidates.by_crowding()
         narrowed = [PairsToJudge(sparse)]
         for codes in self.counter.implied_keys:
@@ -59,22 +61,22 @@ class PairFilter:
         If two of three votes are needed, a pair must be equal in one of three pairs of fields.
         """
         rule = self.counter.rule
-        exact = [vote for vote in rule.agreement if vote.field and vote.compare == "exact"]
-        exact.sort(key=lambda vote: -vote.weight)
-        weights = [vote.weight for vote in exact]
+        exact = [
+            v
+            for v in self.counter.voters
+            if isinstance(v, FieldVoter) and v.vote.compare == "exact"
+        ]
+        exact.sort(key=lambda voter: -voter.vote.weight)
+        weights = [voter.vote.weight for voter in exact]
         needed = rule.review - (rule.top_score - sum(weights)) - 2 * ROUNDING
         for most in range(len(exact), -1, -1):
             sets = list(islice(_sets_reaching(needed, weights, 0, most), _MOST_KEYS + 1))
             if len(sets) <= _MOST_KEYS:
                 break
-        codes = [
-            normalized(self.table[str(vote.field)], vote.normalize).codes
-            + (vote.both_blank == "agrees")
-            for vote in exact
-        ]
+        codes = [voter.values.codes + (voter.vote.both_blank == "agrees") for voter in exact]
         keys = []
         for votes in sets:
-            columns = [np.zeros(len(self.table), np.int32), *(codes[vote] for vote in votes)]
+            columns = [np.zeros(len(self.is_reference), np.int32), *(codes[vote] for vote in votes)]
             keys.append(np.where(np.minimum.reduce(columns) < 0, -1, combine(*columns)))
             checkpoint()
         return keys

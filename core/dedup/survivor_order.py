@@ -3,20 +3,35 @@
 import re
 
 import numpy as np
+import shapely
 
 from ..data.arrays import Ints, Objects, factorize, objects
+from ..data.errors import some_of
 from ..data.progress import checkpoint, warn
 from ..data.table import Kind, Table
-from ..rules.rule import COMPLETENESS, COMPUTED, CONTENT_HASH, HAS_GEOMETRY, Preference, Rule
+from ..review.review_cases import REFERENCE
+from ..rules.normalizers import casefold, normalized
+from ..rules.rule import (
+    COMPLETENESS,
+    COMPUTED,
+    CONTENT_HASH,
+    HAS_GEOMETRY,
+    MEASURES,
+    Preference,
+    Rule,
+)
 from .records import Records
 
+_MEASURES = dict(
+    zip(MEASURES, (shapely.area, shapely.length, shapely.get_num_coordinates), strict=True)
+)
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{4}\b.*")
 
 
 def ranks(records: Records, rule: Rule, rows: Ints) -> Ints:
     """The place of each of these distinct rows among them. The lowest survives."""
-    places: Ints = np.zeros(len(rows), np.int64)
+    places = records.reference_ranks(rows)
     for step in rule.survivor:
         places, distinct = factorize(
             places * np.int64(2**32) + _step_ranks(records, rule, step, rows)
@@ -43,7 +58,8 @@ def deciding_steps(records: Records, rule: Rule, winners: Ints, losers: Ints) ->
     differs = [
         np.not_equal(*np.split(_step_ranks(records, rule, s, both), 2)) for s in rule.survivor
     ]
-    return objects(step.prefer for step in rule.survivor)[np.argmax(differs, axis=0)]
+    names = objects([REFERENCE, *(step.prefer for step in rule.survivor)])
+    return names[np.argmax([records.is_reference[winners], *differs], axis=0)]
 
 
 def _step_ranks(records: Records, rule: Rule, step: Preference, rows: Ints) -> Ints:
@@ -55,8 +71,20 @@ def _step_ranks(records: Records, rule: Rule, step: Preference, rows: Ints) -> I
         values = records.delivery.shapes.usable[rows].astype(np.int32)
     elif step.prefer == COMPLETENESS:
         values = np.zeros(len(rows), np.int32)
-        for column in {c.name: c for c in records.table.require(rule.named_fields)}.values():
+        for column in {
+            c.name: c for c in records.table.require(rule.fields_read(records.table))
+        }.values():
             values = values + (column.text.codes[rows] >= 0)
+    elif step.ranking:
+        column = normalized(records.table[step.prefer].take(rows), ["casefold"])
+        listed = {casefold(value): place for place, value in enumerate(step.ranking)}
+        places = [listed.get(value, len(listed)) for value in column.distinct]
+        values = np.array([*places, -1])[column.codes]
+    elif step.prefer not in rule.fields_read(records.table):
+        shapes = records.delivery.shapes
+        # Rounded, so that shapes of one size tie wherever they lie.
+        sizes = _MEASURES[step.prefer](shapes.geometries[rows]).round(6)
+        values = np.where(shapes.usable[rows], factorize(sizes)[0], -1)
     else:
         values = records.table[step.prefer].ranks(rows)
     top = int(values.max(initial=0))
@@ -74,6 +102,13 @@ def warn_of_misleading_steps(table: Table, rule: Rule) -> None:
                 f'The survivor step "{step.prefer}" is computed, and does not read the layer\'s '
                 "field of that name. To rank by that field, rename it."
             )
+        elif step.ranking:
+            found = normalized(column, ["casefold"]).distinct
+            if len(found) and not {*map(casefold, step.ranking)} & {*found}:
+                warn(
+                    f'The ranking of "{column.name}" decides nothing: it lists none of the '
+                    f"field's values, which are {some_of(sorted(column.text.distinct))}."
+                )
         elif column.field.kind is Kind.TEXT and len(column.text.distinct) > 1:
             values = column.text.distinct
             if all(map(_NUMBER.fullmatch, values)) and not _sort_alike(values):

@@ -35,7 +35,12 @@ def undone_merges(records: Records, decisions: Decisions) -> tuple[Ints, Members
     def said(name: str) -> Objects:
         return objects(getattr(entry, name) or None for entry in by_row.values())
 
-    members = Members(np.full(len(rows), "", object), ids, np.full(len(rows), _REASON, object))
+    members = Members(
+        np.full(len(rows), "", object),
+        ids,
+        np.full(len(rows), _REASON, object),
+        records.sides(rows) if records.reference else None,
+    )
     rulings = Rulings(
         decision=said("decision"),
         part=said("part"),
@@ -51,7 +56,7 @@ def undone_merges(records: Records, decisions: Decisions) -> tuple[Ints, Members
 def _rows_by_id(records: Records, wanted: set[str]) -> dict[str, int]:
     if not wanted:
         return {}
-    rows = np.arange(len(records))
+    rows = np.arange(len(records.input))
     ids = records.ids(rows)
     named = apply(wanted.__contains__, ids).astype(bool)
     found = dict(zip(ids[named], rows[named].tolist(), strict=True))
@@ -73,7 +78,9 @@ def _rows_by_id(records: Records, wanted: set[str]) -> dict[str, int]:
 
 
 def _refuse_contradictions(decisions: Decisions, alone: set[str]) -> None:
-    linked = [e for e in decisions.entries if e.decision == LINKED and e.member_id in alone]
+    linked = [
+        e for e in decisions.entries if e.decision == LINKED and e.member_id in alone and not e.side
+    ]
     if linked and linked[-1].case_id:
         raise conflict(
             linked[-1].case_id,

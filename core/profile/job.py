@@ -10,10 +10,11 @@ from ..data.table import Table
 from ..dedup.apply_rule import AppliedRule, apply_rule
 from ..dedup.duplicate_cases import Cases
 from ..dedup.records import Records
+from ..dedup.reference_layer import Reference
 from ..dedup.survivor_order import warn_of_misleading_steps
 from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
-from ..rules.manifest import rules_for
+from ..rules.presets import rules_to_run
 from ..rules.rule import Manifest
 from .advice import STOP, WARN, Advice, advise
 from .forecast import EXACT, ROUGH, Forecast
@@ -52,7 +53,7 @@ class Profile:
         def total(name: str) -> int:
             return sum(getattr(found, name) for found in self.forecasts)
 
-        count, levels = len(self.records), [one.level for some in self.advice for one in some]
+        count, levels = len(self.records.input), [one.level for some in self.advice for one in some]
         return {
             "INPUT_COUNT": count,
             "PAIR_COUNT": total("pairs"),
@@ -81,11 +82,12 @@ def profile(
     reprojector: Reprojector,
     layer_name: str | None = None,
     budget: Budget = _BUDGET,
+    reference: Reference | None = None,
 ) -> Profile:
     """A layer and rules that fit the budget give the very counts of a run with no decisions."""
-    rules = rules_for(manifest, layer_name, table.name)
+    rules = rules_to_run(manifest, layer_name, table.name)
     with phase(0.2, "Preparing the records"):
-        whole = Records.of(table, rules, manifest.crs, reprojector)
+        whole = Records.of(table, rules, manifest.crs, reprojector, reference)
         records, rows = neighbourhoods(whole, rules, budget)
     scale = len(whole) / len(rows) if len(rows) else 1.0
 
@@ -127,7 +129,7 @@ def profile(
 def _applied(
     sample: Sample, reprojector: Reprojector
 ) -> tuple[AppliedRule, tuple[FeatureIdentityError, ...]]:
-    """The rule's round, past its limits if need be, and the refusal that it would have met."""
+    """The rule applied, past its limits if need be, and the refusal that it would have met."""
     try:
         return apply_rule(sample.records, sample.rule, sample.rows, reprojector), ()
     except FeatureIdentityError as error:

@@ -47,7 +47,7 @@ class RuleCounts:
                 refusals.append(error)
         sizes = np.bincount(search.blocks.codes[rows])
         blanks = {}
-        for name in rule.named_fields:
+        for name in rule.fields_read(records.table):
             blanks[name] = int(records.table[name].text.blank[rows].sum())
             checkpoint()
         located = rows[search.located[rows]]
@@ -57,7 +57,7 @@ class RuleCounts:
             sizes[sizes > 0],
             _largest(search.blocks, rows, sizes) if rule.blocking_key else {},
             blanks,
-            len(rows) - len(located),
+            len(rows) - len(located) if rule.spatial.predicate != "none" else 0,
             int(stacks.max(initial=0)),
             tuple(refusals),
             certain,

@@ -63,6 +63,8 @@ def radii(sample: Sample, own: Forecast) -> list[Trial]:
     if spatial.predicate == "dwithin":
         return [tried(radius=size) for size in (0.0, *_FROM_NOTHING)]
     by_radius = [Trial(f"predicate: {spatial.predicate}", FEWER_CASES, own)]
+    if spatial.predicate == "none":
+        return by_radius
     if spatial.predicate.startswith("equals") and sample.records.xy is None:
         return by_radius + [
             tried(predicate="equals", tolerance=size / 10) for size in _FROM_NOTHING
@@ -95,7 +97,9 @@ def _with_vote(rule: Rule, place: int, **change: Any) -> tuple[str, Rule]:
     votes = list(rule.agreement)
     votes[place] = replace(votes[place], **change)
     written = ", ".join(
-        f"{key}: [{', '.join(value)}]" if isinstance(value, tuple) else f"{key}: {_written(value)}"
+        f"{key}: [{', '.join(map(str, value))}]"
+        if isinstance(value, tuple)
+        else f"{key}: {_written(value)}"
         for key, value in change.items()
     )
     name = votes[place].field or "within"
@@ -154,7 +158,7 @@ def _for_more_merges(sample: Sample) -> Iterator[tuple[str, Rule]]:
     if (
         on_fields
         and not sample.search(rule).located[sample.rows].all()
-        and rule.spatial.unlocated != "compare"
+        and sample.search(rule).unlocated != "compare"
     ):
         yield (
             "unlocated: compare",

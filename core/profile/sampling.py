@@ -17,10 +17,10 @@ from ..data.digest import attribute_hashes, mix, text_hashes, vertex_hashes
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint, chunks, phase
 from ..dedup.pair_search import PairSearch
-from ..dedup.predicates import reach
 from ..dedup.records import Records
 from ..geometry.delivery import Delivery
 from ..geometry.shapes import Shapes
+from ..rules.comparators import COMPARATORS
 from ..rules.normalizers import normalized
 from ..rules.rule import Rule
 from ..rules.vote_counting import VoteCounter
@@ -55,15 +55,16 @@ def neighbourhoods(
     chosen[np.argsort(sizes, kind="stable")[places]] = True
     rows = np.flatnonzero(chosen[codes])
     votes = [vote for rule in rules for vote in rule.agreement]
-    if any(vote.max_count or vote.compare == "rare_words" for vote in votes):
-        return records, rows  # these count values over the whole layer
+    counts_values = any(vote.max_count or COMPARATORS[vote.compare].weighs_words for vote in votes)
+    if counts_values or records.reference:  # these need the whole layer
+        return records, rows
     return _only(records, rows), np.arange(len(rows))
 
 
 def _tiles(records: Records, rules: tuple[Rule, ...]) -> Hashes:
     """A hash of each record's square on the map, and of the blocking keys that all rules share."""
     shapes = records.delivery.shapes
-    side = max(1e-3, *(reach(rule.spatial) for rule in rules))
+    side = max(1e-3, *(rule.spatial.reach for rule in rules))
     xy = records.xy
     if xy is None:
         xy = shapes.bounds[:, :2]
@@ -77,6 +78,8 @@ def _tiles(records: Records, rules: tuple[Rule, ...]) -> Hashes:
     lost = np.flatnonzero(~shapes.usable)
     compared = records.table.require(rules[0].compared_fields)
     tiles[lost] = attribute_hashes((column.take(lost) for column in compared), len(lost))
+    if side == math.inf:  # predicate: none
+        tiles[:] = 0
     for key in rules[0].blocking_key:
         if all(key in rule.blocking_key for rule in rules):
             values = normalized(records.table[key.field], key.normalize)
@@ -90,7 +93,14 @@ def _only(records: Records, rows: Ints) -> Records:
     geometries = shapes.geometries[rows] if xy is None else None
     few = Shapes(shapes.dimension[rows], xy, shapes.hashes[rows], shapes.problems[rows], geometries)
     delivery = Delivery(table, few, records.delivery.row_hashes[rows])
-    return replace(records, delivery=delivery, table=table, xy=xy)
+    return replace(
+        records,
+        delivery=delivery,
+        input=delivery,
+        table=table,
+        xy=xy,
+        is_reference=records.is_reference[rows],
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +115,7 @@ class Sample:
 
     @cached_property
     def counter(self) -> VoteCounter:
-        return VoteCounter(self.rule, self.records.table)
+        return VoteCounter(self.rule, self.records.table, self.records.positions)
 
     @cached_property
     def random_keys(self) -> Hashes:

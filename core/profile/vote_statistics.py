@@ -12,7 +12,6 @@ from ..data.digest import mix
 from ..data.progress import checkpoint, chunks
 from ..dedup.candidate_pairs import Pairs
 from ..dedup.pair_search import PairSearch
-from ..dedup.predicates import reach
 from ..rules.normalizers import normalized
 from ..rules.rule import Rule
 from .sampling import Sample
@@ -65,13 +64,13 @@ class PairSamples:
             return [~np.logical_or(*related(left, right, distance))]
 
         def farther(left: Ints, right: Ints, distance: Floats) -> list[Mask]:
-            far = distance > reach(rule.spatial)
+            far = distance > rule.spatial.reach
             kinds = np.tile(far, (2, 1))
             kinds[:, far] = related(left[far], right[far], distance[far])
             return list(kinds)
 
         # The search skips what cannot reach review, so it is asked with a rule that anything can.
-        votes = tuple(replace(vote, on_conflict=None) for vote in rule.agreement)
+        votes = tuple(replace(vote, on_conflict=None, penalty=0.0) for vote in rule.agreement)
         anything = replace(rule, review=0, agreement=votes)
         radii_searched = _radii_searched(sample)
         return cls(
@@ -161,7 +160,7 @@ def overlooked(sample: Sample, pairs: JudgedPairs) -> dict[str, float]:
     """
     matching = pairs.verdict == MATCH
     table = sample.records.table
-    named = table.require(sample.rule.named_fields)
+    named = table.require(sample.rule.fields_read(table))
     others = sorted((c for c in table.content.columns if c not in named), key=lambda c: c.name)
     shares = {}
     for column in others[:_MOST_FIELDS] if matching.any() else []:

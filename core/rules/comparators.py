@@ -33,6 +33,7 @@ class Comparator:
     meaning: str
     limit_key: str | None  # MIN_SIMILARITY or TOLERANCE; None where only equal values agree
     prepare: Callable[[Coded, str], Measure]  # given a field's values, and its name
+    weighs_words: bool = False  # by how rare they are in the whole layer
 
 
 def _refuse_long_text(values: Coded, field: str) -> None:
@@ -109,7 +110,9 @@ COMPARATORS: dict[str, Comparator] = {
     "token_set": _of_texts("The words of one are among the other's", word_similarity.token_set),
     "number": _of_amounts("Numbers within a tolerance", float, "numbers such as 1234.5"),
     "date": _of_amounts("Dates within a number of days", _days, "dates such as 2024-01-31"),
-    "rare_words": Comparator("Words in common, rare ones above all", MIN_SIMILARITY, _rare_words),
+    "rare_words": Comparator(
+        "Words in common, rare ones above all", MIN_SIMILARITY, _rare_words, True
+    ),
     "abbreviation": _of_letters("One is short for the other", letter_similarity.abbreviation),
     "damerau": _of_letters(
         "Few letters to edit or swap", partial(letter_similarity.levenshtein, swaps=True)

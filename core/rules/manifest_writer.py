@@ -38,9 +38,11 @@ def manifest_text(manifest: Manifest) -> str:
     top = {
         "manifest_version": manifest.manifest_version,
         "crs": manifest.crs or AUTO,
+        "optional_fields": list(manifest.optional_fields),
+        "synonyms": {each.name: list(map(list, each.groups)) for each in manifest.synonyms},
         "rules": [_rule(rule) for rule in manifest.rules],
     }
-    return yaml_text(top)
+    return yaml_text({key: value for key, value in top.items() if value not in ([], {})})
 
 
 def yaml_text(top: dict[str, Any]) -> str:
@@ -52,7 +54,7 @@ def yaml_text(top: dict[str, Any]) -> str:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
-        return list(value)
+        return list(map(str, value))
     if isinstance(value, float):
         return int(value) if value.is_integer() and abs(value) < 1e15 else float(value)
     return value
@@ -80,7 +82,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
         "spatial": _keys(rule.spatial, *["tolerance"] * (rule.spatial.predicate == "equals")),
         "agreement": [vote_entry(vote) for vote in rule.agreement],
         "auto_match": _Inline(auto_match=_plain(rule.auto_match), review=_plain(rule.review)),
-        "survivor": [_keys(step, "order") for step in rule.survivor],
+        "survivor": [_keys(step, "ranking" if step.ranking else "order") for step in rule.survivor],
     }
     if "merge" in written:
         written["merge"] = _keys(rule.merge, "attributes", "geometry")

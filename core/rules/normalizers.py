@@ -6,11 +6,12 @@ They take and give text. A result of "" is blank.
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce, wraps
 
 from ..data.table import Column
 from ..data.text import Coded, as_text
-from . import street_names
+from .languages import LANGUAGES
+from .rule import Synonyms
 
 
 class _Translation(dict[int, str]):
@@ -58,6 +59,7 @@ _STROKES = str.maketrans(
     dict(zip("øØđĐłŁħĦðÐı", "oOdDlLhHdDi", strict=True))
     | {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "þ": "th", "Þ": "TH"}
 )
+_CONTRACTION = re.compile(r"\b([bcflpv])\.(le|z?za|so|go|lo|da|lli)\b", re.I)  # P.zza, V.le
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
 
@@ -125,49 +127,103 @@ def unit(text: str) -> str:
     return house_number(_UNIT_LABEL.sub("", text) or text)
 
 
-def street_en(text: str) -> str:
-    """Abbreviates English street types, directions and ordinals."""
-    return street_names.english(words(fold_accents(text)))
+def street(language: str, text: str) -> str:
+    """Abbreviates street types and titles, and drops articles."""
+    known = LANGUAGES[language]
+    short = known.short_street(_plain_words(language, text))
+    return casefold_strip_punctuation(short) if known.compounds else short
 
 
-def street_de(text: str) -> str:
-    """Abbreviates German street types, spells out umlauts, and joins the words."""
-    spelt = words(fold_accents(casefold(text).translate(_UMLAUTS)))
-    return casefold_strip_punctuation(street_names.german(spelt))
+def street_type(language: str, text: str) -> str:
+    """Keeps only the street's type, abbreviated."""
+    return LANGUAGES[language].street_type(_plain_words(language, text))
 
 
-def street_fr(text: str) -> str:
-    """Abbreviates French street types and titles, and drops articles."""
-    return street_names.french(words(fold_accents(_APOSTROPHES.sub(" ", text))))
+def street_name(language: str, text: str) -> str:
+    """Keeps only the street's own name, without its type, numbers or single letters."""
+    return LANGUAGES[language].street_name(_plain_words(language, text))
+
+
+def house_number_in(language: str, text: str) -> str:
+    """As `house_number`, and shortens suffixes such as "bis" to a letter."""
+    return house_number(LANGUAGES[language].short_suffixes(fold_accents(casefold(text))))
+
+
+def place(language: str, text: str) -> str:
+    """Abbreviates a place's name, and drops labels such as "City of"."""
+    return LANGUAGES[language].short_place(_plain_words(language, text))
+
+
+def siblings(language: str, text: str) -> str:
+    """As `designators`, and keeps words such as upper and lower, or east and west."""
+    known = LANGUAGES[language]
+    parts = [
+        known.sibling_word(word) for word in known.short_place(_plain_words(language, text)).split()
+    ]
+    return " ".join(
+        sorted(
+            {part for part in parts if part in known.siblings}
+            | {*designators(" ".join(parts)).split()}
+        )
+    )
+
+
+def _plain_words(language: str, text: str) -> str:
+    known = LANGUAGES[language]
+    if language == "de":
+        text = casefold(text).translate(_UMLAUTS)
+    elif language == "it":
+        text = _CONTRACTION.sub(r"\1\2", text)
+    return words(fold_accents(_APOSTROPHES.sub(" ", text) if known.elides else text))
+
+
+def _in_every_language(
+    name: str, normalizer: Callable[[str, str], str]
+) -> dict[str, Callable[[str], str]]:
+    return {f"{name}_{code}": wraps(normalizer)(partial(normalizer, code)) for code in LANGUAGES}
 
 
 NORMALIZERS: dict[str, Callable[[str], str]] = {
-    normalizer.__name__: normalizer
-    for normalizer in (
-        casefold,
-        casefold_strip_punctuation,
-        strip_leading_zeros,
-        fold_accents,
-        strip_qualifier,
-        house_number,
-        street_en,
-        street_de,
-        street_fr,
-        digits,
-        words,
-        designators,
-        qualifier,
-        unit,
-    )
+    **{
+        normalizer.__name__: normalizer
+        for normalizer in (
+            casefold,
+            casefold_strip_punctuation,
+            strip_leading_zeros,
+            fold_accents,
+            strip_qualifier,
+            house_number,
+            digits,
+            words,
+            designators,
+            qualifier,
+            unit,
+        )
+    },
+    **_in_every_language("street", street),
+    **_in_every_language("street_type", street_type),
+    **_in_every_language("street_name", street_name),
+    **_in_every_language("house_number", house_number_in),
+    **_in_every_language("place", place),
+    **_in_every_language("siblings", siblings),
 }
 
 
-def rewritten(values: Coded, name: str) -> Coded:
+def _with_synonyms(synonyms: Synonyms) -> Callable[[str], str]:
+    """As `words`; then each listed word or phrase becomes its group's first, the longest first."""
+    listed = {words(entry): words(group[0]) for group in synonyms.groups for entry in group}
+    first = {fold_accents(entry): short for entry, short in listed.items()} | listed
+    phrases = "|".join(map(re.escape, sorted(first, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<!\S)(?:{phrases})(?!\S)")
+    return lambda text: pattern.sub(lambda found: first[found[0]], words(text))
+
+
+def rewritten(values: Coded, step: str | Synonyms) -> Coded:
     """After one normalizer. Each distinct value is rewritten once."""
-    normalizer = NORMALIZERS[name]
+    normalizer = NORMALIZERS[step] if isinstance(step, str) else _with_synonyms(step)
     return values.map(lambda text: as_text(normalizer(text)))
 
 
-def normalized(column: Column, names: Sequence[str]) -> Coded:
+def normalized(column: Column, steps: Sequence[str | Synonyms]) -> Coded:
     """The column after these normalizers, in order."""
-    return reduce(rewritten, names, column.text)
+    return reduce(rewritten, steps, column.text)

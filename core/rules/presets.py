@@ -1,11 +1,13 @@
 """Rules that come with the plugin, and how to fit their fields to a layer's."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from ..data.errors import FeatureIdentityError, some_of
-from .manifest import parse_manifest
+from .languages import LANGUAGES
+from .manifest import parse_manifest, rules_for
 from .rule import CONTENT_HASH, Manifest, Preference, Rule
 from .voters import ROUNDING
 from .yaml_reader import hint
@@ -23,9 +25,19 @@ def preset_path(name: str) -> Path:
     return _FOLDER / f"{name}.yaml"
 
 
-def preset(name: str) -> Manifest:
-    """One of `PRESETS`, under the field names of its file."""
-    return parse_manifest(preset_path(name).read_bytes())
+def preset(name: str, language: str = "en") -> Manifest:
+    """One of `PRESETS` with the words of one of `LANGUAGES`, under the field names of its file."""
+    if language not in LANGUAGES:
+        raise FeatureIdentityError(
+            "RULE_INVALID",
+            f'There is no language "{language[:80]}". {hint(language, LANGUAGES)}',
+        )
+    return parse_manifest(re.sub(r"_en\b", f"_{language}", preset_path(name).read_text("utf-8")))
+
+
+def optional_fields(name: str) -> tuple[str, ...]:
+    """The fields of a preset that are blank unless they are mapped."""
+    return preset(name).optional_fields
 
 
 def fields_of(manifest: Manifest) -> list[str]:
@@ -37,7 +49,8 @@ def with_fields(manifest: Manifest, mapping: Mapping[str, str | None]) -> Manife
     """The rules with their fields renamed to the layer's. Those not in `mapping` stay as they are.
 
     A field mapped to None or "" is one that the layer lacks. The rules then judge as they would if
-    it were blank in every record, and an identifier gives way to `content_hash`.
+    it were blank in every record, and an identifier gives way to `content_hash`. So is each of the
+    manifest's `optional_fields` that `mapping` leaves out.
     """
     known = fields_of(manifest)
     if unknown := [name for name in mapping if name not in known]:
@@ -45,6 +58,7 @@ def with_fields(manifest: Manifest, mapping: Mapping[str, str | None]) -> Manife
             "RULE_INVALID",
             f"The rules use no field {some_of(unknown)}. They use {some_of(known, most=30)}.",
         )
+    mapping = {**dict.fromkeys(manifest.optional_fields), **mapping}
     names = {name: mapping.get(name, name) or "" for name in known}
     rules = [_renamed(rule, names) for rule in manifest.rules]
     able = tuple(rule for rule in rules if rule is not None)
@@ -54,7 +68,13 @@ def with_fields(manifest: Manifest, mapping: Mapping[str, str | None]) -> Manife
             f"Without {some_of(name for name in known if not names[name])} these rules can match "
             "nothing. Choose the layer's fields for them.",
         )
-    return replace(manifest, rules=able)
+    return replace(manifest, rules=able, optional_fields=())
+
+
+def rules_to_run(manifest: Manifest, layer_name: str | None, input_name: str) -> tuple[Rule, ...]:
+    """The rules for one input, less their use of optional fields that nobody has mapped."""
+    fitted = with_fields(manifest, {}) if manifest.optional_fields else manifest
+    return rules_for(fitted, layer_name, input_name)
 
 
 def _renamed(rule: Rule, names: dict[str, str]) -> Rule | None:
@@ -75,12 +95,17 @@ def _renamed(rule: Rule, names: dict[str, str]) -> Rule | None:
             rule.spatial, accuracy_field=names.get(rule.spatial.accuracy_field or "") or None
         ),
         agreement=tuple(
-            replace(vote, field=names.get(vote.field or ""))
+            replace(
+                vote,
+                field=names.get(vote.field or ""),
+                followed_by=names.get(vote.followed_by or "") or None,
+            )
             for vote in rule.agreement
             if vote not in lacking
         ),
         auto_match=max(review, rule.auto_match - agreed - completed),
         review=review,
+        one_per_source=names.get(rule.one_per_source or "") or None,
         survivor=tuple(step for step in steps if step.prefer),
         merge=replace(rule.merge, collect=tuple(filter(None, map(names.get, rule.merge.collect)))),
     )

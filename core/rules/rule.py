@@ -1,18 +1,27 @@
 """A rule as one frozen value, whether it came from a dialog or from a manifest."""
 
-from dataclasses import dataclass, fields
+import dataclasses
+import math
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from ..data.table import Table
 
 COMPLETENESS, CONTENT_HASH, HAS_GEOMETRY = "completeness", "content_hash", "has_geometry"
 COMPUTED = (COMPLETENESS, CONTENT_HASH, HAS_GEOMETRY)  # survivor steps that read no field
+MEASURES = ("area", "length", "vertex_count")  # computed too, unless the layer has such a field
 EQUALS_TOLERANCE = 0.001  # where a manifest gives none: a copy rounded to 1 mm is equal
+# Coordinates in the millions are rounded by about 1e-9, which must not put 2 m beyond 2 m.
+DISTANCE_ROUNDING = 1e-8
 AUTO = "auto"  # as a manifest's crs
 
 # What each key of a manifest may be. Dialogs store a position, so options are only ever appended.
 CHOICES = {
-    "predicate": ("dwithin", "intersects", "equals_exact", "equals", "overlap"),
+    "predicate": ("dwithin", "intersects", "equals_exact", "equals", "overlap", "none"),
     "unlocated": ("skip", "compare", "copies"),
     "on_conflict": ("distinct", "review"),
     "both_blank": ("completes", "agrees", "abstains"),
+    "between": ("nearest_points", "centres"),
     "order": ("asc", "desc"),
     "attributes": ("none", "fill_nulls_from_losers"),
     "geometry": ("keep_survivor", "centroid_of_group"),
@@ -23,13 +32,49 @@ CHOICES = {
 
 def keys_of(part: type) -> tuple[str, ...]:
     """The keys of a part of a manifest, which are its class's own names."""
-    return tuple(field.name for field in fields(part))
+    return tuple(key.name for key in fields(part))
+
+
+def _added(default: Any = None) -> Any:
+    """A key that the first release lacked. Every further key must be declared with this."""
+    return dataclasses.field(default=default, metadata={"added": True})
+
+
+def described(part: Any) -> Any:
+    """A rule as the plain values that `run_id` hashes and the report records.
+
+    A key that was `_added` counts only where it is set, so that older rules keep their `run_id`.
+    The layer's name is left out: it changes with the file format, and decides nothing.
+    """
+    if isinstance(part, tuple):
+        return list(map(described, part))
+    if not is_dataclass(part):
+        return int(part) if isinstance(part, float) and part.is_integer() else part  # 2.0 is 2
+    return {
+        key.name: described(getattr(part, key.name))
+        for key in fields(part)
+        if key.name != "layer" and not (key.metadata and getattr(part, key.name) == key.default)
+    }
+
+
+@dataclass(frozen=True)
+class Synonyms:
+    """A steward's own normalizer. In each group, the first entry stands for the others."""
+
+    name: str
+    groups: tuple[tuple[str, ...], ...]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Normalizers = tuple[str | Synonyms, ...]  # applied in order. A text names one of `NORMALIZERS`
 
 
 @dataclass(frozen=True)
 class BlockingKey:
     field: str
-    normalize: tuple[str, ...] = ()
+    normalize: Normalizers = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +88,16 @@ class Spatial:
     unlocated: str = "skip"
     accuracy_field: str | None = None
 
+    @property
+    def reach(self) -> float:
+        """How far apart two records can lie and still pass."""
+        if self.predicate == "dwithin":
+            return (self.radius or 0.0) + DISTANCE_ROUNDING
+        if self.predicate == "none":
+            return math.inf
+        is_loose = self.predicate.startswith("equals") and self.tolerance
+        return self.tolerance + DISTANCE_ROUNDING if is_loose else 0.0
+
 
 @dataclass(frozen=True)
 class Vote:
@@ -50,7 +105,7 @@ class Vote:
 
     field: str | None = None
     within: float | None = None
-    normalize: tuple[str, ...] = ()
+    normalize: Normalizers = ()
     compare: str = "exact"
     min_similarity: float | None = None
     tolerance: float | None = None
@@ -58,6 +113,11 @@ class Vote:
     on_conflict: str | None = None
     both_blank: str = "completes"
     max_count: int | None = None  # a value that more records hold is too common to agree
+    between: str = _added("nearest_points")  # of lines and polygons, for `within`
+    penalty: float = _added(0.0)  # taken off the score where two values disagree
+    followed_by: str | None = _added()  # a field whose value is appended, such as a number's suffix
+    neighbourhood: float | None = _added()  # words that most values this near hold are left out
+    max_holders: int | None = _added()  # in place of most: more values than this
 
 
 @dataclass(frozen=True)
@@ -66,6 +126,7 @@ class Preference:
 
     prefer: str
     order: str = "asc"
+    ranking: tuple[str, ...] = _added(())  # values from the best to the worst, in place of `order`
 
 
 @dataclass(frozen=True)
@@ -92,6 +153,7 @@ class Rule:
     transitivity: str = "clique"
     max_block_size: int = 100_000
     max_pairs: int = 50_000_000
+    one_per_source: str | None = _added()
 
     @property
     def top_score(self) -> float:
@@ -100,14 +162,22 @@ class Rule:
     @property
     def compared_fields(self) -> list[str]:
         """The fields that decide whether two records match."""
-        names = [key.field for key in self.blocking_key] + [vote.field for vote in self.agreement]
+        voting = (name for vote in self.agreement for name in (vote.field, vote.followed_by))
+        names = [*(key.field for key in self.blocking_key), *voting]
         return [name for name in dict.fromkeys([*names, self.spatial.accuracy_field]) if name]
 
     @property
     def named_fields(self) -> list[str]:
         """Every field of the layer that the rule names."""
         steps = [step.prefer for step in self.survivor if step.prefer not in COMPUTED]
-        return list(dict.fromkeys([*self.compared_fields, *steps, *self.merge.collect]))
+        source = [self.one_per_source] if self.one_per_source else []
+        return list(dict.fromkeys([*self.compared_fields, *source, *steps, *self.merge.collect]))
+
+    def fields_read(self, table: Table) -> list[str]:
+        """`named_fields`, less the survivor steps that are measured since `table` lacks them."""
+        measured = {step.prefer for step in self.survivor[:-1] if not step.ranking} & {*MEASURES}
+        measured -= {*self.compared_fields, self.one_per_source, *self.merge.collect}
+        return [n for n in self.named_fields if n not in measured or table.find(n) is not None]
 
 
 @dataclass(frozen=True)
@@ -115,3 +185,5 @@ class Manifest:
     manifest_version: str
     crs: str | None  # None measures in metres, in a CRS that fits the layer
     rules: tuple[Rule, ...]
+    synonyms: tuple[Synonyms, ...] = ()
+    optional_fields: tuple[str, ...] = ()  # blank in every record, unless they are mapped

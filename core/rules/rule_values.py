@@ -6,7 +6,7 @@ they become those entries, with every value as text; the manifest's own parser t
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +15,15 @@ import yaml
 from ..data.errors import FeatureIdentityError
 from .comparators import COMPARATORS, TOLERANCE
 from .manifest import read_vote
-from .rule import COMPLETENESS, HAS_GEOMETRY, Vote
+from .rule import COMPLETENESS, HAS_GEOMETRY, MEASURES, Vote
 from .yaml_reader import read_yaml
 
 Entry = dict[str, Any]
 _YAML = re.compile(r"\s*(\[|\{|-\s)")
+_MAPPINGS = {
+    "PRESET_FIELDS": "preset_field=layer_field",
+    "REFERENCE_FIELDS": "input_field=reference_field",
+}
 _ORDERED = re.compile(r"(.+?)[\s:]+(asc|desc)(?:ending)?", re.IGNORECASE)
 
 
@@ -63,27 +67,38 @@ def steps(value: Any, fields: Collection[str] = ()) -> list[Entry]:
         step = item if isinstance(item, dict) else {"prefer": item}
         if isinstance(item, str) and item not in fields and (ordered := _ORDERED.fullmatch(item)):
             step = {"prefer": ordered[1], "order": ordered[2].lower()}
-        step.setdefault("order", usual_order(step.get("prefer")))
+        if "ranking" not in step:
+            step.setdefault("order", usual_order(step.get("prefer"), fields))
         found.append(step)
     return found
 
 
-def usual_order(prefer: Any) -> str:
+def usual_order(prefer: Any, fields: Collection[str] = ()) -> str:
     """The order of a survivor step that names none."""
-    return "desc" if prefer in (COMPLETENESS, HAS_GEOMETRY) else "asc"
+    is_measured = prefer in MEASURES and prefer not in map(str.casefold, fields)
+    return "desc" if is_measured or prefer in (COMPLETENESS, HAS_GEOMETRY) else "asc"
 
 
-def field_mapping(value: Any) -> dict[str, str]:
+def synonyms(value: Any) -> Entry:
+    """`{saints: [[St, Saint], [Ste, Sainte]]}` as a dictionary, unchecked."""
+    text = value.strip() if isinstance(value, str) else None
+    items = _items("SYNONYMS", f"{{{text}}}" if text and text[0] not in "{[" else value, ())
+    if not all(isinstance(item, dict) for item in items):
+        raise _invalid("SYNONYMS needs a name for its lists. Write {saints: [[St, Saint]]}.")
+    return {name: groups for item in items for name, groups in item.items()}
+
+
+def field_mapping(value: Any, name: str = "PRESET_FIELDS") -> dict[str, str]:
     """`street_name=STREET; postcode=`, where the layer has no postcode."""
     mapping: dict[str, str] = {}
-    for item in _items("PRESET_FIELDS", value, ()):
+    for item in _items(name, value, ()):
         if isinstance(item, dict):
             mapping |= {role: str(field or "") for role, field in item.items()}
         elif "=" in item:
             role, _, field = item.partition("=")
             mapping[role.strip()] = field.strip()
         else:
-            raise _invalid(f'PRESET_FIELDS holds "{item[:80]}". Write preset_field=layer_field.')
+            raise _invalid(f'{name} holds "{item[:80]}". Write {_MAPPINGS[name]}.')
     return mapping
 
 
@@ -95,7 +110,7 @@ def written(entries: list[Entry] | Entry) -> str:
 def _items(name: str, value: Any, fields: Collection[str]) -> list[Any]:
     if isinstance(value, list | tuple):
         return [item for part in value for item in _items(name, part, fields)]
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return [dict(value)]
     text = "" if value is None else str(value)
     if text.casefold() in map(str.casefold, fields):

@@ -55,21 +55,23 @@ class Verdicts:
 class VoteCounter:
     """A rule's votes on one table. Pairs are row numbers, with NaN for an unknown distance."""
 
-    def __init__(self, rule: Rule, table: Table) -> None:
+    def __init__(
+        self, rule: Rule, table: Table, positions: Callable[[], Floats] | None = None
+    ) -> None:
         self.rule, self._count = rule, len(table)
-        self._voters = voters_for(rule.agreement, table)
-        self._on_fields = [voter for voter in self._voters if isinstance(voter, FieldVoter)]
+        self.voters = voters_for(rule.agreement, table, positions)
+        self._on_fields = [voter for voter in self.voters if isinstance(voter, FieldVoter)]
         self._cheapest_first = sorted(
-            self._voters, key=lambda voter: (voter.vote.compare != "exact", -voter.vote.weight)
+            self.voters, key=lambda voter: (voter.vote.compare != "exact", -voter.vote.weight)
         )
 
     @cached_property
     def signature(self) -> Ints:
         """Equal for rows that are equal in all that the votes compare."""
-        columns = dict.fromkeys(voter.values for voter in self._on_fields)
+        columns = {voter.values: voter.compared_codes for voter in self._on_fields}
         if not columns:
             return np.zeros(self._count, np.int32)
-        return combine(*(column.codes for column in columns))
+        return combine(*columns.values())
 
     @cached_property
     def implied_keys(self) -> list[Ints]:
@@ -87,11 +89,11 @@ class VoteCounter:
 
     def results(self, left: Ints, right: Ints, distance: Floats) -> Iterator[VoteResult]:
         """How each of the rule's votes falls, in order."""
-        return (voter.result(left, right, distance) for voter in self._voters)
+        return (voter.result(left, right, distance) for voter in self.voters)
 
     def judge(self, left: Ints, right: Ints, distance: Floats) -> Verdicts:
         """Which pairs match, and which go to review, under the rule's thresholds."""
-        rule, count = self.rule, partial(self._scores, left, right, distance)
+        rule, count = self.rule, partial(self.scores, left, right, distance)
         match, review = np.zeros(len(left), bool), np.zeros(len(left), bool)
         remaining: Ints = np.arange(len(left))
         # The most that each pair can still reach: without blanks, and with them.
@@ -102,6 +104,9 @@ class VoteCounter:
             agrees, completes = _counted(vote, result)
             evidence -= vote.weight * ~agrees
             score -= vote.weight * ~(agrees | completes)
+            if vote.penalty:
+                evidence -= vote.penalty * result.conflicts
+                score -= vote.penalty * result.conflicts
             # Blanks can complete a match, but never start one.
             related = evidence >= rule.review - ROUNDING
             if vote.on_conflict == "distinct":
@@ -121,7 +126,13 @@ class VoteCounter:
         review[remaining] = ~match[remaining] & (rule.top_score >= rule.review - ROUNDING)
         return Verdicts(match, review, count)
 
-    def _scores(self, left: Ints, right: Ints, distance: Floats) -> Scores:
+    def similarity(self, left: Ints, right: Ints) -> Floats:
+        """For each pair, the mean similarity in the votes that measure one. A blank counts 0."""
+        measuring = [v for v in self._on_fields if v.vote.min_similarity is not None]
+        total = sum((np.nan_to_num(v.measure(left, right)) for v in measuring), np.zeros(len(left)))
+        return total / max(1, len(measuring))
+
+    def scores(self, left: Ints, right: Ints, distance: Floats) -> Scores:
         evidence, completion = np.zeros(len(left)), np.zeros(len(left))
         agreeing, completing = np.zeros(len(left), np.int32), np.zeros(len(left), np.int32)
         distinct = np.zeros(len(left), bool)
@@ -129,7 +140,7 @@ class VoteCounter:
             self.rule.agreement, self.results(left, right, distance), strict=True
         ):
             agrees, completes = _counted(vote, result)
-            evidence += vote.weight * agrees
+            evidence += vote.weight * agrees - vote.penalty * result.conflicts
             agreeing += agrees
             completion += vote.weight * completes
             completing += completes
@@ -140,7 +151,7 @@ class VoteCounter:
 
     def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
         """For each pair, how each vote fell, with both values and their similarity."""
-        return explanations(self._voters, left, right, distance)
+        return explanations(self.voters, left, right, distance)
 
 
 def _counted(vote: Vote, result: VoteResult) -> tuple[Mask, Mask]:

@@ -5,19 +5,21 @@ Everywhere here a pair is one entry of `left` and `right`, which are rows of one
 """
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
-from ..data.arrays import Floats, Ints, Mask, Objects, objects
+from ..data.arrays import Floats, Ints, Mask, Objects, combine, objects
 from ..data.progress import chunks
 from ..data.table import Table
 from ..data.text import Coded
 from .comparators import COMPARATORS, TOLERANCE, Comparison
+from .neighbourhood_words import without_shared_words
 from .normalizers import rewritten
-from .rule import Vote
+from .rule import Normalizers, Vote
 
 ROUNDING = 1e-9  # so that 0.1 + 0.7 reaches 0.8
 _SHOWN = 80  # characters of a value in an explanation
@@ -38,18 +40,21 @@ class DistanceVoter:
 
     vote: Vote
     earlier: Vote | None  # the rule's first vote on distance, whose explanation gives the distance
+    centres: Floats | None = None  # of each row, where the vote measures between those
 
     def result(self, left: Ints, right: Ints, distance: Floats) -> VoteResult:
+        if self.centres is not None:
+            distance = np.linalg.norm(self.centres[left] - self.centres[right], axis=1)
         reach = (self.vote.within or 0.0) + ROUNDING
         return VoteResult(distance <= reach, distance > reach, np.zeros(len(left), bool))
 
     def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
         result = self.result(left, right, distance)
-        label = f"within {self.vote.within:.10g}"
+        label = "centres " * (self.centres is not None) + f"within {self.vote.within:.10g}"
         texts = np.full(len(left), f"{label}: no location", object)
         for chosen, word in ((result.agrees, "agrees"), (result.conflicts, "differs")):
             texts[chosen] = f"{label} {word}"
-            if self.earlier is None:
+            if self.earlier is None and self.centres is None:
                 texts[chosen] += objects(map(": {:.2f} apart".format, distance[chosen].tolist()))
         return texts
 
@@ -63,6 +68,7 @@ class FieldVoter:
     written: Coded  # as the source has them
     values: Coded  # normalized
     comparison: Comparison
+    is_local: Mask | None = None  # the rows that held a word which their neighbourhood shares
 
     def result(self, left: Ints, right: Ints, distance: Floats) -> VoteResult:
         ours, theirs = self.values.codes[left], self.values.codes[right]
@@ -71,22 +77,37 @@ class FieldVoter:
         if limit_key is None:
             agrees = filled & (ours == theirs)
         elif limit_key == TOLERANCE:
-            agrees = self.comparison.measure(ours, theirs) <= (self.vote.tolerance or 0) + ROUNDING
+            agrees = self.measure(left, right) <= (self.vote.tolerance or 0) + ROUNDING
         else:
-            agrees = self.comparison.measure(ours, theirs) >= self._least - ROUNDING
+            agrees = self.measure(left, right) >= self._least - ROUNDING
         conflicts = filled & ~agrees
         if self.vote.max_count is not None:
-            agrees &= np.maximum(self._counts[ours], self._counts[theirs]) <= self.vote.max_count
+            agrees &= self._is_rare[left] & self._is_rare[right]
         return VoteResult(agrees, conflicts, (ours & theirs) < 0)
 
+    def measure(self, left: Ints, right: Ints) -> Floats:
+        """Each pair's similarity or difference. NaN where either value is blank."""
+        return self.comparison.measure(self.values.codes[left], self.values.codes[right])
+
     @cached_property
-    def _counts(self) -> Ints:
-        """How many records hold each value. The last entry stands for blanks."""
-        return np.roll(np.bincount(self.values.codes + 1), -1)
+    def _is_rare(self) -> Mask:
+        """For each row, whether its value is within `max_count`, and not made of a local word."""
+        codes = self.values.codes + 1
+        is_rare = np.bincount(codes)[codes] <= (self.vote.max_count or 0)
+        return is_rare if self.is_local is None else is_rare & ~self.is_local
+
+    @cached_property
+    def compared_codes(self) -> Ints:
+        """Equal for rows on which this vote always falls alike."""
+        if self.is_local is None:
+            return self.values.codes
+        return combine(self.values.codes, self.is_local.astype(np.int8))
 
     def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
         # Each distinct pair of values is put in words once.
-        pairs = (self.written.codes[left].astype(np.int64) << 32) + self.written.codes[right]
+        pairs = combine(
+            *(c[rows] for c in (self.written.codes, self.compared_codes) for rows in (left, right))
+        )
         _, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
         left, right = left[first], right[first]
         result = self.result(left, right, distance[first])
@@ -96,7 +117,7 @@ class FieldVoter:
             ["agrees", "differs", "is blank on both sides", "is blank on one side"],
             "is too common to count",
         )
-        measures = self.comparison.measure(*codes)
+        measures = self.measure(left, right)
         ours, theirs = self.written.values(left), self.written.values(right)
         return objects(map(self._sentence, states.tolist(), ours, theirs, measures.tolist()))[
             inverse
@@ -107,7 +128,7 @@ class FieldVoter:
         """The field, with its normalizers where they tell this vote from an earlier one."""
         if self.earlier is None or self.earlier.normalize == self.vote.normalize:
             return f"{self.vote.field}"
-        return f"{self.vote.field} [{', '.join(self.vote.normalize) or 'as written'}]"
+        return f"{self.vote.field} [{', '.join(map(str, self.vote.normalize)) or 'as written'}]"
 
     @property
     def _least(self) -> float:
@@ -132,30 +153,63 @@ class FieldVoter:
 Voter = DistanceVoter | FieldVoter
 
 
-def voters_for(votes: Sequence[Vote], table: Table) -> list[Voter]:
-    """A voter for each vote, in order. `FIELD_MISSING` if the table lacks one of their fields."""
-    table.require(vote.field for vote in votes if vote.field)
+def voters_for(
+    votes: Sequence[Vote], table: Table, positions: Callable[[], Floats] | None = None
+) -> list[Voter]:
+    """A voter for each vote, in order. `FIELD_MISSING` if the table lacks one of their fields.
+
+    `positions` gives a point for each row, NaN where it has none. A vote's `neighbourhood` and
+    `between` have no effect without it.
+    """
+    table.require(name for vote in votes for name in (vote.field, vote.followed_by) if name)
 
     @cache
-    def values(field: str, normalize: tuple[str, ...]) -> Coded:
+    def values(field: str, follower: str | None, normalize: Normalizers) -> Coded:
         """Chains of normalizers that begin alike do that part once."""
-        if not normalize:
-            return table[field].text
-        return rewritten(values(field, normalize[:-1]), normalize[-1])
+        if normalize:
+            return rewritten(values(field, follower, normalize[:-1]), normalize[-1])
+        return _followed(table[field].text, table[follower].text) if follower else table[field].text
 
     @cache
-    def comparison(field: str, normalize: tuple[str, ...], compare: str) -> Comparison:
-        return Comparison(values(field, normalize), field, compare)
+    def telling(whole: Coded, size: float | None, most: int | None) -> tuple[Coded, Mask | None]:
+        return (
+            without_shared_words(whole, positions(), size, most)
+            if positions and size
+            else (whole, None)
+        )
+
+    comparison, positions = cache(Comparison), positions and cache(positions)
 
     def voter(vote: Vote, before: Sequence[Vote]) -> Voter:
         earlier = next((other for other in before if other.field == vote.field), None)
         if vote.field is None:
-            return DistanceVoter(vote, earlier)
-        measure = comparison(vote.field, vote.normalize, vote.compare)
-        written, compared = values(vote.field, ()), values(vote.field, vote.normalize)
-        return FieldVoter(vote, earlier, written, compared, measure)
+            centres = positions() if positions and vote.between == "centres" else None
+            return DistanceVoter(vote, earlier, centres)
+        written = values(vote.field, vote.followed_by, ())
+        compared, is_local = telling(
+            values(vote.field, vote.followed_by, vote.normalize),
+            vote.neighbourhood,
+            vote.max_holders,
+        )
+        measure = comparison(compared, vote.field, vote.compare)
+        return FieldVoter(vote, earlier, written, compared, measure, is_local)
 
     return [voter(vote, votes[:place]) for place, vote in enumerate(votes)]
+
+
+def _followed(first: Coded, second: Coded) -> Coded:
+    """12 and "A" as "12 A". It is blank where the first is, and "12A" with "A" stays "12A"."""
+
+    def joined(head: str, tail: str) -> str:
+        repeats = not tail[:1].isdigit() and re.search(
+            rf"(?<![^\W\d]){re.escape(tail)}$", head, re.I
+        )
+        return f"{head} {tail}" if head and tail and not repeats else head
+
+    _, rows, codes = np.unique(
+        combine(first.codes, second.codes), return_index=True, return_inverse=True
+    )
+    return Coded.from_codes(codes, objects(map(joined, first.values(rows), second.values(rows))))
 
 
 def explanations(voters: Sequence[Voter], left: Ints, right: Ints, distance: Floats) -> Objects:

@@ -5,7 +5,7 @@
 #
 # Each outline must cover the stated share of the other, so neighbours that share a wall, and a
 # building and its parts, stay apart.
-manifest_version: "1.0.0"
+manifest_version: "2.0.0"
 crs: auto
 rules:
   # Nearly the same outline is enough, unless the addresses differ.
@@ -22,15 +22,15 @@ rules:
     merge: &merge {attributes: fill_nulls_from_losers, geometry: keep_survivor}
     on_unresolved: merge_matches
 
-  # Of what is left, outlines that mostly overlap merge if their addresses agree, and otherwise go
-  # to review.
+  # Of what is left, outlines that share most of their ground merge too. Two different addresses, or
+  # an outline that fits two others, go to review.
   - name: overlapping_outline
     layer: buildings
     blocking_key: []
-    spatial: {predicate: overlap, min_ratio: 0.6}
+    spatial: {predicate: overlap, min_ratio: 0.55}
     agreement:
-      - {field: address, normalize: street_en, both_blank: abstains}
-    thresholds: {auto_match: 1, review: 0}
+      - {field: address, normalize: street_en, weight: 0, on_conflict: review}
+    thresholds: {auto_match: 0, review: 0}
     survivor: *survivor
     merge: *merge
     on_unresolved: merge_matches

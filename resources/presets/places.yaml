@@ -5,8 +5,9 @@
 #
 # The closer two records lie, the less alike their names need be. The branches of a chain share a
 # name, so only a name that is rare in the layer carries far. That needs a layer of some size: in an
-# extract of a few streets every name is rare, and you should remove the vote with max_count.
-manifest_version: "1.0.0"
+# extract of a few streets every name is rare, and you should remove the votes with max_count: 3.
+# For another language, change the ending _en of the normalizers, as LANGUAGE does.
+manifest_version: "2.0.0"
 crs: auto                            # distances are in metres
 rules:
   # The surest pairs merge first, so that a doubtful third record cannot hold them up.
@@ -15,33 +16,41 @@ rules:
     blocking_key: []
     spatial: {predicate: dwithin, radius: 200}
     agreement: &votes
-      # Nearness: up to 7 points.
-      - {within: 200, weight: 2}
-      - {within: 150}
-      - {within: 100, weight: 2}
-      - {within: 75, weight: 2}
+      # Nearness: up to 16 points.
+      - {within: 200, weight: 11}
+      - {within: 120}
+      - {within: 60, weight: 4}
 
-      # Spelling: up to 8 points. "Corner Deli" is short for "Corner Delicatessen".
-      - {field: name, normalize: &words [fold_accents, words], compare: trigram, min_similarity: 0.4, weight: 3, both_blank: abstains}
-      - {field: name, normalize: *words, compare: trigram, min_similarity: 0.5, weight: 3, both_blank: abstains}
-      - {field: name, normalize: *words, compare: trigram, min_similarity: 0.7, both_blank: abstains}
-      - {field: name, normalize: [fold_accents, casefold_strip_punctuation], compare: abbreviation, min_similarity: 0.9, both_blank: abstains}
+      # Spelling: up to 22 points. "Corner Deli" is short for "Corner Delicatessen". With
+      # neighbourhood, a word that most names around hold, such as the town's, is left out.
+      - {field: name, normalize: &letters [fold_accents, casefold_strip_punctuation], weight: 6, both_blank: abstains}
+      - {field: name, normalize: *letters, compare: abbreviation, min_similarity: 0.9, weight: 2, both_blank: abstains}
+      - {field: name, normalize: &words [fold_accents, words], neighbourhood: 1000, compare: trigram, min_similarity: 0.35, both_blank: abstains}
+      - {field: name, normalize: *words, neighbourhood: 1000, compare: trigram, min_similarity: 0.5, weight: 4, both_blank: abstains}
+      - {field: name, normalize: *words, neighbourhood: 1000, compare: trigram, min_similarity: 0.7, weight: 5, both_blank: abstains}
+      - {field: name, normalize: *words, neighbourhood: 1000, compare: jaro_winkler, min_similarity: 0.85, weight: 4, both_blank: abstains}
 
-      # Words: 3 points if the telling ones are shared ("Restaurant" tells little), and 4 more if
-      # hardly any other record has that name.
-      - {field: name, normalize: *words, compare: rare_words, min_similarity: 0.8, weight: 3, both_blank: abstains}
-      - {field: name, normalize: *words, compare: rare_words, min_similarity: 0.9, max_count: 5, weight: 4, both_blank: abstains}
+      # A word in common that no third name close by holds: 8 points. A hotel's name, which its bar
+      # and its car park bear too, earns none.
+      - {field: name, normalize: *words, neighbourhood: 150, max_holders: 2, compare: rare_words, min_similarity: 0.3, weight: 8, both_blank: abstains}
 
-      # One address within the other, in any word order: 2 points.
-      - {field: address, normalize: street_en, compare: token_set, min_similarity: 0.95, weight: 2, both_blank: abstains}
+      # A name of its own: 13 points, and up to 11 more if hardly any other record has it. "Lindow,
+      # School" among the stops of Lindow earns none: several things are named after one school.
+      - {field: name, normalize: *words, neighbourhood: 1000, max_count: 1000, compare: trigram, min_similarity: 0.2, weight: 13, both_blank: abstains}
+      - {field: name, normalize: *words, neighbourhood: 1000, max_count: 3, compare: rare_words, min_similarity: 0.7, weight: 2, both_blank: abstains}
+      - {field: name, normalize: *words, neighbourhood: 1000, max_count: 3, compare: rare_words, min_similarity: 0.9, weight: 9, both_blank: abstains}
 
-      # A postcode says little that nearness does not, so it is only shown in explanations. Give it
-      # a weight if your positions are poor.
-      - {field: postcode, normalize: casefold_strip_punctuation, weight: 0, both_blank: abstains}
+      # What is filled in on both sides and differs counts against, however close the points are:
+      # the house number; the street, which then never merges unseen; the postcode; and what
+      # follows a comma in the name.
+      - {field: address, normalize: designators, compare: token_set, min_similarity: 1, weight: 3, penalty: 3, both_blank: abstains}
+      - {field: address, normalize: street_name_en, compare: token_set, min_similarity: 0.6, weight: 0, penalty: 20, on_conflict: review, both_blank: abstains}
+      - {field: postcode, normalize: casefold_strip_punctuation, compare: abbreviation, min_similarity: 0.82, weight: 0, penalty: 4, both_blank: abstains}
+      - {field: name, normalize: [qualifier, fold_accents, words], compare: damerau, min_similarity: 0.9, weight: 0, penalty: 18, both_blank: abstains}
 
-      # Tower A is not Tower B, nor is Gate 1 Gate 2, however alike the rest.
-      - {field: name, normalize: designators, compare: token_set, min_similarity: 1, weight: 0, on_conflict: distinct, both_blank: abstains}
-    thresholds: {auto_match: 17, review: 17}
+      # Tower A is not Tower B, nor is the east gate the west gate, however alike the rest.
+      - {field: name, normalize: siblings_en, compare: token_set, min_similarity: 1, weight: 0, on_conflict: distinct, both_blank: abstains}
+    thresholds: {auto_match: 48, review: 48}
     survivor: &survivor
       - {prefer: completeness, order: desc}
       - {prefer: feature_id, order: asc}
@@ -54,9 +63,9 @@ rules:
   - name: same_place
     layer: places
     blocking_key: []
-    spatial: {predicate: dwithin, radius: 400}
+    spatial: {predicate: dwithin, radius: 600}
     agreement: *votes
-    thresholds: {auto_match: 14, review: 14}   # review: 13 also shows the near misses
+    thresholds: {auto_match: 44, review: 44}   # review: 42 also shows the near misses
     survivor: *survivor
     merge: *merge
     on_unresolved: merge_matches

@@ -25,23 +25,29 @@ rules:
 EVERY_KEY = """\
 manifest_version: "2"
 crs: geodesic
+synonyms: {saints: [[St, Saint], [Mt, Mount]]}
 rules:
   - name: near
     layer: places
     blocking_key: [country, {field: postcode, normalize: [casefold, digits]}]
     spatial: {predicate: dwithin, radius: 50, accuracy_field: accuracy, unlocated: compare}
     agreement:
-      - {within: 5, weight: 0.5, on_conflict: review}
-      - {field: name, normalize: words, compare: rare_words, min_similarity: 0.8, max_count: 5}
-      - {field: height, compare: number, tolerance: 0.5, both_blank: abstains}
+      - {within: 5, weight: 0.5, on_conflict: review, between: centres}
+      - {field: name, normalize: [words, saints], neighbourhood: 90, max_holders: 2,
+         compare: rare_words, min_similarity: 0.8, max_count: 5}
+      - {field: height, followed_by: unit, penalty: 2, compare: number, tolerance: 0.5, both_blank: abstains}
       - {field: unit, normalize: [], on_conflict: distinct, both_blank: agrees}
     thresholds: {auto_match: 2.5, review: 1}
-    survivor: [{prefer: has_geometry, order: desc}, {prefer: content_hash, order: asc}]
+    survivor:
+      - {prefer: has_geometry, order: desc}
+      - {prefer: country, ranking: [de, fr]}
+      - {prefer: content_hash, order: asc}
     merge: {geometry: centroid_of_group, collect: [parcel]}
     on_unresolved: merge_matches
     transitivity: connected
     max_block_size: 500
     max_pairs: 9000
+    one_per_source: country
   - name: covered
     layer: roofs
     blocking_key: []

@@ -7,6 +7,7 @@ from tables import table
 
 from feature_identity.core.rules import rule
 from feature_identity.core.rules.comparators import COMPARATORS, Comparison
+from feature_identity.core.rules.languages import LANGUAGES
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.rules.normalizers import NORMALIZERS, normalized
 from feature_identity.core.rules.presets import PRESETS, fields_of, preset
@@ -39,9 +40,14 @@ def test_the_manifest_and_the_recipes_are_valid(page):
     assert len(read.agreement) == 3 + len(votes) > 3
 
 
+def kind_of(normalizer):
+    return re.sub(f"_({'|'.join(LANGUAGES)})$", "_xx", normalizer)
+
+
 def test_normalizers(page):
     listed = rows(page, "Normalizers")
-    assert set(listed) == set(NORMALIZERS)
+    assert set(listed) <= set(NORMALIZERS)
+    assert {kind_of(name) for name in listed} == {kind_of(name) for name in NORMALIZERS}
     for name, (before, after, _) in listed.items():
         assert normalized(table(v=[before])["v"], [name]).values()[0] == after
 
