@@ -52,8 +52,7 @@ def manifest_of(run: Run, table: Table) -> Manifest:
 def explain_no_merge(run: Run, table: Table, manifest: Manifest) -> None:
     """Someone who gives a radius and nothing else may expect distance alone to decide."""
     rule = manifest.rules[0]
-    is_loose = rule.spatial.predicate not in ("equals_exact", "none")
-    if is_loose and rule.agreement and not (run.has("AGREEMENT") or run.has("PRESET")):
+    if rule.spatial.predicate == "dwithin" and rule.agreement and not (run.has("AGREEMENT") or run.has("PRESET")):
         fields = sorted(rule.compared_fields, key=lambda name: -len(table[name].text.distinct))
         warn(
             "Nothing was merged. Without AGREEMENT, records must be equal in every field as well "

@@ -44,7 +44,7 @@ rules:
       # the house number; the street, which then never merges unseen; the postcode; and what
       # follows a comma in the name.
       - {field: address, normalize: designators, compare: token_set, min_similarity: 1, weight: 3, penalty: 3, both_blank: abstains}
-      - {field: address, normalize: street_name_en, compare: token_set, min_similarity: 0.6, weight: 0, penalty: 20, on_conflict: review, both_blank: abstains}
+      - {field: address, normalize: street_name_en, compare: token_set, min_similarity: 0.6, weight: 0, penalty: 24, on_conflict: review, both_blank: abstains}
       - {field: postcode, normalize: casefold_strip_punctuation, compare: abbreviation, min_similarity: 0.82, weight: 0, penalty: 4, both_blank: abstains}
       - {field: name, normalize: [qualifier, fold_accents, words], compare: damerau, min_similarity: 0.9, weight: 0, penalty: 18, both_blank: abstains}
 

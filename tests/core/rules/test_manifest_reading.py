@@ -1,7 +1,10 @@
 import random
 import re
 
+from dataclasses import replace
+
 import pytest
+from feature_identity.core.rules.rule import Synonyms
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.rules.manifest import parse_manifest, rules_for
@@ -53,10 +56,15 @@ def test_every_optional_key(every_key):
     near, covered, equal = parse_manifest(every_key).rules
     assert near.blocking_key[1] == BlockingKey("postcode", ("casefold", "digits"))
     assert near.spatial == Spatial("dwithin", 50, unlocated="compare", accuracy_field="accuracy")
+    saints = Synonyms("saints", (("St", "Saint"), ("Mt", "Mount")))
+    name = Vote("name", None, ("words", saints), "rare_words", 0.8)
+    height = Vote("height", compare="number", tolerance=0.5, both_blank="abstains")
+    assert near.one_per_source == "country"
+    assert near.survivor[1] == Preference("country", ranking=("de", "fr"))
     assert near.agreement == (
-        Vote(within=5, weight=0.5, on_conflict="review"),
-        Vote("name", None, ("words",), "rare_words", 0.8, max_count=5),
-        Vote("height", compare="number", tolerance=0.5, both_blank="abstains"),
+        Vote(within=5, weight=0.5, on_conflict="review", between="centres"),
+        replace(name, max_count=5, neighbourhood=90, max_holders=2),
+        replace(height, followed_by="unit", penalty=2),
         Vote("unit", on_conflict="distinct", both_blank="agrees"),
     )
     assert near.merge == Merge("none", "centroid_of_group", ("parcel",))

@@ -15,7 +15,8 @@ MERGED, APART, CASE = ({1: 0}, set()), ({}, set()), ({}, {0, 1})
 
 def addresses(language, first, second):
     records = layer(ADDRESS, (point(0, 0), *first), (point(1, 0), *second))
-    return result(preset("addresses", language), records)
+    merged, in_review = result(preset("addresses", language), records)
+    return {max(pair): min(pair) for pair in merged.items()}, in_review
 
 
 def named(name, first, second, apart, language="en"):
