@@ -1,6 +1,6 @@
 """The plugin's jobs for GeoPandas users. It needs no QGIS; see `docs/python.md`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path

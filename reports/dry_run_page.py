@@ -52,10 +52,10 @@ def profile_page(profile: Profile, warnings: Sequence[str]) -> str:
         tiles(
             [
                 (COUNTS["INPUT_COUNT"], f"{counts['INPUT_COUNT']:,}"),
-                *((COUNTS[name], about(counts[name], profile.basis)) for name in _TILES),
+                *((COUNTS[name], about(counts[name], profile.exactness)) for name in _TILES),
             ]
         ),
-        aside(_basis(profile)),
+        aside(_how_exact(profile)),
         _forecasts("Rule", [(profiled.rule.name, found) for profiled, found in by_rule])
         if several
         else None,
@@ -78,8 +78,8 @@ def _units(profile: Profile) -> str:
     return "metres" if working_crs.crs else "the layer's own units"
 
 
-def _basis(profile: Profile) -> str:
-    if profile.basis == EXACT:
+def _how_exact(profile: Profile) -> str:
+    if profile.exactness == EXACT:
         return "These counts are exact: a run with no decisions gives the same."
     scale = profile.rule_profiles[0].sample.scale
     text = "Figures marked ≈ are estimates. "
@@ -93,7 +93,7 @@ def _basis(profile: Profile) -> str:
             for s in profile.rule_profiles
         ):
             text += "Records without geometry met only that sample, so a run will find more. "
-    if profile.basis == ROUGH:
+    if profile.exactness == ROUGH:
         text += (
             "A rule has too many pairs to try, so it was tried on records picked at random: read "
             "its figures as orders of magnitude. Rules after it see none of its merges."
@@ -119,7 +119,7 @@ def _forecasts(
     first: str, rows: Sequence[tuple[Content, Forecast]], chosen: int | None = None
 ) -> Html:
     def cells(found: Forecast) -> list[str]:
-        return [about(count, found.basis) for count in astuple(found)[: len(_HEADS)]]
+        return [about(count, found.exactness) for count in astuple(found)[: len(_HEADS)]]
 
     lines = ([label, *cells(found)] for label, found in rows)
     return grid([first, *_HEADS], lines, numbers=range(1, 7), chosen=chosen)

@@ -59,15 +59,7 @@ def rule_in_words(rule: Rule) -> Content:
             _test(vote),
             ", ".join(map(str, vote.normalize)),
             setting(vote.weight),
-            ", ".join(
-                filter(
-                    None,
-                    [
-                        _CONFLICTS[vote.on_conflict],
-                        f"{setting(vote.penalty)} off" * bool(vote.penalty),
-                    ],
-                )
-            ),
+            _if_it_differs(vote),
             _BLANKS[vote.both_blank] if vote.field else "",
         ]
         for n, vote in enumerate(rule.agreement)
@@ -108,18 +100,23 @@ def _nearness(spatial: Spatial) -> str:
     }[spatial.predicate]
 
 
+def _if_it_differs(vote: Vote) -> str:
+    penalty = f"{setting(vote.penalty)} off" if vote.penalty else ""
+    return ", ".join(filter(None, [_CONFLICTS[vote.on_conflict], penalty]))
+
+
 def _test(vote: Vote) -> str:
     if vote.field is None:
-        return f"At most {setting(vote.within or 0)} apart" + ", centre to centre" * (
-            vote.between == "centres"
-        )
+        between = ", centre to centre" if vote.between == "centres" else ""
+        return f"At most {setting(vote.within or 0)} apart{between}"
     test = COMPARATORS[vote.compare].meaning
     if vote.min_similarity is not None:
         test += f" ({vote.compare} ≥ {setting(vote.min_similarity)})"
     if vote.followed_by:
         test += f"; followed by {vote.followed_by}"
     if vote.neighbourhood:
-        test += f"; less the words that {f'over {vote.max_holders}' if vote.max_holders else 'most'} hold within {setting(vote.neighbourhood)}"
+        holders = f"over {vote.max_holders}" if vote.max_holders else "most"
+        test += f"; less the words that {holders} hold within {setting(vote.neighbourhood)}"
     if vote.tolerance is not None:
         test += f" ({setting(vote.tolerance)})"
     return test + (f"; held by at most {vote.max_count:,} records" if vote.max_count else "")

@@ -1,6 +1,5 @@
 """A layer held as columns: what both jobs take and give back."""
 
-import difflib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import moments
 from .arrays import Ints, Mask, Objects, factorize, objects, picked
+from .did_you_mean import nearest
 from .errors import FeatureIdentityError, some_of
 from .progress import checkpoint
 from .text import Coded, apply, as_text
@@ -241,9 +241,8 @@ class Table:
         return [column for _, column in found if column is not None]
 
     def _with_nearest(self, name: str) -> str:
-        by_folded = {known.casefold(): known for known in self.names}
-        nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
-        return f'"{name}"' + (f' (did you mean "{by_folded[nearest[0]]}"?)' if nearest else "")
+        meant = nearest(name, self.names, cutoff=0.5)
+        return f'"{name}"' + (f' (did you mean "{meant}"?)' if meant else "")
 
     def take(self, rows: Ints | Mask | slice) -> "Table":
         """These rows, in this order."""

@@ -14,6 +14,8 @@ from ..rules.rule import Rule
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
+    """The block of every row of a table. `parts` has the normalized values of each key."""
+
     rule: Rule
     parts: tuple[Coded, ...]
     codes: Ints  # from 0, for every row. Blank keys form a block like any other

@@ -9,10 +9,10 @@ import numpy as np
 from ..data.arrays import Floats, Ints, Mask, combine
 from ..data.progress import checkpoint, phase
 from ..rules.voters import FieldVoter
-from .candidate_pairs import CandidatePairs
 from .judged_pairs import Links, joined
 from .pair_search import PairSearch, refuse_too_many
 from .predicates import distances, misfits
+from .stack_pairs import CandidatePairs
 from .survivor_order import ranks, survivors_of
 
 NO_OBSTACLE, CHAIN, CONFLICT, BRIDGED, TWO_HELD, SAME_SOURCE, NEAR_TIE = range(7)

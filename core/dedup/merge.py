@@ -18,6 +18,8 @@ from .survivor_order import ranks
 
 @dataclass(frozen=True, eq=False)
 class Merge:
+    """One round of merging: each row of `absorbed` went into the row at its place in `into`."""
+
     before: Records
     after: Records  # with the survivors' new values and places
     absorbed: Ints  # ascending
@@ -33,7 +35,8 @@ def merge(records: Records, rule: Rule, survivor: Ints, reprojector: Reprojector
     after = replace(records, merged=(*records.merged, (absorbed, into)))
     result = Merge(records, after, absorbed, into, {}, np.empty(0, np.int64))
     # A record of the reference takes nothing.
-    absorbed, into = (rows[~records.is_reference[into]] for rows in (absorbed, into))
+    takes = ~records.is_reference[into]
+    absorbed, into = absorbed[takes], into[takes]
     if not len(absorbed):
         return result
     usable = records.delivery.shapes.usable

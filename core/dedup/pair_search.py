@@ -14,14 +14,15 @@ from ..data.arrays import Hashes, Ints, Mask, batches, factorize
 from ..data.digest import mix
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint, chunks
-from ..rules.rule import DISTANCE_ROUNDING, Rule
+from ..rules.rule import Rule
 from ..rules.vote_counting import VoteCounter
 from . import predicates
+from .accuracy_radius import stated_accuracies, within_accuracy
 from .blocking import Blocks
-from .candidate_pairs import PAIRS_AT_ONCE, CandidatePairs, Pairs
 from .one_per_source import Sources
 from .records import Records
 from .skipped_pairs import PairFilter, PairsToJudge
+from .stack_pairs import PAIRS_AT_ONCE, CandidatePairs, Pairs
 from .stacks import Stacks
 from .survivor_order import survivors_of
 
@@ -40,7 +41,7 @@ class PairSearch:
         self.unlocated = "compare" if rule.spatial.predicate == "none" else rule.spatial.unlocated
         self.sources = Sources(records, rule.one_per_source) if rule.one_per_source else None
         field = rule.spatial.accuracy_field
-        self._accuracies = predicates.stated_accuracies(records.table[field]) if field else None
+        self._accuracies = stated_accuracies(records.table[field]) if field else None
 
     @cached_property
     def counter(self) -> VoteCounter:
@@ -152,9 +153,7 @@ class PairSearch:
         self.refuse_too_many()
         for left, right, distance in self._within_reach():
             if self._accuracies is not None:
-                # Independent errors add in quadrature. The rule's radius has capped it already.
-                radius = np.hypot(self._accuracies[left], self._accuracies[right])
-                near = ~(distance > radius + DISTANCE_ROUNDING)
+                near = within_accuracy(self._accuracies[left], self._accuracies[right], distance)
                 left, right, distance = left[near], right[near], distance[near]
             if self.sources:
                 apart = ~self.sources.in_common(left, right)

@@ -1,6 +1,5 @@
 """The spatial predicates: where to look for pairs, and the exact test of each."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 
@@ -8,10 +7,8 @@ import numpy as np
 import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects, factorize
-from ..data.errors import FeatureIdentityError, some_of
-from ..data.progress import chunks, in_parallel, warn
-from ..data.table import Column
-from ..data.text import apply
+from ..data.errors import FeatureIdentityError
+from ..data.progress import chunks, in_parallel
 from ..geometry.point_grid import Grid
 from ..geometry.shapes import Shapes
 from ..rules.rule import Rule, Spatial
@@ -20,7 +17,6 @@ from .records import Records
 
 Index = Grid | Boxes
 _EQUALITIES = ("equals", "equals_exact")
-_DISTANCE = re.compile(r"\+?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _MANY_VERTICES = 128
 _PAIRS_AT_ONCE = 2048
 
@@ -212,17 +208,3 @@ def _is_enough(spatial: Spatial, shared: Floats, larger: Floats) -> Mask:
 
 
 _SHAPE_TESTS = {"equals_exact": _same_vertices, "equals": _same_shape, "overlap": _overlapping}
-
-
-def stated_accuracies(column: Column) -> Floats:
-    """Each record's accuracy. Where it states none it is infinite, which leaves the radius."""
-    values = column.text.distinct
-    readable = apply(_DISTANCE.fullmatch, values).astype(bool)
-    if not readable.all():
-        warn(
-            f'The accuracy field "{column.name}" holds values that are no distances: '
-            f"{some_of(sorted(values[~readable]))}. Those records get the rule's full radius."
-        )
-    accuracies = np.full(len(values) + 1, np.inf)
-    accuracies[:-1][readable] = apply(lambda text: float(text.replace(",", ".")), values[readable])
-    return accuracies[column.text.codes]

@@ -11,7 +11,7 @@ from ..data.arrays import Ints, Mask, combine
 from ..data.progress import checkpoint
 from ..rules.vote_counting import VoteCounter
 from ..rules.voters import ROUNDING, FieldVoter
-from .candidate_pairs import CandidatePairs, Pairs
+from .stack_pairs import CandidatePairs, Pairs
 
 _MOST_KEYS = 24
 

@@ -76,10 +76,10 @@ def _step_ranks(records: Records, rule: Rule, step: Preference, rows: Ints) -> I
         }.values():
             values = values + (column.text.codes[rows] >= 0)
     elif step.ranking:
-        column = normalized(records.table[step.prefer].take(rows), ["casefold"])
+        ranked = normalized(records.table[step.prefer].take(rows), ["casefold"])
         listed = {casefold(value): place for place, value in enumerate(step.ranking)}
-        places = [listed.get(value, len(listed)) for value in column.distinct]
-        values = np.array([*places, -1])[column.codes]
+        places = [listed.get(value, len(listed)) for value in ranked.distinct]
+        values = np.array([*places, -1])[ranked.codes]
     elif step.prefer not in rule.fields_read(records.table):
         shapes = records.delivery.shapes
         # Rounded, so that shapes of one size tie wherever they lie.

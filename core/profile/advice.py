@@ -49,17 +49,17 @@ def advise(profiled: RuleProfile, expected: Forecast) -> list[Advice]:
     return sorted(found, key=lambda one: (STOP, WARN, HINT).index(one.level))
 
 
-def about(count: int, basis: int) -> str:
+def about(count: int, exactness: int) -> str:
     """An estimate shows no more digits than it can vouch for."""
-    if basis == EXACT:
+    if exactness == EXACT:
         return f"{count:,}"
-    return f"≈\u00a0{int(float(f'{count:.2g}' if basis == ROUGH else f'{count:.3g}')):,}"
+    return f"≈\u00a0{int(float(f'{count:.2g}' if exactness == ROUGH else f'{count:.3g}')):,}"
 
 
 def _effect(profiled: RuleProfile, trial: Trial) -> tuple[str, str]:
     told = []
     for name, label in _EFFECTS.items():
-        old, new = (about(getattr(f, name), f.basis) for f in (profiled.alone, trial.forecast))
+        old, new = (about(getattr(f, name), f.exactness) for f in (profiled.alone, trial.forecast))
         if getattr(profiled.alone, name) != getattr(trial.forecast, name):
             told.append(f"{new} {label} (now {old})")
     return trial.change, ", ".join(told)
@@ -73,7 +73,9 @@ def _largest_group_grows(narrow: Forecast, wide: Forecast) -> bool:
 def _finds_more(alone: Forecast, tried: Forecast) -> bool:
     enough = max(alone.absorbed * (1 + NOTABLE), alone.absorbed + _FEW)
     return (
-        tried.basis != ROUGH and tried.absorbed >= enough and not _largest_group_grows(alone, tried)
+        tried.exactness != ROUGH
+        and tried.absorbed >= enough
+        and not _largest_group_grows(alone, tried)
     )
 
 
@@ -86,30 +88,30 @@ def _limits(profiled: RuleProfile) -> Iterator[Advice]:
         yield Advice(
             STOP,
             "The run would probably stop with DUP_TOO_MANY_PAIRS.",
-            f"It would look at {about(alone.pairs, alone.basis)} pairs, over its max_pairs of "
+            f"It would look at {about(alone.pairs, alone.exactness)} pairs, over its max_pairs of "
             f"{profiled.rule.max_pairs:,}. Use a smaller radius or a finer blocking key.",
         )
 
 
 def _flood(profiled: RuleProfile, expected: Forecast) -> Iterator[Advice]:
-    count, alone, basis = profiled.counts.count, profiled.alone, expected.basis
+    count, alone, exactness = profiled.counts.count, profiled.alone, expected.exactness
     crowded = expected.in_review >= max(CROWD, CROWD_SHARE * count)
     if not (crowded or expected.cases >= MANY_CASES or expected.largest_case >= HUGE_CASE):
         return
     text = (
-        f"Records in review: {about(expected.in_review, basis)} "
-        f"({percent(expected.in_review, count)}). Cases: {about(expected.cases, basis)}"
+        f"Records in review: {about(expected.in_review, exactness)} "
+        f"({percent(expected.in_review, count)}). Cases: {about(expected.cases, exactness)}"
     )
     if expected.cases >= MANY_CASES:
         text += f", or {counted(round(expected.cases / _CASES_AN_HOUR), 'hour')} at ten a minute"
     if expected.largest_case >= HUGE_CASE:
-        text += f". The largest has {about(expected.largest_case, basis)} members"
+        text += f". The largest has {about(expected.largest_case, exactness)} members"
     remedies = [
         trial
         for trial in [*profiled.radii[: profiled.own_radius][::-1], *profiled.changes]
         if trial.purpose == FEWER_CASES
         and trial.forecast.in_review < 0.75 * alone.in_review
-        and (alone.basis == ROUGH or trial.forecast.absorbed >= (1 - NOTABLE) * alone.absorbed)
+        and (alone.exactness == ROUGH or trial.forecast.absorbed >= (1 - NOTABLE) * alone.absorbed)
     ]
     remedies.sort(key=lambda trial: (trial.forecast.in_review, -trial.forecast.absorbed))
     cure = (
@@ -180,8 +182,8 @@ def _too_wide(profiled: RuleProfile) -> Iterator[Advice]:
         ][-1]
         yield Advice(
             WARN,
-            f"It merges {about(alone.largest_group, alone.basis)} records into one, and more the "
-            "further it looks.",
+            f"It merges {about(alone.largest_group, alone.exactness)} records into one, and "
+            "more the further it looks.",
             "Those are probably namesakes or neighbours. Narrow it to the dip in the plot of "
             "distances, or add a vote that tells them apart. The change below leaves at most "
             f"{counted(narrow.forecast.largest_group, 'record')} in a group.",

@@ -17,7 +17,7 @@ _ADDITIVE = ("pairs", "absorbed", "cases", "in_review")
 
 @dataclass(frozen=True)
 class Forecast:
-    """Counts of pairs and records for the whole layer. `basis` says how they were found."""
+    """Counts of pairs and records for the whole layer. `exactness` says how they were found."""
 
     pairs: int
     absorbed: int
@@ -25,7 +25,7 @@ class Forecast:
     in_review: int
     largest_case: int
     largest_group: int
-    basis: int = EXACT
+    exactness: int = EXACT
 
     @property
     def suspects(self) -> int:
@@ -48,7 +48,7 @@ def forecast(sample: Sample, rule: Rule) -> Forecast:
         found = _extrapolated(sample, rule, found, rate)
     scaled = {name: round(getattr(found, name) * sample.scale) for name in _ADDITIVE}
     return replace(
-        found, **scaled, basis=ROUGH if rate < 1 else SAMPLED if sample.scale > 1 else EXACT
+        found, **scaled, exactness=ROUGH if rate < 1 else SAMPLED if sample.scale > 1 else EXACT
     )
 
 

@@ -45,8 +45,8 @@ class Profile:
     advice: list[list[Advice]]
 
     @property
-    def basis(self) -> int:
-        return max(found.basis for found in self.forecasts)
+    def exactness(self) -> int:
+        return max(found.exactness for found in self.forecasts)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -62,7 +62,7 @@ class Profile:
             "IN_REVIEW_COUNT": min(total("in_review"), count),
             "REFUSAL_COUNT": levels.count(STOP),
             "WARNING_COUNT": levels.count(WARN),
-            "ESTIMATED": int(self.basis != EXACT),
+            "ESTIMATED": int(self.exactness != EXACT),
         }
 
     @property
@@ -107,7 +107,7 @@ def profile(
                 )
         with phase(0.6 / len(rules)):
             profiled = RuleProfile.of(sample, counts)
-        if profiled.alone.basis != ROUGH:
+        if profiled.alone.exactness != ROUGH:
             with phase(0.05 / len(rules)):
                 applied, refusals = _applied(sample, reprojector)
             if scale == 1 and not counts.refusals:

@@ -56,7 +56,9 @@ def radii(sample: Sample, own: Forecast) -> list[Trial]:
         for factor in _FURTHER:
             last = by_radius[-1].forecast
             # On for as long as more turns up, or nothing has yet.
-            if last.basis == ROUGH or (last.suspects and not gains(by_radius[-2].forecast, last)):
+            if last.exactness == ROUGH or (
+                last.suspects and not gains(by_radius[-2].forecast, last)
+            ):
                 break
             by_radius.append(tried(**{key: size * factor}))
         return by_radius

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ..data.arrays import Floats, Ints, Mask
 from ..data.digest import mix
 from ..data.progress import checkpoint, chunks
-from ..dedup.candidate_pairs import Pairs
 from ..dedup.pair_search import PairSearch
+from ..dedup.stack_pairs import Pairs
 from ..rules.normalizers import normalized
 from ..rules.rule import Rule
 from .sampling import Sample

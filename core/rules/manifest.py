@@ -152,7 +152,8 @@ def _rule(entry: Value, synonyms: Sequence[Synonyms]) -> Rule:
 
 
 def _normalizers(value: Value, synonyms: Sequence[Synonyms]) -> Normalizers:
-    known = {str(each): each for each in [*NORMALIZERS, *synonyms]}
+    known: dict[str, str | Synonyms] = {name: name for name in NORMALIZERS}
+    known |= {each.name: each for each in synonyms}
     names = (replace(entry, key=value.key).choice(known) for entry in value.one_or_more())
     return tuple(known[name] for name in names if name)
 

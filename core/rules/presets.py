@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from ..data.did_you_mean import did_you_mean
 from ..data.errors import FeatureIdentityError, some_of
 from .languages import LANGUAGES
 from .manifest import parse_manifest, rules_for
 from .rule import CONTENT_HASH, Manifest, Preference, Rule
 from .voters import ROUNDING
-from .yaml_reader import hint
 
 # Dialogs store a position, so presets are only ever appended.
 PRESETS = ("addresses", "places", "settlements", "buildings", "parcels", "lines")
@@ -20,7 +20,7 @@ _FOLDER = Path(__file__).resolve().parents[2] / "resources" / "presets"
 def preset_path(name: str) -> Path:
     if name not in PRESETS:
         raise FeatureIdentityError(
-            "RULE_INVALID", f'There is no preset "{name[:80]}". {hint(name, PRESETS)}'
+            "RULE_INVALID", f'There is no preset "{name[:80]}". {did_you_mean(name, PRESETS)}'
         )
     return _FOLDER / f"{name}.yaml"
 
@@ -30,7 +30,7 @@ def preset(name: str, language: str = "en") -> Manifest:
     if language not in LANGUAGES:
         raise FeatureIdentityError(
             "RULE_INVALID",
-            f'There is no language "{language[:80]}". {hint(language, LANGUAGES)}',
+            f'There is no language "{language[:80]}". {did_you_mean(language, LANGUAGES)}',
         )
     return parse_manifest(re.sub(r"_en\b", f"_{language}", preset_path(name).read_text("utf-8")))
 

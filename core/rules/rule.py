@@ -73,6 +73,8 @@ Normalizers = tuple[str | Synonyms, ...]  # applied in order. A text names one o
 
 @dataclass(frozen=True)
 class BlockingKey:
+    """A field in which two records must be equal, once normalized, to be compared at all."""
+
     field: str
     normalize: Normalizers = ()
 
@@ -131,6 +133,8 @@ class Preference:
 
 @dataclass(frozen=True)
 class Merge:
+    """What a survivor takes from the records that it absorbs. `collect` names fields."""
+
     attributes: str = "none"
     geometry: str = "keep_survivor"
     collect: tuple[str, ...] = ()
@@ -182,6 +186,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class Manifest:
+    """A file of rules. Those of one layer run in order, each on what the one before left."""
+
     manifest_version: str
     crs: str | None  # None measures in metres, in a CRS that fits the layer
     rules: tuple[Rule, ...]

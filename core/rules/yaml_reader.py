@@ -10,7 +10,6 @@ together. YAML's guesses at types are not used: the caller says what each value 
 `no` and the version `1.10` stay as they were typed.
 """
 
-import difflib
 import math
 import re
 from collections.abc import Collection, Iterator
@@ -19,6 +18,7 @@ from typing import Any
 
 import yaml
 
+from ..data.did_you_mean import did_you_mean
 from ..data.errors import FeatureIdentityError
 
 MAX_BYTES = 256 * 1024
@@ -58,12 +58,6 @@ def _refusal(kind: str, faults: list[str], *closing: str) -> FeatureIdentityErro
     return FeatureIdentityError(
         "RULE_INVALID", "\n".join([f"The {kind} has {count} to correct:", *faults, *closing])
     )
-
-
-def hint(word: str, known: Collection[str]) -> str:
-    """A sentence that offers the nearest of the known words, or all of them."""
-    nearest = difflib.get_close_matches(word[:80].casefold(), list(known), n=1)
-    return f'Did you mean "{nearest[0]}"?' if nearest else f"Use one of: {', '.join(known)}."
 
 
 def _shown(node: yaml.Node) -> str:
@@ -110,7 +104,9 @@ class Value:
         if self._typed() in known:
             return self._typed()
         if self.node and self._typed():
-            self.fault(f"{self.key} cannot be {_shown(self.node)}. {hint(self._typed(), known)}")
+            self.fault(
+                f"{self.key} cannot be {_shown(self.node)}. {did_you_mean(self._typed(), known)}"
+            )
         else:
             self._must_be(f"one of {', '.join(known)}")
         return None
@@ -211,7 +207,7 @@ def _key_advice(key: str, known: Collection[str]) -> str:
         return "A comma ends a value: write numbers like 2.5 or 1000."
     if ":" in key:
         return "Put a plain space after the colon."
-    return "Indent with plain spaces." if key != key.strip() else hint(key, known)
+    return "Indent with plain spaces." if key != key.strip() else did_you_mean(key, known)
 
 
 class _OverLimitError(Exception):

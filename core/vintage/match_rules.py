@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..data.did_you_mean import did_you_mean
 from ..data.errors import FeatureIdentityError
 from ..data.progress import note
 from ..rules.manifest import read_vote
 from ..rules.manifest_writer import vote_entry, yaml_text
 from ..rules.rule import Vote, keys_of
 from ..rules.rule_values import parse_votes, usual_normalizers
-from ..rules.yaml_reader import Value, hint, read_yaml
+from ..rules.yaml_reader import Value, read_yaml
 from .options import KEY_ROLES, ON_OPEN_CASES, RANGES, MatchOptions
 
 Settings = dict[str, Any]
@@ -89,7 +90,8 @@ def preset_settings(name: str) -> Settings:
     """The settings of one of `PRESETS`."""
     if name not in PRESETS:
         raise FeatureIdentityError(
-            "RULE_INVALID", f'There is no preset "{str(name)[:80]}". {hint(str(name), PRESETS)}'
+            "RULE_INVALID",
+            f'There is no preset "{str(name)[:80]}". {did_you_mean(str(name), PRESETS)}',
         )
     return {} if name == NO_PRESET else parse_rules((_FOLDER / f"{name}.yaml").read_bytes())
 

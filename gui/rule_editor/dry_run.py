@@ -8,8 +8,8 @@ from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDialogButtonBox, QPushButton
 
-from ...algorithms.common.rule_parameters import add_rule
-from ...algorithms.common.rule_settings import manifest_of
+from ...algorithms.common.deduplicate_parameters import add_rule
+from ...algorithms.common.manifest_from_parameters import manifest_of
 from ...algorithms.common.run import Run
 from ...algorithms.profile_duplicates import ProfileDuplicates
 from ...core.data.table import Table

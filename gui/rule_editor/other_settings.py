@@ -14,7 +14,7 @@ from qgis.core import (
 from qgis.gui import QgsProcessingModelerParameterWidget
 from qgis.PyQt.QtWidgets import QComboBox
 
-from ...algorithms.common.rule_parameters import WORDS
+from ...algorithms.common.deduplicate_parameters import WORDS
 
 
 class OtherSettings:

@@ -7,7 +7,7 @@ from typing import Any
 from qgis.core import Qgis
 from qgis.PyQt.QtWidgets import QLabel
 
-from ...algorithms.common.rule_parameters import WORDS
+from ...algorithms.common.deduplicate_parameters import WORDS
 from ...core.data.number_wording import setting
 from ...core.rules.field_guesses import likely_preset
 from ...core.rules.presets import preset, preset_path

@@ -9,7 +9,7 @@ import pytest
 import shapely
 from duplicates import cases, merges, run, scenario
 
-from feature_identity.core.dedup import box_pairs, candidate_pairs, judged_pairs, pair_search
+from feature_identity.core.dedup import box_pairs, judged_pairs, pair_search, stack_pairs
 from feature_identity.core.rules.vote_counting import VoteCounter
 
 GEOD = pyproj.Geod(ellps="WGS84")
@@ -147,8 +147,8 @@ def connected(rows, pairs):
 @pytest.fixture(params=["usual sizes", "tiny batches and every shortcut"])
 def sizes(request, monkeypatch):
     if request.param != "usual sizes":
-        monkeypatch.setattr(candidate_pairs, "_CROWDED", 0)
-        monkeypatch.setattr(candidate_pairs, "PAIRS_AT_ONCE", 20)
+        monkeypatch.setattr(stack_pairs, "_CROWDED", 0)
+        monkeypatch.setattr(stack_pairs, "PAIRS_AT_ONCE", 20)
         monkeypatch.setattr(pair_search, "PAIRS_AT_ONCE", 60)
         monkeypatch.setattr(judged_pairs, "_PAIRS_HELD", 10)
         monkeypatch.setattr(box_pairs, "_PAIRS_AT_ONCE", 100)

@@ -35,7 +35,8 @@ rules:
       - {within: 5, weight: 0.5, on_conflict: review, between: centres}
       - {field: name, normalize: [words, saints], neighbourhood: 90, max_holders: 2,
          compare: rare_words, min_similarity: 0.8, max_count: 5}
-      - {field: height, followed_by: unit, penalty: 2, compare: number, tolerance: 0.5, both_blank: abstains}
+      - {field: height, followed_by: unit, penalty: 2,
+         compare: number, tolerance: 0.5, both_blank: abstains}
       - {field: unit, normalize: [], on_conflict: distinct, both_blank: agrees}
     thresholds: {auto_match: 2.5, review: 1}
     survivor:

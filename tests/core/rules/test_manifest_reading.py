@@ -1,10 +1,8 @@
 import random
 import re
-
 from dataclasses import replace
 
 import pytest
-from feature_identity.core.rules.rule import Synonyms
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.rules.manifest import parse_manifest, rules_for
@@ -16,6 +14,7 @@ from feature_identity.core.rules.rule import (
     Preference,
     Rule,
     Spatial,
+    Synonyms,
     Vote,
 )
 from feature_identity.core.rules.yaml_reader import MAX_BYTES

@@ -14,7 +14,13 @@ from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.rules.normalizers import NORMALIZERS
 from feature_identity.core.rules.presets import PRESETS, preset_path
 
-BEYOND_A_SCHEMA = ("another rule named", "not be above auto_match", "votes add up", "fields alone", 'cannot be "saints"')
+BEYOND_A_SCHEMA = (
+    "another rule named",
+    "not be above auto_match",
+    "votes add up",
+    "fields alone",
+    'cannot be "saints"',
+)
 VALUES = [None, " ", "word", True, -1, 0, 0.5, 2, 1e16, [], ["word"], {}]
 
 

@@ -14,8 +14,8 @@ from ...core.rules.manifest_writer import manifest_text
 from ...core.rules.presets import fields_of, preset, with_fields
 from ...core.rules.rule import AUTO, COMPUTED, CONTENT_HASH, Manifest
 from ...core.rules.rule_values import Entry
+from .deduplicate_parameters import MIN_RATIO, WORDS
 from .parameters import chosen_word, entries
-from .rule_parameters import MIN_RATIO, WORDS
 from .run import Run
 
 _OWN_TO_PRESET = ("PREDICATE", "AGREEMENT", "AUTO_MATCH_SCORE", "REVIEW_SCORE")
@@ -52,7 +52,11 @@ def manifest_of(run: Run, table: Table) -> Manifest:
 def explain_no_merge(run: Run, table: Table, manifest: Manifest) -> None:
     """Someone who gives a radius and nothing else may expect distance alone to decide."""
     rule = manifest.rules[0]
-    if rule.spatial.predicate == "dwithin" and rule.agreement and not (run.has("AGREEMENT") or run.has("PRESET")):
+    if (
+        rule.spatial.predicate == "dwithin"
+        and rule.agreement
+        and not (run.has("AGREEMENT") or run.has("PRESET"))
+    ):
         fields = sorted(rule.compared_fields, key=lambda name: -len(table[name].text.distinct))
         warn(
             "Nothing was merged. Without AGREEMENT, records must be equal in every field as well "

@@ -1,4 +1,4 @@
-"""Sets of records that must all be compared with each other, held without listing the pairs."""
+"""The pairs within and between stacks, held as sets of records and listed only in batches."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
