@@ -13,7 +13,7 @@ from pathlib import Path
 from qgis.core import QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
-from ..layers.translation import tr
+from ..layers.translate_text import tr
 
 NAME = "Feature Identity"
 ICONS = Path(__file__).parents[1] / "resources" / "icons"

@@ -5,7 +5,7 @@ from typing import Any
 from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingFeedback
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ..layers.translation import tr
+from ..layers.translate_text import tr
 
 # A task uses its run's context and feedback to the end, even if whoever started it is gone.
 _running: set["BackgroundRun"] = set()

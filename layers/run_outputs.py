@@ -20,7 +20,7 @@ from .location import DATABASE_FILES, MEMORY, Location
 from .message_capture import capture_messages, without_password
 from .open_files import FileInUseError, opened_for_update
 from .sql import query
-from .translation import tr
+from .translate_text import tr
 
 ROWS_WORTH_A_THREAD = 20_000
 

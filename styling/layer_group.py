@@ -16,7 +16,7 @@ from qgis.core import (
 
 from ..core.review.review_cases import REVIEW_FIELDS
 from ..layers.location import MEMORY
-from ..layers.translation import tr
+from ..layers.translate_text import tr
 from .run_settings import RunSettings
 
 RESULT, OUTPUT = "feature_identity/result", "feature_identity/output"

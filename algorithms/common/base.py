@@ -19,7 +19,7 @@ from qgis.PyQt.QtGui import QIcon
 from ...core.data.errors import FeatureIdentityError
 from ...core.data.progress import CancelledError, watched
 from ...core.data.table import Field
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ..provider import ICONS
 from .dialog_layout import fill_in, lay_out
 from .main_thread_inputs import Prepared

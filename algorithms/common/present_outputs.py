@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from qgis.core import QgsProcessingContext, QgsSettings
 
 from ...layers.location import Location
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling.layer_group import LayerGroup, Summary
 from ...styling.layer_style import LayerStyle
 from ...styling.legends import Redraws

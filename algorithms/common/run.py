@@ -27,7 +27,7 @@ from ...layers.column_reader import Box
 from ...layers.location import Location
 from ...layers.qgis_reprojector import QgisReprojector, crs_text
 from ...layers.run_outputs import RunOutputs
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling.shading import Shading
 from .main_thread_inputs import Prepared
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.data.outcome import Outcome
 from ...core.data.progress import CancelledError, checkpoint, warn
 from ...core.vintage.events import AMBIGUOUS
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 
 if TYPE_CHECKING:
     from .run import Run

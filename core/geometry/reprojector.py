@@ -17,6 +17,8 @@ from ..data.table import Geometry
 
 @dataclass(frozen=True)
 class CrsFacts:
+    """What the engine needs to know of a CRS to measure in it."""
+
     name: str  # an authority code where there is one
     projected: bool
     metres_per_unit: float

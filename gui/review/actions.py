@@ -10,7 +10,7 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
 from ...algorithms.provider import ICONS, NAME
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling import layer_group
 from ...styling.layer_group import Summary
 from .panel import ReviewPanel

@@ -13,7 +13,7 @@ from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QLabel, 
 from ...core.review.effects import letter
 from ...core.review.proposals import Proposal
 from ...core.review.review_cases import LINKED, SEPARATE
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .answers import Choices, fault_in, for_the_rest, outcome, proposed
 from .overlay import MEMBERS, role

@@ -13,7 +13,7 @@ from ...core.review.decisions import Decisions, Entry
 from ...core.review.effects import effect, letters
 from ...core.review.proposals import Proposal
 from ...core.review.review_cases import LINKED, REFERENCE, SEPARATE, Members
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from .review_layer import Answer, Case, Member
 
 Choices = dict[Member, tuple[str, str]]  # a decision and a part, for every member of a case

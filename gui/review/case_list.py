@@ -9,7 +9,7 @@ from qgis.PyQt.QtCore import QAbstractListModel, QModelIndex, Qt
 
 from ...algorithms.common.window_runs import with_labels
 from ...core.vintage.causes import CAUSES
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from .member_table import tooltip
 from .review_layer import Case
 

@@ -16,7 +16,7 @@ from ...core.review.proposals import Proposal
 from ...core.review.reason_text import voted_fields
 from ...core.review.review_cases import CURRENT, PREVIOUS, REVIEW_FIELDS
 from ...core.rules.field_guesses import guess_fields
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings
 from ..layer_values import cell_text, first_rows
 from .neighbours import InputLayers

@@ -11,7 +11,7 @@ from qgis.PyQt.QtCore import QObject, QPoint
 from qgis.PyQt.QtWidgets import QMenu
 
 from ...core.review.effects import letter
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .case_view import CaseView
 from .review_state import ReviewState

@@ -11,7 +11,7 @@ from qgis.PyQt.QtGui import QColor, QFont, QPixmap
 from ...core.data.text import as_text
 from ...core.review.effects import letter
 from ...core.review.review_cases import LINKED, REVIEW_FIELDS
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .evidence import Evidence
 from .overlay import MEMBERS, role

@@ -13,7 +13,7 @@ from qgis.PyQt.QtWidgets import QFileDialog
 
 from ...core.review.proposals import Proposal
 from ...core.review.review_cases import LINKED, SEPARATE
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from .alike_cases import AlikeDialog
 from .answers import Choices, fault_in, for_selection, for_some, outcome, proposed, reopened
 from .case_list import ORDERS, SIZES

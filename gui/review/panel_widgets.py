@@ -30,7 +30,7 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from .case_list import ORDERS, SIZES
 from .member_table import tooltip
 from .review_state import ReviewState

@@ -16,7 +16,7 @@ from qgis.core import (
 )
 
 from ...layers.location import Location
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import Destination, Input, RunSettings, selection_digest
 from ..layer_values import cell_text

@@ -14,7 +14,7 @@ from ...core.data.spreadsheet import guard
 from ...core.review.reason_text import cause_in
 from ...core.review.review_cases import ADDED, CONTEXT, CURRENT, PREVIOUS
 from ...core.vintage.causes import CAUSES
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ..layer_values import cell_text
 
 

@@ -10,7 +10,7 @@ from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...algorithms.common.window_runs import labels_of
 from ...layers.location import Location
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings
 from .answers import Choices, fault_in, signed
 from .case_list import CaseList, Listing

@@ -7,7 +7,7 @@ from typing import Any
 from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QObject
 
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import RunSettings
 from ..background_run import BackgroundRun

@@ -15,7 +15,7 @@ from qgis.core import (
 )
 
 from ...layers.location import FILE, MEMORY, Location
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ...styling.run_settings import is_lasting
 from ...styling.stored_style import store_style
 from .review_layer import Refusal

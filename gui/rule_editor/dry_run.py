@@ -14,7 +14,7 @@ from ...algorithms.common.run import Run
 from ...algorithms.profile_duplicates import ProfileDuplicates
 from ...core.data.table import Table
 from ...core.rules.rule import Manifest
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ..background_run import BackgroundRun
 
 

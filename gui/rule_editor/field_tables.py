@@ -5,7 +5,7 @@ from qgis.PyQt.QtWidgets import QLabel
 from ...core.rules import rule_values
 from ...core.rules.field_guesses import IDENTIFIER, guess_fields
 from ...core.rules.presets import fields_of, preset
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from ..layer_values import first_rows
 from .other_settings import OtherSettings
 from .rule_rows import Picker

@@ -12,7 +12,7 @@ from ...core.data.number_wording import setting
 from ...core.rules.field_guesses import likely_preset
 from ...core.rules.presets import preset, preset_path
 from ...core.vintage import match_rules
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from .other_settings import OtherSettings
 
 _Kind = Qgis.GeometryType

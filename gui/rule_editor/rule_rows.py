@@ -9,7 +9,7 @@ from ...core.rules.comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
 from ...core.rules.normalizers import NORMALIZERS
 from ...core.rules.rule import COMPLETENESS, HAS_GEOMETRY
 from ...core.rules.rule_values import Entry, usual_normalizers, usual_order
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 
 _WITHIN = tr("(distance, at most)")
 _CHAINED = " + "

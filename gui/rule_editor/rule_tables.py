@@ -11,7 +11,7 @@ from ...core.data.errors import FeatureIdentityError
 from ...core.rules import rule_values
 from ...core.rules.rule import CONTENT_HASH
 from ...core.rules.rule_values import Entry
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from .other_settings import OtherSettings
 from .rule_rows import Picker, Row, StepRow, VoteRow
 

@@ -28,7 +28,7 @@ from qgis.PyQt.QtWidgets import (
 from ...algorithms.common.dialog_layout import widget_type
 from ...algorithms.common.window_runs import labels_of
 from ...core.rules import rule_values
-from ...layers.translation import tr
+from ...layers.translate_text import tr
 from .dry_run import DryRunButton
 from .field_tables import PresetFieldTable
 from .other_settings import ModelStepSettings, OtherSettings

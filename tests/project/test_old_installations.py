@@ -15,7 +15,7 @@ LOADED_FIRST = [
     "algorithms/__init__.py",
     "algorithms/provider.py",
     "layers/__init__.py",
-    "layers/translation.py",
+    "layers/translate_text.py",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Qt's translation. It needs no other library, so the provider can always use it."""
+"""Text in the user's language. It needs only Qt, so the provider can always use it."""
 
 from qgis.PyQt.QtCore import QCoreApplication
 
