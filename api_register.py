@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from .api_conversions import Result, as_decisions, as_match_options, as_names, optional_table
-from .core.crosswalk.compose import LINEAGE, compose_by
+from .core.crosswalk.compose import compose_by
+from .core.crosswalk.crosswalk_columns import LINEAGE
 from .core.data.spreadsheet import unguarded
 from .core.data.table import Table
 from .core.data.text import as_text

@@ -27,7 +27,8 @@ class Plugin:
         if self._provider is None:
             self._provider = Provider()
             QgsApplication.processingRegistry().addProvider(self._provider)
-            if missing := self._provider.warningMessage():
+            if not self._provider.algorithms():
+                missing = self._provider.warningMessage()
                 QgsMessageLog.logMessage(missing, NAME, Qgis.MessageLevel.Critical)
                 if self._iface is None:  # qgis_process shows no message log
                     print(missing, file=sys.stderr)

@@ -11,10 +11,8 @@ from qgis.core import (
 )
 
 from ..core.crosswalk.crosswalk_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
-from ..core.crosswalk.job import ApplyOptions, apply_crosswalk
 from ..core.data.progress import phase
 from ..core.data.spreadsheet import with_header
-from ..reports.statistics_page import statistics_page
 from ..styling.shading import Shading
 from .common.base import STATISTICS, Algorithm, tr
 from .common.parameters import add_field, add_table
@@ -134,6 +132,9 @@ class ApplyCrosswalk(Algorithm):
         self.add_count("UNRESOLVED_COUNT", tr("Unresolved rows"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.crosswalk.job import ApplyOptions, apply_crosswalk
+        from ..reports.statistics_page import statistics_page
+
         table, crosswalk = with_header(run.table("INPUT", 0.2)), run.audit_table("CROSSWALK")
         target = run.table("TARGET") if run.has("TARGET") else None
         given: dict[str, Any] = {}

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..core.data.progress import phase, warn
-from ..core.register.audit import audit
 from ..core.register.register_columns import VIOLATION_FIELDS
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
@@ -35,6 +34,8 @@ class AuditRegister(Algorithm):
         self.add_count("VIOLATION_COUNT", tr("Violations"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register.audit import audit
+
         with phase(0.95, tr("Replaying")), shared.opened(run) as register:
             violations = audit(register)
         if len(violations):

@@ -10,7 +10,6 @@ from qgis.core import (
     QgsProcessingParameterNumber,
 )
 
-from ..core.crosswalk.build import BuildOptions, build_crosswalk
 from ..core.crosswalk.crosswalk_columns import BUILD_COUNTS, BUILD_REPORT_FIELDS, GROUND_FIELDS
 from ..core.data.left_out import LEFT_OUT
 from ..core.data.progress import phase
@@ -85,6 +84,8 @@ class BuildCrosswalk(Algorithm):
             self.add_count(name, tr(title))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.crosswalk.build import BuildOptions, build_crosswalk
+
         options = BuildOptions(
             run.text("SOURCE_ID_FIELD"),
             run.text("TARGET_ID_FIELD"),

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from ..core.crosswalk.compose import WEIGHTS, compose_by
-from ..core.crosswalk.crosswalk_columns import WEIGHTED_BY
+from ..core.crosswalk.crosswalk_columns import WEIGHTED_BY, WEIGHTS
 from ..core.data.progress import phase
-from ..core.register.history import vintage_named
 from ..core.vintage.vintage_columns import CROSSWALK_FIELDS
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
@@ -62,6 +60,9 @@ class ComposeCrosswalk(Algorithm):
         self.add_count("LINK_COUNT", tr("Rows in the crosswalk"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.crosswalk.compose import compose_by
+        from ..core.register.history import vintage_named
+
         layer = run.table("WEIGHT_LAYER") if run.has("WEIGHT_LAYER") else None
         word = chosen_word(run, "WEIGHTS", WEIGHTS) or WEIGHTS[0]
         weights = word, run.reprojector, layer, run.text("WEIGHT_FIELD")

@@ -6,12 +6,8 @@ from typing import Any
 from qgis.core import QgsProcessingParameterString, QgsProcessingUtils
 
 from ..core.data.progress import phase, warn
-from ..core.register.commits import first_commit, vintage_label
-from ..core.vintage.minting import IdMinter
 from ..core.vintage.options import DEFAULT_PATTERN
 from ..core.vintage.vintage_columns import STABLE_ID
-from ..layers.gdal_connection import GdalConnection
-from ..storage.register_writer import create_register, require_unused
 from .common import register_parameters as shared
 from .common import vintage_parameters as matching
 from .common.base import REGISTER, Algorithm, tr
@@ -85,6 +81,11 @@ class CreateRegister(Algorithm):
         self.add_count("OUTPUT_COUNT", tr("Features registered"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register.commits import first_commit, vintage_label
+        from ..core.vintage.minting import IdMinter
+        from ..layers.gdal_connection import GdalConnection
+        from ..storage.register_writer import create_register, require_unused
+
         path = Path(self.parameterAsFileOutput(run.parameters, "REGISTER", run.context))
         require_unused(path)
         if path.is_relative_to(QgsProcessingUtils.tempFolder()):

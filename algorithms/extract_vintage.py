@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..core.data.progress import phase
-from ..core.register.history import extracted
 from ..core.vintage.vintage_columns import STABLE_ID
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
@@ -31,6 +30,8 @@ class ExtractVintage(Algorithm):
         self.add_count("OUTPUT_COUNT", tr("Features"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register.history import extracted
+
         reading = tr("Reading {input}").format(input="REGISTER")
         with phase(0.5, reading), shared.opened(run) as register:
             layer = extracted(register, run.text("VINTAGE"))

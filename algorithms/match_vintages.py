@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..core.data.progress import phase, warn
-from ..core.vintage.job import match_vintages
 from ..core.vintage.match_rules import match_options, rules_text
 from ..core.vintage.vintage_columns import STABLE_ID
 from .common import vintage_parameters as shared
@@ -80,6 +79,8 @@ class MatchVintages(Job):
         )
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.vintage.job import match_vintages
+
         rules, current = shared.rules(run), run.table("CURRENT", 0.08)
         given = shared.given_settings(run, current) | {
             "previous_id_field": run.text("PREVIOUS_ID_FIELD") or None,

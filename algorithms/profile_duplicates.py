@@ -4,9 +4,8 @@ from typing import Any
 
 from ..core.data.progress import phase, warn
 from ..core.data.table import Table
-from ..core.profile.job import COUNTS, profile
+from ..core.profile.profile_counts import COUNTS
 from ..core.rules.rule import Manifest
-from ..reports.dry_run_page import profile_page
 from .common.base import DUPLICATES, Algorithm, tr
 from .common.manifest_parameter import add_manifest, read_manifest
 from .common.parameters import add_table
@@ -55,6 +54,9 @@ class ProfileDuplicates(Algorithm):
         return read_manifest(run)
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.profile.job import profile
+        from ..reports.dry_run_page import profile_page
+
         table = run.table("INPUT")
         manifest = self.manifest(run, table)
         with phase(0.85):

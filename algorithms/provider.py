@@ -41,28 +41,11 @@ class Provider(QgsProcessingProvider):
         return str(ICONS / "plugin.svg")
 
     def warningMessage(self) -> str:
-        if sys.version_info < LOWEST_PYTHON:
-            return tr(
-                "Feature Identity needs Python 3.10 or later, and this QGIS has Python {version}. "
-                "Install a QGIS that comes with a later Python: on macOS, the current installer "
-                "from qgis.org, or QGIS from conda-forge."
-            ).format(version=".".join(map(str, sys.version_info[:2])))
-        missing = [
-            f'"{package}>={lowest}"'
-            for module, (package, lowest) in LIBRARIES.items()
-            if not _installed(module, lowest)
-        ]
-        if not missing:
-            return ""
-        return tr(
-            "Feature Identity needs a Python package that this QGIS lacks, or has too old. Run "
-            "python3 -m pip install {packages} with the Python that QGIS uses (on Windows, in "
-            "the OSGeo4W Shell), or install it with your system's package manager. "
-            "Then restart QGIS."
-        ).format(packages=" ".join(missing))
+        return unmet_needs()
 
     def loadAlgorithms(self) -> None:
-        if self.warningMessage():
+        # QGIS has loaded the others itself. pyproj is slow to import, so a run checks it.
+        if unmet_needs(unchecked="pyproj"):
             return
         for found in pkgutil.iter_modules([str(Path(__file__).parent)]):
             if not found.ispkg:
@@ -71,6 +54,29 @@ class Provider(QgsProcessingProvider):
                 for _, made in inspect.getmembers(module, inspect.isclass):
                     if made.__module__ == module.__name__ and "ID" in vars(made):
                         self.addAlgorithm(made())
+
+
+def unmet_needs(unchecked: str = "") -> str:
+    """What the user must install, in words, or "". It imports each library but `unchecked`."""
+    if sys.version_info < LOWEST_PYTHON:
+        return tr(
+            "Feature Identity needs Python 3.10 or later, and this QGIS has Python {version}. "
+            "Install a QGIS that comes with a later Python: on macOS, the current installer "
+            "from qgis.org, or QGIS from conda-forge."
+        ).format(version=".".join(map(str, sys.version_info[:2])))
+    missing = [
+        f'"{package}>={lowest}"'
+        for module, (package, lowest) in LIBRARIES.items()
+        if module != unchecked and not _installed(module, lowest)
+    ]
+    if not missing:
+        return ""
+    return tr(
+        "Feature Identity needs a Python package that this QGIS lacks, or has too old. Run "
+        "python3 -m pip install {packages} with the Python that QGIS uses (on Windows, in "
+        "the OSGeo4W Shell), or install it with your system's package manager. "
+        "Then restart QGIS."
+    ).format(packages=" ".join(missing))
 
 
 def _installed(module: str, lowest: str) -> bool:

@@ -6,15 +6,6 @@ from typing import Any
 from qgis.core import QgsProcessingParameterFolderDestination, QgsProcessingParameterString
 
 from ..core.data.progress import phase
-from ..core.register import dcat_record, publish
-from ..core.register.audit import require_sound
-from ..core.register.history import vintage_named
-from ..core.register.iso_quality import commission
-from ..core.register.stored_links import crosswalk_to
-from ..core.register.trace import forwarding
-from ..layers.gdal_connection import GdalConnection
-from ..layers.publish_folder import Folder
-from ..storage.register_writer import record_publication
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string, add_table
@@ -61,6 +52,16 @@ class PublishVintage(Algorithm):
         )
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register import dcat_record, publish
+        from ..core.register.audit import require_sound
+        from ..core.register.history import vintage_named
+        from ..core.register.iso_quality import commission
+        from ..core.register.stored_links import crosswalk_to
+        from ..core.register.trace import forwarding
+        from ..layers.gdal_connection import GdalConnection
+        from ..layers.publish_folder import Folder
+        from ..storage.register_writer import record_publication
+
         path = Path(self.parameterAsFileOutput(run.parameters, "OUTPUT_FOLDER", run.context))
         folder = Folder("OUTPUT_FOLDER", path, run.outputs)
         report = shared.given_table(run, "REPORT")

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..core.data.progress import phase
-from ..core.dedup.restore import restore
 from .common.base import DUPLICATES, Algorithm, tr
 from .common.parameters import add_table
 from .common.run import Run
@@ -31,6 +30,8 @@ class RestoreAbsorbed(Algorithm):
         self.add_count("OUTPUT_COUNT", tr("Records in the restored layer"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.dedup.restore import restore
+
         tables = run.table("INPUT", 0.2), run.table("ABSORBED", 0.05), run.audit_table("MATCHES")
         with phase(0.2, tr("Restoring")):
             whole = restore(*tables, run.reprojector)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..core.register.register_columns import TRACE_FIELDS
-from ..core.register.trace import trace
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string
@@ -51,6 +50,8 @@ class TraceIdentifier(Algorithm):
         self.add_text("CURRENT_IDS", tr("The live identifiers that it leads to, comma-separated"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register.trace import trace
+
         with shared.opened(run) as register:
             found = trace(register, run.text("IDENTIFIER"), run.reprojector, run.text("VINTAGE"))
         run.write("OUTPUT", found.table)

@@ -1,19 +1,14 @@
 """Match a delivery against a register, and propose or commit it."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import Qgis, QgsProcessingOutputFile, QgsProcessingParameterBoolean
 
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import phase, warn
-from ..core.register.audit import require_sound
-from ..core.register.job import Proposal, propose
-from ..core.register.update_inputs import UpdateInputs
 from ..core.vintage.match_rules import rules_text
 from ..core.vintage.options import ON_RETURN, REINSTATE
-from ..layers.gdal_connection import GdalConnection
-from ..storage.register_writer import commit_to
 from .common import register_parameters as shared
 from .common import vintage_parameters as matching
 from .common.base import REGISTER, tr
@@ -21,6 +16,9 @@ from .common.job_base import Job
 from .common.parameters import Choice, add_string, chosen_word
 from .common.run import Run
 from .common.window_runs import may_commit
+
+if TYPE_CHECKING:
+    from ..core.register.job import Proposal
 
 # Of the parameters that "Match vintages" has too, these fall back on what the register knows.
 _REMEMBERED = {
@@ -105,6 +103,10 @@ class UpdateRegister(Job):
         return parameter
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register.audit import require_sound
+        from ..core.register.job import propose
+        from ..core.register.update_inputs import UpdateInputs
+
         path, on_return = shared.register_path(run), chosen_word(run, "ON_RETURN", ON_RETURN)
         with (
             phase(0.08, tr("Reading {input}").format(input="REGISTER")),
@@ -144,7 +146,10 @@ class UpdateRegister(Job):
         return {**counts, "REGISTER": str(path), "COMMITTED_COUNT": int(added)}
 
 
-def _commit(run: Run, path: Path, proposal: Proposal) -> bool:
+def _commit(run: Run, path: Path, proposal: "Proposal") -> bool:
+    from ..layers.gdal_connection import GdalConnection
+    from ..storage.register_writer import commit_to
+
     with phase(1.0, tr("Committing")):
         added = commit_to(path, GdalConnection, proposal.commit())
         run.committed(tr('The register now has the vintage "{}".').format(run.text("TO_VINTAGE")))

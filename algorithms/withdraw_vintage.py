@@ -5,9 +5,6 @@ from typing import Any
 from qgis.core import QgsProcessingOutputFile
 
 from ..core.data.progress import phase
-from ..core.register.withdrawal import withdrawal_of
-from ..layers.gdal_connection import GdalConnection
-from ..storage.register_writer import withdraw_from
 from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
 from .common.parameters import add_string
@@ -42,6 +39,10 @@ class WithdrawVintage(Algorithm):
         self.add_count("RESTORED_COUNT", tr("Identifiers that are live again"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register.withdrawal import withdrawal_of
+        from ..layers.gdal_connection import GdalConnection
+        from ..storage.register_writer import withdraw_from
+
         path, reading = shared.register_path(run), tr("Reading {input}").format(input="REGISTER")
         with phase(0.5, reading), shared.opened(run) as register:
             withdrawal = withdrawal_of(register, run.text("VINTAGE"), run.text("REASON"))

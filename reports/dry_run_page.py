@@ -7,7 +7,8 @@ from ..core.data.colours import BLUE, VERMILION
 from ..core.data.number_wording import percent
 from ..core.profile.advice import Advice, about
 from ..core.profile.forecast import EXACT, ROUGH, Forecast
-from ..core.profile.job import COUNTS, Profile
+from ..core.profile.job import Profile
+from ..core.profile.profile_counts import COUNTS
 from ..core.profile.rule_profile import RuleProfile
 from ..core.profile.vote_statistics import MATCH, REVIEW
 from . import dry_run_plots

@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from qgis.core import (
     Qgis,
@@ -20,12 +20,13 @@ from ...core.data.errors import FeatureIdentityError
 from ...core.data.progress import CancelledError, watched
 from ...core.data.table import Field
 from ...layers.translate_text import tr
-from ..provider import ICONS
+from ..provider import ICONS, unmet_needs
 from .dialog_layout import fill_in, lay_out
-from .main_thread_inputs import Prepared
-from .present_outputs import present
 from .run import Run
 from .window_runs import is_from_window, labels_of, with_labels
+
+if TYPE_CHECKING:
+    from .main_thread_inputs import Prepared
 
 __all__ = ["DUPLICATES", "REGISTER", "STATISTICS", "VINTAGES", "Algorithm", "Group", "tr"]
 
@@ -45,7 +46,11 @@ STATISTICS = Group("statistics", tr("Statistics"))
 
 
 class Algorithm(QgsProcessingAlgorithm):
-    """A subclass sets the constants, declares its parameters, and does its work."""
+    """A subclass sets the constants, declares its parameters, and does its work.
+
+    Every start of QGIS declares every algorithm. So the engine, the readers and writers, and the
+    reports are imported where they are called, and not at the top of a file.
+    """
 
     ID: ClassVar[str]
     TITLE: ClassVar[str]
@@ -57,7 +62,7 @@ class Algorithm(QgsProcessingAlgorithm):
         super().__init__()
         self.columns: dict[str, Sequence[Field]] = {}
         self.in_window = False  # whether a person started this run, and can be asked
-        self._prepared = Prepared()
+        self._prepared: Prepared | None = None
 
     def declare(self) -> None:
         """Add the parameters and outputs, in the order in which the dialog shows them."""
@@ -157,6 +162,10 @@ class Algorithm(QgsProcessingAlgorithm):
         return with_labels(message, labels_of(self)) if self.in_window else message
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
+        if needs := unmet_needs():
+            raise QgsProcessingException(needs)
+        from .main_thread_inputs import Prepared
+
         self.in_window = is_from_window(context)
         self._prepared = Prepared.of(self, parameters, context, feedback)
         return True
@@ -164,7 +173,10 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: dict[str, Any], context: Any, feedback: Any
     ) -> dict[str, Any]:
-        prepared, self._prepared = self._prepared, Prepared()
+        from .main_thread_inputs import Prepared
+        from .present_outputs import present
+
+        prepared, self._prepared = self._prepared or Prepared(), None
         run = Run(self, parameters, context, feedback, prepared)
         try:
             with watched(run.log):

@@ -11,7 +11,6 @@ from ...core.dedup.duplicate_columns import (
     OUTPUT_FIELDS,
     REPORT_FIELDS,
 )
-from ...core.dedup.job import deduplicate
 from ...core.rules.rule import Manifest
 from .base import DUPLICATES, tr
 from .job_base import Job
@@ -60,6 +59,8 @@ class RuleJob(Job):
     def apply(
         self, run: Run, table: Table, manifest: Manifest, layer_name: str | None = None
     ) -> dict[str, Any]:
+        from ...core.dedup.job import deduplicate
+
         decisions, dataset_id = self.take_decisions(run), self.dataset_id(run, table)
         with phase(0.4):
             outcome = deduplicate(

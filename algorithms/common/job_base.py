@@ -17,11 +17,8 @@ from ...core.data.table import Field, Table
 from ...core.geometry.problems import PROBLEM_FIELDS
 from ...core.review.decisions import Decisions
 from ...core.review.review_cases import REVIEW_FIELDS
-from ...reports.duplicates_page import duplicates_page
-from ...reports.vintages_page import vintages_page
 from .base import Algorithm, tr
 from .run import Run
-from .unused_decisions import keep_unused_decisions
 
 
 class Job(Algorithm):
@@ -98,6 +95,8 @@ class Job(Algorithm):
 
     def take_decisions(self, run: Run) -> Decisions:
         """Read `DECISIONS`, and save any other decisions that the outputs would replace."""
+        from .unused_decisions import keep_unused_decisions
+
         given = Decisions()
         if run.has("DECISIONS"):
             given = Decisions.read(run.audit_table("DECISIONS"))
@@ -106,6 +105,9 @@ class Job(Algorithm):
 
     def finish(self, run: Run, outcome: Outcome) -> dict[str, Any]:
         """Write the wanted outputs, in what is left of the progress bar. Returns the counts."""
+        from ...reports.duplicates_page import duplicates_page
+        from ...reports.vintages_page import vintages_page
+
         run.outcome = outcome
         wanted = [name for name in self.columns if run.wants(name) and name in outcome.builders]
         with phase(1.0), run.outputs.in_background():

@@ -2,15 +2,17 @@
 
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qgis.core import QgsProcessingParameterFile
 
 from ...core.data.table import Table
-from ...layers.gdal_connection import GdalConnection
-from ...storage.register_reader import StoredRegister, open_register
 from .base import Algorithm, tr
 from .parameters import add_table
 from .run import Run
+
+if TYPE_CHECKING:
+    from ...storage.register_reader import StoredRegister
 
 FILES = tr("GeoPackage files (*.gpkg)")
 
@@ -26,8 +28,11 @@ def register_path(run: Run) -> Path:
     return run.path("REGISTER") or Path()
 
 
-def opened(run: Run) -> AbstractContextManager[StoredRegister]:
+def opened(run: Run) -> "AbstractContextManager[StoredRegister]":
     """The run's `REGISTER`, to read in a `with` block."""
+    from ...layers.gdal_connection import GdalConnection
+    from ...storage.register_reader import open_register
+
     return open_register(register_path(run), GdalConnection)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
     QgsProcessingContext,
@@ -23,13 +23,13 @@ from ...core.data.outcome import Outcome
 from ...core.data.progress import Observer, checkpoint, phase, warn
 from ...core.data.spreadsheet import as_written, for_sheet
 from ...core.data.table import Table
-from ...layers.column_reader import Box
 from ...layers.location import Location
-from ...layers.qgis_reprojector import QgisReprojector, crs_text
-from ...layers.run_outputs import RunOutputs
 from ...layers.translate_text import tr
 from ...styling.shading import Shading
-from .main_thread_inputs import Prepared
+
+if TYPE_CHECKING:
+    from ...layers.column_reader import Box
+    from .main_thread_inputs import Prepared
 
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
 _SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
@@ -85,8 +85,11 @@ class Run:
         parameters: dict[str, Any],
         context: Any,
         feedback: Any,
-        inputs: Prepared,
+        inputs: "Prepared",
     ) -> None:
+        from ...layers.qgis_reprojector import QgisReprojector
+        from ...layers.run_outputs import RunOutputs
+
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.feedback, self.sources = feedback, inputs.sources
         self.log = Log(feedback, algorithm.worded)
@@ -139,6 +142,8 @@ class Run:
 
     def crs(self, name: str) -> str | None:
         """As the engine names a CRS. None where it was left empty."""
+        from ...layers.qgis_reprojector import crs_text
+
         value = self._given(name)
         crs = crs_text(self._read("Crs", name))
         if not crs and isinstance(value, str):
@@ -147,7 +152,7 @@ class Run:
             )
         return crs or None
 
-    def table(self, name: str, share: float = 0.1, within: Box | None = None) -> Table:
+    def table(self, name: str, share: float = 0.1, within: "Box | None" = None) -> Table:
         """An input layer, read in `share` of the progress bar. For `within`, see `Source.read`."""
         if name not in self.sources:
             raise FeatureIdentityError(

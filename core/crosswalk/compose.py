@@ -36,9 +36,8 @@ from ..register.stored_links import (
 from ..vintage import events
 from ..vintage.vintage_columns import CROSSWALK_FIELDS, STABLE_ID
 from .build import BuildOptions, build_crosswalk
-from .crosswalk_columns import WEIGHTED_BY
+from .crosswalk_columns import GROUND, LINEAGE, WEIGHTED_BY
 
-WEIGHTS = LINEAGE, GROUND = "lineage", "ground"  # models store the position
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
 _CHANGED, _SPLIT, _MERGED, _REVIEWED, _RETURNED = 1, 2, 4, 8, 16
 _FLAGS = {

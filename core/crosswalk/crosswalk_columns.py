@@ -3,6 +3,7 @@
 from ..data.table import Field, Kind
 
 SAME_GROUND = 0.98  # of a feature's area: below this, its boundary counts as moved
+WEIGHTS = LINEAGE, GROUND = "lineage", "ground"  # models store the position
 BY_AREA, BY_WEIGHT_LAYER = "area", "weight_layer"
 WEIGHTED_BY = Field(
     "weighted_by", meaning="`weight_layer`, or `area` if there is none or it has no weight there"

@@ -1,12 +1,15 @@
 """The `PROBLEMS` output: rows whose geometry could not be compared as it came."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..data.arrays import Ints, Objects, objects
 from ..data.table import Field, Table
-from .delivery import Delivery
+
+if TYPE_CHECKING:
+    from .delivery import Delivery
 
 MESSAGES = {
     "GEOMETRY_NULL": "The feature has no geometry.",
@@ -26,7 +29,7 @@ PROBLEM_FIELDS = (
 
 
 def problems_table(
-    delivery: Delivery, member_ids: Callable[[Ints], Objects], side: str | None = None
+    delivery: "Delivery", member_ids: Callable[[Ints], Objects], side: str | None = None
 ) -> Table:
     """The rows at fault, with their own geometry and attributes, sorted by `member_id`.
 

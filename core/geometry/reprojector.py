@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-import pyproj
 import shapely
 
 from ..data.arrays import Floats
@@ -21,7 +20,7 @@ class CrsFacts:
 
     name: str  # an authority code where there is one
     projected: bool
-    metres_per_unit: float
+    metres_per_unit: float  # of its axes; it has no meaning unless the CRS is projected
 
 
 class Reprojector(Protocol):
@@ -44,6 +43,8 @@ class PyprojReprojector:
     """The `Reprojector` outside QGIS. It cannot straighten curves."""
 
     def facts(self, crs: str) -> CrsFacts | None:
+        import pyproj
+
         try:
             system = pyproj.CRS(crs)
         except pyproj.exceptions.CRSError:
@@ -53,6 +54,8 @@ class PyprojReprojector:
         return CrsFacts(name, system.is_projected, system.axis_info[0].unit_conversion_factor)
 
     def transform(self, xy: Floats, source: str, target: str) -> Floats:
+        import pyproj
+
         transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
         return np.column_stack(transformer.transform(xy[:, 0].tolist(), xy[:, 1].tolist()))
 

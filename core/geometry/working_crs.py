@@ -1,9 +1,10 @@
 """The CRS in which a run measures distances and areas."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
-import pyproj
 
 from ..data.arrays import Floats
 from ..data.errors import FeatureIdentityError
@@ -14,7 +15,6 @@ GEODESIC = "geodesic"
 LON_LAT = "EPSG:4326"
 TRUE_TO_SCALE = 0.005  # national grids stay within this; Web Mercator nowhere does
 _MISLEADING = 0.05
-_ELLIPSOID = pyproj.Geod(ellps="WGS84")
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,15 @@ class WorkingCrs:
         if not self.geodesic:
             return xy
         lon, lat = np.radians(xy).T
-        normal = _ELLIPSOID.a / np.sqrt(1 - _ELLIPSOID.es * np.sin(lat) ** 2)
-        across, up = normal * np.cos(lat), normal * (1 - _ELLIPSOID.es) * np.sin(lat)
+        normal = _ellipsoid().a / np.sqrt(1 - _ellipsoid().es * np.sin(lat) ** 2)
+        across, up = normal * np.cos(lat), normal * (1 - _ellipsoid().es) * np.sin(lat)
         return np.column_stack([across * np.cos(lon), across * np.sin(lon), up])
 
     def distances(self, first: Floats, second: Floats) -> Floats:
         """Between points given in this CRS, row by row."""
         if not self.geodesic:
             return np.asarray(np.hypot(*(first - second).T))
-        return np.array(_ELLIPSOID.inv(*first.T.tolist(), *second.T.tolist())[2], float)
+        return np.array(_ellipsoid().inv(*first.T.tolist(), *second.T.tolist())[2], float)
 
 
 def declared_crs(crs: str, points_only: bool, reprojector: Reprojector) -> WorkingCrs:
@@ -157,3 +157,10 @@ def _distortion(working_crs: WorkingCrs, lon_lat: Floats, reprojector: Reproject
             )
         errors.append(np.abs(flat / WorkingCrs(GEODESIC).distances(*ends) - 1))
     return np.asarray(np.nan_to_num(np.maximum(*errors), nan=np.inf))
+
+
+@cache
+def _ellipsoid() -> Any:
+    import pyproj  # here, so that QGIS does not wait for it as it starts
+
+    return pyproj.Geod(ellps="WGS84")

@@ -21,16 +21,6 @@ from .forecast import EXACT, ROUGH, Forecast
 from .rule_profile import RuleCounts, RuleProfile
 from .sampling import Budget, Sample, neighbourhoods
 
-COUNTS = {
-    "INPUT_COUNT": "Records read",
-    "PAIR_COUNT": "Pairs to compare",
-    "ABSORBED_COUNT": "Records to absorb",
-    "REVIEW_COUNT": "Review cases",
-    "IN_REVIEW_COUNT": "Records in review",
-    "REFUSAL_COUNT": "Limits that would stop the run",
-    "WARNING_COUNT": "Warnings about the rules",
-    "ESTIMATED": "1 if the counts come from a sample, 0 if they are exact",
-}
 _BUDGET = Budget()
 
 

@@ -16,7 +16,7 @@ from qgis.PyQt.QtCore import QFile, QObject, pyqtSignal
 from running import Feedback, memory_layer, qgis_process, run
 from samples import addresses, parcels
 
-from feature_identity.algorithms.common import base
+from feature_identity.algorithms.common import present_outputs
 from feature_identity.layers import drafts
 from feature_identity.layers.location import Location
 from feature_identity.layers.message_capture import capture_messages
@@ -246,7 +246,7 @@ def test_so_does_any_other_failure(register, monkeypatch, fault):
     def fail(*_):
         raise fault
 
-    monkeypatch.setattr(base, "present", fail)
+    monkeypatch.setattr(present_outputs, "present", fail)
     with pytest.raises(QgsProcessingException, match="The commit stands"):
         commit(register)
     assert vintages(register) == 2

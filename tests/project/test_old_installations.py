@@ -19,11 +19,11 @@ LOADED_FIRST = [
 ]
 
 
-def said_with(modules, tmp_path, monkeypatch):
+def said_with(modules, tmp_path, monkeypatch, **parameters):
     for name, text in modules.items():
         (tmp_path / f"{name}.py").write_text(text)
     monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{os.environ['PYTHONPATH']}")
-    done = qgis_process("deduplicate", check=False)
+    done = qgis_process("deduplicate", check=False, **parameters)
     assert done.returncode != 0
     assert "Traceback" not in done.stdout + done.stderr
     return done.stderr
@@ -37,6 +37,13 @@ def test_old_or_broken_libraries_are_named_together(tmp_path, monkeypatch):
     }
     said = said_with(modules, tmp_path, monkeypatch)
     assert 'pip install "numpy>=1.23" "shapely>=2" "pyproj>=3.3" with' in said
+
+
+def test_a_run_names_a_broken_pyproj(tmp_path, monkeypatch):
+    modules = {"pyproj": 'raise ValueError("numpy.dtype size changed")'}
+    (points := tmp_path / "points.csv").write_text("name\nAda\n")
+    said = said_with(modules, tmp_path, monkeypatch, INPUT=points, OUTPUT=tmp_path / "out.csv")
+    assert 'pip install "pyproj>=3.3" with' in said
 
 
 def test_too_old_a_python_loads_no_algorithm_and_says_why(monkeypatch):
