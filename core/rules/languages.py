@@ -96,10 +96,11 @@ class Language:
         return ""
 
     def street_name(self, text: str) -> str:
-        parts = self._shortened(text, self._streets).split()
-        if self.compounds:
-            parts = [self._type_ending.sub("", word) for word in parts]
-        return " ".join(w for w in parts if len(w) > 1 and w.isalpha() and w not in self._types)
+        parts = [w for w in self._shortened(text, self._streets).split() if w.isalpha() and w[1:]]
+        stems = [self._type_ending.sub("", word) for word in parts] if self.compounds else parts
+        # A street may be named after a type: Quay Lane.
+        named = [word for word in stems if len(word) > 1 and word not in self._types]
+        return " ".join(named or (parts[1:] if self.type_first else parts[:-1]))
 
     def short_suffixes(self, text: str) -> str:
         return re.sub("[a-z]+", lambda word: self._suffixes.get(word[0], word[0]), text)

@@ -19,7 +19,6 @@ BEYOND_A_SCHEMA = (
     "not be above auto_match",
     "votes add up",
     "fields alone",
-    'cannot be "saints"',
 )
 VALUES = [None, " ", "word", True, -1, 0, 0.5, 2, 1e16, [], ["word"], {}]
 
@@ -74,6 +73,8 @@ def edits(value, key):
 def test_it_gives_the_same_answer_on_every_small_edit(schema, every_key, which):
     original = yaml.safe_load(every_key)
     original["rules"] = [original["rules"][which]]
+    if which:
+        del original["synonyms"]
     validator = jsonschema.Draft202012Validator(schema)
     assert validator.is_valid(original)
     for path, value in list(walk(original))[1:]:
@@ -87,5 +88,8 @@ def test_it_gives_the_same_answer_on_every_small_edit(schema, every_key, which):
                 faults = []
             except FeatureIdentityError as error:
                 faults = error.message.split("\n")[1:]
-            faults = [f for f in faults if not any(words in f for words in BEYOND_A_SCHEMA)]
+            undeclared = ["normalize cannot be"] if "synonyms" in manifest else []
+            beyond = [*BEYOND_A_SCHEMA, *undeclared]
+            if validator.is_valid(manifest):
+                faults = [f for f in faults if not any(words in f for words in beyond)]
             assert validator.is_valid(manifest) == (not faults), (path, edit, faults)
