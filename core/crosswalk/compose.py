@@ -39,14 +39,16 @@ from .build import BuildOptions, build_crosswalk
 from .crosswalk_columns import GROUND, LINEAGE, WEIGHTED_BY
 
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
-_CHANGED, _SPLIT, _MERGED, _REVIEWED, _RETURNED = 1, 2, 4, 8, 16
+_CHANGED, _SPLIT, _MERGED, _REVIEWED, _RETURNED, _LIVES_ON = 1, 2, 4, 8, 16, 32
 _FLAGS = {
     events.CHANGED: _CHANGED,
     events.REORGANIZED: _SPLIT | _MERGED,
     events.REINSTATED: _RETURNED,
 }
 _FORWARD = _FLAGS | {events.SPLIT: _SPLIT, events.MERGED: _MERGED, ABSORBED: _MERGED}
+_FORWARD |= {events.ANNEXED: _MERGED | _LIVES_ON, events.DETACHED: _SPLIT | _LIVES_ON}
 _BACKWARD = _FLAGS | {events.SPLIT: _MERGED, events.MERGED: _SPLIT, ABSORBED: _SPLIT}
+_BACKWARD |= {events.ANNEXED: _SPLIT | _LIVES_ON, events.DETACHED: _MERGED | _LIVES_ON}
 _TINY = 1e-12  # shares out evenly among links that have no area in common
 
 
@@ -130,7 +132,7 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
         return crosswalk_to(history, end)
     forward, id_codes = first < last, _IdCodes()
     between = history.vintages[min(first, last) + 1 : max(first, last) + 1]
-    own = id_codes.codes(history.members(start))
+    own = np.unique(id_codes.codes(np.append(history.members(start), held_ids(history, start))))
     paths = _Paths(own, own, np.ones((len(own), 3)), np.zeros(len(own), int))
     between = between if forward else between[::-1]
     for vintage, links in zip(between, steps(history, between), strict=True):
@@ -149,7 +151,7 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
 
 
 def _links(links: Table, vintage: Vintage, id_codes: _IdCodes, forward: bool) -> _Paths:
-    """The links of one steps, and one from _NONE to _NONE, along which ended shares go on."""
+    """The links of one step, and one from _NONE to _NONE, along which ended shares go on."""
     links = in_order(links)  # so that sums are made in one order
     old, new = (id_codes.codes(texts(links, f"{side}_id")) for side in ("predecessor", "successor"))
     weight, old_to_new, new_to_old = (
@@ -209,18 +211,24 @@ def _table(
 
 
 def _events(paths: _Paths) -> tuple[Ints, Objects]:
-    """Each connected set of links is one event, named by its shape."""
+    """Each connected set of links is one event, named by its shape.
+
+    A feature that lives on through an annexation or a detachment joins no links into one event.
+    """
     size = len(paths.start)
     ended, new = paths.end == _NONE, paths.start == _NONE
     alone = -1 - np.arange(size)
-    left = factorize(np.where(ended | new, alone, paths.start))[0]
-    right = factorize(np.where(ended | new, alone, paths.end))[0] + size
+    same, involved = paths.start == paths.end, paths.flags & _LIVES_ON > 0
+    lasting = np.intersect1d(paths.start[same], [paths.start[involved], paths.end[involved]])
+    from_lasting, to_lasting = np.isin(paths.start, lasting), np.isin(paths.end, lasting)
+    left = factorize(np.where(ended | new | from_lasting, alone, paths.start))[0]
+    right = factorize(np.where(ended | new | to_lasting, alone, paths.end))[0] + size
     group = components(2 * size, left, right)[left]
     parents, children = (
         np.bincount(group[np.unique(side, return_index=True)[1]], minlength=size)[group]
         for side in (left, right)
     )
-    single, same = (parents == 1) & (children == 1), paths.start == paths.end
+    single = (parents == 1) & (children == 1)
     shape = paths.flags & (_SPLIT | _MERGED)
     tests = {
         events.RETIRED: ended,
@@ -228,6 +236,9 @@ def _events(paths: _Paths) -> tuple[Ints, Objects]:
         events.REINSTATED: single & same & (paths.flags & _RETURNED > 0),
         events.RETAINED: single & same & (paths.flags & _CHANGED == 0),
         events.CHANGED: single & same,
+        events.REORGANIZED: from_lasting & to_lasting,
+        events.ANNEXED: to_lasting,
+        events.DETACHED: from_lasting,
         events.SPLIT: (parents == 1) & ((children > 1) | (shape == _SPLIT)),
         events.MERGED: (children == 1) & ((parents > 1) | (shape == _MERGED)),
     }
