@@ -30,6 +30,11 @@ _SHAPES = {
     Reason.KEY_TOO_FAR: "One feature has gone, and one with its key has come further away than "
     "SEARCH_DISTANCE. It may have been moved, or the key may have been given to another thing.",
     Reason.VOTES_CONFLICT: "The two are in the same place, but a vote of MATCH_FIELDS conflicts.",
+    Reason.VOTES_ELSEWHERE: "The geometry points to one feature, and MATCH_FIELDS to another.",
+    Reason.VOTES_TOO_FAR: "One feature has gone, and one with its values in MATCH_FIELDS has come "
+    "further away than SEARCH_DISTANCE. It may have been moved.",
+    Reason.DISPLACED: "One feature has gone, and one of about its size has come beside it. It may "
+    "have been redrawn.",
 }
 _CANDIDATES = "There are several candidates within MATCH_DISTANCE, and no key settles them."
 _POINTS = {
@@ -66,6 +71,10 @@ CAUSES = {
     "key_elsewhere": Cause(
         "Geometry and key disagree", "KEY_ROLE=evidence, or no key if the source reuses its codes"
     ),
+    "votes_too_far": Cause("Agreeing votes turned up far away", "A larger SEARCH_DISTANCE"),
+    "votes_elsewhere": Cause(
+        "Geometry and votes disagree", "A key with KEY_ROLE=evidence, or a larger SEARCH_DISTANCE"
+    ),
     "stack": Cause(
         "Several features have one geometry",
         "MATCH_FIELDS, or a CURRENT_KEY_FIELD that tells them apart",
@@ -74,6 +83,9 @@ CAUSES = {
         "It may have moved a little too far",
         "PRESET=roads, or a larger MATCH_DISTANCE",
         "A larger MATCH_DISTANCE, or SEARCH_DISTANCE with MATCH_FIELDS or KEY_ROLE=evidence",
+    ),
+    "displaced": Cause(
+        "A feature went, and its like came beside it", "MATCH_FIELDS, or a key as evidence"
     ),
     "several_candidates": Cause(
         "Several features compete for one place",
@@ -100,6 +112,9 @@ _CAUSE_OF = {
     Reason.VOTES_CONFLICT: "votes_conflict",
     Reason.KEY_TOO_FAR: "key_too_far",
     Reason.KEY_ELSEWHERE: "key_elsewhere",
+    Reason.VOTES_TOO_FAR: "votes_too_far",
+    Reason.VOTES_ELSEWHERE: "votes_elsewhere",
+    Reason.DISPLACED: "displaced",
     Reason.KEYS_LEFT_OPEN: "stack",
     Reason.NEAR_MISS: "moved",
     Reason.SEVERAL: "several_candidates",

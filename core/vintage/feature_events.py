@@ -27,6 +27,9 @@ class Reason(IntEnum):
     KEY_ELSEWHERE = 11
     KEY_TOO_FAR = 12
     VOTES_CONFLICT = 13
+    VOTES_ELSEWHERE = 14
+    VOTES_TOO_FAR = 15
+    DISPLACED = 16
 
 
 class FeatureEvents:

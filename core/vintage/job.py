@@ -20,6 +20,7 @@ from .apply_decisions import review
 from .causes import open_causes
 from .changed_fields import field_changes
 from .classify import classify, hold_unseen_ids, matched_by_id
+from .contested_events import hold_conflicting_votes, hold_contested_events
 from .continuing_codes import continue_codes
 from .corrections import hold_links_against_keys, hold_moved_lines, settle_table_rows
 from .coverage import Coverage
@@ -33,8 +34,8 @@ from .match_votes import Votes
 from .measure import Measure
 from .minting import IdMinter
 from .offset import without_offset
-from .options import CARRY, EVIDENCE, REFUSE, MatchOptions
-from .passes import hold_conflicting_votes, hold_keys_that_jumped, link_in_passes
+from .options import CARRY, REFUSE, MatchOptions
+from .passes import link_in_passes
 from .points import Points
 from .polygons import Polygons
 from .prepare_vintages import prepare_both
@@ -101,8 +102,8 @@ def match_vintages(
         if not options.as_first_released:
             hold_links_against_keys(events, measure)
             hold_moved_lines(events, measure)
-        if options.key_role == EVIDENCE:
-            hold_keys_that_jumped(events)
+        if options.in_passes:
+            hold_contested_events(events, measure, votes)
         if options.code_continues:
             continue_codes(events, measure, votes)
     with phase(0.05, "Gathering cases"):

@@ -9,8 +9,8 @@ import numpy as np
 from ..data.arrays import Ints, combine
 from .classify import settle_splits_and_merges
 from .corrections import pairs_of_copies
-from .events import AMBIGUOUS, BY_ID, BY_KEY, BY_PROXIMITY, BY_VOTES, CHANGED, CREATED, RETIRED
-from .feature_events import FeatureEvents, Reason
+from .events import AMBIGUOUS, BY_KEY, BY_VOTES
+from .feature_events import FeatureEvents
 from .geometry_passes import link_by_geometry
 from .match_votes import Votes
 from .measure import Measure, Pairs
@@ -109,41 +109,3 @@ def _agreeing_votes(pool: Pool) -> None:
             said = pool.votes.explain(pairs.old[rows], pairs.new[rows], distances[rows])
             evidence = f"The votes agree, {where}: " + said + "."
             linked = bool(pool.link(pairs.take(rows), BY_VOTES, evidence))
-
-
-def hold_conflicting_votes(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
-    """Undo a link against a vote's `on_conflict`: the two are distinct, or a case."""
-    if not votes:
-        return
-    old, new = events.kept_pairs()
-    tested = ~events.decided_by(BY_ID) & (votes.can_forbid | events.decided_by(BY_PROXIMITY))
-    old, new = old[tested[new]], new[tested[new]]
-    distances = measure.distances(old, new)
-    distinct = votes.conflict(old, new, distances, "distinct")
-    review = votes.conflict(old, new, distances, "review")
-    # Any vote that conflicts weakens a link by distance: no other point may then be nearer.
-    weak = votes.conflict(old, new, distances, None) & events.decided_by(BY_PROXIMITY)[new]
-    if (weak := weak & events.having(CHANGED)[new]).any():
-        near = measure.all_around(old[weak], new[weak], distances[weak].max())
-        least = np.full(len(events.group), np.inf)
-        np.minimum.at(least, near.both_ways()[0], np.tile(measure.distances(near.old, near.new), 2))
-        review |= weak & (np.minimum(least[old], least[new]) < distances - measure.tolerance)
-    review &= ~distinct
-    events.hold_together(old[review], new[review], Reason.VOTES_CONFLICT)
-    for ends, event in ((old[distinct], RETIRED), (new[distinct], CREATED)):
-        evidence = "A vote of MATCH_FIELDS tells it from the feature in its place."
-        events.settle(ends, event, ends, BY_VOTES, evidence)
-
-
-def hold_keys_that_jumped(events: FeatureEvents) -> None:
-    """A key that is evidence never breaks unseen, however far it went."""
-    old, new = events.features.lasting_keys
-    unlinked = events.having(CREATED, RETIRED) & ~events.decided_by(BY_VOTES)
-    broken = unlinked[old] & unlinked[new]
-    events.hold_together(old[broken], new[broken], Reason.KEY_TOO_FAR)
-    # Where one end is in a case anyway, that case shows the other too.
-    waiting = events.having(AMBIGUOUS)
-    halves = (unlinked[old] & waiting[new] | waiting[old] & unlinked[new]) & ~broken
-    ends = np.append(old[halves], new[halves])
-    events.mark_ambiguous(ends[unlinked[ends]], Reason.KEY_TOO_FAR)
-    events.ties.append((old[halves], new[halves]))
