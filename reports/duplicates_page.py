@@ -22,7 +22,7 @@ from .rule_description import rule_in_words
 _BY_RULE = {
     "records_in": "Records in",
     "pairs_compared": "Pairs compared",
-    "auto_matched": "Pairs that match",
+    "absorbed": "Records absorbed",
     "review_pending": "Open cases",
     "records_out": "Records out",
 }
@@ -32,6 +32,7 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     """The whole page as HTML. `warnings` are those of the run's log."""
     reports, output, matches = outcome["REPORT"].rows(), outcome["OUTPUT"], outcome["MATCHES"]
     report, status = reports[0], output["dedup_status"]
+    reports = [row | {"absorbed": row["records_in"] - row["records_out"]} for row in reports]
     parameters = json.loads(report["parameters"])
     titles = {**COUNTS, "REVIEW_COUNT": "Open cases"}
     by_hand = int(shared_sections.equal_to(matches["decided_by"], BY_HAND).sum())
@@ -66,8 +67,8 @@ def duplicates_page(outcome: Outcome, warnings: Sequence[str]) -> str:
             side_by_side(*_plots(matches), shared_sections.case_sizes(outcome["REVIEW"])),
         ),
         (section(f"Rule: {r['name']}", rule_in_words(_rule(r))) for r in parameters["rules"]),
-        shared_sections.problems(outcome["PROBLEMS"]),
-        shared_sections.open_cases(outcome["REVIEW"]),
+        shared_sections.problems(outcome["PROBLEMS"], parameters),
+        shared_sections.open_cases(outcome["REVIEW"], parameters),
         shared_sections.provenance(
             report,
             ("Manifest version", report["manifest_version"]),

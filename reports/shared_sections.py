@@ -13,10 +13,12 @@ from ..core.data.colours import VERMILION
 from ..core.data.number_wording import counted, listed
 from ..core.data.outcome import Outcome
 from ..core.data.table import Column, Table
-from ..core.geometry.problems import MESSAGES
+from ..core.geometry.problems import MESSAGES, PROBLEM_FIELDS
 from ..core.geometry.working_crs import GEODESIC
 from ..core.profile.advice import WARN
-from ..core.review.review_cases import CONTEXT, DECIDED, OPEN
+from ..core.review.reason_text import with_names
+from ..core.review.review_cases import CONTEXT, DECIDED, OPEN, REVIEW_FIELDS
+from .feature_names import names_of
 from .markup import Content, Html, cut, tag
 from .overview_map import Marks
 from .page_layout import GOOD, aside, code, facts, grid, notice, section
@@ -78,7 +80,7 @@ def case_sizes(review: Table) -> Html | None:
     return bars("Open cases by size", "Cases with this many members.", list(sizes), series)
 
 
-def open_cases(review: Table) -> Html:
+def open_cases(review: Table, parameters: Mapping[str, Any]) -> Html:
     """The largest open cases of a REVIEW table, with their members and reasons."""
     rows = np.flatnonzero(equal_to(review["case_status"], OPEN))
     cases = review["case_id"].take(rows).text
@@ -88,7 +90,7 @@ def open_cases(review: Table) -> Html:
     for _, name, case in largest:
         members = rows[cases.codes == case]
         shown = review.take(members[:MOST_MEMBERS])
-        lines.append([code(name), f"{len(members):,}", _members(shown, len(members))])
+        lines.append([code(name), f"{len(members):,}", _members(shown, len(members), parameters)])
     decided = review["case_id"].take(equal_to(review["case_status"], DECIDED)).text
     return section(
         "Open cases",
@@ -106,28 +108,35 @@ def open_cases(review: Table) -> Html:
     )
 
 
-def _members(shown: Table, count: int) -> Content:
-    names = ("member_id", "side", "case_role", "reason")
+def _members(shown: Table, count: int, parameters: Mapping[str, Any]) -> Content:
+    names = names_of(shown, REVIEW_FIELDS, parameters)
+    quoted = {
+        id_: f'"{name}"' for id_, name in zip(shown["member_id"].tolist(), names, strict=True)
+    }
+    columns = (shown[name].tolist() for name in ("side", "case_role", "reason"))
     by_reason: dict[str, list[str]] = {}
-    for member, side, role, reason in zip(*(shown[n].tolist() for n in names), strict=True):
+    for member, side, role, reason in zip(names, *columns, strict=True):
         remarks = ", ".join(filter(None, [side, role if role == CONTEXT else None]))
-        by_reason.setdefault(reason, []).append(cut(member, 60) + f" ({remarks})" * bool(remarks))
+        by_reason.setdefault(with_names(reason or "", quoted), []).append(
+            member + f" ({remarks})" * bool(remarks)
+        )
     return [
         [
-            tag("div", tag("b", ", ".join(members)), " ", cut(reason or "", 500))
+            tag("div", tag("b", ", ".join(members)), " ", cut(reason, 500))
             for reason, members in by_reason.items()
         ],
         aside(f"and {count - len(shown):,} more") if count > len(shown) else None,
     ]
 
 
-def problems(table: Table) -> Html:
+def problems(table: Table, parameters: Mapping[str, Any]) -> Html:
     """A PROBLEMS table, counted by code and side."""
     codes, sides = table["code"].values, table["side"].text.values()
     lines: list[list[Content]] = []
     for (name, side), count in sorted(Counter(zip(codes, sides, strict=True)).items()):
-        ids = table["member_id"].values[(codes == name) & (sides == side)][:_MOST_NAMED]
-        named = [cut(one, 60) for one in ids] + [f"{count - len(ids):,} more"] * (count > len(ids))
+        rows = np.flatnonzero((codes == name) & (sides == side))[:_MOST_NAMED]
+        named = names_of(table.take(rows), PROBLEM_FIELDS, parameters)
+        named += [f"{count - len(rows):,} more"] * (count > len(rows))
         where = f"In the {side} vintage: " if side else ""
         lines.append([code(name), f"{count:,}", MESSAGES[name], where + listed(named)])
     heads = ["Code", "Features", "Meaning", "Which"]

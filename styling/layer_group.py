@@ -43,7 +43,7 @@ class Summary:
 
     counts: Mapping[str, Any]  # the run's results, by name
     warnings: list[str]
-    page: str  # the path of its web page, or ""
+    page: str  # the HTML of its report, or ""
     only_copies: bool  # it deduplicated with no rule
 
 

@@ -43,8 +43,6 @@ def lay_out(algorithm: Any) -> None:
 
 def fill_in(algorithm: Any) -> None:
     """Set what a dialog starts with. Main thread only."""
-    if page := algorithm.parameterDefinition("HTML_REPORT"):
-        page.setCreateByDefault(True)
     if (register := algorithm.parameterDefinition("REGISTER")) is None:
         return
     last = Path(QgsSettings().value(LAST_REGISTER, ""))

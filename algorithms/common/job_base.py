@@ -118,10 +118,11 @@ class Job(Algorithm):
                         table = outcome[name]
                     with phase(1.0):
                         run.write(name, table)
-            if run.wants("HTML_REPORT"):
+            if run.wants("HTML_REPORT") or self.in_window:  # whose message bar offers it
                 with phase(1.0, tr("Writing {output}").format(output="HTML_REPORT")):
                     page = vintages_page if "CROSSWALK" in outcome.builders else duplicates_page
-                    run.write_text("HTML_REPORT", page(outcome, run.log.warnings))
+                    run.page = page(outcome, run.log.warnings)
+                    run.write_text("HTML_REPORT", run.page)
         if outcome.counts["REVIEW_COUNT"] and run.flag("FAIL_ON_REVIEW"):
             run.refusal = FeatureIdentityError(
                 "REVIEW_PENDING",

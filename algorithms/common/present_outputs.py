@@ -86,7 +86,7 @@ def _summary(run: "Run", results: dict[str, Any]) -> Summary:
     return Summary(
         results,
         [run.algorithm.worded(warning) for warning in run.log.warnings],
-        run.destinations.get("HTML_REPORT", ""),
+        run.page,
         only_copies=run.algorithm.name() == "deduplicate" and not rule,
     )
 

@@ -101,6 +101,7 @@ class Run:
         self.outcome: Outcome | None = None  # of a job, for those who style its outputs
         self.left_out: dict[str, LeftOut] = {}  # of the inputs that were not read as saved
         self.shadings: dict[str, Shading] = {}  # by output, for a map of its figures
+        self.page = ""  # the HTML of a job's report, if it was made
         self._model_layers = inputs.of_model
         self._locations: dict[str, Location] = {}
 

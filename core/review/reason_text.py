@@ -1,6 +1,7 @@
 """Reading a case's `reason`, which is all that a review layer says of the votes."""
 
 import re
+from collections.abc import Mapping
 
 # After the values are gone: `street agrees: ; unit [words] differs: `.
 _VOTE = re.compile(r"(?:[.;] )([^.;:]+?)(?: \[[^]]*\])? (agrees|differs|is blank on \w+|is too)\b")
@@ -21,6 +22,20 @@ def cause_in(reason: str) -> str:
     if votes:
         return ", ".join(faults.values()) or "No vote differs"
     return re.sub(r'"[^"]*"|\d+(\.\d+)?%?', "…", reason).partition(". ")[0].rstrip(".")[:120]
+
+
+def is_made_up(identifier: str) -> bool:
+    """Whether it is a `content_hash` or holds a UUID, and so tells a person nothing."""
+    return bool(re.search(r"^h[0-9a-f]{16}(-\d+)?$|[0-9a-f]{8}(-[0-9a-f]{4}){3}-", identifier))
+
+
+def with_names(reason: str, names: Mapping[str, str]) -> str:
+    """The reason, with these names for the made-up identifiers that it quotes."""
+    return re.sub(
+        r'"([^"]*)"',
+        lambda quoted: names.get(quoted[1], quoted[0]) if is_made_up(quoted[1]) else quoted[0],
+        reason,
+    )
 
 
 def _votes(reason: str) -> list[tuple[str, str]]:

@@ -1,6 +1,6 @@
-"""Guessing which of a layer's fields stands for each field of a preset.
+"""Guessing what a layer's fields hold, from their names and values.
 
-Only the dialog asks, and it shows the guess. A script never gets one.
+A guess is only ever shown: in the dialog, the panel or a page. No script's result rests on one.
 """
 
 import re
@@ -16,6 +16,7 @@ _STREET_TYPES = (
 )
 _STREET = rf".*(\b({_STREET_TYPES})\b|(strasse|str|weg|gasse|platz|straat|laan)\b).*"
 _NUMBER, _ADDRESS = "(num|number|no|nr|nbr|nummer|numero)", "(addr?|address|adr|adresse)"
+_CODES = ("id|code|ref|key", r"(?!f?id$|object|global|zip|post|ogc).*(id|code|number)")
 _WORDS = r".*[^\W\d]{2}.*"
 
 
@@ -132,6 +133,20 @@ def likely_preset(fields: Collection[str], dimension: int | None) -> str | None:
     if {"street_name", "house_number"} <= found.keys() and "name" not in found:
         return "addresses"
     return "places" if dimension == 0 and "name" in found else None
+
+
+def naming_fields(fields: Sequence[str]) -> list[str]:
+    """The fields by which a person would know a feature, to judge by their names: an address, or
+    a code and a name. Empty if none is likely.
+    """
+    blank = dict.fromkeys(fields, ())
+    parts = ("house_number", "number_suffix", "street_name", "unit_designator")
+    if {"house_number", "street_name"} <= (address := guess_fields(parts, blank, False)).keys():
+        return [address[part] for part in parts if part in address]
+    found = guess_fields(("parcel_number", "name", "address"), blank, False)
+    codes = [f for pattern in _CODES for f in fields if re.fullmatch(pattern, f, re.IGNORECASE)]
+    code = found.get("parcel_number") or next(iter(codes), None)
+    return list(filter(None, [code, found.get("name") or found.get("address")]))
 
 
 def _score(role: _Role, field: str, values: list[str], variety: float) -> int:

@@ -79,15 +79,19 @@ class AlikeDialog(QDialog):
         self.buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Cancel, rejected=self.reject
         )
+        # Enter accepts proposals, but does not choose between two answers.
+        default = self.buttons.button(QDialogButtonBox.StandardButton.Cancel)
         for title, choices in self._answers.items():
             button = self.buttons.addButton(
                 title.format(len(found)), QDialogButtonBox.ButtonRole.ActionRole
             )
             button.clicked.connect(self.accept)
             button.clicked.connect(lambda _=False, choices=choices: decide(choices))
-            button.setDefault(own is not None)
+            button.setAutoDefault(False)
+            default = button if own else default
         others = self.buttons.addButton(tr("Show &Others"), QDialogButtonBox.ButtonRole.ResetRole)
         others.setEnabled(len(found) > SHOWN)
+        others.setAutoDefault(False)
         others.clicked.connect(self._show_sample)
         grid = QGridLayout(self)
         grid.addWidget(self.heading, 0, 0, 1, COLUMNS)
@@ -101,6 +105,8 @@ class AlikeDialog(QDialog):
         grid.addWidget(self.buttons, grid.rowCount(), 0, 1, COLUMNS)
         state.cases.reread.connect(self.reject)
         state.destroyed.connect(self.reject)
+        default.setDefault(True)
+        default.setFocus()
         self._show_sample()
 
     def _show_sample(self) -> None:

@@ -9,6 +9,7 @@ from qgis.PyQt.QtWidgets import QHeaderView
 from ...algorithms.common.window_runs import with_labels
 from ...core.review.effects import letter
 from ...core.review.proposals import Proposal
+from ...core.review.reason_text import with_names
 from .member_table import MemberTable
 from .overlay import Overlay
 from .panel_widgets import Form
@@ -107,9 +108,9 @@ class CaseView(QObject):
         positions = self._chosen_columns()
         self.overlay.choose(positions)
         if positions:
-            self._form.reason.setPlainText(
-                with_labels(_reasons(self._members, positions[0]), self._labels)
-            )
+            names = {member.member_id: letter(n) for n, member in enumerate(self._members)}
+            reasons = with_names(_reasons(self._members, positions[0]), names)
+            self._form.reason.setPlainText(with_labels(reasons, self._labels))
 
 
 def _reasons(members: list[Member], chosen: int) -> str:

@@ -15,7 +15,7 @@ from ...core.review.effects import letter
 from ...core.review.proposals import Proposal
 from ...core.review.reason_text import voted_fields
 from ...core.review.review_cases import CURRENT, PREVIOUS, REVIEW_FIELDS
-from ...core.rules.field_guesses import guess_fields
+from ...core.rules.field_guesses import naming_fields
 from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings
 from ..layer_values import cell_text, first_rows
@@ -23,7 +23,9 @@ from .neighbours import InputLayers
 from .review_layer import Case
 
 SAMPLE = 500
-MOST_AT_TOP = 3
+MOST_AT_TOP = 4
+# A Shapefile cuts names to ten characters.
+OURS = {name for field in REVIEW_FIELDS for name in (field.name, field.name[:10])}
 # Here the job has weighed code and shape already, and found them at odds.
 BEYOND_SHAPES = ("key_too_far", "votes_conflict")
 WORTH_NAMING = 0.05  # of a member, in another
@@ -42,8 +44,8 @@ class Evidence:
     def leading_fields(self) -> list[str]:
         """Keys and names, by which a person knows a feature."""
         keys = [name for fields in self._keys.values() for name in fields]
-        names = guess_fields(["name", "address"], self._sample, False).values()
-        return list(dict.fromkeys([*(keys or self._codes[:1]), *names]))[:MOST_AT_TOP]
+        names = naming_fields([name for name in self._layer.fields().names() if name not in OURS])
+        return list(dict.fromkeys([*keys, *(names or self._codes[:1])]))[:MOST_AT_TOP]
 
     def telling_fields(self, case: Case) -> list[str]:
         """The fields that put the case in doubt, then the leading ones."""
@@ -112,8 +114,7 @@ class Evidence:
         layers = self.inputs.layers()
         layer = layers.get(CURRENT) or layers.get("")
         rows = {} if layer is None else first_rows(layer, SAMPLE)
-        ours = {field.name for field in REVIEW_FIELDS} | {"stable_id"}
-        return {name: rows[name] for name in self._present(list(rows)) if name not in ours}
+        return {name: rows[name] for name in self._present(list(rows)) if name not in OURS}
 
     @cached_property
     def _codes(self) -> list[str]:

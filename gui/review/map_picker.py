@@ -88,9 +88,8 @@ class MapPicker(QObject):
                 if shape.intersects(QgsGeometry.fromRect(spot)) and not self._view.shows(
                     side, shape
                 ):
-                    words = [side, *(cell_text(feature[name])[:40] for name in names)]
-                    title = tr("Add to the case: {}").format(
-                        " ".join(filter(None, words)) or feature.id()
-                    )
+                    own = [cell_text(feature[name])[:40] for name in names]
+                    words = [side, *(own or [f"#{feature.id()}"])]
+                    title = tr("Add to the case: {}").format(" ".join(filter(None, words)))
                     found.append((title, partial(self._add, side, layer, feature.id())))
         return found

@@ -10,17 +10,15 @@ from qgis.PyQt.QtGui import QColor, QFont, QPixmap
 
 from ...core.data.text import as_text
 from ...core.review.effects import letter
-from ...core.review.review_cases import LINKED, REVIEW_FIELDS
+from ...core.review.review_cases import LINKED
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
-from .evidence import Evidence
+from .evidence import OURS, Evidence
 from .overlay import MEMBERS, role
 from .review_layer import Case, Member
 
 DIFFERS = QColor(240, 228, 66, 90)  # translucent, to suit light and dark themes
 LONGEST = 1000
-# A Shapefile cuts names to ten characters.
-OURS = {name for field in REVIEW_FIELDS for name in (field.name, field.name[:10])}
 _Role = Qt.ItemDataRole
 
 

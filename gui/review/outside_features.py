@@ -3,7 +3,12 @@
 from typing import Any
 
 import numpy as np
-from qgis.core import QgsFeatureRequest, QgsProject
+from qgis.core import (
+    QgsFeatureRequest,
+    QgsProcessingContext,
+    QgsProcessingFeatureSource,
+    QgsProject,
+)
 
 from ...core.geometry.delivery import prepare
 from ...core.review.review_cases import PREVIOUS
@@ -20,7 +25,8 @@ def member_id_of(layer: Any, fid: int, side: str, settings: RunSettings) -> str:
         field = "stable_id"
     if field and (identifier := cell_text(layer.getFeature(fid)[field]).strip()):
         return identifier
-    table = plain_source(layer, layer.materialize(QgsFeatureRequest(fid))).read()
+    alone = layer.materialize(QgsFeatureRequest(fid))
+    table = plain_source(layer, QgsProcessingFeatureSource(alone, QgsProcessingContext())).read()
     _, (delivery,) = prepare(
         [table], None, QgisReprojector(QgsProject.instance().transformContext())
     )

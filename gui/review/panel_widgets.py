@@ -97,8 +97,11 @@ class Form(QWidget):
 
         self.message = _label()
         self.message.setStyleSheet("background: rgba(230, 159, 0, 60); padding: 4px")
+        self.message.setMaximumHeight(self.fontMetrics().lineSpacing() * 6)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.message.hide()
         self.saved_in = _label()
+        self.saved_in.setWordWrap(False)
         self.save_as = QToolButton(text=tr("Save as…"), autoRaise=True, focusPolicy=NO_FOCUS)
         self.commit = QCheckBox(tr("Commit the vintage to the register"), focusPolicy=NO_FOCUS)
         self.run = QPushButton(tr("Run again with these decisions"), focusPolicy=NO_FOCUS)
@@ -115,6 +118,8 @@ class Form(QWidget):
         for row, (button, outcome) in enumerate(self.outcomes.items()):
             answers.layout().addWidget(button, row, 0)
             answers.layout().addWidget(outcome, row, 1)
+            # Fixed, so that the buttons stay where they are and the dock fits a small screen.
+            outcome.setFixedHeight(self.fontMetrics().lineSpacing() * (3 if row == 0 else 2))
         self.deciding = _box(
             QVBoxLayout,
             answers,
@@ -163,6 +168,7 @@ class Form(QWidget):
 
     def say(self, message: str) -> None:
         self.message.setText(message)
+        self.message.setToolTip(tooltip(message))
         self.message.setVisible(bool(message))
 
     def list_layers(self, layers: Iterable[Any], current: Any) -> None:
@@ -189,7 +195,10 @@ class Form(QWidget):
     def show_outcomes(self, outcomes: dict[Any, str]) -> None:
         """By button. One that has none cannot be pressed."""
         for button, label in self.outcomes.items():
-            label.setText(outcomes.get(button, ""))
+            label.setText(words := outcomes.get(button, ""))
+            label.setToolTip(tooltip(words))
+            fits = label.heightForWidth(label.width()) <= label.height()
+            label.setAlignment(Qt.AlignmentFlag.AlignVCenter if fits else Qt.AlignmentFlag.AlignTop)
             button.setEnabled(button in outcomes)
         if outcomes and self.accept not in outcomes:
             self.outcomes[self.accept].setText(tr("No proposal."))
@@ -272,7 +281,7 @@ def _member_table() -> Any:
     table.verticalHeader().setDefaultSectionSize(line + 6)
     table.verticalHeader().setMaximumWidth(line * 9)
     table.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
-    table.horizontalHeader().setMinimumSectionSize(line * 6)
+    table.horizontalHeader().setMinimumSectionSize(line * 5)
     return table
 
 

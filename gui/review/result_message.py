@@ -1,9 +1,10 @@
 """The message above the map once a job's result is loaded: its counts, and what to do next."""
 
 import html
+from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis
+from qgis.core import Qgis, QgsProcessingUtils
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
@@ -27,8 +28,7 @@ class ResultMessage:
         """`actions` are buttons by their titles. The report and the warnings get theirs here."""
         self.remove()
         if summary.page:
-            url = QUrl.fromLocalFile(summary.page)
-            actions = actions | {tr("Open Report"): lambda: QDesktopServices.openUrl(url)}
+            actions = actions | {tr("Open Report"): lambda: _open_page(summary.page)}
         if summary.warnings:
             text = "".join(f"<p>{html.escape(each)}</p>" for each in summary.warnings)
             title = counted(len(summary.warnings), "Warning")
@@ -43,6 +43,12 @@ class ResultMessage:
         if self._item and not sip.isdeleted(self._item):
             self._bar.popWidget(self._item)
         self._item = None
+
+
+def _open_page(page: str) -> None:
+    path = Path(QgsProcessingUtils.generateTempFilename("report.html"))
+    path.write_text(page, encoding="utf-8")
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
 
 
 def in_words(summary: Summary) -> str:

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from qgis.core import Qgis
-from qgis.PyQt.QtWidgets import QLabel
+from qgis.PyQt.QtWidgets import QLabel, QVBoxLayout
 
 from ...algorithms.common.deduplicate_parameters import WORDS
 from ...core.data.number_wording import setting
@@ -21,16 +21,12 @@ _DIMENSIONS = {_Kind.Point: 0, _Kind.Line: 1, _Kind.Polygon: 2}
 
 class PresetSummary(QLabel):
     def __init__(self, settings: OtherSettings, labels: dict[str, str]) -> None:
-        super().__init__(wordWrap=True)
-        self._settings, self._labels = settings, labels
         choice = settings.widgets["PRESET"].wrappedWidget()
-        layout = choice.parentWidget().layout()
-        layout = next(
-            each
-            for each in [layout, *layout.findChildren(type(layout))]
-            if each.indexOf(choice) >= 0
-        )
-        layout.insertWidget(layout.indexOf(choice) + 1, self)
+        super().__init__(choice.parentWidget(), wordWrap=True)
+        self._settings, self._labels = settings, labels
+        for layout in choice.parentWidget().findChildren(QVBoxLayout):
+            if layout.indexOf(choice) >= 0:
+                layout.insertWidget(layout.indexOf(choice) + 1, self)
         self.linkActivated.connect(
             lambda position: choice.setCurrentIndex(choice.findData(int(position)))
         )

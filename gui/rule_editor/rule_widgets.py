@@ -99,9 +99,10 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
         # Each job's dialog has one table of votes, which is the plugin's way into it.
         dialog = self._editor.window() if isinstance(self._editor, VoteTable) else None
         if isinstance(dialog, QgsProcessingAlgorithmDialogBase):
-            PresetSummary(settings, labels_of(dialog.algorithm()))
+            # Held here: the Python objects of their parents come and go.
+            self._additions = [PresetSummary(settings, labels_of(dialog.algorithm()))]
             if self._name == "AGREEMENT":
-                DryRunButton(dialog)
+                self._additions.append(DryRunButton(dialog))
 
     def setWidgetValue(self, value: Any, context: Any) -> None:
         self._editor.set_value(value)

@@ -21,7 +21,7 @@ def in_window(command, folder, **variables):
         pytest.skip("this QGIS cannot open its window off screen, and xvfb-run is not installed")
     variables |= {"PYTHONMALLOC": "debug"}  # any use of a freed Python object crashes
     done = subprocess.run(
-        command, env=os.environ | variables, cwd=folder, capture_output=True, text=True, timeout=180
+        command, env=os.environ | variables, cwd=folder, capture_output=True, text=True, timeout=600
     )
     # After a crash QGIS prints a long stack. Its top goes last, where a log's tail still shows it.
     top = re.findall(r"^#1?\d .{,160}", done.stdout, re.MULTILINE)

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import traceback
+from contextlib import contextmanager
 from pathlib import Path
 
 import processing
@@ -88,17 +89,38 @@ def steps(seen):
     seen["left_after_reload"] = review_from_the_message_bar().form.left.text()
 
 
+@contextmanager
+def noting(seen):
+    try:
+        yield
+    except Exception:
+        seen["errors"].append(traceback.format_exc())
+    Path(os.environ["SEEN"]).write_text(json.dumps(seen))  # what a crash or a hang came after
+
+
 def main():
+    """FLOWS may name some of `window_flows.py` to run alone, and THEME a theme of QGIS."""
     seen = {"errors": []}
     sys.excepthook = lambda *error: seen["errors"].append(
         "".join(traceback.format_exception(*error))
     )
-    try:
-        steps(seen)
-    except Exception:
-        seen["errors"].append(traceback.format_exc())
+    if theme := os.environ.get("THEME"):
+        QgsApplication.setUITheme(theme)
+    wanted = os.environ.get("FLOWS", "").split()
+    with noting(seen):
+        if not wanted:
+            steps(seen)
+        # Only now, since the plugin has been loaded anew.
+        sys.path.append(os.environ["SUPPORT"])
+        import window_flows
+
+        for flow in window_flows.FLOWS:
+            if flow.__name__ in wanted or not wanted:
+                with noting(seen):
+                    window_flows.start_afresh()
+                    seen[flow.__name__] = flow()
+        window_flows.start_afresh()
     QgsProject.instance().clear()  # or QGIS asks about temporary layers, and waits for ever
-    Path(os.environ["SEEN"]).write_text(json.dumps(seen))
     QgsProject.instance().setDirty(False)
     utils.iface.actionExit().trigger()
 

@@ -12,8 +12,9 @@ from feature_identity.tools.screenshots import window_command
 @pytest.fixture(scope="module")
 def seen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("window")
-    command = window_command(folder, Path(__file__).parents[2] / "support" / "window_steps.py")
-    in_window(command, folder, SEEN=f"{folder}/seen.json")
+    support = Path(__file__).parents[2] / "support"
+    command = window_command(folder, support / "window_steps.py")
+    in_window(command, folder, SEEN=f"{folder}/seen.json", SUPPORT=str(support))
     found = json.loads((folder / "seen.json").read_text())
     assert found["errors"] == []
     return found

@@ -1,0 +1,402 @@
+"""What a person does in the real QGIS window, one flow to a function. See `window_steps.py`.
+
+Each returns what it saw. With SHOTS set to a folder, each also leaves pictures there.
+"""
+
+import os
+from pathlib import Path
+
+import processing
+from processing.gui import Postprocessing
+from qgis import utils
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QObject, QPoint, Qt, QUrl, pyqtSlot
+from qgis.PyQt.QtGui import QDesktopServices, QPainter
+from qgis.PyQt.QtTest import QTest
+from qgis.PyQt.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QDialogButtonBox,
+    QDockWidget,
+    QMessageBox,
+    QPushButton,
+)
+from reviewing import RULE, VINTAGES, Steward, added, addresses, cells, plots, wait_until
+from running import file_layer
+from tables import box, point, table
+
+from feature_identity.gui.review.alike_cases import AlikeDialog, alike
+from feature_identity.gui.rule_editor.preset_summary import PresetSummary
+from feature_identity.styling.layer_group import OUTPUT, siblings
+
+iface = Postprocessing.iface = utils.iface
+window, canvas, project = iface.mainWindow(), iface.mapCanvas(), QgsProject.instance()
+CHECKOUT = Path(__file__).resolve().parents[2]
+DATA = CHECKOUT.parent / "shared" / "data"
+Button = QDialogButtonBox.StandardButton
+
+
+def shot(name, *dialogs):
+    """The window at 1366 by 768, with these dialogs over it."""
+    if folder := os.environ.get("SHOTS"):
+        QTest.qWait(400)
+        canvas.waitWhileRendering()
+        QTest.qWait(200)
+        picture = window.grab()
+        painter = QPainter(picture)
+        for dialog in dialogs:
+            painter.drawPixmap(window.rect().center() - dialog.rect().center(), dialog.grab())
+        painter.end()
+        picture.save(f"{folder}/{name}.png")
+
+
+def start_afresh():
+    for dialog in window.findChildren(QDialog):
+        if dialog.isVisible():
+            dialog.close()
+    project.clear()
+    project.setPresetHomePath(str(Path.cwd()))
+    iface.messageBar().clearWidgets()
+    window.findChild(QDockWidget, "Browser").hide()
+    if found := panel():
+        found.hide()
+    window.resize(1366, 768)
+
+
+def panel():
+    return window.findChild(QDockWidget, "FeatureIdentityReviewPanel")
+
+
+def open_panel():
+    tools = iface.vectorToolBar().actions()
+    next(each for each in tools if each.objectName() == "FeatureIdentityReviewCases").trigger()
+
+
+def dialog_of(algorithm, **parameters):
+    name = f"featureidentity:{algorithm}" if isinstance(algorithm, str) else algorithm
+    dialog = processing.createAlgorithmDialog(name, parameters)
+    dialog.show()
+    dialog.resize(900, 700)
+    return dialog
+
+
+def button(parent, title):
+    return next(b for b in parent.findChildren(QPushButton) if b.text().replace("&", "") == title)
+
+
+def question():
+    boxes = window.findChildren(QMessageBox, "FeatureIdentityCommitQuestion")
+    return next((each for each in boxes if each.isVisible()), None)
+
+
+def answer(title, picture=None):
+    wait_until(question)
+    text = question().text()
+    if picture:
+        shot(picture, question())
+    button(question(), title).click()
+    return text
+
+
+def press_run(dialog, meanwhile=lambda: None):
+    """Gives the dialog's log. The dialog is closed."""
+    ended = []
+    dialog.algorithmFinished.connect(lambda *_: ended.append(True))
+    dialog.buttonBox().button(Button.Ok).click()
+    meanwhile()
+    wait_until(lambda: ended)
+    log = dialog.findChild(QObject, "txtLog").toPlainText()
+    dialog.close()
+    return log
+
+
+def result():
+    """The layers of the latest run, by output name."""
+    return siblings(project.mapLayer(LOADED[-1]))
+
+
+LOADED = []
+project.layerWasAdded.connect(lambda layer: LOADED.append(layer.id()))
+
+
+def message():
+    item = iface.messageBar().currentItem()
+    return [item.text(), *(each.text() for each in item.findChildren(QPushButton))]
+
+
+def review():
+    button(iface.messageBar().currentItem(), "Review Cases").click()
+    QTest.qWait(50)
+    return Steward(panel())
+
+
+def opened(*path):
+    layer = project.addMapLayer(QgsVectorLayer(str(DATA.joinpath(*path)), Path(path[-1]).stem))
+    project.layerTreeRoot().findLayer(layer).setItemVisibilityChecked(False)
+    project.setCrs(layer.crs())
+    return layer.id()
+
+
+def show(layer, scale=1.0):
+    extent = layer.extent()
+    extent.scale(scale)
+    canvas.setExtent(extent)
+    canvas.refresh()
+
+
+class Browser(QObject):
+    """Stands in for the web browser, to which QGIS hands a page."""
+
+    def __enter__(self):
+        self.pages = []
+        QDesktopServices.setUrlHandler("file", self, "open")
+        return self.pages
+
+    def __exit__(self, *_):
+        QDesktopServices.unsetUrlHandler("file")
+
+    @pyqtSlot(QUrl)
+    def open(self, url):
+        self.pages.append(Path(url.toLocalFile()).read_text(encoding="utf-8"))
+
+
+def first_run():
+    streets = ["Elm St", "ELM STREET", "Elm St", "Oak Ave"]
+    rows = {"ST_NAME": streets, "ADDR_NUM": [7, 7, 7, 9], "UNIT_NUM": [None, None, "2", None]}
+    layer = added(table([point(0, 0)] * 3 + [point(40, 0)], name="homes", **rows))
+    dialog = dialog_of("deduplicate", INPUT=layer.id())
+    seen = {"advice": dialog.findChild(PresetSummary).text()}
+    shot("dialog-untouched", dialog)
+    press_run(dialog)
+    seen |= {"loaded": sorted(result()), "message": message()}
+
+    dialog = dialog_of("deduplicate", INPUT=layer.id())
+    dialog.findChild(PresetSummary).linkActivated.emit("0")
+    seen["values"] = dialog.findChild(PresetSummary).text()
+    layers = len(project.mapLayers())
+    with Browser() as pages:
+        button(dialog, "Dry Run").click()
+        wait_until(lambda: pages)
+        seen["dry_run"] = [
+            dialog.messageBar().currentItem().text(),
+            len(project.mapLayers()) - layers,
+        ]
+        shot("dry-run", dialog)
+        press_run(dialog)
+        seen["with_preset"] = message()
+        button(iface.messageBar().currentItem(), "Open Report").click()
+    seen["pages"] = ["homes" in page for page in pages]
+
+    matches = result()["MATCHES"]
+    matches.startEditing()
+    matches.changeAttributeValue(
+        next(matches.getFeatures()).id(), matches.fields().indexOf("decision"), "separate"
+    )
+    iface.setActiveLayer(matches)
+    open_panel()
+    seen["after_undoing_the_merge"] = Steward(panel()).run_again()["OUTPUT"].featureCount()
+    return seen
+
+
+def labels():
+    layer = added(addresses())
+    return press_run(dialog_of("deduplicate", INPUT=layer.id(), PRESET=0, REVIEW_SCORE=1))
+
+
+def reviewing():
+    """Eight plots lose a third of themselves, and two are redrawn as three."""
+    old = [box(x, 100, x + 30, 130) for x in range(0, 800, 100)]
+    new = [box(x, 100, x + 18, 130) for x in range(0, 800, 100)]
+    old += [box(0, 0, 30, 30), box(30, 0, 60, 30), box(0, -60, 30, -30)]
+    new += [box(0, 0, 18, 30), box(18, 0, 42, 30), box(42, 0, 60, 30), box(70, 0, 90, 30)]
+    old = added(table(old, name="old", id=[f"p{n}" for n in range(11)]))
+    new = added(table(new, name="new", lot=[f"n{n}" for n in range(12)]))
+    dialog = dialog_of("matchvintages", PREVIOUS=old.id(), CURRENT=new.id(), **VINTAGES)
+    press_run(dialog)
+    seen = {"message": message()}
+    steward = review().find("p0")
+    seen["height"] = window.height()
+    seen["reviewer"] = steward.form.reviewer.text()
+    steward.press("m")
+    dialog = panel().findChild(AlikeDialog)
+    seen["alike"] = dialog.heading.text()
+    QTest.keyClick(dialog, Qt.Key.Key_Return)
+    seen["left"] = [steward.left]
+    steward.press("u")
+    seen["left"].append(steward.left)
+
+    def click(x, y):
+        pixel = canvas.getCoordinateTransform().transform(*point(x, y).coords[0])
+        QTest.mouseClick(
+            canvas.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(*map(round, pixel))
+        )
+
+    steward.find("p8").press("p")
+    menu = panel().picker.menu
+    click(3, 3)
+    seen["under_the_pointer"] = [action.text() for action in menu.actions()]
+    menu.actions()[0].trigger()
+    menu.hide()
+    click(80, 25)
+    shot("picking", menu)
+    menu.actions()[0].trigger()
+    menu.hide()
+    seen["members"] = len(steward.members)
+    steward.press("al")
+    shot("added")
+    seen["events"] = cells(steward.run_again().get("OUTPUT") or new, "lot", "lot")
+    seen["said"] = steward.message
+    return seen
+
+
+def commit():
+    old, new = (file_layer(rows, Path(f"{rows.name}.gpkg").absolute()) for rows in plots())
+    project.addMapLayers([old, new])
+    old.setSubsetString("id <> 'q'")
+    dialog = dialog_of("createregister", INPUT=old.id(), VINTAGE="2023", ID_FIELD="id")
+    register = Path(dialog.createProcessingParameters()["REGISTER"])
+    seen = {"default": register == Path.cwd() / "register.gpkg", "asked": []}
+    press_run(dialog, lambda: seen["asked"].append(answer("No", "create-question")))
+    seen["made_after_no"] = register.exists()
+    old.setSubsetString("")
+    press_run(dialog_of("createregister", INPUT=old.id(), VINTAGE="2023", ID_FIELD="id"))
+
+    new.setSubsetString("lot = 's'")
+    before = register.read_bytes()
+    dialog = dialog_of("updateregister", CURRENT=new.id(), TO_VINTAGE="2024", COMMIT=True)
+    seen["remembered"] = dialog.createProcessingParameters()["REGISTER"] == str(register)
+    shot("update-dialog", dialog)
+    press_run(dialog, lambda: seen["asked"].append(answer("No", "commit-question")))
+    seen["after_no"] = [register.read_bytes() == before, *message()]
+
+    model = QgsProcessingModelAlgorithm()
+    model.fromFile(str(CHECKOUT / "resources" / "models" / "yearly_update.model3"))
+    dialog = dialog_of(model, register=str(register), delivery=new.id(), vintage="2024")
+    log = press_run(dialog, lambda: seen["asked"].append(answer("No")))
+    seen["model_after_no"] = [register.read_bytes() == before, "CANCELLED" in log]
+
+    press_run(dialog_of("updateregister", CURRENT=new.id(), TO_VINTAGE="2024"))
+    button(iface.messageBar().currentItem(), "Commit…").click()
+    seen["asked"].append(answer("Yes"))
+    wait_until(lambda: not panel().run_bar.is_running)
+    seen["after_yes"] = message()[0]
+
+    given = {"REGISTER": str(register), "CURRENT": new, "TO_VINTAGE": "2025", "COMMIT": True}
+    given["OUTPUT"] = "TEMPORARY_OUTPUT"
+    seen["script"] = processing.run("featureidentity:updateregister", given)["COMMITTED_COUNT"]
+    return seen
+
+
+def after_a_model():
+    old, new = map(added, plots())
+    rules = Path("rules.yaml").absolute()
+    settings = {"INPUT": new, "MANIFEST_OUTPUT": str(rules), "OUTPUT": "TEMPORARY_OUTPUT"}
+    processing.run("featureidentity:deduplicate", settings)
+    model = QgsProcessingModelAlgorithm()
+    model.fromFile(str(CHECKOUT / "resources" / "models" / "deduplicate_then_match.model3"))
+    given = {"delivery": new.id(), "previous": old.id(), "manifest": str(rules), "id_field": "id"}
+    seen = []
+    for is_loaded in (True, False):
+        dialog = dialog_of(model, vintage="2024", previous_vintage="2023", **given)
+        kept = dialog.mainWidget().wrappers["deduplicated"].wrappedWidget()
+        for check in kept.findChildren(QCheckBox):
+            check.setChecked(is_loaded)
+        press_run(dialog)
+        reviews = [
+            each for each in project.mapLayers().values() if each.customProperty(OUTPUT) == "REVIEW"
+        ]
+        steward = review()
+        steward.press("ll")
+        steward.run_again()
+        seen.append([steward.message, len(reviews)])
+    return seen
+
+
+def picking_up():
+    source, path = (
+        file_layer(addresses(), Path("homes.gpkg").absolute()),
+        Path("cases.gpkg").absolute(),
+    )
+    outputs = {"OUTPUT": "TEMPORARY_OUTPUT", "REVIEW": str(path)}
+    processing.run("featureidentity:deduplicate", {"INPUT": source} | RULE | outputs)
+    open_panel()
+    project.addMapLayer(QgsVectorLayer(str(path), "cases"))
+    QTest.qWait(50)
+    shot("duplicates-panel")
+    return Steward(panel()).left
+
+
+def designer():
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+    from processing.modeler.ModelerParametersDialog import ModelerParametersDialog
+
+    added(addresses())
+    model, create = (
+        QgsProcessingModelAlgorithm(),
+        QgsApplication.processingRegistry().createAlgorithmById,
+    )
+    step = ModelerParametersDialog(create("featureidentity:deduplicate"), model)
+    step.show()
+    step.resize(800, 700)
+    votes = step.findChild(QObject, "AGREEMENT")
+    votes.set_value("street; number")
+    shot("modeler", step)
+    step.close()
+    batch = BatchAlgorithmDialog(create("featureidentity:matchvintages"), window)
+    batch.show()
+    shot("batch", batch)
+    batch.close()
+    return len(votes.rows)
+
+
+def san_francisco():
+    dialog = dialog_of("deduplicate", INPUT=opened("addresses", "input.gpkg"))
+    choice = dialog.mainWidget().wrappers["PRESET"].wrappedWidget()
+    choice.setCurrentIndex(choice.findText("addresses", Qt.MatchFlag.MatchStartsWith))
+    shot("dialog-preset", dialog)
+    press_run(dialog)
+    show(result()["OUTPUT"], 0.3)
+    shot("addresses")
+    return result()["OUTPUT"].featureCount()
+
+
+def cleared(name, **more):
+    """With the proposals, all at once where several are alike, and otherwise with S."""
+    layers = {"PREVIOUS": opened(name, "old.gpkg"), "CURRENT": opened(name, "new.gpkg")}
+    dialog = dialog_of("matchvintages", FROM_VINTAGE="old", TO_VINTAGE="new", **layers, **more)
+    shot(f"{name}-dialog", dialog)
+    press_run(dialog)
+    show(result()["OUTPUT"])
+    shot(f"{name}-map")
+    steward, keys = review(), 0
+    state = panel().state
+    cases = len(state.cases.open)
+    state.go_to(max(state.cases.open, key=lambda case: (len(case.members), case.case_id)).case_id)
+    shot(f"{name}-largest")
+    while state.cases.open:
+        proposal = steward.form.accept.isEnabled()
+        if proposal and not state.case.is_begun and len(alike(state, window)) > 2:
+            shot(f"{name}-case")
+            steward.press("m")
+            dialog = next(each for each in panel().findChildren(AlikeDialog) if each.isVisible())
+            shot(f"{name}-alike", dialog)
+            QTest.keyClick(dialog, Qt.Key.Key_Return)
+            keys += 1
+        else:
+            steward.press("\r" if proposal else "s")
+        keys += 1
+        assert keys < 3 * cases, steward.message
+    steward.run_again()
+    return {"cases": cases, "keys": keys, "said": steward.message}
+
+
+def parcels():
+    return cleared("parcels")
+
+
+def streets():
+    return cleared("streets")
+
+
+FLOWS = [first_run, labels, reviewing, commit, after_a_model, picking_up, designer]
+FLOWS += [san_francisco, parcels, streets] if DATA.is_dir() else []
