@@ -10,20 +10,19 @@ from .markup import cut
 
 
 def names_of(rows: Table, ours: Sequence[Field], parameters: Mapping[str, Any]) -> list[str]:
-    """For each of a few rows of an output that holds `ours` and the source's fields.
+    """For each of a few rows of an output that holds the fields `ours` and the source's.
 
+    It is the feature's key, else an identifier that is no hash, else what its fields call it.
     `parameters` are the report's.
     """
     theirs = [name for name in rows.names if name not in {field.name for field in ours}]
     id_column = next(field.name for field in ours if field.name in ("member_id", "stable_id"))
-    names = []
+    naming, names = naming_fields(theirs), []
     for row in (rows.take(slice(each, each + 1)) for each in range(len(rows))):
         keys = parameters.get(f"{_text(row, ['side']).upper()}_KEY_FIELD") or ()
-        name = _text(row, [key for key in keys if key in theirs] or naming_fields(theirs))
-        identifier = _text(row, [id_column])
-        if name and identifier not in name.split() and not is_made_up(identifier):
-            name = f"{name} [{identifier}]"
-        names.append(cut(name or identifier, 80))
+        key, identifier = _text(row, [k for k in keys if k in theirs]), _text(row, [id_column])
+        guessed = _text(row, naming) if is_made_up(identifier) or not identifier else ""
+        names.append(cut(key or guessed or identifier, 80))
     return names
 
 

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from qgis.core import Qgis
+from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel, QVBoxLayout
 
 from ...algorithms.common.deduplicate_parameters import WORDS
@@ -22,7 +23,7 @@ _DIMENSIONS = {_Kind.Point: 0, _Kind.Line: 1, _Kind.Polygon: 2}
 class PresetSummary(QLabel):
     def __init__(self, settings: OtherSettings, labels: dict[str, str]) -> None:
         choice = settings.widgets["PRESET"].wrappedWidget()
-        super().__init__(choice.parentWidget(), wordWrap=True)
+        super().__init__(choice.parentWidget(), wordWrap=True, textFormat=Qt.TextFormat.RichText)
         self._settings, self._labels = settings, labels
         for layout in choice.parentWidget().findChildren(QVBoxLayout):
             if layout.indexOf(choice) >= 0:

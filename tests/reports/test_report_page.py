@@ -100,13 +100,16 @@ def test_thousands_of_cases_make_a_short_page():
     assert len(page.source) < 150_000
 
 
-def plots():
+def plots(old_values=None, new_values=None):
     """Kept, cut in two, gone, and two redrawn as three; and one on new ground."""
     old = [box(0, 0, 10, 10), box(20, 0, 30, 10), box(40, 0, 50, 10)]
     new = [box(0, 0, 10, 10), box(20, 0, 25, 10), box(25, 0, 30, 10), box(200, 0, 210, 10)]
     old += [box(60, 0, 75, 10), box(75, 0, 90, 10)]
     new += [box(60, 0, 70, 10), box(70, 0, 80, 10), box(80, 0, 90, 10)]
-    return table(old, use=["farm"] * 5), table(new, use=["park"] * 7)
+    return (
+        table(old, **old_values or {"use": ["farm"] * 5}),
+        table(new, **new_values or {"use": ["park"] * 7}),
+    )
 
 
 def matched(old, new, name="plots", labels=("2020", "2021"), **options):
@@ -158,3 +161,18 @@ def test_a_page_asks_for_nothing_outside_itself():
     source = report_page(matched(*plots()), ())
     assert not re.search(r"https?:|url\(|@import", source)
     assert "default-src &#x27;none&#x27;" in source
+
+
+def test_splits_and_cases_are_named_by_key_or_name_and_not_by_hash():
+    page = read(matched(*plots({"lot": list("abcde")}, {"lot": list("ABCDEFG")})))
+    assert ["split", "b", "B, C"] in page.rows
+    assert "d (previous)" in page.text
+    assert not re.search(r"\bh[0-9a-f]{16}\b", page.text)
+
+
+def test_a_stack_of_copies_has_figures_that_agree():
+    page = read(run(layer([point(0, 0)] * 50, street="Main", number=1, unit=None), address_rule()))
+    heads = next(n for n, row in enumerate(page.rows) if "Pairs compared" in row)
+    figures = dict(zip(page.rows[heads], page.rows[heads + 1], strict=True))
+    assert [figures[f"Records {each}"] for each in ("in", "absorbed", "out")] == ["50", "49", "1"]
+    assert "1,225" not in page.text  # the pairs among the copies, which were never compared
