@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core.data.table import Field, Table
 from ..core.review.reason_text import is_made_up
+from ..core.review.review_cases import CURRENT, PREVIOUS
 from ..core.rules.field_guesses import naming_fields
 from .markup import cut
 
@@ -12,17 +13,23 @@ from .markup import cut
 def names_of(rows: Table, ours: Sequence[Field], parameters: Mapping[str, Any]) -> list[str]:
     """For each of a few rows of an output that holds the fields `ours` and the source's.
 
-    It is the feature's key, else an identifier that is no hash, else what its fields call it.
+    A record is called by its own identifier, else by what its fields say. A feature of a vintage
+    is called by its key or name, since its identifier, in brackets, may have been minted.
     `parameters` are the report's.
     """
     theirs = [name for name in rows.names if name not in {field.name for field in ours}]
     id_column = next(field.name for field in ours if field.name in ("member_id", "stable_id"))
     naming, names = naming_fields(theirs), []
     for row in (rows.take(slice(each, each + 1)) for each in range(len(rows))):
-        keys = parameters.get(f"{_text(row, ['side']).upper()}_KEY_FIELD") or ()
+        side = _text(row, ["side"])
+        keys = parameters.get(f"{side.upper()}_KEY_FIELD") or ()
         key, identifier = _text(row, [k for k in keys if k in theirs]), _text(row, [id_column])
-        guessed = _text(row, naming) if is_made_up(identifier) or not identifier else ""
-        names.append(cut(key or guessed or identifier, 80))
+        name, own = key or _text(row, naming), "" if is_made_up(identifier) else identifier
+        if side not in (PREVIOUS, CURRENT):
+            name = own or name
+        elif name and own and own not in name.split():
+            name = f"{name} ({own})"
+        names.append(cut(name or identifier, 80))
     return names
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from heapq import nsmallest
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,14 @@ import numpy as np
 from ..core.data.number_wording import figure, listed, setting
 from ..core.data.outcome import Outcome
 from ..core.data.table import Table
-from ..core.review.review_cases import PREVIOUS
 from ..core.vintage import events
 from ..core.vintage.events import EDITED, EVENT_COLOURS
 from ..core.vintage.options import CARRY, REORGANIZE, REVIEW
-from ..core.vintage.vintage_columns import CHANGES_FIELDS, COUNTS, REPORT_FIELDS
+from ..core.vintage.vintage_columns import COUNTS, REPORT_FIELDS
 from . import overview_map, plots, shared_sections
-from .feature_names import names_of
 from .markup import Content, Html, tag
 from .page_layout import aside, bullets, code, facts, grid, page, section, side_by_side, tiles
+from .splits_and_merges import splits_and_merges
 
 # By event: what it means, and its marker on the map.
 _EVENTS = {
@@ -41,7 +39,6 @@ _MEANWHILE = {  # by ON_OPEN_CASES
     "its case and repeat the run.",
     CARRY: "They are carried: old identifiers stay live, and new features wait without one.",
 }
-MOST_LISTED, MOST_PARTS = 100, 10
 _RATIO_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
 
 
@@ -107,7 +104,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
                 shared_sections.case_sizes(outcome["REVIEW"]),
             ),
         ),
-        _splits_and_merges(changes, parameters),
+        splits_and_merges(crosswalk, changes, parameters),
         section(
             "How features were matched",
             _findings(report),
@@ -133,33 +130,6 @@ def _causes(groups: list[dict[str, Any]]) -> Html | None:
         "Why cases are open",
         aside("Many cases of one cause mean that a setting does not suit the layer."),
         grid(["Cause", "Cases", "Meaning", "What would settle them"], rows, numbers=[1]),
-    )
-
-
-def _splits_and_merges(changes: Table, parameters: Mapping[str, Any]) -> Html | None:
-    kinds = changes["event"].text.values()
-    rows = np.flatnonzero(np.isin(kinds, (events.SPLIT, events.MERGED, events.REORGANIZED)))
-    if not len(rows):
-        return None
-    ids, is_old = changes["event_id"].take(rows).text, changes["side"].values[rows] == PREVIOUS
-    sizes = np.bincount(ids.codes)
-    lines = []
-    for _, _, event in nsmallest(
-        MOST_LISTED, zip(-sizes, ids.distinct, range(len(sizes)), strict=True)
-    ):
-        line = [kinds[rows[ids.codes == event][0]]]
-        for own in (rows[(ids.codes == event) & side] for side in (is_old, ~is_old)):
-            names = sorted(names_of(changes.take(own[:MOST_PARTS]), CHANGES_FIELDS, parameters))
-            line.append(
-                ", ".join(names + [f"{len(own[MOST_PARTS:]):,} more"] * (len(own) > MOST_PARTS))
-            )
-        lines.append(line)
-    return section(
-        "Splits and merges",
-        aside(f"The {MOST_LISTED} largest of {len(sizes):,}. CHANGES has them all.")
-        if len(sizes) > MOST_LISTED
-        else None,
-        grid(["Event", "Before", "After"], sorted(lines)),
     )
 
 

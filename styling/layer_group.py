@@ -45,6 +45,8 @@ class Summary:
     warnings: list[str]
     page: str  # the HTML of its report, or ""
     only_copies: bool  # it deduplicated with no rule
+    has_reference: bool
+    on_open_cases: str  # the policy that took effect
 
 
 # Each is called with the layers of a job, by output name, once all are in the project.
@@ -131,7 +133,8 @@ class LayerGroup:
             node.setCustomProperty("showFeatureCount", is_counted)
             repeats_changes = output == "OUTPUT" and "CHANGES" in self._layers
             node.setExpanded(rows != 0 and not repeats_changes)
-            if output in HIDDEN:
+            # The changes mark the open cases too, and a second outline would hide the rest.
+            if output in HIDDEN or (output == "REVIEW" and "CHANGES" in self._layers):
                 node.setItemVisibilityChecked(False)
 
     def _relate(self, project: Any) -> None:

@@ -221,7 +221,8 @@ def draw(layer: Any, output: str, legend: Legend | None, rows: int, counts: Coun
                 continue
             drawn = symbol(style, shape)
             for part in drawn.symbolLayers():
-                part.setRenderingPass(style.weight)
+                is_marker = part.subSymbol() is not None  # over every outline and hatching
+                part.setRenderingPass(style.weight + is_marker * RARE)
             label = f"{style.label} ({counts[value]:,})" if counts else style.label
             categories.append(QgsRendererCategory(value, drawn, label))
         renderer = QgsCategorizedSymbolRenderer(legend.expression, categories)

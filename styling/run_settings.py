@@ -7,7 +7,7 @@ the project and, if it is a local file, by its path.
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from qgis.core import (
 from ..layers.location import MEMORY, Location
 
 PROPERTY = "feature_identity/recipe"
+IN_EFFECT = ("PREVIOUS_KEY_FIELD", "CURRENT_KEY_FIELD", "CODE_CONTINUES", "ON_OPEN_CASES")
 
 
 @dataclass(frozen=True)
@@ -58,12 +59,17 @@ class Destination:
 
 @dataclass(frozen=True)
 class RunSettings:
-    """A job's id and its parameters by name: layers, outputs, and all the others as `values`."""
+    """A job's id and its parameters by name: layers, outputs, and all the others as `values`.
+
+    `in_effect` has those of `IN_EFFECT` as the report gives them, since a preset, a rules file or
+    the register may have set them.
+    """
 
     algorithm: str
     values: dict[str, Any]
     inputs: dict[str, Input]
     destinations: dict[str, Destination]
+    in_effect: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def on(cls, layer: Any) -> "RunSettings | None":
@@ -74,9 +80,16 @@ class RunSettings:
             destinations = {
                 name: Destination(**each) for name, each in kept["destinations"].items()
             }
-            return cls(kept["algorithm"], kept["values"], inputs, destinations)
+            return cls(
+                kept["algorithm"], kept["values"], inputs, destinations, kept.get("in_effect", {})
+            )
         except (ValueError, KeyError, TypeError):
             return None
+
+    @property
+    def commits_open_cases(self) -> bool:
+        """Whether the job's policy lets a vintage be committed while cases are open."""
+        return self.in_effect.get("ON_OPEN_CASES") in ("reorganize", "carry")
 
     def keep_on(self, layer: Any) -> None:
         layer.setCustomProperty(PROPERTY, json.dumps(asdict(self), default=lambda null: None))

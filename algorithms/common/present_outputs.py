@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsProcessingContext, QgsSettings
 
+from ...core.vintage.options import REVIEW
 from ...layers.location import Location
 from ...layers.translate_text import tr
 from ...styling.layer_group import LayerGroup, Summary
 from ...styling.layer_style import LayerStyle
 from ...styling.legends import Redraws
-from ...styling.run_settings import Destination, Input, RunSettings, evaluated
+from ...styling.run_settings import IN_EFFECT, Destination, Input, RunSettings, evaluated
 from ...styling.stored_style import store_style
 from .dialog_layout import LAST_REGISTER
 from .main_thread_inputs import Prepared
@@ -39,9 +40,12 @@ def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
     # Only then is the report worth building: it takes a digest of every input.
     is_shown = loaded or "REVIEW" in written
     report = run.outcome["REPORT"].rows()[0] if run.outcome and is_shown else {}
-    identifier = json.loads(report.get("parameters", "{}")).get("identifier")
-    group = LayerGroup(_title(run), identifier, _summary(run, results) if run.outcome else None)
-    settings = _settings(run, inputs, report.get("dataset_id")) if "REVIEW" in written else None
+    in_effect = json.loads(report.get("parameters", "{}"))
+    summary = _summary(run, results, in_effect) if run.outcome else None
+    group = LayerGroup(_title(run), in_effect.get("identifier"), summary)
+    settings = None
+    if "REVIEW" in written:
+        settings = _settings(run, inputs, report.get("dataset_id"), in_effect)
     has_sides = run.algorithm.parameterDefinition("CURRENT") is not None
     redraws = None
     if run.outcome and has_sides and (loaded or "CROSSWALK" in written):
@@ -81,17 +85,21 @@ def _keep_earlier_steps(
             context.addLayerToLoadOnCompletion(source.layer_id, details)
 
 
-def _summary(run: "Run", results: dict[str, Any]) -> Summary:
+def _summary(run: "Run", results: dict[str, Any], in_effect: dict[str, Any]) -> Summary:
     rule = [name for name in ("PRESET", "RADIUS", "PREDICATE", "AGREEMENT") if run.has(name)]
     return Summary(
         results,
         [run.algorithm.worded(warning) for warning in run.log.warnings],
         run.page,
         only_copies=run.algorithm.name() == "deduplicate" and not rule,
+        has_reference="REFERENCE" in run.sources,
+        on_open_cases=in_effect.get("ON_OPEN_CASES", REVIEW),
     )
 
 
-def _settings(run: "Run", inputs: dict[str, Input], dataset_id: str | None) -> RunSettings:
+def _settings(
+    run: "Run", inputs: dict[str, Input], dataset_id: str | None, in_effect: dict[str, Any]
+) -> RunSettings:
     values, destinations = {}, {}
     for definition in run.algorithm.parameterDefinitions():
         name = definition.name()
@@ -105,7 +113,8 @@ def _settings(run: "Run", inputs: dict[str, Input], dataset_id: str | None) -> R
             values[name] = _plain(run, definition)
     if dataset_id:  # by default it is the layer's name, which may change
         values["DATASET_ID"] = dataset_id
-    return RunSettings(run.algorithm.name(), values, inputs, destinations)
+    kept = {name: in_effect[name] for name in IN_EFFECT if in_effect.get(name)}
+    return RunSettings(run.algorithm.name(), values, inputs, destinations, kept)
 
 
 def _plain(run: "Run", definition: Any) -> Any:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ...core.data.arrays import Mask
 from ...core.data.outcome import Outcome
 from ...core.data.progress import CancelledError, checkpoint, warn
-from ...core.vintage.events import AMBIGUOUS
+from ...core.data.table import Table
+from ...core.vintage.events import AMBIGUOUS, REINSTATED
 from ...layers.translate_text import tr
 
 if TYPE_CHECKING:
@@ -64,31 +66,44 @@ def may_commit(run: "Run", proposed: Outcome) -> bool:
     """Show a person what the commit would retire and mint, and wait. A script always may."""
     if not run.algorithm.in_window:
         return True
-    links = proposed["CROSSWALK"]
-    decided = links["event"].text.values() != AMBIGUOUS
-    old, new = (
-        set(links[n].text.values(decided)) - {""} for n in ("predecessor_id", "successor_id")
-    )
-    changes = {tr("Retired for good"): sorted(old - new), tr("Newly minted"): sorted(new - old)}
-    counts = [f"{title}: {len(ids):,}" for title, ids in changes.items()]
-    paragraphs = [
-        *_parts_left_out(run),
-        tr("Commit the vintage {} to the register?").format(run.text("TO_VINTAGE")),
-        "\n".join([tr("Identifiers that live on: {:,}").format(len(old & new)), *counts]),
-    ]
+    lasting, changes = _identifiers(proposed["CROSSWALK"])
+    counts = [tr("Identifiers that live on: {:,}").format(lasting)]
+    counts += [f"{title}: {len(names):,}" for title, names in changes.items()]
+    if cases := proposed.counts["REVIEW_COUNT"]:
+        counts.append(tr("Cases that nobody has decided: {:,}").format(cases))
+    question = tr("Commit the vintage {} to the register?").format(run.text("TO_VINTAGE"))
     details = (
-        "\n".join([f"{title}:", *ids[:MOST_SHOWN], "…" if ids[MOST_SHOWN:] else ""])
-        for title, ids in changes.items()
-        if ids
+        "\n".join([f"{title}:", *names[:MOST_SHOWN], "…" if names[MOST_SHOWN:] else ""])
+        for title, names in changes.items()
+        if names
     )
+    paragraphs = [*_parts_left_out(run), question, "\n".join(counts)]
     if _agrees(run, "\n\n".join(paragraphs), "\n".join(details)):
         return True
-    if run.context.expressionContext().hasVariable(
-        "model_name"
-    ):  # the steps after it would take the commit for made
+    # In a model, the steps after this one would take the commit for made.
+    if run.context.expressionContext().hasVariable("model_name"):
         raise CancelledError
     warn(tr("Nothing was committed, as you asked. The outputs show what a commit would do."))
     return False
+
+
+def _identifiers(crosswalk: Table) -> tuple[int, dict[str, list[str]]]:
+    """How many live on, and by title those that end or begin, each with its key."""
+    events = crosswalk["event"].text.values()
+
+    def keys(end: str, rows: Mask) -> dict[str, str]:
+        columns = (crosswalk[f"{end}_{name}"].text.values(rows) for name in ("id", "key"))
+        return {identifier: key for identifier, key in zip(*columns, strict=True) if identifier}
+
+    usual = (events != AMBIGUOUS) & (events != REINSTATED)
+    old, new = keys("predecessor", usual), keys("successor", usual)
+    changes = {tr("To be retired"): (old, new), tr("To be minted"): (new, old)}
+    if returning := keys("successor", events == REINSTATED):
+        changes[tr("To be reinstated")] = (returning, {})
+    return len(old.keys() & new.keys()), {
+        title: sorted(f"{name}  {key}".rstrip() for name, key in own.items() if name not in other)
+        for title, (own, other) in changes.items()
+    }
 
 
 def _agrees(run: "Run", question: str, details: str) -> bool:

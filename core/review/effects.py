@@ -21,10 +21,16 @@ def letters(positions: Sequence[int]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def effect(parts: Sequence[Part], sides: Sequence[str], lasting: Collection[int] = ()) -> str:
+def effect(
+    parts: Sequence[Part],
+    sides: Sequence[str],
+    lasting: Collection[int] = (),
+    settled: Collection[int] = (),
+) -> str:
     """`sides` has each member's side, which is "" among duplicates.
 
     A part of one member stands alone. `lasting` are the members whose decision is `continues`.
+    `settled` are those that keep the event that the job gave them, if they stand alone.
     """
     alone = sorted(part[0] for part in parts if len(part) == 1)
     clauses = [_linked(part, sides, lasting) for part in parts if len(part) > 1]
@@ -35,7 +41,10 @@ def effect(parts: Sequence[Part], sides: Sequence[str], lasting: Collection[int]
         (CURRENT, "gets a new identifier", "get new identifiers"),
         ("", "stays a record of its own", "stay separate records"),
     ):
-        clauses.append(_clause([each for each in alone if sides[each] == side], one, several))
+        own = [each for each in alone if sides[each] == side and each not in settled]
+        clauses.append(_clause(own, one, several))
+    unchanged = [each for each in alone if each in settled or sides[each] == REFERENCE]
+    clauses.append(_clause(unchanged, "stays as it is", "stay as they are"))
     return "; ".join(filter(None, clauses))
 
 
@@ -44,21 +53,19 @@ def _linked(part: Part, sides: Sequence[str], lasting: Collection[int]) -> str:
     if held := [each for each in part if sides[each] == REFERENCE]:
         others = [each for each in part if each not in held]
         return f"{_clause(others, 'is', 'are')} absorbed by {letters(held)}, which is already held"
-    if not old:
-        return f"{letters(part)} merge into one record"
-    kept = [each for each in old + new if each in lasting or len(part) == 2]
-    if kept:
+    if not old or not new:
+        return f"{letters(part)} {'are linked' if old or new else 'merge into one record'}"
+    before, after = ([n for n in side if n in lasting or len(part) == 2] for side in (old, new))
+    if before and after:
+        kept = f"{letters(after)} keep the identifiers of {letters(before)}"
         clauses = (
-            f"{letter(kept[1])} keeps {letter(kept[0])}'s identifier",
-            _clause(
-                [each for each in old if each not in kept], "retires into it", "retire into it"
-            ),
-            _clause([each for each in new if each not in kept], "is detached", "are detached"),
+            kept if after[1:] else f"{letter(after[0])} keeps {letter(before[0])}'s identifier",
+            _clause([n for n in old if n not in before], "retires, annexed", "retire, annexed"),
+            _clause([n for n in new if n not in after], "is new, detached", "are new, detached"),
         )
-        return ", ".join(filter(None, clauses))
+        return "; ".join(filter(None, clauses))
     event = "split" if len(old) == 1 else "merged" if len(new) == 1 else "reorganized"
-    ends, starts = _clause(old, "retires", "retire"), "a new identifier"
-    return f"{ends}, {event} into {letters(new)} with {'new identifiers' if new[1:] else starts}"
+    return f"{_clause(old, 'retires', 'retire')}, {event} into the new {letters(new)}"
 
 
 def _clause(positions: Sequence[int], one: str, several: str) -> str:

@@ -28,6 +28,7 @@ class Proposal:
     parts: tuple[Part, ...]  # a member in none of them is left to the reviewer
     reason: str
     kind: frozenset[str]  # the same for proposals that rest on the same kinds of evidence
+    lasting: Part = ()  # the members that continue, while the others of their parts do not
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class _Step:
     part: Part
     kind: str
     reason: str
+    lasting: Part = ()
 
 
 def shares(old: Objects, new: Objects) -> tuple[Floats, Floats]:
@@ -54,13 +56,18 @@ def shares(old: Objects, new: Objects) -> tuple[Floats, Floats]:
 
 
 def for_vintages(
-    asked: Sequence[int], sides: Sequence[str], shapes: Objects, codes: Mapping[str, Sequence[str]]
+    asked: Sequence[int],
+    sides: Sequence[str],
+    shapes: Objects,
+    codes: Mapping[str, Sequence[str]],
+    code_continues: bool = False,
 ) -> Proposal | None:
     """For the members at the positions `asked`, or None where there is no good answer.
 
     Where only some members have one, only the pairs that have the same code are proposed.
     `sides`, `shapes` and each field of `codes` have an entry for every member of the case. Shapes
     are valid and in metres, or None. `codes` are the fields that identify a feature; "" is blank.
+    With `code_continues`, a pair with one code lives on through a split or merge.
     """
     old = [each for each in asked if sides[each] == PREVIOUS]
     new = [each for each in asked if sides[each] != PREVIOUS]
@@ -72,10 +79,29 @@ def for_vintages(
         steps = coded + _nearest(_left(old, coded), _left(new, coded), shapes)
     elif dimensions in ({1}, {2}):
         steps = _by_ground(old, new, shapes, coded)
+    if code_continues:
+        steps = [_continued(step, coded) for step in steps]
     if _left(asked, steps):
         return _joined([replace(step, kind="some") for step in coded]) if coded else None
     # That nothing overlaps is no answer: the job saw that too, and still asked.
     return _joined(steps) if len(steps) < len(asked) else None
+
+
+def likeliest_pair(
+    asked: Sequence[int], sides: Sequence[str], shapes: Objects, codes: Mapping[str, Sequence[str]]
+) -> Part:
+    """The previous and the current member that would live on, if any did, or ().
+
+    A shared code counts first, and then the overlap. The arguments are those of `for_vintages`.
+    """
+    old = [each for each in asked if sides[each] == PREVIOUS]
+    new = [each for each in asked if sides[each] != PREVIOUS]
+    scores = {step.part: 1.0 for step in _same_code(old, new, codes)}
+    if old and new and set(shapely.get_dimensions(shapes[old + new]).tolist()) in ({1}, {2}):
+        for (row, column), share in np.ndenumerate(np.minimum(*shares(shapes[old], shapes[new]))):
+            pair = old[row], new[column]
+            scores[pair] = scores.get(pair, 0) + share
+    return max((pair for pair in scores if scores[pair]), key=scores.__getitem__, default=())
 
 
 def for_duplicates(
@@ -140,6 +166,14 @@ def _same_code(old: list[int], new: list[int], codes: Mapping[str, Sequence[str]
         for pair, field in pairs.items()
         if partners[pair[0]] == partners[pair[1]] == 1
     ]
+
+
+def _continued(step: _Step, coded: list[_Step]) -> _Step:
+    pairs = [pair for pair in coded if set(pair.part) < set(step.part)]
+    if not pairs:
+        return step
+    reason = f"{step.reason}, and {letters(pairs[0].part)} {pairs[0].reason}"
+    return _Step(step.part, "continuing code", reason, pairs[0].part)
 
 
 def _nearest(old: list[int], new: list[int], shapes: Objects) -> list[_Step]:
@@ -232,7 +266,8 @@ def _joined(steps: list[_Step]) -> Proposal:
     ]
     reasons += [step.reason for step in steps if len(step.part) != 2]
     parts = tuple(tuple(sorted(step.part)) for step in steps)
-    return Proposal(parts, "; ".join(reasons), frozenset(step.kind for step in steps))
+    lasting = tuple(each for step in steps for each in step.lasting)
+    return Proposal(parts, "; ".join(reasons), frozenset(step.kind for step in steps), lasting)
 
 
 def _bare(text: str) -> tuple[str, ...]:

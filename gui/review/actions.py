@@ -10,6 +10,7 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
 from ...algorithms.provider import ICONS, NAME
+from ...core.vintage.options import REVIEW
 from ...layers.translate_text import tr
 from ...styling import layer_group
 from ...styling.layer_group import Summary
@@ -21,6 +22,8 @@ PANEL_WIDTH = 28  # in lines of text
 
 
 class Actions(QObject):
+    """Adds them to the window until `unload`. It owns the one `panel`, made on first use."""
+
     def __init__(self, iface: Any) -> None:
         super().__init__()
         self._iface = iface
@@ -83,7 +86,8 @@ class Actions(QObject):
         ids = [layer.id() for layer in layers.values()]
         if summary.counts["REVIEW_COUNT"] and is_review(review):
             actions[tr("Review Cases")] = partial(self._open_result, ids)
-        elif summary.counts.get("COMMITTED_COUNT") == 0 and not summary.counts["REVIEW_COUNT"]:
+        is_held_up = summary.counts["REVIEW_COUNT"] and summary.on_open_cases == REVIEW
+        if summary.counts.get("COMMITTED_COUNT") == 0 and not is_held_up:
             actions[tr("Commit…")] = partial(self._open_result, ids, commits=True)
         self._message.show(summary, actions)
         if (

@@ -12,7 +12,15 @@ from ...core.data.errors import FeatureIdentityError
 from ...core.review.decisions import Decisions, Entry
 from ...core.review.effects import effect, letters
 from ...core.review.proposals import Proposal
-from ...core.review.review_cases import LINKED, REFERENCE, SEPARATE, Members
+from ...core.review.review_cases import (
+    CONTINUES,
+    CURRENT,
+    LINKED,
+    PREVIOUS,
+    REFERENCE,
+    SEPARATE,
+    Members,
+)
 from ...layers.translate_text import tr
 from .review_layer import Answer, Case, Member
 
@@ -38,6 +46,12 @@ def for_selection(case: Case, chosen: Sequence[Member], decision: str) -> Choice
     return for_some(case, chosen, decision, part)
 
 
+def continuing(case: Case, lasting: Sequence[Member]) -> Choices:
+    """These members live on. Those that have no decision yet were annexed or detached."""
+    rest = dict.fromkeys(case.waiting or _needing_decision(case), (LINKED, ""))
+    return _with(case, rest | dict.fromkeys(lasting, (CONTINUES, "")))
+
+
 def proposed(case: Case, proposal: Proposal) -> Choices:
     labels = _free_parts(case)
     choices: Choices = {}
@@ -45,6 +59,7 @@ def proposed(case: Case, proposal: Proposal) -> Choices:
         label = "" if len(part) == len(_needing_decision(case)) else next(labels)
         choice = (LINKED, label) if part[1:] else (SEPARATE, "")
         choices |= dict.fromkeys((case.members[position] for position in part), choice)
+        choices |= {case.members[n]: (CONTINUES, label) for n in part if n in proposal.lasting}
     return _with(case, choices)
 
 
@@ -69,6 +84,9 @@ def fault_in(case: Case, choices: Choices) -> str:
     held = Counter(choices[m] for m in case.members if m.side == REFERENCE)
     if any(decision == LINKED and members > 1 for (decision, _), members in held.items()):
         return tr("two records of the reference cannot be linked")
+    lasting = Counter((m.side, part) for m, (word, part) in choices.items() if word == CONTINUES)
+    if any(lasting[PREVIOUS, part] != lasting[CURRENT, part] for _, part in lasting):
+        return tr("select a previous and a current member for each feature that lives on")
     if not all(decision or member.is_context for member, (decision, _) in choices.items()):
         return ""
     rows = list(choices)
@@ -102,7 +120,12 @@ def outcome(case: Case, choices: Choices) -> str:
         elif not member.is_context:
             waiting.append(position)
     sides = [member.side for member in case.members]
-    words = effect(list(map(tuple, parts.values())), sides)
+    lasting = [n for n, member in enumerate(case.members) if choices[member][0] == CONTINUES]
+    # What the job had settled stays so, unless its counterpart may have been linked elsewhere.
+    outside = {n: m for n, m in enumerate(case.members) if m.is_context or m.is_added}
+    taken = {m.side for m in outside.values() if choices[m][0] in (LINKED, CONTINUES)}
+    settled = [n for n, member in outside.items() if not taken - {member.side}]
+    words = effect(list(map(tuple, parts.values())), sides, lasting, settled)
     return tr("{}; {} still to decide").format(words, letters(waiting)) if waiting else words
 
 

@@ -68,6 +68,15 @@ class CaseView(QObject):
             else None
         )
 
+    def lasting(self, state: ReviewState) -> list[Member]:
+        """The members that would live on: those selected, if they are several."""
+        case, chosen = state.case, self.chosen
+        if case is None or not self.is_showing(case) or not case.has_sides:
+            return []
+        if len(chosen) > 1:
+            return chosen
+        return [self._members[each] for each in state.evidence.lasting(case, self._features)]
+
     def shows(self, side: str, shape: Any) -> bool:
         """Whether a member of that side has this geometry, which is in the map's CRS."""
         return any(self._members[each].side == side for each in self.overlay.members_shaped(shape))

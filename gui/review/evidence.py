@@ -11,7 +11,7 @@ from qgis.core import Qgis, QgsGeometry, QgsUnitTypes
 
 from ...core.data.arrays import Objects, objects
 from ...core.review import proposals
-from ...core.review.effects import letter
+from ...core.review.effects import Part, letter
 from ...core.review.proposals import Proposal
 from ...core.review.reason_text import voted_fields
 from ...core.review.review_cases import CURRENT, PREVIOUS, REVIEW_FIELDS
@@ -38,7 +38,7 @@ class Evidence:
         self._layer = layer
         self.inputs = InputLayers(layer)
         settings = RunSettings.on(layer)
-        self._values = settings.values if settings else {}
+        self._values = settings.values | settings.in_effect if settings else {}
 
     @cached_property
     def leading_fields(self) -> list[str]:
@@ -64,14 +64,28 @@ class Evidence:
             return proposals.for_duplicates(asked, shapes, votes) if voted <= set(votes) else None
         if case.written_cause in BEYOND_SHAPES:
             return None
-        codes = {name: _cells(features, name) for name in self._codes}
-        if all(self._keys.values()):
-            keys = (
-                [cell_text(row[name]).strip() for name in self._keys[side]]
-                for row, side in zip(features, sides, strict=True)
-            )
-            codes = {", ".join(self._keys[CURRENT]): ["|".join(k) if any(k) else "" for k in keys]}
-        return proposals.for_vintages(asked, sides, shapes, codes)
+        codes, continues = self._codes_of(features, sides), bool(self._values.get("CODE_CONTINUES"))
+        return proposals.for_vintages(asked, sides, shapes, codes, continues)
+
+    def lasting(self, case: Case, features: Sequence[Any]) -> Part:
+        """The positions of the members that would live on, if the others were annexed or detached.
+
+        Where the members are all of one vintage, that is the context. Empty if it cannot be said.
+        """
+        sides = [member.side for member in case.members]
+        waiting = case.waiting or [member for member in case.members if not member.is_context]
+        asked = [n for n, member in enumerate(case.members) if member in waiting]
+        if not case.has_sides or not 2 < len(features) <= proposals.MOST_MEMBERS:
+            return ()
+        if len({sides[each] for each in asked}) == 1:
+            return tuple(n for n, member in enumerate(case.members) if member.is_context)
+        codes = self._codes_of(features, sides)
+        return proposals.likeliest_pair(asked, sides, self.shapes(features), codes)
+
+    def have_field(self, case: Case, name: str) -> list[bool]:
+        """For each member, whether its own layer has this field, as far as is known."""
+        known = self._fields if case.has_sides else {}
+        return [m.side not in known or name.casefold() in known[m.side] for m in case.members]
 
     def shapes(self, features: Sequence[Any]) -> Objects:
         """Valid, flat and in metres, which in degrees holds only near the case. None for none."""
@@ -108,6 +122,21 @@ class Evidence:
         forth, back = proposals.shares(shapes[rows], shapes[columns])
         inside[np.ix_(rows, columns)], inside[np.ix_(columns, rows)] = forth, back.T
         return tr("Overlap"), list(map(_largest_shares, np.where(others, inside, 0)))
+
+    def _codes_of(self, features: Sequence[Any], sides: Sequence[str]) -> dict[str, list[str]]:
+        """The run's key if it had one, else each field that looks like one."""
+        if not all(self._keys.values()):
+            return {name: _cells(features, name) for name in self._codes}
+        keys = (
+            [cell_text(row[name]).strip() for name in self._keys[side]]
+            for row, side in zip(features, sides, strict=True)
+        )
+        return {", ".join(self._keys[CURRENT]): ["|".join(k) if any(k) else "" for k in keys]}
+
+    @cached_property
+    def _fields(self) -> dict[str, set[str]]:
+        layers = self.inputs.layers().items()
+        return {side: set(map(str.casefold, each.fields().names())) for side, each in layers}
 
     @cached_property
     def _sample(self) -> dict[str, list[str]]:

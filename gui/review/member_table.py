@@ -1,6 +1,7 @@
 """A case's members side by side: a column each, with keys and names first, then what differs."""
 
 import html
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ from qgis.PyQt.QtGui import QColor, QFont, QPixmap
 
 from ...core.data.text import as_text
 from ...core.review.effects import letter
-from ...core.review.review_cases import LINKED
+from ...core.review.review_cases import CONTINUES, LINKED
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .evidence import OURS, Evidence
@@ -49,9 +50,8 @@ class MemberTable(QAbstractTableModel):
 
     def show(self, case: Case, features: list[Any], layer: Any, evidence: Evidence) -> None:
         ids = [member.member_id for member in case.members]
-        fields = {
-            line.label: line for line in _field_lines(features, layer) if not _repeats(line, ids)
-        }
+        lines = _field_lines(features, layer, lambda name: evidence.have_field(case, name))
+        fields = {line.label: line for line in lines if not _repeats(line, ids)}
         if case.has_sides:
             fields.pop("cause", None)
         leading = [fields.pop(name) for name in evidence.leading_fields if name in fields]
@@ -76,8 +76,10 @@ class MemberTable(QAbstractTableModel):
     def _decisions(self) -> Line:
         def said(member: Member) -> str:
             decision, part = member.answer[:2]
+            if part and decision == LINKED:
+                return tr("part {}").format(part)
             if decision:
-                return tr("part {}").format(part) if part and decision == LINKED else decision
+                return f"{decision} ({part})" if part and decision == CONTINUES else decision
             return tr("none needed") if member.is_context else "?"
 
         return Line(tr("Decision"), [said(member) for member in self._members])
@@ -134,8 +136,11 @@ def _bold() -> Any:
     return font
 
 
-def _field_lines(features: list[Any], layer: Any) -> list[Line]:
-    """Of the source's fields, less those that are blank throughout."""
+def _field_lines(features: list[Any], layer: Any, have: Callable[[str], list[bool]]) -> list[Line]:
+    """Of the source's fields, less those that are blank throughout.
+
+    `have` says which members come from a layer with that field. The others do not differ in it.
+    """
     rows = [feature.attributes() for feature in features]
     keys = layer.primaryKeyAttributes()
     lines = []
@@ -143,8 +148,8 @@ def _field_lines(features: list[Any], layer: Any) -> list[Line]:
         if name in OURS or position in keys:
             continue
         cells = [cell_text(row[position]) for row in rows]
-        distinct = set(map(as_text, set(cells)))
-        if distinct != {""}:
+        if any(map(as_text, cells)):
+            distinct = {as_text(c) for c, has in zip(cells, have(name), strict=True) if has or c}
             lines.append(Line(name, cells, len(distinct) > 1))
     return lines
 

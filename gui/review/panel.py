@@ -15,7 +15,16 @@ from ...core.review.proposals import Proposal
 from ...core.review.review_cases import LINKED, SEPARATE
 from ...layers.translate_text import tr
 from .alike_cases import AlikeDialog
-from .answers import Choices, fault_in, for_selection, for_some, outcome, proposed, reopened
+from .answers import (
+    Choices,
+    continuing,
+    fault_in,
+    for_selection,
+    for_some,
+    outcome,
+    proposed,
+    reopened,
+)
 from .case_list import ORDERS, SIZES
 from .case_view import CaseView
 from .map_picker import MapPicker
@@ -99,6 +108,7 @@ class ReviewPanel(QgsDockWidget):
             (key.Key_P, None, lambda _: form.pick.toggle()),
             (key.Key_L, form.link, partial(self._decide_together, LINKED)),
             (key.Key_S, form.separate, partial(self._decide_together, SEPARATE)),
+            (key.Key_K, form.continues, self._continue),
             (key.Key_N, form.skip, ReviewState.skip),
             (key.Key_Space, None, ReviewState.skip),
             (key.Key_B, form.back, ReviewState.back),
@@ -176,6 +186,11 @@ class ReviewPanel(QgsDockWidget):
         if not (proposal := self._proposal):
             raise Refusal(tr("This case has no proposal. Choose another answer, or skip it."))
         self._decide(lambda case: proposed(case, proposal), state)
+
+    def _continue(self, state: ReviewState) -> None:
+        if not (lasting := self.view.lasting(state)):
+            raise Refusal(tr("Select the previous and the current member that are one feature."))
+        self._decide(lambda case: continuing(case, lasting), state)
 
     def _offer_alike(self, state: ReviewState) -> None:
         AlikeDialog(state, lambda decided: self._do(partial(self._save, decided)), self).open()
@@ -280,6 +295,8 @@ class ReviewPanel(QgsDockWidget):
         if case and self.view.is_showing(case):
             for button, decision in ((form.link, LINKED), (form.separate, SEPARATE)):
                 outcomes[button] = outcome(case, for_selection(case, self.view.chosen, decision))
+            if self.state and (lasting := self.view.lasting(self.state)):
+                outcomes[form.continues] = outcome(case, continuing(case, lasting))
             if self._proposal and fault_in(case, choices := proposed(case, self._proposal)):
                 self._proposal = None
             if self._proposal:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from qgis.core import QgsProject
-from qgis.PyQt.QtCore import Qt
+from qgis.PyQt.QtCore import QRect, Qt
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -78,6 +78,13 @@ class Form(QWidget):
             tr("Separate (S)"),
             tr("Separate the selected members or, with one selected, all that are undecided"),
         )
+        self.continues = _button(
+            tr("Continue (K)"),
+            tr(
+                "One feature keeps its identifier, and annexes or loses the other members. Select "
+                "its previous and its current member, or take the pair that is shown"
+            ),
+        )
         self.back = _button(tr("Back (B)"), tr("Go to the case before"))
         self.skip = _button(tr("Skip (N)"), tr("Go to the next case"))
         self.undo = _button(tr("Undo (U)"), tr("Take back the last decision"))
@@ -91,7 +98,8 @@ class Form(QWidget):
         )
         self.pick.setCheckable(True)
         # Beside each answer, what it will do.
-        self.outcomes = {button: _label() for button in (self.accept, self.link, self.separate)}
+        answers = (self.accept, self.link, self.separate, self.continues)
+        self.outcomes = {button: _label() for button in answers}
         self.reviewer = QLineEdit(placeholderText=tr("Reviewer"), toolTip=tr("Reviewer"))
         self.note = QLineEdit(placeholderText=tr("Note on this case"))
 
@@ -116,10 +124,10 @@ class Form(QWidget):
         answers = _box(QGridLayout)
         answers.layout().setColumnStretch(1, 1)
         for row, (button, outcome) in enumerate(self.outcomes.items()):
-            answers.layout().addWidget(button, row, 0)
+            answers.layout().addWidget(button, row, 0, Qt.AlignmentFlag.AlignBottom)
             answers.layout().addWidget(outcome, row, 1)
             # Fixed, so that the buttons stay where they are and the dock fits a small screen.
-            outcome.setFixedHeight(self.fontMetrics().lineSpacing() * (3 if row == 0 else 2))
+            outcome.setFixedHeight(self.fontMetrics().lineSpacing() * 2)
         self.deciding = _box(
             QVBoxLayout,
             answers,
@@ -139,7 +147,7 @@ class Form(QWidget):
         for widget in (self.cases, self.reason, self.members):
             widget.setMinimumHeight(2 * line)
             split.addWidget(widget)
-        split.setSizes([4 * line, 3 * line, 14 * line])
+        split.setSizes([3 * line + 4, 3 * line, 14 * line])
         split.setStretchFactor(2, 1)
         self.idle = _box(
             QVBoxLayout,
@@ -197,6 +205,11 @@ class Form(QWidget):
         for button, label in self.outcomes.items():
             label.setText(words := outcomes.get(button, ""))
             label.setToolTip(tooltip(words))
+            if button is self.accept:  # it is the topmost, so no button moves as it grows
+                line = self.fontMetrics().lineSpacing()
+                space = QRect(0, 0, label.width(), 0)
+                needed = self.fontMetrics().boundingRect(space, Qt.TextFlag.TextWordWrap, words)
+                label.setFixedHeight(min(max(needed.height(), 2 * line), 5 * line))
             fits = label.heightForWidth(label.width()) <= label.height()
             label.setAlignment(Qt.AlignmentFlag.AlignVCenter if fits else Qt.AlignmentFlag.AlignTop)
             button.setEnabled(button in outcomes)
@@ -208,6 +221,8 @@ class Form(QWidget):
         self.idle.setEnabled(state is not None)
         self.filters.setEnabled(state is not None)
         self.cases.viewport().update()
+        for widget in (self.continues, self.outcomes[self.continues]):
+            widget.setVisible(state is not None and state.is_between_vintages)
         if state is None:
             self.left.clear()
             self.saved_in.clear()
@@ -279,9 +294,9 @@ def _member_table() -> Any:
     line = table.fontMetrics().height()
     table.verticalHeader().setMaximumSectionSize(line * 4)
     table.verticalHeader().setDefaultSectionSize(line + 6)
-    table.verticalHeader().setMaximumWidth(line * 9)
+    table.verticalHeader().setMaximumWidth(line * 7)
     table.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
-    table.horizontalHeader().setMinimumSectionSize(line * 5)
+    table.horizontalHeader().setMinimumSectionSize(line * 6)
     return table
 
 

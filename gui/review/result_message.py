@@ -13,8 +13,15 @@ from qgis.PyQt.QtWidgets import QMessageBox, QPushButton
 from ...algorithms.provider import NAME
 from ...core.data.number_wording import counted
 from ...core.vintage.events import AMBIGUOUS, EVENTS
+from ...core.vintage.options import CARRY, REORGANIZE, REVIEW
 from ...layers.translate_text import tr
 from ...styling.layer_group import Summary
+
+_OPEN_CASES = {
+    REVIEW: tr("{} to review."),
+    REORGANIZE: tr("{} reorganized by policy."),
+    CARRY: tr("{} to review, or to carry."),
+}
 
 
 class ResultMessage:
@@ -34,6 +41,7 @@ class ResultMessage:
             title = counted(len(summary.warnings), "Warning")
             actions = actions | {title: lambda: QMessageBox.warning(self._bar, NAME, text)}
         self._item = self._bar.createMessage(in_words(summary))
+        self._item.setObjectName("FeatureIdentityResult")
         for title, act in actions.items():
             self._item.layout().addWidget(QPushButton(title, clicked=lambda _, act=act: act()))
         levels = Qgis.MessageLevel
@@ -57,6 +65,10 @@ def in_words(summary: Summary) -> str:
         words = tr(
             "Of {INPUT_COUNT:,} records, {OUTPUT_COUNT:,} kept and {ABSORBED_COUNT:,} absorbed."
         )
+        if summary.has_reference:
+            words = tr(
+                "Of {INPUT_COUNT:,} records, {OUTPUT_COUNT:,} new and {ABSORBED_COUNT:,} absorbed."
+            )
         sentences = [words.format(**counts)]
     else:
         events = {e: counts.get(f"{e.upper()}_COUNT") for e in EVENTS if e != AMBIGUOUS}
@@ -64,7 +76,8 @@ def in_words(summary: Summary) -> str:
     if summary.only_copies and not counts["ABSORBED_COUNT"]:
         sentences.append(tr("Only exact copies were looked for: choose a preset to find more."))
     elif counts["REVIEW_COUNT"]:
-        sentences.append(tr("{} to review.").format(counted(counts["REVIEW_COUNT"], "case")))
+        words = _OPEN_CASES[summary.on_open_cases]
+        sentences.append(words.format(counted(counts["REVIEW_COUNT"], "case")))
     if "COMMITTED_COUNT" in counts:
         sentences.append(tr("Committed.") if counts["COMMITTED_COUNT"] else tr("Not committed."))
     return " ".join(sentences).lstrip(". ")

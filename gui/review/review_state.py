@@ -53,6 +53,10 @@ class ReviewState(QObject):
         return holds_decisions(self.layer, self.location)
 
     @property
+    def is_between_vintages(self) -> bool:
+        return self.algorithm.parameterDefinition("CURRENT") is not None
+
+    @property
     def row(self) -> int | None:
         return self.listed.row_of(self.case.case_id) if self.case else None
 

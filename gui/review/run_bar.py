@@ -33,10 +33,11 @@ class RunBar(QObject):
         return self._rerun is not None
 
     def offer(self, state: ReviewState | None) -> None:
-        """Committing cannot be taken back, so it is offered only when it can succeed."""
-        can_commit = state is not None and state.settings.algorithm == "updateregister"
-        self._form.commit.setVisible(can_commit)
-        self._form.commit.setEnabled(can_commit and state is not None and not state.cases.open)
+        """Committing is offered only when it can succeed."""
+        has_register = state is not None and state.settings.algorithm == "updateregister"
+        is_ready = state is not None and (state.settings.commits_open_cases or not state.cases.open)
+        self._form.commit.setVisible(has_register)
+        self._form.commit.setEnabled(has_register and is_ready)
         if not self._form.commit.isEnabled():
             self._form.commit.setChecked(False)
 

@@ -12,6 +12,7 @@ from ...algorithms.common.deduplicate_parameters import add_rule
 from ...algorithms.common.manifest_from_parameters import manifest_of
 from ...algorithms.common.run import Run
 from ...algorithms.profile_duplicates import ProfileDuplicates
+from ...core.data.number_wording import counted
 from ...core.data.table import Table
 from ...core.rules.rule import Manifest
 from ...layers.translate_text import tr
@@ -60,10 +61,10 @@ class DryRunButton(QPushButton):
         self.setText(tr("Stop Dry Run ({:.0f}%)").format(percent))
 
     def _succeed(self, results: dict[str, Any], warnings: list[str]) -> None:
-        words = tr("A run would absorb {:,} records and open {:,} cases. The page says more.")
-        self._end(
-            words.format(results["ABSORBED_COUNT"], results["REVIEW_COUNT"]), Qgis.MessageLevel.Info
+        words = tr("A run would absorb {} and open {}. The page says more.").format(
+            counted(results["ABSORBED_COUNT"], "record"), counted(results["REVIEW_COUNT"], "case")
         )
+        self._end(words, Qgis.MessageLevel.Info)
         QDesktopServices.openUrl(QUrl.fromLocalFile(results["OUTPUT"]))
 
     def _fail(self, message: str) -> None:

@@ -165,8 +165,9 @@ def test_a_page_asks_for_nothing_outside_itself():
 
 def test_splits_and_cases_are_named_by_key_or_name_and_not_by_hash():
     page = read(matched(*plots({"lot": list("abcde")}, {"lot": list("ABCDEFG")})))
-    assert ["split", "b", "B, C"] in page.rows
-    assert "d (previous)" in page.text
+    (split,) = (row[1:] for row in page.rows if row[0] == "split" and row[1] != "1")
+    assert [re.sub(r" \(20\d\d-\d+\)", "", names) for names in split] == ["b", "B, C"]
+    assert re.search(r"d \(2020-\d+\) \(previous\)", page.text)
     assert not re.search(r"\bh[0-9a-f]{16}\b", page.text)
 
 

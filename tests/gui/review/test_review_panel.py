@@ -236,10 +236,10 @@ def test_names_come_first_and_then_the_fields_that_differ(steward):
     steward.find("a1")
     assert list(steward.lines.items()) == [
         ("Decision", ["?", "?"]),
-        ("street", ["Elm", "Elm"]),
-        ("Nearest", ["1.00 m from B", "1.00 m from A"]),
-        ("≠ unit", ["", "rear"]),
         ("number", ["1", "1"]),
+        ("street", ["Elm", "Elm"]),
+        ("≠ unit", ["", "rear"]),
+        ("Nearest", ["1.00 m from B", "1.00 m from A"]),
         ("Member", ["a1", "a2"]),
     ]
     assert 'Resembles "a2"' in steward.form.reason.toPlainText()
