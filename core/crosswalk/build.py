@@ -86,9 +86,9 @@ def build_crosswalk(
     }
     crosswalk = Table.of(GROUND_FIELDS, columns, len(weight)).take(~sliver)
 
-    covered, kept = (
-        np.bincount(pieces.target[rows], new_to_old[rows], len(targets))
-        for rows in (~outside, ~outside & ~sliver)
+    covered, kept, received = (
+        np.bincount(pieces.target[~outside], values[~outside], len(targets))
+        for values in (new_to_old, new_to_old * ~sliver, weight)
     )
     found = {
         "OUTSIDE_COUNT": old[pieces.polygon[outside & ~sliver]],
@@ -104,7 +104,12 @@ def build_crosswalk(
         "largest_sliver_share": float(np.bincount(pieces.polygon, exact * sliver).max()),
     }
     problems = _problems(layers, {"source": old, "target": new}, reprojector)
-    _warn_of(found, shares["outside_share"], new[(covered > 0) & (kept == 0)], len(problems))
+    others = {
+        "twice": new[covered > 2 - SAME_GROUND],
+        "weightless": new[(kept > 0) & (received == 0)],
+        "emptied": new[(covered > 0) & (kept == 0)],
+    }
+    _warn_of(found | others, shares["outside_share"], len(problems))
     counts = {
         "SOURCE_COUNT": len(source),
         "TARGET_COUNT": len(target),
@@ -205,19 +210,24 @@ def _problems(
     return stacked(tables)
 
 
-def _warn_of(found: dict[str, Objects], outside: float, emptied: Objects, problems: int) -> None:
+def _warn_of(found: dict[str, Objects], outside: float, problems: int) -> None:
     messages = {
-        "OUTSIDE_COUNT": "lie wholly or partly outside the targets, with "
-        f"{outside:.2%} of all the weight. Their rows with no successor_id say how much",
-        "UNCOVERED_COUNT": "lie more than 2% outside the sources, and get no figures for that part",
-        "OVERLAPPING_COUNT": "overlap other targets. Ground that several cover is divided equally",
-        "FALLBACK_COUNT": "have nothing of WEIGHT_LAYER in them, and were shared by area",
+        "OUTSIDE_COUNT": "The sources {} lie wholly or partly outside the targets, with "
+        f"{outside:.2%} of all the weight. Their rows with no successor_id say how much.",
+        "UNCOVERED_COUNT": "The targets {} lie more than 2% outside the sources, and get no "
+        "figures for that part.",
+        "OVERLAPPING_COUNT": "The targets {} overlap other targets. Ground that several cover is "
+        "divided equally.",
+        "FALLBACK_COUNT": "The sources {} have nothing of WEIGHT_LAYER in them, and were shared "
+        "by area.",
+        "twice": "The targets {} lie under sources that overlap, and get the figures of each. If "
+        "SOURCE holds regions as well as their parts, filter it to one level.",
+        "weightless": "The targets {} hold none of the sources' weight, so their sums will be 0. "
+        "Check that WEIGHT_LAYER reaches them.",
+        "emptied": "MIN_SHARE dropped every row of the targets {}. Lower it.",
     }
     for name, codes in found.items():
         if len(codes):
-            zones = "sources" if name in ("OUTSIDE_COUNT", "FALLBACK_COUNT") else "targets"
-            warn(f"The {zones} {some_of(codes, len(codes))} {messages[name]}.")
-    if len(emptied):
-        warn(f"MIN_SHARE dropped every row of the targets {some_of(emptied)}. Lower it.")
+            warn(messages[name].format(some_of(codes, len(codes))))
     if problems:
         warn(f"Geometry problems: {problems:,}. What could not be repaired was left out.")

@@ -132,7 +132,7 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
         return crosswalk_to(history, end)
     forward, id_codes = first < last, _IdCodes()
     between = history.vintages[min(first, last) + 1 : max(first, last) + 1]
-    own = np.unique(id_codes.codes(np.append(history.members(start), held_ids(history, start))))
+    own = id_codes.codes(history.members(start))
     paths = _Paths(own, own, np.ones((len(own), 3)), np.zeros(len(own), int))
     between = between if forward else between[::-1]
     for vintage, links in zip(between, steps(history, between), strict=True):

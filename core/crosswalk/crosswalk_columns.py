@@ -43,8 +43,8 @@ APPLIED_FIELDS = (
     Field(
         "complete",
         Kind.BOOLEAN,
-        "False if a predecessor has no row in the input or a blank value, or if its boundary "
-        "moved and the crosswalk does not say where the ground went",
+        "False if a predecessor has no row in the input or a blank value, or if over 2% of the "
+        "ground came or went with no link for it",
     ),
 )
 UNKNOWN, OUTSIDE, NO_WEIGHT, NO_CODE = "unknown", "outside", "no_weight", "no_code"
@@ -53,7 +53,7 @@ REASONS = {
     "retired": "It has no successor",
     OUTSIDE: "No target covers it",
     "ambiguous": "Its case is open, or its code is on several features",
-    NO_WEIGHT: "It was split, and all its weights are 0",
+    NO_WEIGHT: "All its weights are 0",
     NO_CODE: "Its successor is blank in TO_FIELD",
 }
 UNRESOLVED_FIELDS = (

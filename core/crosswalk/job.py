@@ -15,7 +15,9 @@ from ..data.table import Column, Field, Geometry, Kind, Table
 from ..geometry.delivery import require_identifier
 from ..vintage.vintage_columns import CROSSWALK_FIELDS
 from .crosswalk_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
+from .doubtful_figures import complete_rows, warn_of_no_data_codes, warn_of_repeated_rows
 from .join_codes import find_codes, refuse_if_another_fits
+from .link_weights import usual_total
 from .moves import Moves
 from .read_crosswalk import Links, read_crosswalk
 from .round_sums import round_sums
@@ -105,21 +107,26 @@ def apply_crosswalk(
     if options.mean_weight_field and averaged:
         mean_weights = amounts_of(table[options.mean_weight_field], "INPUT")
 
-    links = read_crosswalk(
+    links, places = read_crosswalk(
         crosswalk,
+        identifier,
         options.from_field,
         options.to_field,
         options.weight_field,
         options.scale_weights,
         needs_weights=bool(summed) or mean_weights is not None,
     )
-    _require_areas(links, bool(averaged) and mean_weights is None, bool(categories))
-    places = find_codes(identifier, links.predecessors, "INPUT")
+    scaled = options.scale_weights and crosswalk.find("new_to_old") is None
+    _require_areas(links, scaled, bool(averaged) and mean_weights is None, bool(categories))
     if (places < 0).all():
         others = [c for c in table.columns if c not in (identifier, *summed, *averaged)]
         _refuse_wrong_fields(identifier, others, crosswalk, crosswalk[options.from_field])
     groups = combine(np.zeros(len(table), int), *(column.ranks() for column in grouping))
     moves = Moves.of(links, places, groups)
+    if values:
+        warn_of_repeated_rows(identifier, places, groups)
+    for name, figures in values.items():
+        warn_of_no_data_codes(name, figures[places >= 0])
 
     sums = {}
     for name in (column.name for column in summed):
@@ -149,7 +156,7 @@ def apply_crosswalk(
 
     blank = [*map(np.isnan, values.values()), *(column.text.blank for column in categories)]
     blank += [] if mean_weights is None else [np.isnan(mean_weights)]
-    complete = _complete(moves, np.any([np.zeros(len(table), bool), *blank], axis=0))
+    complete = complete_rows(moves, np.any([np.zeros(len(table), bool), *blank], axis=0))
     added = {"source_rows": np.bincount(moves.output, minlength=len(moves)), "complete": complete}
     ours = Table.of(APPLIED_FIELDS, added, len(moves))
     if options.bounds:
@@ -184,19 +191,23 @@ def _written(table: Table, options: ApplyOptions) -> list[Column]:
     return [column for column in table.columns if not column.field.row_key or column in named]
 
 
-def _require_areas(links: Links, for_means: bool, for_categories: bool) -> None:
+def _require_areas(links: Links, scaled: bool, for_means: bool, for_categories: bool) -> None:
     """Where zones come together, a mean or a category needs to know how large each is."""
-    if links.shared_area is not None or np.bincount(links.successor + 1)[1:].max(initial=0) < 2:
+    if np.bincount(links.successor + 1)[1:].max(initial=0) < 2:
         return
-    if for_means:
+    if links.shared_area is None and for_means:
         raise FeatureIdentityError(
             "FIELD_MISSING",
             'CROSSWALK has no field "new_to_old", so it does not say how much each predecessor '
             "counts in a mean. Name a field of INPUT, such as its people, as MEAN_WEIGHT_FIELD.",
         )
-    if for_categories:
+    if (for_means or for_categories) and (
+        links.shared_area is None
+        or (scaled and usual_total(np.bincount(links.predecessor, links.shared_area)))
+    ):
         warn(
-            "CROSSWALK has no areas. For CATEGORY_FIELDS, all predecessors count as equally large."
+            "The weights of CROSSWALK are shares, and not areas. So all predecessors count as "
+            "equally large, in CATEGORY_FIELDS and in means that have no MEAN_WEIGHT_FIELD."
         )
 
 
@@ -215,20 +226,6 @@ def _ranks(table: Table, moves: Moves) -> Ints:
     hashes = np.zeros(len(table), np.uint64)
     hashes[rows] = attribute_hashes(table.content.take(rows).columns, len(rows))
     return np.argsort(sort_order(hashes))
-
-
-def _complete(moves: Moves, blank: Mask) -> Mask:
-    links = moves.links
-    moved_boundary = moves.any((links.lost_ground | links.gained_ground)[moves.link])
-    if moved_boundary.any():
-        codes = links.successors[np.unique(moves.successor[moved_boundary])]
-        warn(
-            f"The boundaries of {some_of(codes, len(codes))} moved by more than 2% of their area. "
-            "This crosswalk follows identity, so their figures were left as they were, and marked "
-            "as not complete. To move figures with the ground, use buildcrosswalk, or "
-            "composecrosswalk with WEIGHTS=ground."
-        )
-    return ~(moved_boundary | moves.lack_a_predecessor() | moves.any(blank[moves.row]))
 
 
 def _bounds(sums: dict[str, Sum], moves: Moves) -> list[Column]:

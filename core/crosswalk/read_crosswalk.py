@@ -1,18 +1,21 @@
 """Reading a crosswalk that a user gives, ours or anyone's: its links and weights are checked."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.arrays import Floats, Ints, Mask, Objects, combine, sort_order
+from ..data.arrays import Floats, Ints, Mask, Objects, combine, objects, sort_order
 from ..data.digest import content_digest, mix, text_hashes
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.spreadsheet import numbers, require_headed
 from ..data.table import Column, Table
 from ..vintage.events import AMBIGUOUS, CHANGED, RETIRED
 from .crosswalk_columns import NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
+from .join_codes import find_codes
+from .link_weights import checked_weights, refuse
 
-_ROUNDING = 0.02  # a spreadsheet may have kept two decimals of each weight
+_SHORTENED = re.compile(r"[1-9]([.,][0-9]+)?E\+[12][0-9]")  # a long code, by a spreadsheet
 _OLD_ID, _NEW_ID = "predecessor_id", "successor_id"
 
 
@@ -31,6 +34,7 @@ class Links:
     kept: Mask  # whether its two ends are the same feature
     lost_ground: Mask  # whether part of the predecessor went where no link says
     gained_ground: Mask  # whether part of the successor came from where no link says
+    uncovered: Mask  # in a crosswalk of ground, whether part of the successor is in no source
 
     def digest(self) -> str:
         """Of each link's two codes, its weight and its area."""
@@ -44,22 +48,25 @@ class Links:
 
 def read_crosswalk(
     crosswalk: Table,
+    identifier: Column,
     from_field: str,
     to_field: str,
     weight_field: str | None,
     scale: bool,
     needs_weights: bool,
-) -> Links:
-    """Rows with a blank `from_field` are left out. The weights default to `weight`, if any."""
+) -> tuple[Links, Ints]:
+    """The links, and for each row of a table's `identifier` its predecessor, or -1.
+
+    Rows with a blank `from_field` are left out. The weights default to `weight`, if any.
+    """
     old, new = require_headed(crosswalk, [from_field, to_field])
     if old is new:
         raise FeatureIdentityError(
             "PARAMETER_INVALID", f'FROM_FIELD and TO_FIELD are both "{old.name}". Name two fields.'
         )
-    weights = crosswalk[weight_field] if weight_field else crosswalk.find("weight")
-    given = _numbers(weights, old, shares=not scale)
-    ratios = {name: _numbers(crosswalk.find(name), old) for name in ("old_to_new", "new_to_old")}
     backward = old.name.casefold().startswith("successor_")
+    given = _numbers(_weight_column(crosswalk, weight_field, backward), old, shares=not scale)
+    ratios = {name: _numbers(crosswalk.find(name), old) for name in ("old_to_new", "new_to_old")}
     of_old, of_new = list(ratios.values())[:: -1 if backward else 1]
 
     # Numbers are read first, so that a fault names the file's own row.
@@ -69,6 +76,7 @@ def read_crosswalk(
     _require_one_step(crosswalk)
     predecessors, predecessor = _coded(crosswalk[old.name])
     successors, successor = _coded(crosswalk[new.name])
+    places = find_codes(identifier, predecessors, "INPUT")
     names, link = predecessors[predecessor], combine(predecessor, successor)
     first = np.unique(link, return_index=True)[1]
     fan_out = np.bincount(predecessor[first], minlength=len(predecessors))
@@ -93,26 +101,17 @@ def read_crosswalk(
     repeats = np.bincount(link)[link]
     if old_id is not None and new_id is not None:
         own = combine(old_id.text.codes, new_id.text.codes)
-        _refuse(names[settled & (np.bincount(own)[own] > 1)], "has the same link twice for")
+        refuse(names[settled & (np.bincount(own)[own] > 1)], "has the same link twice for")
     guessed = np.isnan(given) & ((fan_out[predecessor] == 1) | (not needs_weights))
     weight = np.where(guessed, 1 / fan_out[predecessor] / repeats, given / features[predecessor])
-    _refuse(
-        names[settled & ~(np.isfinite(weight) & (weight >= 0))],
-        "has a missing or negative weight for",
-        "A code that is split needs weights: name their column as WEIGHT_FIELD, or build a "
-        "crosswalk from the two layers with buildcrosswalk.",
-    )
-    weight = np.where(settled, weight, 0)
+    # A country's lookup may be unfit far from the table's region. A fault in ours is damage.
+    ours = old_id is not None
+    needed = ~ambiguous & (ours | np.isin(np.arange(len(predecessors)), places))
+    weight = checked_weights(weight * settled, predecessor, predecessors, needed, scale, ours)
     total = per_predecessor(weight)
-    if not scale:
-        _refuse(
-            predecessors[~ambiguous & (abs(total - 1) > _ROUNDING)],
-            "has weights that do not add up to 1 for",
-            "Give the whole crosswalk as it was written. If the column holds areas or counts, set "
-            "SCALE_WEIGHTS.",
-        )
-    _refuse(names[of_new < 0], "has a negative new_to_old for")
-    held = np.select([ambiguous, (total == 0) & (fan_out > 1)], [AMBIGUOUS, NO_WEIGHT], "")
+    refuse(names[of_new < 0], "has a negative new_to_old for")
+    weightless = (total == 0) & ((fan_out > 1) | (not scale))
+    held = np.select([ambiguous, weightless], [AMBIGUOUS, NO_WEIGHT], "")
     total = total[predecessor[first]]
     share = np.divide(per_link(weight), total, out=np.ones(len(first)), where=total > 0)
 
@@ -125,7 +124,8 @@ def read_crosswalk(
     lost = changed & (of_old < SAME_GROUND)
     lost &= per_predecessor(np.nan_to_num(of_old))[predecessor] < SAME_GROUND
     gained = changed & (of_new < SAME_GROUND)
-    gained &= np.bincount(successor + 1, np.nan_to_num(of_new))[successor + 1] < SAME_GROUND
+    unfilled = np.bincount(successor + 1, np.nan_to_num(of_new))[successor + 1] < SAME_GROUND
+    gained &= unfilled
 
     of_ground = crosswalk.find(WEIGHTED_BY.name) is not None
     reason = np.full(len(link), OUTSIDE if of_ground else RETIRED, object)
@@ -136,7 +136,7 @@ def read_crosswalk(
     else:  # the same code may be on other ground
         fan_in = np.bincount(successor[first] + 1)[successor + 1]
         kept = (names == crosswalk[new.name].text.values()) & (fan_out[predecessor] * fan_in == 1)
-    return Links(
+    links = Links(
         predecessors,
         successors,
         held.astype(object),
@@ -148,14 +148,36 @@ def read_crosswalk(
         per_link(~kept) == 0,
         per_link(lost) > 0,
         per_link(gained) > 0,
+        unfilled[first] & of_ground & has_ratios,
     )
+    return links, places
+
+
+def _weight_column(crosswalk: Table, name: str | None, backward: bool) -> Column | None:
+    """`weight` shares out a predecessor, so it says nothing of the way back."""
+    if name and not (backward and name.casefold() == "weight"):
+        return crosswalk[name]
+    if backward and (name or crosswalk.find(WEIGHTED_BY.name) is not None):
+        raise FeatureIdentityError(
+            "CROSSWALK_INVALID",
+            'The "weight" of CROSSWALK leads from predecessors to successors, and not back. Make '
+            "the crosswalk the other way round or, to share by area, set WEIGHT_FIELD to "
+            "new_to_old.",
+        )
+    return None if backward else crosswalk.find("weight")
 
 
 def _coded(column: Column) -> tuple[Objects, Ints]:
     """The distinct codes, sorted, and each row's place among them, or -1."""
     places = column.text.ranks()
     found, first = np.unique(places, return_index=True)
-    return column.text.values(first[found >= 0]), places
+    codes = column.text.values(first[found >= 0])
+    refuse(
+        objects(filter(_SHORTENED.fullmatch, codes)),
+        f'has codes in "{column.name}" that a spreadsheet has rounded:',
+        "Give it as it was written. In a spreadsheet, import its codes as text.",
+    )
+    return codes, places
 
 
 def _numbers(column: Column | None, codes: Column, shares: bool = True) -> Floats:
@@ -179,12 +201,3 @@ def _require_one_step(crosswalk: Table) -> None:
                 f"CROSSWALK holds several steps: its {column.name} is {some_of(found)}. Compose "
                 "the crosswalk between the two vintages that you need, and give that.",
             )
-
-
-def _refuse(
-    codes: Objects, fault: str, remedy: str = "Give the whole crosswalk as it was written."
-) -> None:
-    if len(codes):
-        raise FeatureIdentityError(
-            "CROSSWALK_INVALID", f"CROSSWALK {fault} {some_of(sorted(set(codes)))}. {remedy}"
-        )

@@ -13,6 +13,7 @@ from ..geometry.delivery import Delivery
 from .zone_overlay import NOISE, Pieces, Targets, overlaps
 
 _POINTS_AT_ONCE = 50_000
+_RIM = 0.05  # of the smaller of a feature and a source
 _BESIDE = 1e-4  # how far to each side of a line its weight is put, in the CRS's units
 
 
@@ -66,6 +67,10 @@ def _by_polygons(
 ) -> Floats:
     with phase(0.4):
         feature, source, area = overlaps(polygons, sources)
+    # A source with only the rims of its neighbours' blocks in it has no weight of its own.
+    own = area >= _RIM * np.minimum(shapely.area(polygons)[feature], shapely.area(sources)[source])
+    kept = np.isin(source, source[own])
+    feature, source, area = feature[kept], source[kept], area[kept]
     parts = polygons[feature]
     astride = np.flatnonzero(area < (1 - NOISE) * shapely.area(parts))
 

@@ -14,7 +14,13 @@ from ..data.table import Column, Geometry, Table
 from ..data.text import apply
 from .reprojector import PyprojReprojector, Reprojector
 from .shapes import Shapes, measure, parse
-from .working_crs import WorkingCrs, declared_crs, fitting_crs, warn_of_distortion
+from .working_crs import (
+    WorkingCrs,
+    clear_of_antimeridian,
+    declared_crs,
+    fitting_crs,
+    warn_of_distortion,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +123,8 @@ def prepare(
         working_crs = fitting_crs(guide.crs, guide.sample(), points_only, reprojector, areas_only)
         for layer in parsed:
             layer.crs = layer.crs or guide.crs
+        samples = ((layer.crs, layer.sample()) for layer in parsed)
+        working_crs = clear_of_antimeridian(working_crs, samples, reprojector)
     deliveries = []
     for table, layer in zip(tables, parsed, strict=True):
         if table.geometry is not None and not table.geometry.crs:

@@ -1,5 +1,6 @@
 """The CRS in which a run measures distances and areas."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -15,6 +16,7 @@ GEODESIC = "geodesic"
 LON_LAT = "EPSG:4326"
 TRUE_TO_SCALE = 0.005  # national grids stay within this; Web Mercator nowhere does
 _MISLEADING = 0.05
+_CYLINDRICAL = "+proj=cea +datum=WGS84 +units=m"
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,7 @@ def fitting_crs(
     lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
     if areas_only:
         # Parallels and meridians stay straight, so that no sliver opens along a long border.
-        return WorkingCrs(f"+proj=cea +lat_ts={int(np.clip(lat, -85, 85))} +datum=WGS84 +units=m")
+        return WorkingCrs(f"{_CYLINDRICAL} +lat_ts={int(np.clip(lat, -85, 85))}")
     utm = WorkingCrs(f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6) % 60}")
     if _distortion(utm, lon_lat, reprojector).max() <= TRUE_TO_SCALE:
         return utm
@@ -143,6 +145,22 @@ def fitting_crs(
             f"are off by up to {min(worst, 9.99):.0%}. Where that matters, run each region alone."
         )
     return equal_area
+
+
+def clear_of_antimeridian(
+    working_crs: WorkingCrs, samples: Iterable[tuple[str, Floats]], reprojector: Reprojector
+) -> WorkingCrs:
+    """A cylindrical CRS is centred on the Pacific if the layers are, so that no polygon is torn.
+
+    `samples` has each layer's CRS, and points in it.
+    """
+    if not working_crs.crs.startswith(_CYLINDRICAL):
+        return working_crs
+    lon = np.concatenate([_on_earth(sample, crs, reprojector)[:, 0] for crs, sample in samples])
+    from_greenwich = np.abs((lon + 180) % 360 - 180)
+    if from_greenwich.max() > 150 and from_greenwich.min() > 10:
+        return WorkingCrs(f"{working_crs.crs} +lon_0=180")
+    return working_crs
 
 
 def _distortion(working_crs: WorkingCrs, lon_lat: Floats, reprojector: Reprojector) -> Floats:

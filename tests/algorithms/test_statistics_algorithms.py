@@ -161,6 +161,8 @@ def test_an_ons_lookup(tmp_path):
     assert by_code(moved, "n") == {"E09000001": 1, "E09000002": 6}
     with pytest.raises(QgsProcessingException, match=r'weight for "E01000001".*buildcrosswalk'):
         apply(areas, crosswalk, TO_FIELD="LSOA21CD", **given)
+    unsplit = apply(areas.take(slice(1, 3)), crosswalk, TO_FIELD="LSOA21CD", **given)
+    assert by_code(unsplit.table("OUTPUT"), "n") == {"E01035003": 6}
 
 
 def test_the_model_goes_from_two_layers_and_a_table_to_a_map(checkout, tmp_path):

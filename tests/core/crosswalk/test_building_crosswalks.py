@@ -109,6 +109,33 @@ def test_a_source_with_no_weight_falls_back_to_area_and_says_so(warnings_given):
     assert "blank in 1 features" in warnings_given[0] and '"b" have nothing' in warnings_given[1]
 
 
+def test_the_rim_of_a_neighbours_block_does_not_draw_a_whole_source_across():
+    old, new = strips(a=(0, 100), b=(100, 200)), strips(x=(0, 125), y=(125, 200))
+    blocks = table([box(0, 0, 101, 100), box(101, 0, 200, 100)], n=[9, 0])
+    built = build(old, new, blocks, weight_field="n")
+    assert weights(built) == {"a>x": 1, "b>x": 0.25, "b>y": 0.75}
+    assert built.counts["FALLBACK_COUNT"] == 1
+
+
+def test_a_target_that_the_weight_layer_does_not_reach_is_named(warnings_given):
+    assert weights(build(WHOLE, HALVES, table([point(5, 5)]))) == {"a>x": 1, "a>y": 0}
+    assert len(warnings_given) == 1 and '"y" hold none of the' in warnings_given[0]
+
+
+def test_a_region_among_its_own_parts_is_warned_of(warnings_given):
+    build(strips(a=(0, 40), b=(40, 100), region=(0, 100)), HALVES)
+    assert len(warnings_given) == 1 and '"x", "y" lie under sources that' in warnings_given[0]
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3460"])
+def test_a_zone_may_cross_the_antimeridian(crs):
+    halves = shapely.box(179, -17, 180, -16), shapely.box(-180, -17, -179, -16)
+    old = table([shapely.MultiPolygon(halves)], "EPSG:4326", code=["a"])
+    new = table([shapely.box(179.5, -17, 181, -16)], "EPSG:4326", code=["x"])
+    new = Table(new.columns, HOST.reproject(new.geometry, crs))
+    assert weights(build(old, new)) == approx({"a>x": 0.75, "a>": 0.25}, abs=1e-4)
+
+
 def test_slivers_are_shared_among_the_rest_and_the_report_says_how_much(warnings_given):
     old, new = strips(a=(0, 100), b=(200, 300)), strips(w=(0.5, 1), x=(1, 34), y=(34, 300))
     built = build(old, new, min_share=0.01)

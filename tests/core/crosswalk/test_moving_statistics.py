@@ -1,5 +1,7 @@
 """What an analyst asks of a crosswalk, with the answers worked out by hand."""
 
+import re
+
 import pytest
 from pytest import approx
 from tables import HOST, point, shuffled, table
@@ -12,6 +14,7 @@ from feature_identity.core.vintage.options import MatchOptions
 pytestmark = pytest.mark.usefixtures("warnings_given")
 THIRDS = strips(x=(0, 100), y=(100, 200), z=(200, 300))
 N = {"sum_fields": ["n"]}
+THEIRS = {"from_field": "old", "to_field": "new", "weight_field": "wt", **N}
 
 
 def ground(old, new, layer=None):
@@ -24,6 +27,10 @@ def identity(old, new, **options):
 
 def links(*rows, names="predecessor_id successor_id weight new_to_old"):
     return table(**dict(zip(names.split(), map(list, zip(*rows, strict=True)), strict=False)))
+
+
+def theirs(*rows):
+    return links(*rows, names="old new wt")
 
 
 def test_a_border_that_moves_takes_people_by_ground_and_is_flagged_by_identity(warnings_given):
@@ -135,6 +142,68 @@ def test_a_crosswalk_of_ground_can_be_read_backward():
     rows = table(code=["x", "y"], n=[1, 2], rate=[100, 20])
     moved = move(rows, crosswalk, weight_field="new_to_old", mean_fields=["rate"], **fields, **N)
     assert by_code(moved.moved, "n", "rate") == {"a": (3, approx(40))}
+    for weights in ({}, {"weight_field": "weight", "scale_weights": True}):
+        with pytest.raises(FeatureIdentityError, match=r"and not back.*new_to_old"):
+            move(rows, crosswalk, **weights, **fields, **N)
+
+
+def test_backward_a_merge_is_not_shared_by_its_forward_weights():
+    fields = {"from_field": "successor_id", "to_field": "predecessor_id", "scale_weights": True}
+    with pytest.raises(FeatureIdentityError, match='missing or negative weight for "m"'):
+        move(table(code=["m"], n=[9]), links(("a", "m", 1), ("b", "m", 1)), **fields, **N)
+
+
+def test_a_regional_crosswalk_is_refused_only_where_the_table_needs_what_it_lacks(warnings_given):
+    crosswalk = theirs(("a", "x", 1), ("b", "y", 1), ("edge", "y", 0.25), ("empty", "z", 0))
+    applied = move(table(code=["a", "b", "empty"], n=[1, 2, 4]), crosswalk, **THEIRS)
+    assert by_code(applied.moved, "n", "complete") == {"x": (1, True), "y": (2, False)}
+    assert by_code(applied.unresolved, "n", "reason") == {"empty": (4, "no_weight")}
+    edge = table(code=["edge"], n=[8])
+    with pytest.raises(FeatureIdentityError, match=r'add up to 1 for "edge".*cut to a region'):
+        move(edge, crosswalk, **THEIRS)
+    warnings_given.clear()
+    move(edge, crosswalk, scale_weights=True, **THEIRS)
+    assert 'but not those of "edge"' in warnings_given[0]
+
+
+def test_percentages_are_scaled_but_do_not_pass_for_areas(warnings_given):
+    crosswalk = theirs(("a", "x", 75), ("a", "y", 25), ("b", "y", 100))
+    rows = table(code=["a", "b"], n=[4, 1], rate=[10, 50])
+    with pytest.raises(FeatureIdentityError, match="percentages, set SCALE_WEIGHTS"):
+        move(rows, crosswalk, **THEIRS)
+    moved = move(rows, crosswalk, scale_weights=True, **THEIRS).moved
+    assert (by_code(moved, "n"), warnings_given) == ({"x": 3, "y": 2}, [])
+    move(rows, crosswalk, scale_weights=True, mean_fields=["rate"], **THEIRS)
+    assert "shares, and not areas" in warnings_given[0]
+
+
+def test_long_codes_that_a_spreadsheet_rounded_are_refused():
+    crosswalk = theirs(("a", "3,6061E+10", 1), ("b", "3,6061E+10", 1))
+    with pytest.raises(FeatureIdentityError, match='"new" that a spreadsheet has rounded'):
+        move(table(code=["a"], n=[1]), crosswalk, **THEIRS)
+
+
+@pytest.mark.parametrize(
+    ("codes", "figures", "said"),
+    [
+        ("ab", [5, -666666666], 'holds "-666666666"'),
+        ("ab", [-99997, -1], 'holds "-99997", "-1"'),
+        ("ab", [-1, -23], None),
+        ("aab", [1, 2, 3], 'several rows for "a".*GROUP_FIELDS'),
+        ("ab", [1, None], '"x" are not complete: a value'),
+        ("a", [1], '"x" are not complete: a code'),
+    ],
+)
+def test_a_figure_that_may_mislead_has_a_warning(codes, figures, said, warnings_given):
+    move(table(code=list(codes), n=figures), links(("a", "x", 1), ("b", "x", 1)), **N)
+    assert [bool(re.search(said, one)) for one in warnings_given] == [True] * bool(said)
+
+
+def test_a_zone_that_reaches_beyond_the_old_ones_is_not_complete(warnings_given):
+    old = strips({"n": [30]}, a=(0, 150))
+    moved = move(old, ground(old, THIRDS), **N).moved
+    assert by_code(moved, "n", "complete") == {"x": (20, True), "y": (10, False)}
+    assert '"y" are not complete: over 2%' in warnings_given[-1]
 
 
 def test_the_category_is_the_one_with_the_largest_share_of_all_its_zones():
