@@ -16,7 +16,7 @@ from ..geometry.delivery import require_identifier
 from ..vintage.vintage_columns import CROSSWALK_FIELDS
 from .crosswalk_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
 from .doubtful_figures import complete_rows, warn_of_no_data_codes, warn_of_repeated_rows
-from .join_codes import find_codes, refuse_if_another_fits
+from .join_codes import find_codes, refuse_if_another_fits, warn_if_another_fits_better
 from .link_weights import usual_total
 from .moves import Moves
 from .read_crosswalk import Links, read_crosswalk
@@ -118,9 +118,8 @@ def apply_crosswalk(
     )
     scaled = options.scale_weights and crosswalk.find("new_to_old") is None
     _require_areas(links, scaled, bool(averaged) and mean_weights is None, bool(categories))
-    if (places < 0).all():
-        others = [c for c in table.columns if c not in (identifier, *summed, *averaged)]
-        _refuse_wrong_fields(identifier, others, crosswalk, crosswalk[options.from_field])
+    others = [c for c in table.columns if c not in (identifier, *summed, *averaged)]
+    _check_join(identifier, places, others, crosswalk, crosswalk[options.from_field])
     groups = combine(np.zeros(len(table), int), *(column.ranks() for column in grouping))
     moves = Moves.of(links, places, groups)
     if values:
@@ -211,11 +210,15 @@ def _require_areas(links: Links, scaled: bool, for_means: bool, for_categories: 
         )
 
 
-def _refuse_wrong_fields(
-    identifier: Column, others: Sequence[Column], crosswalk: Table, old: Column
+def _check_join(
+    identifier: Column, places: Ints, others: Sequence[Column], crosswalk: Table, old: Column
 ) -> None:
-    fault = f'No code in "{identifier.name}" of INPUT is in "{old.name}" of CROSSWALK.'
+    """Where codes were not found, looks in the crosswalk and the table's `others` for a cause."""
     columns = [c for c in crosswalk.columns if c is not old and c.name not in _NO_CODES]
+    if (places >= 0).any():
+        warn_if_another_fits_better(identifier, places, old, columns)
+        return
+    fault = f'No code in "{identifier.name}" of INPUT is in "{old.name}" of CROSSWALK.'
     refuse_if_another_fits(identifier, columns, "CROSSWALK", "FROM_FIELD", fault)
     refuse_if_another_fits(old, others, "INPUT", "ID_FIELD", fault)
 

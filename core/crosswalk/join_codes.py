@@ -40,7 +40,8 @@ def find_codes(column: Column, known: Objects, layer: str) -> Ints:
         raise FeatureIdentityError(
             "CROSSWALK_INVALID",
             f"CROSSWALK has lost the leading zeros of {some_of(sorted(codes[near]))}. Give it as "
-            "it was written. In a spreadsheet, import its identifiers as text.",
+            "it was written. In a spreadsheet, import its identifiers as text. If it was made from "
+            f"a layer whose codes are numbers, spell them there as in {layer}.",
         )
     return np.append(places, -1)[column.text.codes]
 
@@ -64,6 +65,27 @@ def refuse_if_another_fits(
             f'{fault} The field "{best.name}" of {layer} has {most:,} of the {len(sought):,} codes '
             f'in "{codes.name}". If it is the right one, set {parameter} to {best.name}.',
         )
+
+
+def warn_if_another_fits_better(
+    codes: Column, places: Ints, old: Column, others: Iterable[Column]
+) -> None:
+    """After a join with `old` that found only some `codes`, as when a table has the new ones."""
+    sought = set(codes.text.distinct)
+    found = len(np.unique(codes.text.codes[places >= 0]))
+    if 0 < found < len(sought):
+        fits = {
+            column.name: len(sought.intersection(column.text.distinct))
+            for column in others
+            if column.field.kind is not Kind.REAL and not column.field.row_key
+        }
+        if max(fits.values(), default=0) > found:
+            best = max(fits, key=fits.__getitem__)
+            warn(
+                f'Of the {len(sought):,} codes in INPUT, "{old.name}" of CROSSWALK has {found:,}, '
+                f'and "{best}" has {fits[best]:,}. Check FROM_FIELD, and that the table is of the '
+                "old zones."
+            )
 
 
 def _by_value(column: Column) -> set[tuple[str]]:

@@ -126,6 +126,11 @@ def test_a_field_of_the_table_that_would_fit_is_named_but_a_count_is_not():
     assert len(move(table(code=["1"]), links(("a", "x", 1))).unresolved) == 1
 
 
+def test_a_table_that_already_has_the_new_codes_is_warned_of(warnings_given):
+    move(table(code=list("axy"), n=[1, 2, 3]), links(("a", "a"), ("b", "x"), ("c", "y")), **N)
+    assert '"predecessor_id" of CROSSWALK has 1, and "successor_id" has 3' in warnings_given[0]
+
+
 def test_a_key_on_several_features_moves_only_if_they_end_in_one_place():
     names = "predecessor_id predecessor_key successor_id successor_key weight"
     rows = [("1", "a", "1", "a"), ("2", "a", "2", "b"), ("3", "c", "5", "m"), ("4", "c", "5", "m")]
