@@ -10,7 +10,6 @@ from ..core.crosswalk.moves import added
 from ..core.data.arrays import Floats, Ints
 from ..core.data.colours import BLUE, ORANGE, VERMILION
 from ..core.data.number_wording import counted, figure, listed, percent
-from ..core.profile.advice import WARN
 from . import shared_sections
 from .markup import Content, cut, tag
 from .overview_map import UP, overview_map
@@ -47,14 +46,6 @@ def statistics_page(applied: Applied, warnings: Sequence[str]) -> str:
                 ("Not wholly moved", f"{len(applied.unresolved):,}"),
             ]
         ),
-        notice(
-            WARN,
-            f"{counted(incomplete, 'row')} of the result may lack something.",
-            "A zone that goes into it has no row or a blank value, or its boundary moved unseen. "
-            "The field complete is false there.",
-        )
-        if incomplete
-        else None,
         None if len(applied.unresolved) else notice(GOOD, "Every row was moved."),
         shared_sections.warned(warnings),
         _totals(applied, sums) if sums else None,
@@ -132,6 +123,12 @@ def _certainty(applied: Applied, sums: dict[str, Sum]) -> Content:
                 "What comes from an old zone that lies wholly in one new zone is certain. The "
                 "rest is an estimate: it was shared out by the crosswalk's weights.",
             ),
+            aside(
+                "This takes the crosswalk at its word. A best-fit lookup puts each old zone "
+                "wholly in one new zone, even where it is not."
+            )
+            if applied.crosswalk.find("predecessor_id") is None
+            else None,
             grid(["Field", "Certain", "Estimated", "Share certain"], lines, numbers=[1, 2, 3]),
             side_by_side(
                 count_bars(

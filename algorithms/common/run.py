@@ -156,8 +156,11 @@ class Run:
     def table(self, name: str, share: float = 0.1, within: "Box | None" = None) -> Table:
         """An input layer, read in `share` of the progress bar. For `within`, see `Source.read`."""
         if name not in self.sources:
+            is_txt = str(self.parameters.get(name)).lower().endswith(".txt")
             raise FeatureIdentityError(
-                "INPUT_UNREADABLE", f"{name} is missing, or QGIS cannot open it as a layer."
+                "INPUT_UNREADABLE",
+                f"{name} is missing, or QGIS cannot open it as a layer."
+                + " If it is a table, rename it from .txt to .csv." * is_txt,
             )
         with phase(share, tr("Reading {input}").format(input=name)):
             table = self.sources[name].read(within)

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..data.arrays import Floats, Ints, combine, components, ranges, sort_order
+from ..data.errors import FeatureIdentityError
 from .moves import Moves, added
+
+_MOST = 1e15
 
 
 def round_sums(
@@ -16,6 +19,12 @@ def round_sums(
     Zones that exchange figures keep their total among themselves, and so does each group.
     `places` and `groups` are as for `Moves.of`. `row_ranks` breaks ties among input rows.
     """
+    if np.nansum(np.abs(moved)) + np.nansum(np.abs(left)) >= _MOST:
+        raise FeatureIdentityError(
+            "NUMBER_INVALID",
+            "A field's figures add up to more than 15 digits, which ROUND_SUMS cannot keep exact. "
+            "Give them in thousands or millions, or leave ROUND_SUMS off.",
+        )
     count, real = len(moved), moves.weight > 0
     source = count + combine(places, groups)
     nodes = components(count + len(left), moves.output[real], source[moves.row[real]])

@@ -13,6 +13,7 @@ from ..geometry.delivery import Delivery
 from .zone_overlay import NOISE, Pieces, Targets, overlaps
 
 _POINTS_AT_ONCE = 50_000
+_NEARLY_ALL = 0.9
 _RIM = 0.05  # of the smaller of a feature and a source
 _BESIDE = 1e-4  # how far to each side of a line its weight is put, in the CRS's units
 
@@ -53,7 +54,13 @@ def weigh(
     size = (shapely.get_num_coordinates, shapely.length, shapely.area)[dimension](shapes)
     density = np.ones(len(rows)) if values is None else values[rows] / size
     if dimension == 2:
-        return _by_polygons(shapes, density, sources, targets, pieces)
+        amounts = _by_polygons(shapes, density, sources, targets, pieces)
+        if values is None and amounts.sum() > _NEARLY_ALL * pieces.counted.sum():
+            warn(
+                "WEIGHT_LAYER covers nearly all of the sources, so with no WEIGHT_FIELD this is "
+                "much the same as sharing by area. Name its field of people or homes."
+            )
+        return amounts
     if dimension == 1:
         with phase(0.4):
             xy, feature, length = _as_points(shapes, np.append(sources, targets.polygons))

@@ -38,6 +38,7 @@ _UNCLEAR = (
 
 def _spelling(decimal: str, group: str) -> re.Pattern[str]:
     whole = f"[0-9]+|[1-9][0-9]{{0,2}}([{group}{_SPACES}][0-9]{{3}})+"
+    whole += "|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}" if group == "," else ""  # lakhs: 1,23,456
     return re.compile(f"[+-]?(({whole})([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][+-]?[0-9]+)?")
 
 

@@ -1,5 +1,7 @@
 """Building, composing and applying crosswalks in QGIS, ours and other people's."""
 
+from pathlib import Path
+
 import pytest
 from pytest import approx
 from qgis.core import QgsProcessingException, QgsRenderContext, QgsVectorLayer
@@ -144,6 +146,9 @@ def test_a_census_bureau_relationship_file(tmp_path):
     found = by_code(done.table("OUTPUT"), "n", "rate")
     assert found == {"01001020101": (6, 10), "01001020102": (3, 40)}
     assert by_code(done.table("UNRESOLVED"), "n", "reason") == {"01001990000": (2, "no_weight")}
+    as_published = Path(crosswalk).rename(tmp_path / "tab20_tract20_tract10.txt")
+    with pytest.raises(QgsProcessingException, match=r"rename it from \.txt to \.csv"):
+        apply(tracts, as_published, **given)
 
 
 def test_an_ons_lookup(tmp_path):

@@ -122,6 +122,11 @@ def test_a_target_that_the_weight_layer_does_not_reach_is_named(warnings_given):
     assert len(warnings_given) == 1 and '"y" hold none of the' in warnings_given[0]
 
 
+def test_blocks_without_their_field_are_warned_of(warnings_given):
+    build(WHOLE, HALVES, strips({"n": [9, 1]}, p=(0, 50), q=(50, 100)))
+    assert len(warnings_given) == 1 and "the same as sharing by area" in warnings_given[0]
+
+
 def test_a_region_among_its_own_parts_is_warned_of(warnings_given):
     build(strips(a=(0, 40), b=(40, 100), region=(0, 100)), HALVES)
     assert len(warnings_given) == 1 and '"x", "y" lie under sources that' in warnings_given[0]

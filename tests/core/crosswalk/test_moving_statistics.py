@@ -106,6 +106,11 @@ def test_rounding_keeps_the_total_of_each_split_zone_and_of_what_falls_outside()
     assert by_code(applied.unresolved, "n") == {"c": 2}
 
 
+def test_figures_too_large_to_round_are_refused():
+    with pytest.raises(FeatureIdentityError, match=r"NUMBER_INVALID.*15 digits"):
+        move(table(code=["a"], n=[1e19]), links(("a", "x")), round_sums=True, **N)
+
+
 def test_a_table_with_the_sources_keys_is_told_which_column_fits():
     old = strips({"n": [5, 7]}, a=(0, 100), b=(100, 200))
     keys = {"previous_key_fields": ("code",), "current_key_fields": ("code",)}
