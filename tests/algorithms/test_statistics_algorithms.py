@@ -1,6 +1,6 @@
 """Building, composing and applying crosswalks in QGIS, ours and other people's."""
 
-from pathlib import Path
+import shutil
 
 import pytest
 from pytest import approx
@@ -146,7 +146,7 @@ def test_a_census_bureau_relationship_file(tmp_path):
     found = by_code(done.table("OUTPUT"), "n", "rate")
     assert found == {"01001020101": (6, 10), "01001020102": (3, 40)}
     assert by_code(done.table("UNRESOLVED"), "n", "reason") == {"01001990000": (2, "no_weight")}
-    as_published = Path(crosswalk).rename(tmp_path / "tab20_tract20_tract10.txt")
+    as_published = shutil.copy(crosswalk, tmp_path / "tab20_tract20_tract10.txt")
     with pytest.raises(QgsProcessingException, match=r"rename it from \.txt to \.csv"):
         apply(tracts, as_published, **given)
 
