@@ -6,7 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .api_conversions import Result, as_decisions, as_match_options, as_names, optional_table
+from .api_conversions import (
+    Result,
+    as_decisions,
+    as_match_options,
+    as_names,
+    as_rules,
+    optional_table,
+)
 from .api_register import Register
 from .core.crosswalk import build as build_job
 from .core.crosswalk import job as apply_job
@@ -99,7 +106,7 @@ def match_vintages(
     settings = as_match_options(
         partial(match_options, str(from_vintage), str(to_vintage)),
         layers[1],
-        rules,
+        as_rules(rules),
         rules_output,
         previous_key_field=previous_key_field,
         current_key_field=current_key_field,

@@ -51,10 +51,15 @@ def as_decisions(frame: Any) -> Decisions:
     return Decisions() if frame is None else Decisions.read(unguarded(as_table(frame, "decisions")))
 
 
+def as_rules(path: str | PathLike[str] | None) -> Settings | None:
+    """The settings in a rules file, or None without one."""
+    return None if path is None else parse_rules(Path(path).read_bytes())
+
+
 def as_match_options(
     resolve: Callable[[Settings, Settings | None], MatchOptions],
     current: Table,
-    rules: str | PathLike[str] | None = None,
+    rules: Settings | None = None,
     rules_output: str | PathLike[str] | None = None,
     **given: Any,
 ) -> MatchOptions:
@@ -62,7 +67,7 @@ def as_match_options(
     for name in ("previous_key_field", "current_key_field", "compare_fields"):
         given[name] = as_names(given.get(name))
     given["match_fields"] = parse_votes(given.get("match_fields"), current.names, "MATCH_FIELDS")
-    options = resolve(given, None if rules is None else parse_rules(Path(rules).read_bytes()))
+    options = resolve(given, rules)
     if rules_output is not None:
         Path(rules_output).write_text(rules_text(options), encoding="utf-8")
     return options

@@ -7,7 +7,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .api_conversions import Result, as_decisions, as_match_options, as_names, optional_table
+from .api_conversions import (
+    Result,
+    as_decisions,
+    as_match_options,
+    as_names,
+    as_rules,
+    optional_table,
+)
 from .core.crosswalk.compose import compose_by
 from .core.crosswalk.crosswalk_columns import LINEAGE
 from .core.data.spreadsheet import unguarded
@@ -102,17 +109,17 @@ class Register:
         `options` are those of `match_vintages`, with `on_return`. An open case makes a commit
         raise `REVIEW_PENDING`; the result of a proposal has the `REVIEW` to decide.
         """
+        rules = as_rules(options.pop("rules", None))
+        on_return = options.get("on_return") or (rules or {}).get("on_return")
         with self._opened() as history:
-            inputs = UpdateInputs.of(
-                history, as_text(to_vintage), options.get("on_return") == REINSTATE
-            )
+            inputs = UpdateInputs.of(history, as_text(to_vintage), on_return == REINSTATE)
             if commit:
                 require_sound(history)
         table = as_table(current, "current")
         proposal = propose(
             inputs,
             table,
-            as_match_options(inputs.match_options, table, **options),
+            as_match_options(inputs.match_options, table, rules, **options),
             PyprojReprojector(),
             as_decisions(decisions),
             optional_table(coverage, "coverage"),

@@ -54,10 +54,10 @@ class PublishVintage(Algorithm):
     def work(self, run: Run) -> dict[str, Any]:
         from ..core.register import dcat_record, publish
         from ..core.register.audit import require_sound
+        from ..core.register.forwarding import forwarding
         from ..core.register.history import vintage_named
         from ..core.register.iso_quality import commission
         from ..core.register.stored_links import crosswalk_to
-        from ..core.register.trace import forwarding
         from ..layers.gdal_connection import GdalConnection
         from ..layers.publish_folder import Folder
         from ..storage.register_writer import record_publication

@@ -52,9 +52,10 @@ class UpdateRegister(Job):
         'The events and outputs are those of "Match vintages". A proposal leaves the register '
         "untouched: look at the changes, decide the open cases, then run again with the decisions "
         "and with Commit on.\n"
-        "A commit is all or nothing, and is refused while a case is open. Repeating it changes "
-        "nothing; other features under the same label are refused. The register remembers the "
-        "decisions, and applies them when the same case comes up again.\n"
+        "A commit is all or nothing, and is refused while a case is open, unless open cases are "
+        "carried or reorganized. Repeating it changes nothing; other features under the same label "
+        "are refused. The register remembers the decisions, and applies them when the same case "
+        "comes up again.\n"
         "The delivery may have other fields, or another CRS, than the last one. It may not carry "
         "an identifier that has ended, unless that is reinstated. A commit of the wrong file is "
         'taken back with "Withdraw vintage".'
@@ -107,7 +108,8 @@ class UpdateRegister(Job):
         from ..core.register.job import propose
         from ..core.register.update_inputs import UpdateInputs
 
-        path, on_return = shared.register_path(run), chosen_word(run, "ON_RETURN", ON_RETURN)
+        path, rules = shared.register_path(run), matching.rules(run)
+        on_return = chosen_word(run, "ON_RETURN", ON_RETURN) or (rules or {}).get("on_return")
         with (
             phase(0.08, tr("Reading {input}").format(input="REGISTER")),
             shared.opened(run) as old,
@@ -117,7 +119,7 @@ class UpdateRegister(Job):
                 require_sound(old)
         if run.text("DATASET_ID") not in ("", inputs.dataset_id):
             warn(f'The register holds the data set "{inputs.dataset_id}", and that name is used.')
-        rules, current = matching.rules(run), run.table("CURRENT", 0.08)
+        current = run.table("CURRENT", 0.08)
         keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
         own = {"previous_key_field": keys, "on_return": on_return}
         options = inputs.match_options(matching.given_settings(run, current) | own, rules)
@@ -135,10 +137,10 @@ class UpdateRegister(Job):
         added = False
         if inputs.committed is not None:
             run.feedback.pushInfo(tr("The register has this vintage already, and is unchanged."))
-        if run.flag("COMMIT") and proposal.open_count:
+        if run.flag("COMMIT") and (proposal.open_count or run.refusal):  # as by FAIL_ON_REVIEW
             run.refusal = FeatureIdentityError(
                 "REVIEW_PENDING",
-                f"Open review cases: {proposal.open_count:,}. Nothing was committed, and the "
+                f"Open review cases: {counts['REVIEW_COUNT']:,}. Nothing was committed, and the "
                 "output files were kept. Decide them in REVIEW, and give it back as DECISIONS.",
             )
         elif run.flag("COMMIT") and inputs.committed is None:

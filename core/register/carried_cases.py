@@ -16,7 +16,7 @@ from ..data.table import Column, Table
 from ..geometry.reprojector import Reprojector
 from ..review.review_cases import MEMBER, OPEN, PREVIOUS
 from ..vintage.events import AMBIGUOUS
-from .history import History, Layer, Vintage, among, joined, texts, vintage_named
+from .history import History, Layer, Vintage, among, joined, texts, up_to, vintage_named
 from .register_columns import CARRIED_CASES, table_of
 
 Row = dict[str, Any]
@@ -26,7 +26,7 @@ Row = dict[str, Any]
 class CarriedCases:
     """Those of one vintage, as the next delivery meets them."""
 
-    _label: str
+    _labels: list[str]  # of the vintages up to that one
     _rows: list[Row]
     _earlier: list[Layer]  # their previous features, as they were when the cases arose
 
@@ -38,7 +38,7 @@ class CarriedCases:
             if row["side"] == PREVIOUS:
                 ids[row["compared_as"]].append(row["member_id"])
         earlier = [history.features(vintage_named(history, v), ids[v]) for v in sorted(ids)]
-        return cls(vintage.label, rows, earlier)
+        return cls([each.label for each in up_to(history, vintage)], rows, earlier)
 
     def live(self, vintage: Layer, reprojector: Reprojector) -> Layer:
         """The vintage's features without those that wait, and with those that are held."""
@@ -70,20 +70,23 @@ class CarriedCases:
         shown = Table(tuple(review.require([*_FROM_REVIEW, "case_status"]))).rows()
         rows = [row for row in shown if row["case_status"] == OPEN]
         origins = {mark: row["arose_in"] for row in self._rows for mark in _marks(row)}
-        compared = {r["member_id"]: r["compared_as"] for r in self._rows if r["side"] == PREVIOUS}
-        arose: dict[str, str] = {}
+        before = [row for row in self._rows if row["side"] == PREVIOUS]
+        compared = {row["member_id"]: row["compared_as"] for row in before}
+        arose = defaultdict(list)
         for row in rows:
-            for mark in filter(origins.__contains__, _marks(row)):
-                arose.setdefault(row["case_id"], origins[mark])
+            arose[row["case_id"]] += filter(None, map(origins.get, _marks(row)))
+        earliest = {
+            case: min(labels, key=self._labels.index, default=label)
+            for case, labels in arose.items()
+        }
         for row in rows:
-            row["arose_in"] = arose.get(row["case_id"], label)
-            previous = row["side"] == PREVIOUS
-            row["compared_as"] = compared.get(row["member_id"], self._label) if previous else None
+            shape_of = compared.get(row["member_id"], self._labels[-1])
+            row["compared_as"] = shape_of if row["side"] == PREVIOUS else None
+            row["arose_in"] = earliest[row["case_id"]]
         met = {row["member_id"] for row in shown}
-        held = [row for row in self._rows if _is_held(row)]
-        unseen = {row["case_id"] for row in held} - {
+        unseen = {row["case_id"] for row in before} - {
             row["case_id"]
-            for row in held
+            for row in before
             if row["member_id"] in met or row["member_id"] not in outside
         }
         rows += [row for row in self._rows if row["case_id"] in unseen]
@@ -132,5 +135,4 @@ def _is_held(row: Row) -> bool:
 
 def _marks(row: Row) -> list[tuple[str, str]]:
     """What a case is known by in a later year, when its `case_id` may have changed."""
-    members = [(row["side"], row["member_id"])] if row["case_role"] == MEMBER else []
-    return [("case", row["case_id"]), *members]
+    return [("case", row["case_id"]), (row["side"], row["member_id"])]

@@ -109,8 +109,10 @@ def stored_keys(history: History, vintage: Vintage, fields: tuple[str, ...]) -> 
 
 
 def keys_by_id(layer: Layer, fields: tuple[str, ...]) -> dict[str, str]:
+    """As `stored_keys`, from a layer. Features that wait for an identifier are left out."""
     keys = Key.of(layer.table, fields).texts(np.arange(len(layer.ids)))
-    return dict(zip(layer.ids[keys != ""], keys[keys != ""], strict=True))
+    rows = (keys != "") & layer.ids.astype(bool)
+    return dict(zip(layer.ids[rows], keys[rows], strict=True))
 
 
 def with_keys(links: Table, old: dict[str, str], new: dict[str, str]) -> Table:

@@ -10,35 +10,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.arrays import objects
-from ..data.errors import FeatureIdentityError, some_of
-from ..data.progress import checkpoint, warn
+from ..data.progress import checkpoint
 from ..data.table import Geometry, Table
 from ..data.text import as_text
 from ..geometry.reprojector import Reprojector
 from ..review.review_cases import MEMBER, PREVIOUS
 from ..vintage.events import AMBIGUOUS, ANNEXED, DETACHED, REINSTATED
+from .cited_keys import holders_of_key
 from .history import (
     History,
     Layer,
-    Vintage,
-    endings,
     joined,
     last_features,
-    up_to,
-    vintage_named,
-    withdrawn_ids,
 )
 from .register_columns import (
     ABSORBED,
     CARRIED_CASES,
-    FORWARDING_FIELDS,
     IDENTIFIERS,
     LINKS,
     LIVE,
     TRACE_FIELDS,
-    WITHDRAWN,
 )
-from .stored_links import stored_keys
 
 
 class _Link(NamedTuple):
@@ -67,7 +59,7 @@ def trace(history: History, cited: str, reprojector: Reprojector, key_in: str = 
     """
     own = [as_text(cited)]
     if as_text(key_in) or not len(history.rows(IDENTIFIERS, "stable_id", own)):
-        own = _holders_of_key(history, own[0], key_in)
+        own = holders_of_key(history, own[0], key_in)
     family = {name: -n for name, n in _generations(history, own, forward=False).items()}
     family |= _generations(history, own, forward=True)
     rows = {row["stable_id"]: row for row in history.rows(IDENTIFIERS, "stable_id", family).rows()}
@@ -98,35 +90,6 @@ def trace(history: History, cited: str, reprojector: Reprojector, key_in: str = 
     ordered = sorted(rows.values(), key=lambda row: (row["generation"], row["stable_id"]))
     status = rows[own[0]]["status"] if len(ended) == len(own) else LIVE
     return Trace(status, live, _with_features(history, ordered, reprojector))
-
-
-def _holders_of_key(history: History, key: str, label: str) -> list[str]:
-    """The identifiers of the features that had this key, in that vintage or in the last to."""
-    found = {}
-    for vintage in [vintage_named(history, label)] if as_text(label) else history.vintages:
-        later = history.vintages[len(up_to(history, vintage)) :]
-        fields = vintage.key_fields or (later[0].previous_key_fields if later else ())
-        keys = stored_keys(history, vintage, fields)
-        if ids := sorted(name for name, own in keys.items() if own == key and name):
-            found[vintage.label] = ids
-    if not found:
-        raise FeatureIdentityError(
-            "ID_UNKNOWN",
-            f'The register never issued "{key[:80]}", and no feature with an identifier has it as '
-            f"its key{f' in vintage {as_text(label)}' if as_text(label) else ''}. Check its letter "
-            "case and leading zeros. The parts of a key are joined by a bar.",
-        )
-    label, ids = found.popitem()
-    if len(ids) > 1:
-        warn(
-            f'The key is on several features of vintage "{label}". All are traced: {some_of(ids)}.'
-        )
-    if others := [earlier for earlier, theirs in found.items() if not set(theirs) <= set(ids)]:
-        warn(
-            f'The key is traced as of vintage "{label}". It was on other features in '
-            f"{some_of(others)}: to trace those, give that VINTAGE."
-        )
-    return ids
 
 
 def _links(history: History, ids: Iterable[str], forward: bool) -> set[_Link]:
@@ -198,48 +161,3 @@ def _with_features(history: History, rows: list[dict[str, Any]], reprojector: Re
     values = {field.name: [row.get(field.name) for row in rows] for field in TRACE_FIELDS}
     ours = Table.of(TRACE_FIELDS, values, len(rows))
     return shown.table.content.take(order).extended(ours, first=True)
-
-
-def forwarding(history: History, vintage: Vintage) -> Table:
-    """From each identifier that had ended by a vintage to those that were live in it."""
-    vintages, ended = up_to(history, vintage), defaultdict(list)
-    for row in endings(history, vintages):
-        ended[row["ended_in"]].append(row)
-    leads_to: dict[str, dict[str, float]] = {}  # from just before the vintage that is looked at
-
-    def onward(successors: Iterable[tuple[str, float | None]]) -> dict[str, float]:
-        shares: dict[str, float] = defaultdict(float)
-        for successor, weight in successors:
-            for live, share in leads_to.get(successor, {successor: 1.0}).items():
-                shares[live] += (weight or 0.0) * share
-        return shares
-
-    rows: list[tuple[Any, ...]] = []
-    for then in reversed(vintages):
-        successors, parents = defaultdict(list), set()
-        for link in history.rows(LINKS, "to_vintage", [then.label]).rows():
-            if link["successor_id"]:
-                successors[link["predecessor_id"]].append((link["successor_id"], link["weight"]))
-            if link["event"] == DETACHED:
-                parents.add(link["predecessor_id"])
-        retired = {row["stable_id"] for row in ended[then.label] if not row["survivor_id"]}
-        leads_to |= {name: onward(successors[name]) for name in retired | parents}
-        for row in ended[then.label]:
-            name, survivor = row["stable_id"], row["survivor_id"]
-            if survivor:  # which may have ended in this same vintage
-                leads_to[name] = onward([(survivor, 1.0)])
-            ends = sorted(leads_to[name].items()) or [("", np.nan)]
-            rows += [(name, row["status"], then.label, *end) for end in ends]
-        checkpoint()
-    if withdrawn := withdrawn_ids(history, vintage.withdrawal_count):
-        labels = {each.label for each in vintages}
-        rows += [
-            (row["stable_id"], WITHDRAWN, None, "", np.nan)
-            for row in history.rows(IDENTIFIERS, "stable_id", withdrawn).rows()
-            if row["status"] == WITHDRAWN or row["issued_in"] not in labels  # not brought again
-        ]
-    rows.sort(key=lambda row: row[0])
-    values = {field.name: [row[i] for row in rows] for i, field in enumerate(FORWARDING_FIELDS)}
-    return Table.of(
-        FORWARDING_FIELDS, values | {"weight": np.array(values["weight"], float)}, len(rows)
-    )

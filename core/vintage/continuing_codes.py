@@ -1,13 +1,14 @@
 """`CODE_CONTINUES`: the party to a split or merge that keeps its code lives on.
 
-It runs once the rest is classified. A *piece* is a feature that was annexed or detached.
+A *piece* is a feature that was annexed or detached.
 """
 
 import numpy as np
 
 from ..data.arrays import Ints, Mask, components
+from ..data.errors import some_of
 from ..data.progress import warn
-from .events import BY_ID, BY_KEY, MERGED, SPLIT
+from .events import BY_ID, BY_KEY, MERGED, REORGANIZED, SPLIT
 from .feature_events import FeatureEvents, Reason
 from .match_votes import Votes
 from .measure import Measure, Pairs, rounded
@@ -18,9 +19,31 @@ from .pool import Pool
 _OF_SHAPE = (Reason.TOO_DIFFERENT, Reason.NO_CLEAN_PARTS, Reason.SEVERAL, Reason.COVERED)
 _SAME_KEY = "The same key, which continues through a split or merge."
 _PIECE = "It lies on ground that a feature whose code continues has gained or given up."
+_NEW_CODE = "The same ground, delivered under another identifier."
+
+
+def end_replaced_codes(events: FeatureEvents, measure: Measure) -> None:
+    """A feature that is delivered under a new identifier succeeds the one on its ground.
+
+    Where a key contradicts that, or more are replaced than may be retired, as when the wrong field
+    is named, they are left to become cases.
+    """
+    features, (old, new) = events.features, events.kept_pairs()
+    with_key = np.concatenate(features.lasting_keys)
+    replaced = features.brings_id[new] & ~events.decided_by(BY_ID)[new]
+    replaced &= ~np.isin(old, with_key) & ~np.isin(new, with_key)
+    most = measure.options.max_retired_share * (features.first_new - events.carried.sum())
+    if measure.has_ratios and 0 < replaced.sum() <= most:
+        old, new = old[replaced], new[replaced]
+        events.settle(np.append(old, new), REORGANIZED, np.tile(old, 2), evidence=_NEW_CODE)
+        warn(
+            "These identifiers end, and lead to the new ones that the delivery has on their "
+            f"ground: {some_of(sorted(features.ids(old)))}."
+        )
 
 
 def continue_codes(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
+    """Find the annexations and detachments, once the rest is classified."""
     features, options = measure.features, measure.options
     by_key = options.key_role == EVIDENCE and bool((features.keys >= 0).any())
     if not measure.has_ratios:

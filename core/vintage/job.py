@@ -21,7 +21,7 @@ from .causes import open_causes
 from .changed_fields import field_changes
 from .classify import classify, hold_unseen_ids, matched_by_id
 from .contested_events import hold_conflicting_votes, hold_contested_events
-from .continuing_codes import continue_codes
+from .continuing_codes import continue_codes, end_replaced_codes
 from .corrections import hold_links_against_keys, hold_moved_lines, settle_table_rows
 from .coverage import Coverage
 from .events import BY_ID
@@ -97,6 +97,8 @@ def match_vintages(
             link_in_passes(events, measure, votes)
         classify(events, measure, delivered)
         hold_conflicting_votes(events, measure, votes)
+        if options.code_continues:
+            end_replaced_codes(events, measure)
         hold_unseen_ids(events)
         check_retirements(events, options.max_retired_share, working_crs.crs)
         if not options.as_first_released:

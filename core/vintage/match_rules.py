@@ -13,7 +13,7 @@ from ..rules.manifest_writer import vote_entry, yaml_text
 from ..rules.rule import Vote, keys_of
 from ..rules.rule_values import parse_votes, usual_normalizers
 from ..rules.yaml_reader import Value, read_yaml
-from .options import KEY_ROLES, ON_OPEN_CASES, RANGES, MatchOptions
+from .options import KEY_ROLES, ON_OPEN_CASES, ON_RETURN, RANGES, MatchOptions
 
 Settings = dict[str, Any]
 """Values by the name of their parameter, in lower case. What is left empty is absent."""
@@ -21,7 +21,12 @@ Settings = dict[str, Any]
 NO_PRESET = "none"
 PRESETS = (NO_PRESET, "parcels", "zones", "buildings", "roads", "assets")  # only ever append
 _FOLDER = Path(__file__).resolve().parents[2] / "resources" / "vintage_presets"
-_CHOICES = {"preset": PRESETS, "key_role": KEY_ROLES, "on_open_cases": ON_OPEN_CASES}
+_CHOICES = {
+    "preset": PRESETS,
+    "key_role": KEY_ROLES,
+    "on_open_cases": ON_OPEN_CASES,
+    "on_return": ON_RETURN,
+}
 _TEXTS = ("previous_id_field", "current_id_field", "crs", "id_pattern")
 _FIELD_LISTS = ("previous_key_field", "current_key_field", "compare_fields")
 SWITCHES = ("allow_offset", "remove_offset", "code_continues")
@@ -33,6 +38,7 @@ _NOT_REMEMBERED = (
     "current_key_field",
     "id_pattern",
     "on_open_cases",
+    "on_return",
 )
 # Lifting a guard for one odd delivery must not lift it for every later year.
 _GUARDS = ("allow_offset", "max_retired_share")

@@ -5,8 +5,8 @@ from register_files import decided, links, plots, sql
 from tables import box, contents, point, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.register.forwarding import forwarding
 from feature_identity.core.register.stored_links import crosswalk_to
-from feature_identity.core.register.trace import forwarding
 
 CARRY, REINSTATE = {"on_open_cases": "carry"}, {"on_return": "reinstate"}
 BY_CODE = {"current_id_field": "code"}
@@ -172,3 +172,46 @@ def test_a_key_is_traced_as_of_the_last_vintage_that_has_it(register, warnings_g
     assert 'other features in "2020"' in warnings_given[-1]
     assert register.trace("a", "2020") == ("retired", "P3,P4")
     assert [register.trace("P2", label)[1] for label in ("", "2022")] == ["P2", "P3"]
+
+
+def test_the_key_of_a_feature_that_waited_leads_to_the_identifier_it_got(register, warnings_given):
+    register.create(OLD, key_fields=("code",))
+    redrawn = plots((0, 20), (20, 39), (39, 60), (100, 120), code=list("adez"))
+    review = register.update(redrawn, "2021", **CARRY)["REVIEW"]
+    assert register.trace("a") == ("live", "P1")
+    assert 'In vintage "2021" the key is on a feature that waits' in warnings_given[-1]
+    for cited in (("d", ""), ("d", "2021"), ("a", "2021")):
+        with pytest.raises(FeatureIdentityError, match=r'ID_UNKNOWN.*"2021".*carried case'):
+            register.trace(*cited)
+    register.update(redrawn, "2022", **CARRY)
+    waiting = [row for row in register.compose("2020", "2022").rows() if not row["successor_id"]]
+    assert [row["successor_key"] for row in waiting] == ["", ""]
+    settled = register.update(redrawn, "2023", {"decisions": decided(review, "linked")})
+    assert register.trace("d", "2021") == ("live", ids(settled)[1])
+    assert 'traced as of "2023"' in warnings_given[-1]
+
+
+def test_a_case_of_one_new_piece_keeps_its_origin_through_edits_and_partial_deliveries(register):
+    register.create(plots((0, 100), (200, 220), code=["a", "z"]), id_field="code")
+
+    def cut(stamp):
+        return plots((0, 60), (60, 100), (200, 220), code=["a", None, "z"], stamp=[stamp] * 3)
+
+    register.update(cut(1), "2021", **CARRY, **BY_CODE)
+    area = {"coverage": table([box(190, -1, 230, 31)])}
+    register.update(cut(2).take(slice(2, 3)), "2022", area, **CARRY, **BY_CODE)
+    assert ids(register.update(cut(3), "2023", **CARRY, **BY_CODE)) == ["a", None, "z"]
+    assert sql(register.path, "SELECT DISTINCT arose_in FROM carried_cases") == [("2021",)]
+    assert register.violations() == set()
+
+
+def test_cases_that_grow_together_arose_when_the_first_did(register):
+    register.create(plots((0, 30), (30, 60), (60, 90), (90, 120)))
+    thirds = [(60, 80), (80, 99), (99, 120)]
+    register.update(plots((0, 30), (30, 60), *thirds), "spring", **CARRY)
+    register.update(plots((0, 20), (20, 39), (39, 60), *thirds), "autumn", **CARRY)
+    joined = register.update(
+        plots((0, 20), (20, 45), (45, 76), (76, 100), (100, 120)), "w", **CARRY
+    )
+    origins = sql(register.path, "SELECT DISTINCT arose_in FROM carried_cases WHERE vintage = 'w'")
+    assert (len(case_ids(joined)), origins) == (1, [("spring",)])

@@ -8,8 +8,8 @@ from register_files import dump, plots, sql
 from tables import HOST, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.register.forwarding import forwarding
 from feature_identity.core.register.publish import lineage
-from feature_identity.core.register.trace import forwarding
 from feature_identity.core.register.withdrawal import withdrawal_of
 from feature_identity.storage.register_writer import commit_to, record_publication, withdraw_from
 

@@ -152,3 +152,24 @@ def test_the_option_says_when_it_can_do_nothing(shapes, options, said):
         )
     assert [said in message for message in heard] == [True]
     assert not shown(outcome)
+
+
+@pytest.mark.parametrize(
+    ("codes", "options", "found_events"),
+    [
+        ("p0 p1 p2 new", {}, {"retained": 3, "reorganized": 1}),
+        ("p0 p1 p2 new", {"code_continues": False}, {"retained": 3, "ambiguous": 1}),
+        ("p0 p1 p2 new", KEYED, {"retained": 3, "ambiguous": 1}),
+        ("a b c d", {}, {"ambiguous": 4}),
+    ],
+)
+def test_a_new_identifier_on_the_same_ground_succeeds_the_old(
+    codes, options, found_events, warnings_given
+):
+    shapes, keys = strips(0, 10, 20, 30, 40), list("wxyz")
+    options = {"code_continues": True, "current_id_field": "id", **options}
+    outcome = match(old(shapes, key=keys), table(shapes, key=keys, id=codes.split()), **options)
+    assert events(outcome) == found_events
+    if "reorganized" in found_events:
+        assert links(outcome["CROSSWALK"])["p3", "new"] == ("reorganized", 1)
+        assert ['ground: "p3"' in said for said in warnings_given] == [True]
