@@ -24,7 +24,7 @@ from ..data.text import apply
 from ..geometry.reprojector import Reprojector
 from ..register.carried_cases import CarriedCases
 from ..register.history import History, Vintage, among, checked_layer, held_ids, texts
-from ..register.register_columns import ABSORBED, LINKS
+from ..register.register_columns import ABSORBED, LINKS, REINSTATEMENTS
 from ..register.stored_links import (
     crosswalk_to,
     in_order,
@@ -139,14 +139,16 @@ def compose(history: History, start: Vintage, end: Vintage) -> Table:
         paths = paths.followed_by(_links(links, vintage, id_codes, forward))
         checkpoint(0.8 / len(between))
     new = np.setdiff1d(id_codes.codes(history.members(end)), paths.end)
+    returns = history.rows(REINSTATEMENTS, "vintage", [each.label for each in between if forward])
+    back = id_codes.codes(texts(returns, "stable_id"))
     paths = _Paths(
         np.append(paths.start, np.full(len(new), _NONE)),
         np.append(paths.end, new),
         np.vstack([paths.shares, np.full((len(new), 3), np.nan)]),
-        np.append(paths.flags, np.zeros(len(new), int)),
+        np.append(paths.flags, np.where(np.isin(new, back), _RETURNED, 0)),
     )
     keys = (stored_keys(history, vintage, vintage.key_fields) for vintage in (start, end))
-    held = held_ids(history, end).tolist() if forward else []
+    held = held_ids(history, end if forward else start).tolist()
     return in_order(with_keys(_table(paths, id_codes, start, end, held), *keys))
 
 
@@ -158,6 +160,7 @@ def _links(links: Table, vintage: Vintage, id_codes: _IdCodes, forward: bool) ->
         np.where(links[name].null, np.nan, links[name].values)
         for name in ("weight", "old_to_new", "new_to_old")
     )
+    unmeasured = (old == new) & np.isnan(new_to_old)
     if vintage.report["geometry_kind"] != "points":
         # A feature that was carried over has no ratios, and must not blank those of other years.
         for ratio in (old_to_new, new_to_old):
@@ -166,7 +169,10 @@ def _links(links: Table, vintage: Vintage, id_codes: _IdCodes, forward: bool) ->
     if not forward:
         old, new, old_to_new, new_to_old = new, old, new_to_old, old_to_new
         # A duplicate had no area of its own to give back.
-        weight = np.where(event == ABSORBED, 0.0, np.nan_to_num(old_to_new, nan=1.0)) + _TINY
+        weight = np.where(event == ABSORBED, 0.0, np.nan_to_num(old_to_new, nan=1.0))
+        # One that annexed others in a late decision has no ratio: its share is the rest.
+        annexed = np.bincount(old, weight * (event == events.ANNEXED))[old]
+        weight = np.where(unmeasured, np.maximum(1 - annexed, 0), weight) + _TINY
         weight[(new == _NONE)] = np.where(np.bincount(old)[old] == 1, 1.0, 0.0)[new == _NONE]
         with np.errstate(invalid="ignore"):
             weight = np.round(weight / np.bincount(old, weight)[old], 11)
@@ -185,13 +191,13 @@ def _links(links: Table, vintage: Vintage, id_codes: _IdCodes, forward: bool) ->
 def _table(
     paths: _Paths, id_codes: _IdCodes, start: Vintage, end: Vintage, held: list[str]
 ) -> Table:
-    """A path that ends on an identifier that is `held` in a carried case leads nowhere yet."""
+    """A path is ambiguous if its later vintage has the identifier `held` in a carried case."""
     old, new = id_codes.ids(paths.start), id_codes.ids(paths.end)
     group, event = _events(paths)
     partly = (paths.end == _NONE) & (np.bincount(paths.start)[paths.start] > 1)
     linked = (paths.start != _NONE) & (paths.end != _NONE)
     rows = text_hashes(f"{start.label}\n{end.label}\n" + old + "\n" + new)
-    waiting = linked & among(new, held)
+    waiting = linked & among(new if start.position < end.position else old, held)
     event[waiting], new[waiting] = events.AMBIGUOUS, None
     values = {
         **dict.fromkeys(field.name for field in LINKS.fields),
@@ -232,8 +238,8 @@ def _events(paths: _Paths) -> tuple[Ints, Objects]:
     shape = paths.flags & (_SPLIT | _MERGED)
     tests = {
         events.RETIRED: ended,
-        events.CREATED: new,
-        events.REINSTATED: single & same & (paths.flags & _RETURNED > 0),
+        events.CREATED: new & (paths.flags & _RETURNED == 0),
+        events.REINSTATED: (new | single & same) & (paths.flags & _RETURNED > 0),
         events.RETAINED: single & same & (paths.flags & _CHANGED == 0),
         events.CHANGED: single & same,
         events.REORGANIZED: from_lasting & to_lasting,

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.arrays import Ints, Objects, combine, components
+from ..data.arrays import Ints, Mask, Objects, combine, components
 from ..data.digest import attribute_hashes, mix, text_hashes
 from ..geometry.reprojector import Reprojector
+from ..review.added_rows import Names, rule_with_added
 from ..review.decisions import Decisions
 from ..review.review_cases import LINKED, Members, Rulings, case_ids
 from .apply_rule import AppliedRule
@@ -20,7 +21,7 @@ from .survivor_order import survivors_of
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """An entry for each member, by ascending row."""
+    """An entry for each member, by ascending row. One that was added to a case may have two."""
 
     rows: Ints
     opened_by: Ints  # the position of the first rule that put its case up for review
@@ -65,7 +66,15 @@ class Cases:
         names = _names(applied_rules, rows, ids, case[rows])
         members = Members(names, ids, reasons, records.sides(rows) if records.reference else None)
         decisions.warn_of_lapsed(members.case_id)
-        return cls(rows, opened_by[case[rows]], members, decisions.rulings(members))
+        ruled = rule_with_added(decisions, members, rows, lambda: _every_name(records))
+        positions = opened_by[case[rows[ruled.origin]]]
+        return cls(ruled.features, positions, ruled.members, ruled.rulings)
+
+    @property
+    def is_waiting(self) -> Mask:
+        """The members of open cases. A record that was only added to one does not wait for it."""
+        context = self.members.context
+        return ~self.rulings.decided if context is None else ~self.rulings.decided & ~context
 
     def open_count(self, position: int) -> int:
         return len(set(self.members.case_id[~self.rulings.decided & (self.opened_by == position)]))
@@ -82,6 +91,14 @@ class Cases:
             merges.append(merge(records, applied.rule, survivor, reprojector))
             records = merges[-1].after
         return merges
+
+
+def _every_name(records: Records) -> Names:
+    rows = np.arange(len(records))
+    sides = records.sides(rows) if records.reference else None
+    hashes = np.full(len(rows), "", object)
+    hashes[: len(records.input)] = records.input.content_hashes(rows[: len(records.input)])
+    return Names(records.ids(rows), hashes, sides, records.survivors())
 
 
 def _names(applied_rules: list[AppliedRule], rows: Ints, ids: Objects, cases: Ints) -> Objects:

@@ -95,7 +95,7 @@ class DuplicateOutputs:
         kept = (self.survivor == np.arange(count)) & ~self.records.is_reference
         status, case_id = np.zeros(count, np.int8), np.full(count, None)
         status[self.survivor[self.absorbed]] = 1
-        is_open = ~self.cases.rulings.decided
+        is_open = self.cases.is_waiting
         status[self.cases.rows[is_open]] = 2
         case_id[self.cases.rows[is_open]] = self.cases.members.case_id[is_open]
         words = objects([UNIQUE, SURVIVOR, IN_REVIEW])[status[kept]]
@@ -136,6 +136,9 @@ class DuplicateOutputs:
         """Open cases, decided ones and undone merges: all that the next run needs to know."""
         (rows, members, rulings), cases = self.undone, self.cases
         records, rows = self.records, np.concatenate([rows, cases.rows])
+        if cases.members.added is not None:
+            plain = np.zeros(len(members.case_id), bool)
+            members = replace(members, context=plain, added=plain)
         source = records.delivery.table.take(rows)
         if records.reference and source.geometry:
             dimension = int(records.input.shapes.dimension.max(initial=0))

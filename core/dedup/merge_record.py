@@ -84,7 +84,8 @@ def _through_chain(applied: AppliedRule, partners: Ints, rows: Ints) -> Objects:
 
 def _remarks(cases: Cases, rows: Ints) -> dict[str, Objects]:
     """Who linked these members, and why. One who fills in a single row speaks for its part."""
-    places = np.searchsorted(cases.rows, rows)
+    linked = np.flatnonzero(cases.rulings.linking)
+    places = linked[np.searchsorted(cases.rows[linked], rows)]
     groups = cases.rulings.group
 
     def of_part(said: Objects) -> Objects:

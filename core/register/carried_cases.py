@@ -72,7 +72,7 @@ class CarriedCases:
         origins = {mark: row["arose_in"] for row in self._rows for mark in _marks(row)}
         before = [row for row in self._rows if row["side"] == PREVIOUS]
         compared = {row["member_id"]: row["compared_as"] for row in before}
-        arose = defaultdict(list)
+        arose: dict[str, list[str]] = defaultdict(list)
         for row in rows:
             arose[row["case_id"]] += filter(None, map(origins.get, _marks(row)))
         earliest = {

@@ -9,23 +9,15 @@ import numpy as np
 from ..data.progress import checkpoint
 from ..data.table import Table
 from ..vintage.events import DETACHED
-from .history import (
-    History,
-    Vintage,
-    endings,
-    up_to,
-    withdrawn_ids,
-)
-from .register_columns import (
-    FORWARDING_FIELDS,
-    IDENTIFIERS,
-    LINKS,
-    WITHDRAWN,
-)
+from .history import History, Vintage, endings, up_to, withdrawals_until_next, withdrawn_ids
+from .register_columns import FORWARDING_FIELDS, IDENTIFIERS, LINKS, WITHDRAWN
 
 
 def forwarding(history: History, vintage: Vintage) -> Table:
-    """From each identifier that had ended by a vintage to those that were live in it."""
+    """From each identifier that had ended by a vintage to those that were live in it.
+
+    It also lists what was withdrawn before the next commit, which leads nowhere.
+    """
     vintages, ended = up_to(history, vintage), defaultdict(list)
     for row in endings(history, vintages):
         ended[row["ended_in"]].append(row)
@@ -55,7 +47,7 @@ def forwarding(history: History, vintage: Vintage) -> Table:
             ends = sorted(leads_to[name].items()) or [("", np.nan)]
             rows += [(name, row["status"], then.label, *end) for end in ends]
         checkpoint()
-    if withdrawn := withdrawn_ids(history, vintage.withdrawal_count):
+    if withdrawn := withdrawn_ids(history, withdrawals_until_next(history, vintage)):
         labels = {each.label for each in vintages}
         rows += [
             (row["stable_id"], WITHDRAWN, None, "", np.nan)

@@ -227,6 +227,12 @@ def endings(history: History, vintages: Sequence[Vintage]) -> list[dict[str, Any
     ]
 
 
+def withdrawals_until_next(history: History, vintage: Vintage) -> int:
+    """How many withdrawals were made before the commit that follows a vintage, if any does."""
+    later = history.vintages[history.vintages.index(vintage) + 1 :]
+    return later[0].withdrawal_count if later else history.withdrawal_count
+
+
 def withdrawn_ids(history: History, count: int) -> dict[str, bool]:
     """For each identifier of the first `count` withdrawals, whether the register had minted it."""
     rows = history.rows(WITHDRAWN_IDENTIFIERS)

@@ -13,7 +13,7 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import warn
 from ..data.spreadsheet import numbers
 from ..data.table import Table
-from .history import History, Vintage, texts, up_to
+from .history import History, Vintage, texts, up_to, withdrawals_until_next
 from .register_columns import CARRIED_CASES, DECISIONS, MERGE_RECORDS, WITHDRAWALS
 
 LINEAGE_VERSION = 1
@@ -93,7 +93,7 @@ def deduplication(report: Table, vintage: Vintage) -> dict[str, Any]:
 def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) -> dict[str, Any]:
     """The content of `lineage.json`, but for its files. `removal` is from `deduplication`, or None.
 
-    It holds nothing after this vintage, so a later commit does not change it.
+    It holds nothing from the next commit on, so a later commit does not change it.
     """
     vintages = up_to(history, vintage)
     listed = []
@@ -126,7 +126,7 @@ def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) 
             name: row[name]
             for name in ("vintage", "run_id", "published_at", "withdrawn_at", "reason")
         }
-        for row in history.rows(WITHDRAWALS).rows()[: vintage.withdrawal_count]
+        for row in history.rows(WITHDRAWALS).rows()[: withdrawals_until_next(history, vintage)]
     ]
     return {
         "lineage_version": LINEAGE_VERSION,

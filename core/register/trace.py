@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -60,8 +60,9 @@ def trace(history: History, cited: str, reprojector: Reprojector, key_in: str = 
     own = [as_text(cited)]
     if as_text(key_in) or not len(history.rows(IDENTIFIERS, "stable_id", own)):
         own = holders_of_key(history, own[0], key_in)
-    family = {name: -n for name, n in _generations(history, own, forward=False).items()}
-    family |= _generations(history, own, forward=True)
+    always = dict.fromkeys(own, -math.inf)
+    family = {name: -n for name, n in _generations(history, always, forward=False).items()}
+    family |= _generations(history, always, forward=True)
     rows = {row["stable_id"]: row for row in history.rows(IDENTIFIERS, "stable_id", family).rows()}
     into, out_of = defaultdict(list), defaultdict(list)
     for link in sorted(_links(history, family, forward=False)):
@@ -83,8 +84,13 @@ def trace(history: History, cited: str, reprojector: Reprojector, key_in: str = 
             reinstated_in=next((x.label for x in reversed(came) if x.event == REINSTATED), None),
             **cases.get(name, {}),
         )
-    # What was detached from a feature that lives on is its descendant, but not what it is now.
-    ended = [name for name in own if rows[name]["status"] != LIVE]
+    # What was detached from a feature while it lived on is its descendant, but not what it is now.
+    last_live = {each.label: each.position - 1.0 for each in history.vintages}
+    ended = {
+        name: last_live.get(rows[name]["ended_in"], math.inf)
+        for name in own
+        if rows[name]["status"] != LIVE
+    }
     reached = {*own, *_generations(history, ended, forward=True)}
     live = sorted(name for name in reached if name in rows and rows[name]["status"] == LIVE)
     ordered = sorted(rows.values(), key=lambda row: (row["generation"], row["stable_id"]))
@@ -113,12 +119,13 @@ def _links(history: History, ids: Iterable[str], forward: bool) -> set[_Link]:
     }
 
 
-def _generations(history: History, own: Collection[str], forward: bool) -> dict[str, int]:
-    """How many links away each relative is. A path follows the order of time.
+def _generations(history: History, own: Mapping[str, float], forward: bool) -> dict[str, int]:
+    """How many links away each relative is. `own` has the position after which links count.
 
-    So a village that a town annexed is no ancestor of what the town had lost before.
+    A path follows the order of time, so a village that a town annexed is no ancestor of what the
+    town had lost before.
     """
-    generations, since = dict.fromkeys(own, 0), dict.fromkeys(own, -math.inf)
+    generations, since = dict.fromkeys(own, 0), dict(own)
     edge, generation = set(own), 0
     while edge:
         links, edge, generation = _links(history, edge, forward), set(), generation + 1

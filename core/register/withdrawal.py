@@ -55,7 +55,7 @@ def withdrawal_of(history: History, label: str, reason: str) -> Withdrawal:
     if published:
         warn(
             f'Vintage "{label}" was published on {published[0][:10]}. Take its files down, and '
-            "tell those who use them: its new identifiers now lead nowhere."
+            "publish the vintage before it again, which then lists the withdrawn identifiers."
         )
 
     # An earlier commit under the same label may have left withdrawn identifiers.

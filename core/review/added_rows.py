@@ -13,7 +13,7 @@ from ..data.progress import warn
 from ..data.spreadsheet import as_spreadsheet_number
 from ..data.text import apply
 from .decisions import Decisions, Entry, conflict
-from .review_cases import ADDED, CONTINUES, LINKED, Members, Rulings
+from .review_cases import ADDED, CONTINUES, LINKED, REFERENCE, Members, Rulings
 
 _REASON = "A person added it to the case."
 
@@ -24,6 +24,7 @@ class Names(NamedTuple):
     member_id: Objects
     content_hash: Objects
     side: Objects | None
+    survivor: Ints | None = None  # among duplicates, the record that joins a case in its place
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +53,13 @@ def rule_with_added(
     known = names()
     found = _features_of(wanted, known)
     lapsed = _lapsed(decisions, [entry for entry in wanted if entry not in found])
-    found = {entry: feature for entry, feature in found.items() if entry.case_id not in lapsed}
+    found = {
+        entry: feature if known.survivor is None else int(known.survivor[feature])
+        for entry, feature in found.items()
+        if entry.case_id not in lapsed
+    }
     renamed = Decisions.of(
-        replace(entry, member_id=known.member_id[found[entry]]) if entry in found else entry
+        _naming(entry, found[entry], known) if entry in found else entry
         for entry in decisions.entries
         if entry.case_id not in lapsed
     )
@@ -93,9 +98,17 @@ def _features_of(entries: list[Entry], known: Names) -> dict[Entry, int]:
                 fitting = by_name[form(entry.member_id)]
                 if entry.side and known.side is not None:
                     fitting = [each for each in fitting if known.side[each] == entry.side]
+                elif len(fitting) > 1 and known.side is not None:
+                    fitting = [each for each in fitting if known.side[each] != REFERENCE]
                 if len(fitting) == 1:
                     found[entry] = fitting[0]
     return found
+
+
+def _naming(entry: Entry, feature: int, known: Names) -> Entry:
+    """The entry, calling the feature what the run's own rows call it."""
+    side = "" if known.side is None else known.side[feature] or ""
+    return replace(entry, member_id=known.member_id[feature], side=side)
 
 
 def _lapsed(decisions: Decisions, unknown: list[Entry]) -> set[str]:

@@ -7,6 +7,7 @@ from tables import box, contents, point, table
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.forwarding import forwarding
 from feature_identity.core.register.stored_links import crosswalk_to
+from feature_identity.core.review.decisions import Decisions, Entry
 
 CARRY, REINSTATE = {"on_open_cases": "carry"}, {"on_return": "reinstate"}
 BY_CODE = {"current_id_field": "code"}
@@ -127,6 +128,7 @@ def test_a_feature_that_comes_back_is_reinstated_time_and_again(register, how):
     told = [own[name] for name in ("status", "issued_in", "ended_by", "reinstated_in")]
     assert (told, register.violations()) == (["live", "2020", None, "2024"], set())
     assert set(links(register.compose("2020", "2024"))) == {("a", "a"), ("b", "b")}
+    assert links(register.compose("2021", "2024"))["", "b"][0] == "reinstated"
     with register.read() as history:
         assert [len(forwarding(history, each)) for each in history.vintages] == [0, 1, 0, 1, 0]
     register.withdraw("2024")
@@ -215,3 +217,26 @@ def test_cases_that_grow_together_arose_when_the_first_did(register):
     )
     origins = sql(register.path, "SELECT DISTINCT arose_in FROM carried_cases WHERE vintage = 'w'")
     assert (len(case_ids(joined)), origins) == (1, [("spring",)])
+
+
+def test_a_late_decision_that_a_plot_annexed_its_neighbour_is_stored_and_composed(register):
+    register.create(plots((0, 60), (60, 100), (200, 220), code=list("abz")), id_field="code")
+    grown = plots((0, 100), (200, 220), code=list("az"))
+    review = register.update(grown, "2021", **CARRY, **BY_CODE)["REVIEW"]
+    said = {"reviewer": "model", "decided_at": "2022-01-05T09:30:00Z"}
+    late = [
+        Entry(r["case_id"], r["member_id"], r["side"], word, **said)
+        for r in review.rows()
+        for word in ["linked" if r["member_id"] == "b" else "continues"]
+    ]
+    late.append(Entry(late[0].case_id, "z", "previous", "", case_role="added"))
+    register.update(grown, "2022", {"decisions": Decisions.of(late)}, **BY_CODE)
+    stored = (
+        "SELECT member_id, reviewer, decided_at, case_role FROM decisions WHERE member_id > 'a'"
+    )
+    assert sql(register.path, stored) == [("b", *said.values(), None), ("z", None, None, "added")]
+    assert links(register.compose("2020", "2022"))["b", "a"] == ("annexed", 1)
+    back = links(register.compose("2022", "2020"))
+    assert (back["a", "a"], back["a", "b"]) == (("changed", 0.6), ("detached", 0.4))
+    assert links(register.compose("2021", "2020"))["b", None][0] == "ambiguous"
+    assert (register.trace("b"), register.violations()) == (("retired", "a"), set())

@@ -153,11 +153,7 @@ class Publisher:
             expected, abs=1e-6
         )
         backward, totals = self.register.compose(years[-1].label, start.label), defaultdict(float)
-        settled = {pair for pair, link in links(backward).items() if link[0] != "ambiguous"}
-        held = {ids[name] for name in start.names("held")}
-        assert {pair[::-1] for pair in settled if all(pair) and pair[1] not in held} == {
-            pair for pair in expected if pair[0] not in held
-        }
+        assert {pair[::-1] for pair in links(backward) if all(pair)} == expected.keys()
         for row in backward.rows():
             totals[row["predecessor_id"]] += 1.0 if row["weight"] is None else row["weight"]
         assert [totals[ids[name]] for name in arrived] == pytest.approx([1.0] * len(arrived))
@@ -188,7 +184,7 @@ def play(register, by_identifier, seed):
     return taken
 
 
-@pytest.mark.parametrize(("by_identifier", "seed"), [(False, 1), (True, 2)])
+@pytest.mark.parametrize(("by_identifier", "seed"), [(False, 3), (True, 3)])
 def test_a_random_history_agrees_with_the_model(one_register, by_identifier, seed):
     others = {"carry", "reorganize", "withdraw", "withdraw again", "commit again"}
     assert set(play(one_register, by_identifier, seed)) == {*STEPS, *CASE_STEPS, *others}

@@ -116,12 +116,16 @@ def test_a_published_vintage_warns_and_later_publications_tell_of_it(register, w
     record_publication(register.path, register.driver, second)
     register.withdraw("2021", "a draft")
     assert ['"2021" was published on 20' in said for said in warnings_given] == [True]
-    register.update(TWO, "2021")
+    for _ in range(2):  # at once, and after the next commit, which is then repeated
+        with register.read() as history:
+            for vintage in history.vintages:
+                assert lineage(history, vintage, None)["withdrawals"][0]["reason"] == "a draft"
+                assert forwarding(history, vintage)["status"].tolist() == ["withdrawn"] * 2
+        register.update(TWO, "2021")
+    register.update(SPLIT, "2022")
+    register.withdraw("2022")
     with register.read() as history:
-        assert "withdrawals" not in lineage(history, first, None)
-        assert lineage(history, history.vintages[1], None)["withdrawals"][0]["reason"] == "a draft"
-        assert len(forwarding(history, first)) == 0
-        assert forwarding(history, history.vintages[1])["status"].tolist() == ["withdrawn"] * 2
+        assert len(lineage(history, first, None)["withdrawals"]) == 1
     register.withdraw("2021")
     assert len(warnings_given) == 1
 

@@ -229,7 +229,7 @@ def _possible(block):
     ]
     return {
         **dict.fromkeys(("edit", "move", "retire"), block.plots),
-        **dict.fromkeys(("split", "detach"), [p for p in block.plots if p.width >= 400]),
+        **dict.fromkeys(("split", "detach"), tuple(p for p in block.plots if p.width >= 400)),
         **dict.fromkeys(("merge", "annex"), pairs),
         **dict.fromkeys(("back", "create"), on_free_ground),
         "redraw": [(a, b) for a, b in pairs if 1 / 3 <= a.width / b.width <= 3],

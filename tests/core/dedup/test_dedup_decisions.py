@@ -126,3 +126,42 @@ def test_linked_in_a_case_and_marked_wrong_is_a_conflict():
     decisions = Decisions.of([*linked, Entry("", "2", "", "separate")])
     with pytest.raises(FeatureIdentityError, match=f"DECISION_CONFLICT.*{linked[0].case_id}"):
         run(town(), RULE, decisions=decisions)
+
+
+def with_added(member_id, case_of, decisions):
+    case_id = next(
+        r["case_id"] for r in run(town(), RULE)["REVIEW"].rows() if r["member_id"] == case_of
+    )
+    added = Entry(case_id, member_id, "", "linked", reviewer="model", case_role="added")
+    return Decisions.of([*decisions.entries, added]), case_id
+
+
+@pytest.mark.parametrize("named", ["7", "9"])  # a survivor, or a record that it absorbed
+def test_a_record_from_outside_joins_a_case_and_is_merged_there(named):
+    decisions, case_id = with_added(named, "1", decided(decision={1: "linked", 2: "separate"}))
+    outcome = run(town(), RULE, decisions=decisions)
+    assert merges(outcome) == {7: 1, 8: 1, 9: 1}
+    (added,) = (row for row in outcome["REVIEW"].rows() if row["case_role"] == "added")
+    assert (added["member_id"], added["case_id"]) == ("7", case_id)
+    assert merges(run(town(), RULE, decisions=Decisions.read(outcome["REVIEW"]))) == merges(outcome)
+
+
+def test_a_member_of_another_case_is_merged_in_the_case_that_added_it():
+    decisions, case_id = with_added("2", "3", decided(decision={3: "linked", 1: "separate"}))
+    waiting = pytest.warns(UserWarning, match="half decided")
+    with waiting:
+        assert run(town(), RULE, decisions=decisions).counts["REVIEW_COUNT"] == 2
+    others = decided(decision=dict.fromkeys([4, 5, 6], "separate"))
+    outcome = run(town(), RULE, decisions=Decisions.of([*decisions.entries, *others.entries]))
+    assert (merges(outcome)[3], outcome.counts["REVIEW_COUNT"]) == (2, 0)
+    assert [r["case_id"] for r in outcome["MATCHES"].rows() if r["absorbed_id"] == "3"] == [case_id]
+
+
+def test_a_record_is_added_beside_an_undone_merge_and_must_exist():
+    decisions, _ = with_added("7", "1", Decisions.of([Entry("", "9", "", "separate")]))
+    with pytest.warns(UserWarning, match="half decided"):
+        outcome = run(town(), RULE, decisions=decisions)
+    assert column(outcome, "OUTPUT", "dedup_status")[6] == "survivor"
+    assert column(outcome, "REVIEW", "case_role").count("added") == 1
+    with pytest.raises(FeatureIdentityError, match=r'DECISION_INVALID.*"77"'):
+        run(town(), RULE, decisions=with_added("77", "1", Decisions())[0])
