@@ -26,6 +26,7 @@ class Language:
     suffixes: str  # of house numbers
     place_words: str
     place_labels: str  # phrases that say only what kind of place a name stands for
+    fillers: str  # left out of a name at will: "and", and the legal forms of companies
     sibling_words: str  # they tell two streets or places of one name apart
     articles: str = ""
     ordinal: str = ""  # the ending of a number such as 2nd, as a pattern
@@ -96,17 +97,25 @@ class Language:
         return ""
 
     def street_name(self, text: str) -> str:
+        """The words that are no type. Of two types in a row, one is the name: Quay Lane."""
         parts = [w for w in self._shortened(text, self._streets).split() if w.isalpha() and w[1:]]
-        stems = [self._type_ending.sub("", word) for word in parts] if self.compounds else parts
-        # A street may be named after a type: Quay Lane.
-        named = [word for word in stems if len(word) > 1 and word not in self._types]
-        return " ".join(named or (parts[1:] if self.type_first else parts[:-1]))
+        beside = ["", *parts] if self.type_first else [*parts[1:], ""]
+        named = [
+            word
+            for word, other in zip(parts, beside, strict=False)
+            if word not in self._types or other in self._types
+        ]
+        if self.compounds:
+            named = [self._type_ending.sub("", word) or word for word in named]
+        return " ".join(named)
 
     def short_suffixes(self, text: str) -> str:
         return re.sub("[a-z]+", lambda word: self._suffixes.get(word[0], word[0]), text)
 
     def short_place(self, text: str) -> str:
-        return self._shortened(self._label.sub("", text), self._places)
+        parts, fillers = self._label.sub("", text).split(), self.fillers.split()
+        kept = [word for word in parts if word not in fillers] or parts
+        return self._shortened(" ".join(kept), self._places)
 
     def sibling_word(self, word: str) -> str:
         """The sibling word that a compound begins with, or else the word itself."""
@@ -135,6 +144,7 @@ LANGUAGES = {
         hts heights, spgs springs, jct junction, 1 first, 2 second, 3 third, 4 fourth, 5 fifth""",
         place_labels="""city of, town of, village of, borough of, township of, municipality of,
         parish of, hamlet of, royal borough of, london borough of, the city of, the town of, the""",
+        fillers="the and inc incorporated ltd limited llc llp plc pte pty corp corporation",
         sibling_words="""n north northern northbound, s south southern southbound,
         e east eastern eastbound, w west western westbound, ne northeast, nw northwest,
         se southeast, sw southwest, upr upper, lwr lower nether, old, new, great gt greater,
@@ -150,6 +160,7 @@ LANGUAGES = {
         place_words="st sankt, b bei, a am an, i im in, d der dem, bhf bahnhof bf",
         place_labels="""stadt, gemeinde, hansestadt, landeshauptstadt, kreisstadt, marktgemeinde,
         ortsgemeinde, stadtgemeinde, freie und hansestadt, ortsteil, ot""",
+        fillers="und gmbh mbh ag kg ohg gbr",
         sibling_words="""nord noerdliche, sued suedliche, ost oestliche, west westliche,
         ober obere oberer oberes, unter untere unterer unteres, nieder, alt alte alter altes,
         neu neue neuer neues, gross grosse grosser grosses gr, klein kleine kleiner kleines kl,
@@ -168,6 +179,7 @@ LANGUAGES = {
         suffixes="b bis, t ter, q quater, c quinquies",
         place_words="st saint, ste sainte, mt mont, sur s, sous ss",
         place_labels="ville de, ville d, commune de, commune d, village de, municipalite de",
+        fillers="et sarl sas eurl sci cie",
         sibling_words="""nord, sud, est, ouest, haut haute hauts hautes, bas basse basses,
         vieux vieille vieil, neuf neuve nouveau nouvelle, grand grande, petit petite,
         dessus, dessous, superieur superieure, inferieur inferieure""",
@@ -186,6 +198,7 @@ LANGUAGES = {
         suffixes="b bis, t ter, d duplicado dup dupl",
         place_words="sta santa, sto santo, pto puerto, cd ciudad, gral general",
         place_labels="ciudad de, municipio de, villa de, ayuntamiento de, pueblo de, concello de",
+        fillers="y sl slu cia",
         sibling_words="""norte, sur, este oriente, oeste poniente, alto alta, bajo baja, arriba,
         abajo, viejo vieja, nuevo nueva, mayor, menor, grande, chico chica""",
         articles="de del el la las los",
@@ -202,6 +215,7 @@ LANGUAGES = {
         suffixes="b bis, t ter, q quater, r rosso, n nero",
         place_words="s san santa santo sant, mte monte, cast castello",
         place_labels="comune di, citta di, frazione di, frazione, localita",
+        fillers="srl snc sas",
         sibling_words="""nord, sud, est, ovest, alto alta, basso bassa, sopra, sotto,
         superiore sup, inferiore inf, vecchio vecchia, nuovo nuova, grande maggiore,
         piccolo piccola minore""",
@@ -219,6 +233,7 @@ LANGUAGES = {
         suffixes="b bis, h huis hs, r rood rd, z zwart zw, bv boven, bn beneden",
         place_words="st sint, a aan ad, d de den der",
         place_labels="gemeente, stad, dorp",
+        fillers="en het bv nv vof",
         sibling_words="""noord noorder, zuid zuider, oost ooster, west wester, boven opper,
         beneden neder, oud oude, nieuw nieuwe, groot grote, klein kleine, hoog hoge, laag lage,
         lange, korte, binnen, buiten""",
@@ -234,6 +249,7 @@ LANGUAGES = {
         suffixes="b bis, f fundos fds, fr frente",
         place_words="s sao, sta santa, sto santo, v vila",
         place_labels="cidade de, cidade do, municipio de, municipio do, concelho de, freguesia de",
+        fillers="lda ltda cia",
         sibling_words="""norte, sul, leste este, oeste, alto alta, baixo baixa, cima, velho velha,
         novo nova, grande maior, pequeno pequena menor""",
         articles="de do da dos das",

@@ -8,13 +8,13 @@
 manifest_version: "2.0.0"
 crs: auto
 rules:
-  # Nearly the same outline is enough, unless the addresses differ.
+  # Nearly the same outline is enough, unless the addresses differ. "7" is within "7 Elm Road".
   - name: same_outline
     layer: buildings
     blocking_key: []
     spatial: {predicate: overlap, min_ratio: 0.9}
     agreement:
-      - {field: address, normalize: street_en, weight: 0, on_conflict: distinct}
+      - {field: address, normalize: street_en, compare: token_set, min_similarity: 1, weight: 0, on_conflict: distinct}
     thresholds: {auto_match: 0, review: 0}
     survivor: &survivor
       - {prefer: completeness, order: desc}
@@ -29,7 +29,7 @@ rules:
     blocking_key: []
     spatial: {predicate: overlap, min_ratio: 0.55}
     agreement:
-      - {field: address, normalize: street_en, weight: 0, on_conflict: review}
+      - {field: address, normalize: street_en, compare: token_set, min_similarity: 1, weight: 0, on_conflict: review}
     thresholds: {auto_match: 0, review: 0}
     survivor: *survivor
     merge: *merge

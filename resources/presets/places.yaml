@@ -16,41 +16,45 @@ rules:
     blocking_key: []
     spatial: {predicate: dwithin, radius: 200}
     agreement: &votes
-      # Nearness: up to 16 points.
-      - {within: 200, weight: 11}
-      - {within: 120}
-      - {within: 60, weight: 4}
+      # Nearness: up to 29 points.
+      - {within: 200, weight: 15}
+      - {within: 150, weight: 4}
+      - {within: 100, weight: 9}
+      - {within: 50}
 
-      # Spelling: up to 22 points. "Corner Deli" is short for "Corner Delicatessen". With
-      # neighbourhood, a word that most names around hold, such as the town's, is left out.
-      - {field: name, normalize: &letters [fold_accents, casefold_strip_punctuation], weight: 6, both_blank: abstains}
+      # Spelling: up to 23 points. "Corner Deli" is short for "Corner Delicatessen". place_en drops
+      # "The" and "Ltd", and neighbourhood a word that most names around hold, such as the town's.
+      - {field: name, normalize: &letters [fold_accents, casefold_strip_punctuation], weight: 4, both_blank: abstains}
       - {field: name, normalize: *letters, compare: abbreviation, min_similarity: 0.9, weight: 2, both_blank: abstains}
-      - {field: name, normalize: &words [fold_accents, words], neighbourhood: 1000, compare: trigram, min_similarity: 0.35, both_blank: abstains}
-      - {field: name, normalize: *words, neighbourhood: 1000, compare: trigram, min_similarity: 0.5, weight: 4, both_blank: abstains}
-      - {field: name, normalize: *words, neighbourhood: 1000, compare: trigram, min_similarity: 0.7, weight: 5, both_blank: abstains}
-      - {field: name, normalize: *words, neighbourhood: 1000, compare: jaro_winkler, min_similarity: 0.85, weight: 4, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 1000, compare: trigram, min_similarity: 0.5, weight: 6, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 1000, compare: trigram, min_similarity: 0.7, weight: 5, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 1000, compare: jaro_winkler, min_similarity: 0.85, weight: 6, both_blank: abstains}
 
-      # A word in common that no third name close by holds: 8 points. A hotel's name, which its bar
+      # A word in common that no third name close by holds: 14 points. A hotel's name, which its bar
       # and its car park bear too, earns none.
-      - {field: name, normalize: *words, neighbourhood: 150, max_holders: 2, compare: rare_words, min_similarity: 0.3, weight: 8, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 150, max_holders: 2, compare: rare_words, min_similarity: 0.3, weight: 14, both_blank: abstains}
 
-      # A name of its own: 13 points, and up to 11 more if hardly any other record has it. "Lindow,
+      # A name of its own: up to 19 points, and 16 more if hardly any other record has it. "Lindow,
       # School" among the stops of Lindow earns none: several things are named after one school.
-      - {field: name, normalize: *words, neighbourhood: 1000, max_count: 1000, compare: trigram, min_similarity: 0.2, weight: 13, both_blank: abstains}
-      - {field: name, normalize: *words, neighbourhood: 1000, max_count: 3, compare: rare_words, min_similarity: 0.7, weight: 2, both_blank: abstains}
-      - {field: name, normalize: *words, neighbourhood: 1000, max_count: 3, compare: rare_words, min_similarity: 0.9, weight: 9, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 1000, max_count: 1000, compare: trigram, min_similarity: 0.2, weight: 7, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 1000, max_count: 1000, compare: trigram, min_similarity: 0.4, weight: 6, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 1000, max_count: 1000, compare: rare_words, min_similarity: 0.7, weight: 6, both_blank: abstains}
+      - {field: name, normalize: place_en, neighbourhood: 1000, max_count: 3, compare: rare_words, min_similarity: 0.9, weight: 16, both_blank: abstains}
+
+      # One address within the other, in any word order: 7 points.
+      - {field: address, normalize: street_en, compare: token_set, min_similarity: 0.9, weight: 7, both_blank: abstains}
 
       # What is filled in on both sides and differs counts against, however close the points are:
       # the house number; the street, which then never merges unseen; the postcode; and what
       # follows a comma in the name.
-      - {field: address, normalize: designators, compare: token_set, min_similarity: 1, weight: 3, penalty: 3, both_blank: abstains}
-      - {field: address, normalize: street_name_en, compare: token_set, min_similarity: 0.6, weight: 0, penalty: 24, on_conflict: review, both_blank: abstains}
-      - {field: postcode, normalize: casefold_strip_punctuation, compare: abbreviation, min_similarity: 0.82, weight: 0, penalty: 4, both_blank: abstains}
-      - {field: name, normalize: [qualifier, fold_accents, words], compare: damerau, min_similarity: 0.9, weight: 0, penalty: 18, both_blank: abstains}
+      - {field: address, normalize: designators, compare: token_set, min_similarity: 1, weight: 0, penalty: 6, both_blank: abstains}
+      - {field: address, normalize: street_name_en, compare: token_set, min_similarity: 0.6, weight: 0, penalty: 20, on_conflict: review, both_blank: abstains}
+      - {field: postcode, normalize: casefold_strip_punctuation, compare: abbreviation, min_similarity: 0.82, weight: 0, penalty: 14, both_blank: abstains}
+      - {field: name, normalize: [qualifier, fold_accents, words], compare: damerau, min_similarity: 0.9, weight: 0, penalty: 36, both_blank: abstains}
 
       # Tower A is not Tower B, nor is the east gate the west gate, however alike the rest.
       - {field: name, normalize: siblings_en, compare: token_set, min_similarity: 1, weight: 0, on_conflict: distinct, both_blank: abstains}
-    thresholds: {auto_match: 48, review: 48}
+    thresholds: {auto_match: 71, review: 71}
     survivor: &survivor
       - {prefer: completeness, order: desc}
       - {prefer: feature_id, order: asc}
@@ -65,7 +69,7 @@ rules:
     blocking_key: []
     spatial: {predicate: dwithin, radius: 600}
     agreement: *votes
-    thresholds: {auto_match: 44, review: 44}   # review: 42 also shows the near misses
+    thresholds: {auto_match: 66, review: 66}   # review: 60 also shows the near misses
     survivor: *survivor
     merge: *merge
     on_unresolved: merge_matches
