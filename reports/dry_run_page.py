@@ -12,6 +12,7 @@ from ..core.profile.profile_counts import COUNTS
 from ..core.profile.rule_profile import RuleProfile
 from ..core.profile.vote_statistics import MATCH, REVIEW
 from . import dry_run_plots
+from .decisions_section import decisions_section
 from .markup import Content, Html, tag
 from .page_layout import (
     GOOD,
@@ -68,6 +69,7 @@ def profile_page(profile: Profile, warnings: Sequence[str]) -> str:
                 for profiled, advice in zip(rule_profiles, profile.advice, strict=True)
             ),
         ),
+        decisions_section(profile.lessons, rule_profiles) if profile.lessons else None,
         (_evidence(profiled, several) for profiled in rule_profiles),
     )
 

@@ -56,7 +56,7 @@ def rule_in_words(rule: Rule) -> Content:
     votes = [
         [
             vote_label(rule, n),
-            _test(vote),
+            vote_test(vote),
             ", ".join(map(str, vote.normalize)),
             setting(vote.weight),
             _if_it_differs(vote),
@@ -105,7 +105,8 @@ def _if_it_differs(vote: Vote) -> str:
     return ", ".join(filter(None, [_CONFLICTS[vote.on_conflict], penalty]))
 
 
-def _test(vote: Vote) -> str:
+def vote_test(vote: Vote) -> str:
+    """When the vote agrees, in words."""
     if vote.field is None:
         between = ", centre to centre" if vote.between == "centres" else ""
         return f"At most {setting(vote.within or 0)} apart{between}"

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.arrays import Hashes, Ints, Mask, batches, factorize
+from ..data.arrays import Floats, Hashes, Ints, Mask, batches, factorize
 from ..data.digest import mix
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint, chunks
@@ -152,13 +152,30 @@ class PairSearch:
         """
         self.refuse_too_many()
         for left, right, distance in self._within_reach():
-            if self._accuracies is not None:
-                near = within_accuracy(self._accuracies[left], self._accuracies[right], distance)
-                left, right, distance = left[near], right[near], distance[near]
-            if self.sources:
-                apart = ~self.sources.in_common(left, right)
-                left, right, distance = left[apart], right[apart], distance[apart]
+            if self._accuracies is not None or self.sources:
+                allowed = self._allowed(left, right, distance)
+                left, right, distance = left[allowed], right[allowed], distance[allowed]
             yield left, right, distance
+
+    def compares(self, left: Ints, right: Ints) -> tuple[Mask, Floats]:
+        """Whether the rule's block and geometry let these given pairs be judged, and how far apart.
+
+        The distance is NaN where it is unknown, or the pair is not compared.
+        """
+        ours, theirs = self.located[left], self.located[right]
+        by_fields = {"skip": False, "compare": ~(ours & theirs), "copies": ~(ours | theirs)}
+        passed = np.zeros(len(left), bool) | by_fields[self.unlocated]
+        distance, both = np.full(len(left), np.nan), np.flatnonzero(ours & theirs)
+        near, gaps = predicates.passing(self.records, self.rule.spatial, left[both], right[both])
+        passed[both[near]], distance[both[near]] = True, gaps
+        in_one_block = self.blocks.codes[left] == self.blocks.codes[right]
+        return passed & in_one_block & self._allowed(left, right, distance), distance
+
+    def _allowed(self, left: Ints, right: Ints, distance: Floats) -> Mask:
+        allowed = np.ones(len(left), bool)
+        if self._accuracies is not None:
+            allowed = within_accuracy(self._accuracies[left], self._accuracies[right], distance)
+        return allowed & ~self.sources.in_common(left, right) if self.sources else allowed
 
     def _within_reach(self) -> Iterator[Pairs]:
         spent, total = 0, max(1, self.pair_count)

@@ -20,17 +20,19 @@ _REASON = "A person marked this record's merge as wrong. Clear the decision to l
 def undone_merges(records: Records, decisions: Decisions) -> tuple[Ints, Members, Rulings]:
     """The rows that stand alone, and what `REVIEW` carries on about them."""
     entries = [e for e in decisions.entries if not e.case_id and e.decision == SEPARATE]
-    rows_by_id = _rows_by_id(records, {entry.member_id for entry in entries})
-    if absent := sorted({entry.member_id for entry in entries} - set(rows_by_id)):
+    found = rows_by_id(
+        records, np.arange(len(records.input)), {entry.member_id for entry in entries}
+    )
+    if absent := sorted({entry.member_id for entry in entries} - set(found)):
         warn(
             "The merges of these records were marked wrong, but those decisions have lapsed, "
             f"because no record has that identifier now: {some_of(absent)}."
         )
     # Entries are sorted, so of two for one record the one that says more comes last.
-    by_row = {rows_by_id[e.member_id]: e for e in entries if e.member_id in rows_by_id}
+    by_row = {found[e.member_id]: e for e in entries if e.member_id in found}
     rows = np.fromiter(by_row, np.int64, len(by_row))
     ids = records.ids(rows)
-    _refuse_contradictions(decisions, {*ids, *rows_by_id})
+    _refuse_contradictions(decisions, {*ids, *found})
 
     def said(name: str) -> Objects:
         return objects(getattr(entry, name) or None for entry in by_row.values())
@@ -53,23 +55,23 @@ def undone_merges(records: Records, decisions: Decisions) -> tuple[Ints, Members
     return rows, members, rulings
 
 
-def _rows_by_id(records: Records, wanted: set[str]) -> dict[str, int]:
+def rows_by_id(records: Records, rows: Ints, wanted: set[str]) -> dict[str, int]:
+    """Which of `rows` has each `wanted` identifier, even if a spreadsheet made it a number."""
     if not wanted:
         return {}
-    rows = np.arange(len(records.input))
     ids = records.ids(rows)
     named = apply(wanted.__contains__, ids).astype(bool)
     found = dict(zip(ids[named], rows[named].tolist(), strict=True))
     lost = {as_spreadsheet_number(name): name for name in sorted(wanted - set(found))}
     if lost and records.identifier != CONTENT_HASH:
         alike = defaultdict(list)
-        for row, number in enumerate(apply(as_spreadsheet_number, ids)):
+        for row, number in zip(rows.tolist(), apply(as_spreadsheet_number, ids), strict=True):
             if number in lost:
                 alike[lost[number]].append(row)
         if unclear := sorted(name for name, its in alike.items() if len(its) > 1):
             raise FeatureIdentityError(
                 "DECISION_INVALID",
-                f"The merges of {some_of(unclear)} are marked wrong, but each could be several "
+                f"DECISIONS names {some_of(unclear)}, but each could be several "
                 "records. Keep identifiers as they were written; in a spreadsheet, import them "
                 "as text.",
             )

@@ -1,9 +1,11 @@
 """Profile a manifest on a layer."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from ..data.arrays import Ints
 from ..data.errors import FeatureIdentityError
 from ..data.progress import phase
 from ..data.table import Table
@@ -17,9 +19,11 @@ from ..review.decisions import Decisions
 from ..rules.presets import rules_to_run
 from ..rules.rule import Manifest
 from .advice import STOP, WARN, Advice, advise
+from .decided_pairs import DecidedPairs
 from .forecast import EXACT, ROUGH, Forecast
+from .learn_from_decisions import Lessons, learn
 from .rule_profile import RuleCounts, RuleProfile
-from .sampling import Budget, Sample, neighbourhoods
+from .sampling import Budget, Sample, around, neighbourhoods
 
 _BUDGET = Budget()
 
@@ -33,6 +37,7 @@ class Profile:
     rule_profiles: list[RuleProfile]
     forecasts: list[Forecast]  # with the cases that are left once every rule has run
     advice: list[list[Advice]]
+    lessons: Lessons | None  # None where no decisions were given
 
     @property
     def exactness(self) -> int:
@@ -56,6 +61,17 @@ class Profile:
         }
 
     @property
+    def learnt(self) -> dict[str, float | None]:
+        """The figures of `LEARNT`. None is unknown."""
+        found = self.lessons
+        return {
+            "DECIDED_PAIR_COUNT": found.learnt_count + found.held_back_count if found else 0,
+            "CHANGE_COUNT": found.change_count if found else 0,
+            "PRECISION": found.proposed.precision if found else None,
+            "RECALL": found.proposed.recall if found else None,
+        }
+
+    @property
     def warnings(self) -> list[str]:
         """For the log."""
         return [
@@ -73,12 +89,16 @@ def profile(
     layer_name: str | None = None,
     budget: Budget = _BUDGET,
     reference: Reference | None = None,
+    decisions: Decisions | None = None,
 ) -> Profile:
-    """A layer and rules that fit the budget give the very counts of a run with no decisions."""
+    """A layer and rules that fit the budget give the very counts of a run with no decisions.
+
+    `decisions` are only learnt from.
+    """
     rules = rules_to_run(manifest, layer_name, table.name)
     with phase(0.2, "Preparing the records"):
         whole = Records.of(table, rules, manifest.crs, reprojector, reference)
-        records, rows = neighbourhoods(whole, rules, budget)
+        records, rows = neighbourhoods(whole, rules, budget, keep_all=decisions is not None)
     scale = len(whole) / len(rows) if len(rows) else 1.0
 
     rule_profiles: list[RuleProfile] = []
@@ -113,7 +133,33 @@ def profile(
             names = cases.members.case_id[cases.opened_by == position]
             forecasts[position] = alone.with_cases(np.unique(names, return_counts=True)[1], scale)
     advice = list(map(advise, rule_profiles, forecasts))
-    return Profile(whole, manifest, rule_profiles, forecasts, advice)
+    lessons = None
+    if decisions is not None:
+        with phase(0.0, "Learning from the decisions"):
+            into = partial(_merged_into, whole, applied_rules, scale > 1, reprojector)
+            lessons = learn(rule_profiles, DecidedPairs.of(whole, decisions, into))
+    return Profile(whole, manifest, rule_profiles, forecasts, advice, lessons)
+
+
+def _merged_into(
+    records: Records,
+    applied_rules: list[AppliedRule],
+    is_sample: bool,
+    reprojector: Reprojector,
+    rows: Ints,
+) -> Ints:
+    """For each of these rows, a record that the rules merge it with, or else itself."""
+    if is_sample and applied_rules:
+        rules = tuple(applied.rule for applied in applied_rules)
+        nearby, applied_rules = around(records, rules, rows), []
+        for rule in rules:
+            applied_rules.append(apply_rule(records, rule, nearby, reprojector))
+            records = applied_rules[-1].merge.after
+            nearby = np.setdiff1d(nearby, applied_rules[-1].merge.absorbed)
+    partners = np.arange(len(records))
+    for applied in applied_rules:
+        partners[applied.merge.absorbed] = applied.partners
+    return partners[rows]
 
 
 def _applied(

@@ -10,3 +10,9 @@ COUNTS = {
     "WARNING_COUNT": "Warnings about the rules",
     "ESTIMATED": "1 if the counts come from a sample, 0 if they are exact",
 }
+LEARNT = {
+    "DECIDED_PAIR_COUNT": "Decided pairs that the rules compare",
+    "CHANGE_COUNT": "Changes that the decisions suggest",
+    "PRECISION": "The proposal's precision on decisions that it did not learn from",
+    "RECALL": "The proposal's recall on those decisions",
+}

@@ -38,9 +38,12 @@ class Budget:
 
 
 def neighbourhoods(
-    records: Records, rules: tuple[Rule, ...], budget: Budget
+    records: Records, rules: tuple[Rule, ...], budget: Budget, keep_all: bool = False
 ) -> tuple[Records, Ints]:
-    """The records to work on, and the rows of them that are in the sample."""
+    """The records to work on, and the rows of them that are in the sample.
+
+    With `keep_all`, the first are all the records, so rows keep their numbers.
+    """
     if len(records) <= budget.records:
         return records, np.arange(len(records))
     codes = factorize(_tiles(records, rules))[0]
@@ -56,9 +59,15 @@ def neighbourhoods(
     rows = np.flatnonzero(chosen[codes])
     votes = [vote for rule in rules for vote in rule.agreement]
     counts_values = any(vote.max_count or COMPARATORS[vote.compare].weighs_words for vote in votes)
-    if counts_values or records.reference:  # these need the whole layer
+    if keep_all or counts_values or records.reference:  # these need the whole layer
         return records, rows
     return _only(records, rows), np.arange(len(rows))
+
+
+def around(records: Records, rules: tuple[Rule, ...], rows: Ints) -> Ints:
+    """All the rows in the neighbourhoods of these."""
+    tiles = _tiles(records, rules)
+    return np.flatnonzero(np.isin(tiles, tiles[rows]))
 
 
 def _tiles(records: Records, rules: tuple[Rule, ...]) -> Hashes:

@@ -1,6 +1,6 @@
 """Counting a rule's votes on pairs of records."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -10,6 +10,39 @@ from ..data.arrays import Floats, Ints, Mask, Objects, combine
 from ..data.table import Table
 from .rule import Rule, Vote
 from .voters import ROUNDING, FieldVoter, VoteResult, explanations, voters_for
+
+
+@dataclass(eq=False)
+class Tally:
+    """Every vote counted for each pair, before any threshold is applied."""
+
+    evidence: Floats  # the weight of the votes that agree, less penalties
+    completion: Floats  # the weight of those that are blank on both sides, and complete a match
+    agreeing: Ints
+    completing: Ints
+    distinct: Mask  # a conflict rules it out
+    needs_review: Mask  # a conflict asks for review
+
+    @classmethod
+    def of(cls, votes: Sequence[Vote], results: Iterable[VoteResult], count: int) -> "Tally":
+        """From the result of each vote on `count` pairs."""
+        kinds: list[type] = [float, float, np.int32, np.int32, bool, bool]
+        tally = cls(*(np.zeros(count, kind) for kind in kinds))
+        for vote, result in zip(votes, results, strict=True):
+            agrees, completes = _counted(vote, result)
+            tally.evidence += vote.weight * agrees - vote.penalty * result.conflicts
+            tally.completion += vote.weight * completes
+            tally.agreeing += agrees
+            tally.completing += completes
+            tally.distinct |= result.conflicts & (vote.on_conflict == "distinct")
+            tally.needs_review |= result.conflicts & (vote.on_conflict == "review")
+        return tally
+
+    def verdicts(self, rule: Rule) -> tuple[Mask, Mask]:
+        """Under the rule's thresholds: the matches, and those with the pairs that go to review."""
+        related = (self.evidence >= rule.review - ROUNDING) & ~self.distinct
+        is_enough = self.evidence + self.completion >= rule.auto_match - ROUNDING
+        return related & is_enough & ~self.needs_review, related
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +131,7 @@ class VoteCounter:
         remaining: Ints = np.arange(len(left))
         # The most that each pair can still reach: without blanks, and with them.
         evidence, score = np.full(len(left), rule.top_score), np.full(len(left), rule.top_score)
-        held_back = np.zeros(len(left), bool)
+        needs_review = np.zeros(len(left), bool)
         for voter in self._cheapest_first:
             vote, result = voter.vote, voter.result(left, right, distance)
             agrees, completes = _counted(vote, result)
@@ -112,7 +145,7 @@ class VoteCounter:
             if vote.on_conflict == "distinct":
                 related &= ~result.conflicts
             elif vote.on_conflict == "review":
-                held_back |= result.conflicts
+                needs_review |= result.conflicts
             if not related.all():
                 kept = np.flatnonzero(related)
                 remaining, left, right, distance = (
@@ -121,8 +154,8 @@ class VoteCounter:
                     right[kept],
                     distance[kept],
                 )
-                evidence, score, held_back = evidence[kept], score[kept], held_back[kept]
-        match[remaining] = (score >= rule.auto_match - ROUNDING) & ~held_back
+                evidence, score, needs_review = evidence[kept], score[kept], needs_review[kept]
+        match[remaining] = (score >= rule.auto_match - ROUNDING) & ~needs_review
         review[remaining] = ~match[remaining] & (rule.top_score >= rule.review - ROUNDING)
         return Verdicts(match, review, count)
 
@@ -133,21 +166,13 @@ class VoteCounter:
         return total / max(1, len(measuring))
 
     def scores(self, left: Ints, right: Ints, distance: Floats) -> Scores:
-        evidence, completion = np.zeros(len(left)), np.zeros(len(left))
-        agreeing, completing = np.zeros(len(left), np.int32), np.zeros(len(left), np.int32)
-        distinct = np.zeros(len(left), bool)
-        for vote, result in zip(
-            self.rule.agreement, self.results(left, right, distance), strict=True
-        ):
-            agrees, completes = _counted(vote, result)
-            evidence += vote.weight * agrees - vote.penalty * result.conflicts
-            agreeing += agrees
-            completion += vote.weight * completes
-            completing += completes
-            if vote.on_conflict == "distinct":
-                distinct |= result.conflicts
-        started = evidence >= self.rule.review - ROUNDING
-        return Scores(evidence + completion * started, agreeing + completing * started, distinct)
+        tally = Tally.of(self.rule.agreement, self.results(left, right, distance), len(left))
+        started = tally.evidence >= self.rule.review - ROUNDING
+        return Scores(
+            tally.evidence + tally.completion * started,
+            tally.agreeing + tally.completing * started,
+            tally.distinct,
+        )
 
     def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
         """For each pair, how each vote fell, with both values and their similarity."""

@@ -42,9 +42,14 @@ class DistanceVoter:
     earlier: Vote | None  # the rule's first vote on distance, whose explanation gives the distance
     centres: Floats | None = None  # of each row, where the vote measures between those
 
+    def measure(self, left: Ints, right: Ints, distance: Floats) -> Floats:
+        """The distance that the vote judges."""
+        if self.centres is None:
+            return distance
+        return np.asarray(np.linalg.norm(self.centres[left] - self.centres[right], axis=1))
+
     def result(self, left: Ints, right: Ints, distance: Floats) -> VoteResult:
-        if self.centres is not None:
-            distance = np.linalg.norm(self.centres[left] - self.centres[right], axis=1)
+        distance = self.measure(left, right, distance)
         reach = (self.vote.within or 0.0) + ROUNDING
         return VoteResult(distance <= reach, distance > reach, np.zeros(len(left), bool))
 
