@@ -80,6 +80,34 @@ def parcels(count: int, wander: float = 0.0) -> tuple[Table, Table, dict[str, in
     return previous, current, events | {"CREATED_COUNT": 0, "REVIEW_COUNT": 0}
 
 
+def roads(count: int) -> tuple[Table, Table, dict[str, int]]:
+    """Two vintages of an uneven grid of streets with 5% redrawn, and the events between them.
+
+    Each has six vertices. One that is redrawn keeps its junctions, and bows 1 to 6 m to one side.
+    """
+    random = np.random.default_rng(4)
+    side = round(np.sqrt(count / 2))
+    y, x = np.mgrid[: side + 1, : side + 1] * 100.0
+    nodes = (x + 1j * y + random.uniform(-20, 20, (*x.shape, 2)) @ [1, 1j]) * np.exp(0.3j)
+    starts = np.tile(nodes[:-1, :-1].ravel(), 2)[:, None]
+    steps = np.append(nodes[1:, :-1], nodes[:-1, 1:])[:, None] - starts
+    count, inner = len(starts), np.array([0, 1, 1, 1, 1, 0])
+    aside = 1j * steps / np.abs(steps) * inner
+    before = starts + steps * np.linspace(0, 1, 6) + aside * random.uniform(-3, 3, (count, 6))
+    redrawn = random.choice(count, count // 20, replace=False)
+    after = before.copy()
+    after[redrawn] += aside[redrawn] * random.uniform(1, 6, (len(redrawn), 1))
+
+    kinds = {Field("kind"): random.choice(objects(["street", "lane", "track"]), count)}
+    old, new = (
+        shapely.linestrings(xy.real + CORNER[0], xy.imag + CORNER[1]) for xy in (before, after)
+    )
+    previous = layer({Field("road_id"): apply("R{:07}".format, np.arange(count)), **kinds}, old)
+    events = ("SPLIT", "MERGED", "CREATED", "RETIRED", "REVIEW")
+    answer = {f"{event}_COUNT": 0 for event in events}
+    return previous, layer(kinds, new).take(random.permutation(count)), answer
+
+
 def _plots(nodes: Floats, column: np.ndarray, row: np.ndarray, width: int) -> Objects:
     ring = [(x, 0) for x in range(width)] + [(width, y) for y in range(3)]
     x, y = np.array(ring + [(width - x, 3 - y) for x, y in ring]).T

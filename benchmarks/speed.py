@@ -67,7 +67,8 @@ def _generate(kind: str, count: int, wander: float, folder: Path) -> None:
         layer, copies = inputs.addresses(count)
         answer = {"ABSORBED_COUNT": copies, "REVIEW_COUNT": 0}
     else:
-        previous, layer, answer = inputs.parcels(count, wander)
+        made = inputs.roads(count) if kind == "roads" else inputs.parcels(count, wander)
+        previous, layer, answer = made
         write_file(previous, folder / "previous.gpkg")
     write_file(layer, folder / "layer.gpkg")
     (folder / "answer.json").write_text(json.dumps(answer))
@@ -104,12 +105,19 @@ def deduplication(count: int, fuzzy: bool = False) -> Work:
     return Work("featureidentity:deduplicatebymanifest", given | outputs, answer)
 
 
-def match(count: int, wander: float = 0.0) -> Work:
-    folder, answer = generated("parcels", count, wander)
+def match(count: int, wander: float = 0.0, kind: str = "parcels", **settings: Any) -> Work:
+    folder, answer = generated(kind, count, wander)
     given = {"PREVIOUS": str(folder / "previous.gpkg"), "CURRENT": str(folder / "layer.gpkg")}
     given |= {"PREVIOUS_ID_FIELD": "parcel_id", "FROM_VINTAGE": "2024", "TO_VINTAGE": "2025"}
     outputs = _files("OUTPUT", "CROSSWALK", "REVIEW")
-    return Work("featureidentity:matchvintages", given | outputs, answer)
+    return Work("featureidentity:matchvintages", given | settings | outputs, answer)
+
+
+def detection(ours: Work) -> Work:
+    """The built-in tool, on the layers of a match."""
+    given = {"ORIGINAL": ours.parameters["PREVIOUS"], "REVISED": ours.parameters["CURRENT"]}
+    outputs = _files("UNCHANGED", "ADDED", "DELETED")
+    return Work("native:detectvectorchanges", given | {"MATCH_TYPE": 0} | outputs)
 
 
 def copy(path: str) -> Callable[[], Timing]:
@@ -136,14 +144,22 @@ def points() -> Iterator[Row]:
 
 
 def parcels() -> Iterator[Row]:
-    ours, name = match(215_000), "native:detectvectorchanges"
-    layer = ours.parameters["CURRENT"]
-    given = {"ORIGINAL": ours.parameters["PREVIOUS"], "REVISED": layer, "MATCH_TYPE": 0}
-    built_in = Work(name, given | _files("UNCHANGED", "ADDED", "DELETED"))
-    edited, peer, moved, copied = in_turns(ours, built_in, match(215_000, 0.04), copy(layer))
-    yield "215,000 parcels, 1% edited", edited, name, peer
-    yield "The same, every vertex moved", moved, name, peer
-    yield "A plain copy of them (ogr2ogr)", copied, name, peer
+    ours = match(215_000)
+    built_in, plain_copy = detection(ours), copy(ours.parameters["CURRENT"])
+    edited, peer, moved, preset, copied = in_turns(
+        ours, built_in, match(215_000, 0.04), match(215_000, PRESET="parcels"), plain_copy
+    )
+    yield "215,000 parcels, 1% edited", edited, built_in.algorithm, peer
+    yield "The same, every vertex moved", moved, built_in.algorithm, peer
+    yield "The same, 1% edited, with the parcels preset", preset, "our run without it", edited
+    yield "A plain copy of them (ogr2ogr)", copied, built_in.algorithm, peer
+
+
+def roads() -> Iterator[Row]:
+    ours = match(200_000, kind="roads", PREVIOUS_ID_FIELD="road_id", PRESET="roads")
+    built_in = detection(ours)
+    redrawn, peer = in_turns(ours, built_in)
+    yield "200,000 roads with their preset, 5% redrawn", redrawn, built_in.algorithm, peer
 
 
 def large() -> Iterator[Row]:
@@ -155,7 +171,7 @@ def large() -> Iterator[Row]:
 if __name__ == "__main__":
     from feature_identity.benchmarks.speed_statistics import zones  # it builds on this module
 
-    works = {"points": points, "parcels": parcels, "large": large, "zones": zones}
+    works = {"points": points, "parcels": parcels, "roads": roads, "large": large, "zones": zones}
     print("| Work | Seconds | Peer | Its seconds | Ratio | Peak GB |\n|---|---|---|---|---|---|")
     phases = []
     for chosen in sys.argv[1:] or works:

@@ -155,9 +155,11 @@ def far_boundary_moves(events: FeatureEvents, measure: Measure) -> Objects:
 
 def _strays(lines: Objects, others: Objects, distance: float) -> Mask:
     """Whether a vertex of `lines[i]` is further than the distance from `others[i]`."""
-    xy, owners = shapely.get_coordinates(lines, return_index=True)
-    cells = np.column_stack([np.floor(xy / (distance / 4)), owners])
-    tested = np.append(True, np.diff(cells, axis=0).any(axis=1))  # one of each dense run will do
+    xy, owners = shapely.get_coordinates(np.append(lines, others), return_index=True)
+    own, rows = owners < len(lines), owners % len(lines)
+    # A vertex that shares a small square with one of the other line's needs no measuring.
+    squares = combine(rows, *(factorize(axis)[0] for axis in np.floor(xy.T * 1.5 / distance)))
+    tested = own & (np.bincount(squares, ~own)[squares] == 0)
     shapely.prepare(others)
-    near = shapely.dwithin(others[owners[tested]], shapely.points(xy[tested]), distance)
-    return np.bincount(owners[tested][~near], minlength=len(lines)) > 0
+    near = shapely.dwithin(others[rows[tested]], shapely.points(xy[tested]), distance)
+    return np.bincount(rows[tested][~near], minlength=len(lines)) > 0

@@ -1,12 +1,13 @@
 """Lines are measured by the length over which they run alongside each other."""
 
+import sys
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
 
-from ..data.arrays import Floats, Ints, Mask, Objects, runs
+from ..data.arrays import Floats, Ints, Mask, Objects, factorize, runs
 from ..data.progress import checkpoint, chunks, phase
 from ..geometry.box_search import overlapping_boxes
 from ..geometry.segments import Segments
@@ -50,7 +51,7 @@ class _Stretches:
 
 
 class Lines(Measure):
-    _among: Ints | slice = slice(None)
+    _among: Ints | None = None  # None is all features
 
     def widened(self, features: Ints, distance: float) -> "Lines":
         """A measure of these features alone, with `distance` in place of MATCH_DISTANCE."""
@@ -82,6 +83,14 @@ class Lines(Measure):
             separated[rows] = 2 * crossed.sum(axis=1) > alongside.sum(axis=1)
         return separated
 
+    def near(self, few: Ints, others: Ints, distance: float) -> Ints:
+        """Those of the `others` whose boxes come within the distance of a box of the `few`."""
+        boxes = self.features.bounds[few] + np.array([-1, -1, 1, 1]) * (distance + _NOISE)
+        lines = self.features.geometries[others]
+        # With no limit: the boxes of long lines overlap by the million, and cost next to nothing.
+        found = overlapping_boxes(boxes, lines, lambda _, rows: np.unique(rows), most=sys.maxsize)
+        return others[np.unique(np.concatenate([few[:0], *found]))]
+
     def _probes(self, pairs: Pairs) -> tuple[Objects, Objects]:
         """For each pair a row of points along its shorter line, and a row that holds the longer."""
         shorter = np.where(self.sizes[pairs.old] <= self.sizes[pairs.new], pairs.old, pairs.new)
@@ -99,11 +108,28 @@ class Lines(Measure):
     def sizes(self) -> Floats:
         return self._each(shapely.length)
 
+    def _sure_copies(self) -> tuple[Ints, Ints]:
+        """The lines that the first passes link with their exact copies, whatever runs beside them.
+
+        They are not compared with each other. Of 200,000 roads with 5% redrawn, that saves SAVING.
+        """
+        features, options = self.features, self.options
+        members = np.flatnonzero(features.usable)
+        forbidding = any(vote.on_conflict for vote in options.match_fields)
+        if not options.in_passes or forbidding or self._among is not None:
+            members = members[:0]
+        old, new = features.once_on_each_side(members, factorize(features.shape_hashes[members])[0])
+        sure = self.identical(old, new)
+        if features.brings_id.any():
+            sure &= features.ids(old) == features.ids(new)
+        return old[sure], new[sure]
+
     @cached_property
     def _found(self) -> tuple[Pairs, _Stretches]:
         """All pairs of stacks that run alongside each other, and where they do."""
+        copies = self._sure_copies()
         with phase(0.8):
-            stretches, turns = self._search()
+            stretches, turns = self._search(np.concatenate(copies))
         codes = pair_codes(*np.sort([stretches.own, stretches.other], axis=0))
         distinct, pair = np.unique(codes, return_inverse=True)
         old, new = np.divmod(distinct, 2**31)
@@ -118,20 +144,25 @@ class Lines(Measure):
         np.add.at(mean_turn, np.searchsorted(distinct, turns[0]), turns[1])
         mostly = (pairs.old_to_new >= MOSTLY).astype(int) + (pairs.new_to_old >= MOSTLY)
         kept = np.abs(np.angle(mean_turn, deg=True)) <= MAX_MEAN_ANGLES[mostly]
-        return pairs.take(kept), stretches.take(kept[pair])
+        whole = Pairs(*copies, *np.ones((2, len(copies[0]))))
+        return Pairs.joined([pairs.take(kept), whole]), stretches.take(kept[pair])
 
-    def _search(self) -> tuple[_Stretches, tuple[Ints, np.ndarray]]:
+    def _search(self, copies: Ints) -> tuple[_Stretches, tuple[Ints, np.ndarray]]:
         """The stretches; and by pair the turn from old to new, as a vector as long as they are."""
-        stacks = np.concatenate(self.stacks_of(self._among))
+        stacks = np.concatenate(self.stacks_of(slice(None) if self._among is None else self._among))
+        is_copy = np.zeros(len(self.features), bool)
+        is_copy[copies] = True
+        if len(copies):
+            rest = stacks[~is_copy[stacks]]
+            stacks = np.union1d(rest, self.near(rest, copies, self.options.match_distance))
         if not len(stacks):
             none = np.empty(0, np.int64)
             return _Stretches(none, none, none, none), (none, np.empty(0, complex))
         distance = self.options.match_distance + _NOISE
         segments = Segments.of(self.features.geometries[stacks], distance)
         line = stacks[segments.line]
-        old, new = (np.flatnonzero(self.features.is_new[line] == side) for side in (False, True))
 
-        def compare(left: Ints, right: Ints) -> tuple[np.ndarray, ...]:
+        def compare(old: Ints, new: Ints, left: Ints, right: Ints) -> tuple[np.ndarray, ...]:
             left, right = old[left], new[right]
             turn = segments.heading[right] * segments.heading[left].conj()
             turn *= np.sign(turn.real)  # which way a line was drawn does not matter
@@ -149,13 +180,14 @@ class Lines(Measure):
             np.add.at(turns, pair, (np.tile(turn, 2) * (lengths[1] - lengths[0]))[real])
             return found.own, found.other, found.low, found.high, codes, turns
 
-        nothing = np.empty(0, np.int64)
-        batches = overlapping_boxes(
-            segments.boxes(old, distance), segments.boxes(new, 0), compare, 0.9
-        )
-        *found, codes, turns = map(
-            np.concatenate, zip(compare(nothing, nothing), *batches, strict=True)
-        )
+        is_new, is_copy = self.features.is_new[line], is_copy[line]
+        batches = [compare(*np.empty((4, 0), np.int64))]
+        for sought in ((~is_new & ~is_copy, is_new), (~is_new & is_copy, is_new & ~is_copy)):
+            old, new = map(np.flatnonzero, sought)
+            boxes = segments.boxes(old, distance), segments.boxes(new, 0)
+            share = 0.9 * len(old) / max(1, int(np.sum(~is_new)))
+            batches += overlapping_boxes(*boxes, partial(compare, old, new), share)
+        *found, codes, turns = map(np.concatenate, zip(*batches, strict=True))
         return _Stretches(*found).by_pair(), (codes, turns)
 
     @cached_property
