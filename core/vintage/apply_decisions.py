@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..data.arrays import Ints, Objects, combine, objects
+from ..data.arrays import Ints, Objects, combine, matching_rows, objects
 from ..data.digest import mix, text_hashes
 from ..data.errors import some_of
 from ..data.progress import warn
@@ -31,7 +31,7 @@ from .feature_events import FeatureEvents
 from .features import Features
 from .measure import Measure, Pairs
 from .options import REORGANIZE, REVIEW
-from .partner_sets import equal_rows, lowest, side_counts
+from .partner_sets import lowest, side_counts
 from .vintage_cases import Cases
 
 Columns = TypeVar("Columns", Cases, Members, Rulings)
@@ -176,7 +176,7 @@ def _apply(found: CaseRows, rows: Ints, events: FeatureEvents, measure: Measure)
     events.link(measure, pairs.take(~events.decided_by(BY_ID)[pairs.new]), BY_REVIEW)
 
     rows = rows[continued & ~lasting[rows]]
-    left, right = equal_rows(parts[rows], pair_parts)
+    left, right = matching_rows(parts[rows], pair_parts)
     pieces = found.features[rows[left]]
     hosts = np.where(events.features.is_new[pieces], pairs.old[right], pairs.new[right])
     # Among several lasting features, a piece goes to those that it overlaps, else to all.
@@ -229,7 +229,7 @@ def _lasting_pairs(
         left, own = left[own >= 0], combine(parts[left[own >= 0]], own[own >= 0])
         is_new = features.is_new[found.features[left]]
         once = (np.array(side_counts(own, is_new)) == 1).all(axis=0)
-        first, second = equal_rows(own[once & ~is_new], own[once & is_new])
+        first, second = matching_rows(own[once & ~is_new], own[once & is_new])
         old = np.append(old, left[once & ~is_new][first])
         new = np.append(new, left[once & is_new][second])
     _refuse(

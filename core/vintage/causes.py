@@ -130,7 +130,7 @@ def causes(cases: Cases, events: FeatureEvents, measure: Measure) -> Objects:
     if not measure.has_ratios:
         by_reason[Reason.NO_CLEAN_PARTS] = by_reason[Reason.SEVERAL]
     ranks = by_reason[np.where(cases.context, Reason.NONE, events.reason[cases.features])]
-    stacked = (np.bincount(measure.stacks)[measure.stacks[cases.features]] > 1) & ~cases.context
+    stacked = measure.stacked[cases.features] & ~cases.context
     ranks[stacked] = np.minimum(ranks[stacked], names.index("stack"))
     return objects(names)[lowest(ranks, cases.labels, len(events.group))[cases.labels]]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data.arrays import Ints, combine
+from ..data.arrays import Ints, combine, matching_rows
 from ..data.progress import checkpoint, warn
 from ..data.text import shared_codes
 from .coverage import Coverage
@@ -10,14 +10,14 @@ from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, MERGED, RETAINED, RETIRED
 from .feature_events import FeatureEvents, Reason
 from .features import Features
 from .measure import Measure, Pairs, rounded
-from .partner_sets import PartnerSets, equal_rows
+from .partner_sets import PartnerSets
 
 
 def matched_by_id(features: Features) -> tuple[Ints, Ints]:
     if not features.brings_id.any():
         return np.empty(0, np.int64), np.empty(0, np.int64)
     codes = features.joined(*shared_codes(features.previous.ids, features.current.ids))
-    old, new = equal_rows(codes[: features.first_new], codes[features.first_new :])
+    old, new = matching_rows(codes[: features.first_new], codes[features.first_new :])
     if not len(old) and features.first_new:
         warn(
             "No value of CURRENT_ID_FIELD is an identifier of the previous vintage. If these are "

@@ -122,11 +122,8 @@ def _misfit(pairs: Pairs, measure: Measure) -> Floats:
 def _displaced_shapes(events: FeatureEvents, measure: Measure) -> None:
     """Where shapes are redrawn loosely, one that went and its like beside it are a case."""
     features, distance = events.features, measure.options.match_distance
-    old, new = (
-        np.flatnonzero(events.having(event) & features.usable & ~events.decided_by(BY_VOTES))
-        for event in (RETIRED, CREATED)
-    )
-    pairs = measure.around(old, new, distance)
+    unlinked = events.having(RETIRED, CREATED) & ~events.decided_by(BY_VOTES) & ~measure.stacked
+    pairs = measure.around(*measure.stacks_of(np.flatnonzero(unlinked)), distance)
     smaller, larger = np.sort([measure.sizes[pairs.old], measure.sizes[pairs.new]], axis=0)
     corners = np.abs(features.bounds[pairs.old] - features.bounds[pairs.new]).max(axis=1, initial=0)
     pairs = pairs.take((smaller >= LIKE_SIZE * larger) & (corners <= NEAR_MISS * distance))

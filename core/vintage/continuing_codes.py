@@ -78,7 +78,7 @@ def _in_splits_and_merges(pool: Pool, keyed: Pairs) -> None:
 def _in_open_sets(pool: Pool, keyed: Pairs, with_lasting_key: Ints) -> None:
     """Settle each set of partners in which every member either lasts or is surely a piece."""
     events, measure, count = pool.events, pool.measure, len(pool.features)
-    free = events.pool & np.isin(events.reason, _OF_SHAPE) & ~pool.stacked
+    free = events.pool & np.isin(events.reason, _OF_SHAPE) & ~pool.measure.stacked
     for tie in events.ties:
         free[np.concatenate(tie)] = False
     # A loose pass gives a part to one whole, though another may have a fair share of it.

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.arrays import Floats, Ints, Mask
+from ..data.arrays import Floats, Ints, Mask, matching_rows
 from ..data.progress import checkpoint
 from ..geometry.box_search import check_pair_count
 from .events import AMBIGUOUS, DETACHED, MERGED, REORGANIZED, SPLIT
 from .feature_events import FeatureEvents
 from .measure import Measure, Pairs
-from .partner_sets import equal_rows, side_counts
+from .partner_sets import side_counts
 
 MAX_CASE_LINKS = 1000  # or ten for each member; beyond both, each member has a row of its own
 MAX_STACK_LINKS = 64  # between two ambiguous stacks; beyond it, each feature has a row of its own
@@ -81,7 +81,7 @@ def _within_groups(members: Ints, events: FeatureEvents) -> tuple[Ints, Ints]:
     old, new = members[~is_new], members[is_new]
     _, successors = side_counts(events.group[members], is_new)
     check_pair_count(int(successors[~is_new].sum()), len(members))
-    left, right = equal_rows(events.group[old], events.group[new])
+    left, right = matching_rows(events.group[old], events.group[new])
     return old[left], new[right]
 
 
@@ -106,8 +106,8 @@ def _ambiguous_pairs(events: FeatureEvents, measure: Measure) -> tuple[Ints, Int
     heights = np.bincount(stacks, minlength=len(events.group))
     partners = measure.partners
     partners = partners.take(heights[partners.old] * heights[partners.new] <= MAX_STACK_LINKS)
-    rows, old = equal_rows(partners.old, stacks)
-    rows, new = equal_rows(partners.new[rows], stacks)
+    rows, old = matching_rows(partners.old, stacks)
+    rows, new = matching_rows(partners.new[rows], stacks)
     old, new = members[old[rows]], members[new]
     together = events.group[old] == events.group[new]
     sizes = np.bincount(events.group[members], minlength=len(events.group))

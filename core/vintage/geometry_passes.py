@@ -67,7 +67,7 @@ def _nearest_points(pool: Pool, margin: float) -> None:
 
 def _lone_points(pool: Pool, margin: float) -> None:
     """Near misses, where the layer shows that its points stand far apart. Linked ones count too."""
-    measure, (old, new) = pool.measure, pool.sides()
+    measure, (old, new) = pool.measure, pool.stacks()
     if pool.features.first_new < MIN_SAMPLE or not len(old) or not len(new):
         return
     reach = min(NEAR_MISS * pool.options.match_distance, measure.search_distance)
@@ -152,7 +152,7 @@ class _OverlapPass:
 def _displaced_polygons(pool: Pool) -> None:
     """A small outline, traced from other imagery, may hardly overlap itself. Its shape stays."""
     measure, shapes = pool.measure, pool.features.geometries
-    pairs = measure.around(*pool.sides(), pool.options.match_distance)
+    pairs = pool.among(measure.around(*pool.stacks(), pool.options.match_distance))
     smaller, larger = np.sort([measure.sizes[pairs.old], measure.sizes[pairs.new]], axis=0)
     pairs = pool.allowed(pairs.take(smaller >= SAME_SHAPE * larger))
     moves = measure.displacements(pairs)

@@ -88,7 +88,7 @@ def match_vintages(
         measure = _measure(dimension, features, options, working_crs, reprojector)
         check_offset(measure, len(by_id[0]))  # the search for partners happens here
     with phase(0.1, "Classifying events"):
-        events, votes = FeatureEvents(features, measure.decided_by), Votes(features, options)
+        events, votes = FeatureEvents(features, measure.decided_by), Votes(measure)
         events.link(measure, measure.ratios(*by_id), BY_ID)
         reinstate_by_identifier(events, measure, issued or (), find_returns)
         if not options.as_first_released:
@@ -179,8 +179,8 @@ def _outcome(
 
 
 def _named(options: MatchOptions, id_field: str | None, key_fields: tuple[str, ...]) -> list[str]:
-    voted = (vote.field for vote in options.match_fields)
-    return [name for name in (id_field, *key_fields, *options.compare_fields, *voted) if name]
+    names = (id_field, *key_fields, *options.compare_fields, *options.voting_fields)
+    return [name for name in names if name]
 
 
 def _check_inputs(previous: Table, current: Table, options: MatchOptions) -> None:

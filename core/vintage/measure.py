@@ -130,6 +130,12 @@ class Measure(ABC):
         extents = self.extents(self.stacks_of()[0])
         return float(np.median(extents)) if len(extents) else 0.0
 
+    @cached_property
+    def positions(self) -> Floats:
+        """The middle of each one's bounding box, in the run's units; NaN where it has none."""
+        bounds = self.features.bounds
+        return np.asarray((bounds[:, :2] + bounds[:, 2:]) / 2)
+
     def extents(self, features: Ints) -> Floats:
         """The diagonal of each one's bounding box."""
         bounds = self.features.bounds[features]
@@ -213,6 +219,11 @@ class Measure(ABC):
     def stacks(self) -> Ints:
         """Each feature's stack."""
         return self._equal_geometries()
+
+    @cached_property
+    def stacked(self) -> Mask:
+        """Whether each feature shares its stack with another."""
+        return np.asarray(np.bincount(self.stacks)[self.stacks] > 1)
 
     def _equal_geometries(self) -> Ints:
         """The canonical order puts them next to each other."""

@@ -80,6 +80,11 @@ class MatchOptions:
         by_geometry = self.loose_ratio is not None or self.clear_margin is not None
         return by_geometry or self.key_role == EVIDENCE or bool(self.match_fields)
 
+    @property
+    def voting_fields(self) -> list[str]:
+        names = (name for vote in self.match_fields for name in (vote.field, vote.followed_by))
+        return [name for name in dict.fromkeys(names) if name]
+
     def parameters(self) -> dict[str, Any]:
         """What goes into `run_id` and the report, by parameter. 2 and 2.0 are the same distance."""
         values = {

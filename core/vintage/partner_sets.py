@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.arrays import Ints, components, ranges
+from ..data.arrays import Ints, components
 from .measure import Measure, Pairs
 
 
@@ -47,11 +47,3 @@ def side_counts(labels: Ints, is_new: np.ndarray) -> tuple[Ints, Ints]:
     """For each row, how many previous and how many current rows have its label."""
     new = np.bincount(labels[is_new], minlength=labels.max(initial=0) + 1)[labels]
     return np.bincount(labels)[labels] - new, new
-
-
-def equal_rows(first: Ints, second: Ints) -> tuple[Ints, Ints]:
-    """Every pair of a row of `first` and a row of `second` that hold the same label."""
-    order = np.argsort(second, kind="stable")
-    starts = np.searchsorted(second[order], first)
-    counts = np.searchsorted(second[order], first, side="right") - starts
-    return np.repeat(np.arange(len(first)), counts), order[ranges(starts, counts)]

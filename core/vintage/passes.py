@@ -51,7 +51,7 @@ def _same_place_told_apart(pool: Pool) -> None:
         pairs = in_same_place(votes.signatures)
         pairs = pairs.take(votes.agree(pairs.old, pairs.new, np.zeros(len(pairs))))
         pool.link(pairs, BY_VOTES, "The same geometry, and the same values in MATCH_FIELDS.")
-    hidden = pool.events.having(AMBIGUOUS) & (pool.stacked | ~features.usable)
+    hidden = pool.events.having(AMBIGUOUS) & (measure.stacked | ~features.usable)
     hidden |= pool.events.pool & np.isin(features.shape_hashes, features.shape_hashes[hidden])
     pairs = measure.ratios(*pairs_of_copies(np.flatnonzero(hidden), measure))
     pool.link(pairs, None, "The same geometry, and the same values in every field.")
@@ -82,14 +82,15 @@ def _same_key_nearby(pool: Pool) -> None:
     )
     near = measure.distances(old, new) <= measure.search_distance
     pairs = pool.allowed(measure.ratios(old[near], new[near]))
-    pool.link(pairs.take(pool.whole(pairs)), BY_KEY, "The same key, within SEARCH_DISTANCE.")
+    pairs = pairs.take(pool.whole_wherever_drawn(pairs))
+    pool.link(pairs, BY_KEY, "The same key, within SEARCH_DISTANCE.")
 
 
 def _agreeing_votes(pool: Pool) -> None:
     """First where geometry alone would consider the pair, then as far as SEARCH_DISTANCE."""
     measure, options = pool.measure, pool.options
     reach = max(measure.search_distance, 0 if measure.has_ratios else options.match_distance)
-    pairs = measure.around(*pool.sides(), reach)
+    pairs, repeated = pool.votes.candidates(pool.members, reach)
     distances = measure.distances(pairs.old, pairs.new)
     agree = (distances <= reach) & pool.votes.agree(pairs.old, pairs.new, distances)
     pairs, distances = measure.ratios(pairs.old[agree], pairs.new[agree]), distances[agree]
@@ -105,7 +106,8 @@ def _agreeing_votes(pool: Pool) -> None:
             rows = np.flatnonzero(tested & waiting[pairs.old] & waiting[pairs.new])
             costs = np.maximum(distances[rows], measure.tolerance)
             rows = rows[clearly_best(pairs.take(rows), costs, margin)]
-            rows = rows[pool.whole(pairs.take(rows))]
+            rows = rows[~repeated[pairs.old[rows]] & ~repeated[pairs.new[rows]]]
+            rows = rows[pool.whole_wherever_drawn(pairs.take(rows))]
             said = pool.votes.explain(pairs.old[rows], pairs.new[rows], distances[rows])
             evidence = f"The votes agree, {where}: " + said + "."
             linked = bool(pool.link(pairs.take(rows), BY_VOTES, evidence))

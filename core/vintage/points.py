@@ -36,7 +36,7 @@ class Points(Measure):
         low, high = features.bounds[:, :2], features.bounds[:, 2:]
         self._xy = (low + high) / 2
         self._scattered = (low != high).any(axis=1) & features.usable  # true multipoints
-        self._positions = working_crs.positions(self._xy)
+        self.positions = working_crs.positions(self._xy)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -57,7 +57,7 @@ class Points(Measure):
         moves[1:] = (xy[1:] != xy[:-1]).any(axis=1) | (is_new[1:] != is_new[:-1])
         places = located[moves]
         width = max(self.options.match_distance / 8, _NOISE)
-        axes = [factorize(np.floor(axis / width))[0] for axis in self._positions[places].T]
+        axes = [factorize(np.floor(axis / width))[0] for axis in self.positions[places].T]
         cells = combine(is_new[moves].astype(np.int8), *axes)
         crowded = np.flatnonzero(np.bincount(cells)[cells] > _CROWD)
         _, first, crowd = np.unique(cells[crowded], return_index=True, return_inverse=True)
@@ -91,7 +91,7 @@ class Points(Measure):
         if not len(old) or not len(new):
             return Pairs.none()
         stacks, radii = np.append(old, new), self._radii
-        grid = Grid(self._positions[stacks], distance + radii[old].max() + radii[new].max())
+        grid = Grid(self.positions[stacks], distance + radii[old].max() + radii[new].max())
         check_pair_count(grid.candidate_count, len(stacks))
         found = []
         for left, right in grid.pairs(share):

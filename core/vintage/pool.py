@@ -1,12 +1,15 @@
 """The features that no pass has linked yet, and what a pass may do with them."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, Objects
 from ..data.progress import checkpoint
 from .feature_events import FeatureEvents
+from .lines import Lines
 from .match_votes import Votes
-from .measure import Measure, Pairs
+from .measure import NEAR_MISS, Measure, Pairs
 from .partner_sets import PartnerSets, first_in_stacks
 
 _ROOM = 1.5  # times the ground that a pair leaves over, which a piece may take up
@@ -16,15 +19,13 @@ class Pool:
     def __init__(self, events: FeatureEvents, measure: Measure, votes: Votes) -> None:
         self.events, self.measure, self.votes = events, measure, votes
         self.features, self.options = measure.features, measure.options
-        self.stacked = np.bincount(measure.stacks)[measure.stacks] > 1
 
     @property
     def members(self) -> Ints:
         return np.flatnonzero(self.events.pool)
 
-    def sides(self) -> tuple[Ints, Ints]:
-        members = self.members
-        return members[~self.features.is_new[members]], members[self.features.is_new[members]]
+    def stacks(self) -> tuple[Ints, Ints]:
+        return self.measure.stacks_of(self.members)
 
     def sets(self) -> PartnerSets:
         return PartnerSets.of(self.members, self.measure.partners, self.measure)
@@ -37,7 +38,7 @@ class Pool:
 
     def unstacked(self, pairs: Pairs) -> Mask:
         """Geometry alone cannot say which feature of a stack is meant, even of the last left."""
-        return ~self.stacked[pairs.old] & ~self.stacked[pairs.new]
+        return ~self.measure.stacked[pairs.old] & ~self.measure.stacked[pairs.new]
 
     def allowed(self, pairs: Pairs) -> Pairs:
         """Without those that a conflicting vote keeps apart."""
@@ -81,6 +82,19 @@ class Pool:
             whole[rows[taken[here] <= _ROOM * (1 - covered[rows])]] = False
         # A pair that lies apart has moved, and what stands in its old place is no piece of it.
         return whole | (np.maximum(pairs.old_to_new, pairs.new_to_old) <= 0.1)
+
+    def whole_wherever_drawn(self, pairs: Pairs) -> Mask:
+        """Like `whole`, but a line's pieces count too where they were redrawn to the side."""
+        whole = self.whole(pairs)
+        if isinstance(self.measure, Lines) and whole.any():
+            wider = self._wider_lines
+            whole &= self.whole(wider.ratios(pairs.old, pairs.new), self.among(wider.partners))
+        return whole
+
+    @cached_property
+    def _wider_lines(self) -> Lines:
+        assert isinstance(self.measure, Lines)
+        return self.measure.widened(self.members, NEAR_MISS * self.options.match_distance)
 
     def link(self, pairs: Pairs, by: str | None, evidence: Objects | str) -> int:
         """Link these pairs, which leave the pool. Returns how many they are."""

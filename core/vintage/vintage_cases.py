@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.arrays import Floats, Ints, Mask, components
+from ..data.arrays import Floats, Ints, Mask, components, matching_rows
 from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETIRED
 from .feature_events import FeatureEvents, Reason
 from .measure import Measure, Pairs, pair_codes, rounded
-from .partner_sets import PartnerSets, equal_rows, first_in_stacks, lowest
+from .partner_sets import PartnerSets, first_in_stacks, lowest
 
 MAX_CONTEXT = 20  # settled features in one stack; of a taller stack, a case shows the first
 
@@ -85,7 +85,7 @@ def _covers(
     is_first = first_in_stacks(settled, measure)[measure.stacks[settled]] == settled
     worth_showing = (heights <= MAX_CONTEXT) | is_first | ~confirmed[settled]
     standing = np.append(settled[worth_showing], first[first >= 0])
-    rows, found = equal_rows(others, measure.stacks[standing])
+    rows, found = matching_rows(others, measure.stacks[standing])
     codes = pair_codes(first[stacks[rows]], groups[standing[found]])
     codes, pair = np.unique(codes, return_inverse=True)
     member, other = np.divmod(codes, 2**31)

@@ -1,5 +1,6 @@
 """Matching small layers in tests, and reading the result."""
 
+import json
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,9 @@ from tables import HOST, box, table
 
 from feature_identity.core.data.table import Table
 from feature_identity.core.review.decisions import Decisions, Entry
+from feature_identity.core.rules.rule_values import parse_votes
 from feature_identity.core.vintage.job import match_vintages
+from feature_identity.core.vintage.match_rules import preset_settings
 from feature_identity.core.vintage.options import MatchOptions
 
 KEYED = {"previous_key_fields": ("key",), "current_key_fields": ("key",)}
@@ -20,9 +23,12 @@ def old(shapes, **columns):
 
 
 def match(previous, current, decisions=None, coverage=None, issued=None, **options):
-    """Either layer may be a list of shapes."""
+    """Either layer may be a list of shapes. `preset` and `match_fields` are as in a script."""
     previous = previous if isinstance(previous, Table) else old(previous)
     current = current if isinstance(current, Table) else table(current)
+    options = preset_settings(options.get("preset", "none")) | options
+    if isinstance(options.get("match_fields"), str | list):
+        options["match_fields"] = parse_votes(options["match_fields"])
     options = {"from_vintage": "2023", "to_vintage": "2024", "previous_id_field": "id", **options}
     decisions = decisions or Decisions()
     return match_vintages(
@@ -34,6 +40,18 @@ def events(outcome):
     """How many events there are of each kind, counted from the crosswalk."""
     by_id = {row["event_id"]: row["event"] for row in outcome["CROSSWALK"].rows()}
     return dict(Counter(by_id.values()))
+
+
+def heirs(outcome):
+    """For each current row its event, or the previous identifier where it has kept one."""
+    rows = outcome["OUTPUT"].rows()
+    return [r["stable_id"] if r["event"] in ("retained", "changed") else r["event"] for r in rows]
+
+
+def causes(outcome):
+    """The open cases by cause, from the report."""
+    (text,) = column(outcome, "REPORT", "open_causes")
+    return {group["cause"]: group["cases"] for group in json.loads(text)}
 
 
 def column(outcome, output, name):

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from matching import column, decide, events, match, old, plots, strips
-from tables import box, line, point, table
+import shapely
+from matching import causes, column, decide, events, match, old, plots, strips
+from tables import box, line, placed, point, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.vintage.options import MatchOptions
@@ -114,8 +115,20 @@ def test_a_result_is_next_years_previous_only_once_its_cases_are_decided(after):
 
 
 def test_a_heap_of_different_shapes_is_refused_before_it_is_compared():
-    heap = [box(0, 0, 10 + row / 1000, 10) for row in range(8000)]
+    turns = np.linspace(0, np.pi / 2, 8000)[:, None]
+    tips = 100 * np.hstack([np.cos(turns), np.sin(turns)])
+    heap = [placed(shapely.Polygon([(0, 0), tip, tip + 0.001 * np.array([1, -1])])) for tip in tips]
     assert refusal(heap, heap).startswith("VINTAGE_TOO_MANY_PAIRS")
+
+
+@pytest.mark.parametrize("settings", [{}, {"preset": "buildings", "match_fields": "use"}])
+def test_a_heap_of_near_copies_is_one_case_that_grows_with_its_members(settings):
+    corners = np.random.default_rng(0).uniform(-0.2, 0.2, (2, 2000, 4)) + np.array([0, 0, 20, 30])
+    before, after = ([box(*row) for row in layer] for layer in corners)
+    use = ["flat"] * 2000
+    outcome = match(old(before, use=use), table(after, use=use), **settings)
+    assert causes(outcome) == {"stack": 1}
+    assert len(outcome["REVIEW"]) == len(outcome["CROSSWALK"]) == 4000
 
 
 def test_all_faulty_parameters_are_named_at_once():

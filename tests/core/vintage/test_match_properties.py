@@ -6,12 +6,15 @@ from itertools import product
 import numpy as np
 import pytest
 import shapely
-from matching import KEYED, TABLES, column, decide, match, old
+from matching import KEYED, TABLES, column, decide, heirs, match, old
+from shapely.affinity import translate
 from tables import HOST, ORIGIN, contents, line, shuffled, table, unordered
 
 from feature_identity.core.geometry.delivery import prepare
 from feature_identity.core.geometry.rectangles import Rectangles
 from feature_identity.core.geometry.shared_areas import shared_areas
+from feature_identity.core.vintage.lines import Lines
+from feature_identity.core.vintage.match_rules import PRESETS
 from feature_identity.core.vintage.prepare_vintages import prepare_both
 
 LOOSE = {"allow_offset": True, "max_retired_share": 1}
@@ -71,10 +74,59 @@ def test_row_order_changes_nothing(kind, seed):
         assert rows(first[name]) == rows(second[name]), name
 
 
+def named(kind, seed):
+    """A town with keys and names that mostly follow the features, which have all moved a little."""
+    random, layers = np.random.default_rng(seed), []
+    for make, shapes in zip((old, table), town(kind, seed, rows=8), strict=True):
+        places = (shapely.bounds(shapes)[:, :2] // 9).astype(int)
+        keys = [f"{x} {y}" if random.random() < 0.5 else None for x, y in places]
+        names = [f"{x % 5} {y % 5}" if random.random() < 0.7 else None for x, y in places]
+        moves = random.normal(0, 2, (len(shapes), 2)) * (random.random((len(shapes), 1)) < 0.3)
+        moved = [translate(shape, *move) for shape, move in zip(shapes, moves, strict=True)]
+        layers.append(make([*moved, None], key=[*keys, "lost"], label=[*names, None]))
+    return layers
+
+
+@pytest.mark.parametrize(("kind", "preset"), list(product(KINDS, PRESETS[1:])))
+@pytest.mark.parametrize(
+    "evidence", [{}, {"match_fields": "label", "remove_offset": True, **KEYED}]
+)
+def test_row_order_changes_nothing_with_any_preset(kind, preset, evidence):
+    before, after = named(kind, PRESETS.index(preset))
+    first = match(before, after, preset=preset, **evidence, **LOOSE)
+    second = match(shuffled(before, 1), shuffled(after, 2), preset=preset, **evidence, **LOOSE)
+    for name in (*TABLES, "REPORT"):
+        rows = unordered if name.endswith("OUTPUT") else contents
+        assert rows(first[name]) == rows(second[name]), name
+
+
+@pytest.mark.parametrize(("kind", "preset"), list(product(KINDS, PRESETS)))
+def test_a_layer_against_its_shuffled_copy_has_no_case(kind, preset):
+    layer = named(kind, 1)[0]
+    outcome = match(layer, shuffled(layer, 1), preset=preset)
+    assert heirs(outcome) == column(outcome, "OUTPUT", "id")
+    assert outcome.counts["RETAINED_COUNT"] == len(layer)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_leaving_exact_copies_of_lines_uncompared_changes_nothing(seed, monkeypatch):
+    before, after = named("lines", seed)
+    settings = {"preset": "roads", "match_distance": 4 * seed + 1, **LOOSE}
+    quick = match(before, after, **settings)
+    assert column(quick, "CROSSWALK", "evidence").count("The same geometry.") > 5
+    monkeypatch.setattr(Lines, "_sure_copies", lambda _: (np.empty(0, int),) * 2)
+    plain = match(before, after, **settings)
+    assert contents(quick["REVIEW"]) == contents(plain["REVIEW"])
+    for ours, theirs in zip(quick["CROSSWALK"].rows(), plain["CROSSWALK"].rows(), strict=True):
+        assert ours == pytest.approx(theirs, abs=1e-7)
+
+
 @pytest.mark.parametrize(("kind", "seed"), list(product(KINDS, range(6))))
 def test_every_feature_is_accounted_for_before_and_after_review(kind, seed):
     before, after = untidy(kind, seed)
     options = {"current_id_field": "id", **KEYED, **LOOSE}
+    if seed > 3:
+        options |= {"preset": "roads", "match_fields": "key"}
     pending = match(before, after, **options)
     sides = defaultdict(set)
     for row in pending["REVIEW"].rows():
