@@ -33,7 +33,7 @@ def hold_links_against_keys(events: FeatureEvents, measure: Measure) -> None:
     ends = ends[elsewhere[ends] >= 0]
     reach = np.maximum(KEY_NEARBY * options.match_distance, measure.extents(ends))
     if len(ends) and (options.in_passes or options.search_distance is not None):
-        reach = np.full(len(ends), measure.search_distance)
+        reach = np.full(len(ends), NEAR_MISS * measure.search_distance)
     ends = ends[measure.distances(ends, elsewhere[ends]) <= reach]
     pairs = pairs.take(np.isin(pairs.old, ends) | np.isin(pairs.new, ends))
     events.hold_together(pairs.old, pairs.new, Reason.KEY_ELSEWHERE)

@@ -39,8 +39,8 @@ def link_by_geometry(pool: Pool) -> None:
 def _lines(pool: Pool, lines: Lines, loose_ratio: float) -> None:
     """Tight at each distance in turn, then loose at all but the widest."""
     members, options = pool.members, pool.options
-    linked = np.flatnonzero(~pool.events.pool & pool.features.usable)
-    linked = lines.near(members, linked, WIDER[-1] * options.match_distance)
+    settled = np.flatnonzero(~pool.events.pool & pool.features.usable)
+    linked = lines.near(members, settled, WIDER[-1] * options.match_distance)
     steps = [(lines, lines.touching(members))]
     for distance in (times * options.match_distance for times in WIDER):
         if distance <= lines.search_distance:

@@ -162,6 +162,12 @@ def test_distance_does_not_overrule_a_name_just_out_of_reach():
     assert heirs(match(before, after, **STOPS)) == ["ambiguous"] * 2
 
 
+def test_distance_does_not_overrule_a_key_just_out_of_reach():
+    before, after = old(along(0), key=["a"]), table(along(1, 30), key=["b", "a"])
+    outcome = match(before, after, preset="assets", search_distance=20, **KEYED)
+    assert causes(outcome) == {"key_elsewhere": 1}
+
+
 def test_a_name_that_may_have_passed_to_a_neighbour_is_a_case():
     """Both stops may have moved 10 m east, and have been renamed."""
     before = old(along(0, 70), label=["Mill", "Terminus"])
