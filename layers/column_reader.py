@@ -1,4 +1,4 @@
-"""Reading a GeoPackage, Shapefile or GeoParquet file by columns, through GDAL's Arrow interface.
+"""Reading a GeoPackage, Shapefile, GeoParquet or CSV file by columns, through GDAL's Arrow stream.
 
 The result must equal what QGIS gives feature by feature. Wherever it might not, this stands aside.
 A million points take 2 s in place of 15 s.
@@ -24,7 +24,7 @@ from .stored_values import suspects_in
 
 HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
 # FlatGeobuf's Arrow stream fails on a null geometry.
-FORMATS = ("GPKG", "ESRI Shapefile", "Parquet")
+FORMATS = ("GPKG", "ESRI Shapefile", "Parquet", "CSV")
 Box = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
 _NARROW = (ogr.OFSTFloat32, ogr.OFSTInt16)
 
@@ -36,7 +36,8 @@ def read_by_columns(
 
     With `within`, the rows that meet that box. Raises `DiffersError` where QGIS must read them.
     """
-    fields = [column.field for column in empty.columns]
+    # The cells of a CSV file are checked before, in less time than GDAL needs for a second pass.
+    fields = [] if file.driver == "CSV" else [column.field for column in empty.columns]
     with _opened(file) as (dataset, layer):
         if within is not None:
             layer.SetSpatialFilterRect(*within)
@@ -79,7 +80,7 @@ def _opened(file: GdalTable) -> Iterator[tuple[Any, Any]]:
         raise DiffersError("GDAL is older than 3.10")
     if file.driver not in FORMATS:
         raise DiffersError(f"its format is {file.driver}")
-    if file.options:
+    if file.options and file.driver != "CSV":
         raise DiffersError("it was opened with options")
     with capture_messages() as heard:
         try:
@@ -113,7 +114,7 @@ def _arrow_table(layer: Any, driver: str, empty: Table, count: int) -> tuple[Tab
     table = replace(empty, columns=tuple(found))
     if empty.geometry is None:
         return table, ids
-    wkb = as_qgis_has_it(columns[shapes.name].values, empty.geometry.wkb_type)
+    wkb = _as_qgis_has_it(columns[shapes.name].values, empty.geometry.wkb_type)
     return replace(table, geometry=replace(empty.geometry, wkb=wkb)), ids
 
 
@@ -165,7 +166,7 @@ def _with_stored(
     return replace(table, columns=tuple(map(replaced, table.columns)))
 
 
-def as_qgis_has_it(wkb: Objects, declared: int) -> Objects:
+def _as_qgis_has_it(wkb: Objects, declared: int) -> Objects:
     """QGIS hands out single parts as multipart in a layer whose ISO type `declared` is so."""
     if not wkb_format.is_iso(wkb):
         raise DiffersError("its geometry is stored in an unusual form")

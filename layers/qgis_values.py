@@ -77,13 +77,13 @@ def qgis_values(column: Column) -> list[Any]:
     return values if convert is None else [None if v is None else convert(v) for v in values]
 
 
-def _plain(value: Any) -> Any:
-    """As a Python value, with None for every kind of NULL."""
+def plain_value(value: Any) -> Any:
+    """A QGIS attribute as a Python value: dates and times as ISO text, and None for NULL."""
     if value is None or isinstance(value, QVariant):
         return None
     if isinstance(value, QDateTime) and not value.isValid():
         # To Qt, a time without a zone is a local time, and one that the local clocks skip is none.
-        day, clock = _plain(value.date()), _plain(value.time())
+        day, clock = plain_value(value.date()), plain_value(value.time())
         return f"{day}T{clock}" if day and clock else None
     if isinstance(value, QDate | QTime | QDateTime):
         return value.toString(_ISO).replace(".000", "") or None
@@ -95,7 +95,7 @@ def _plain(value: Any) -> Any:
 
 
 def _text(value: Any) -> str | None:
-    return None if (plain := _plain(value)) is None else str(plain)
+    return None if (plain := plain_value(value)) is None else str(plain)
 
 
 def _number(value: Any) -> Any:
@@ -104,7 +104,7 @@ def _number(value: Any) -> Any:
 
 
 def _json(value: Any) -> str | None:
-    if _plain(value) is None:
+    if plain_value(value) is None:
         return None
     return json.dumps(value, ensure_ascii=False, sort_keys=True, default=_text)
 
@@ -118,7 +118,7 @@ _READERS: dict[Kind, tuple[type | None, Callable[[Any], Any]]] = {
     Kind.DATE: (None, _text),
     Kind.TIME: (None, _text),
     Kind.DATETIME: (None, _text),
-    Kind.BINARY: (bytes, _plain),
+    Kind.BINARY: (bytes, plain_value),
     Kind.JSON: (None, _json),
     Kind.LIST: (None, _json),
 }

@@ -13,7 +13,7 @@ from qgis.PyQt.QtCore import QDateTime, Qt
 
 from ..core.data.arrays import Ints, factorize
 from ..core.data.progress import phase
-from ..core.data.table import Column, Kind, Table
+from ..core.data.table import Column, Kind, Table, same_values
 from ..core.data.text import apply
 from .column_builder import DiffersError
 from .column_reader import read_unchecked
@@ -36,7 +36,7 @@ def released_readings(
         with suppress(DiffersError), phase(0.0):
             whole = read_unchecked(file, shown.take(slice(0)), if_narrow=by_columns)
             readings.append(_merged(shown, ids, *whole, edited))
-    return [reading for reading in readings if _differ(reading, table)]
+    return [reading for reading in readings if not same_values(reading, table)]
 
 
 def _without_skipped_times(column: Column) -> Column:
@@ -73,11 +73,3 @@ def _merged(
     if geometry is not None and read.geometry is not None:
         geometry = replace(geometry, wkb=np.where(saved, read.geometry.wkb, geometry.wkb))
     return Table(tuple(map(merged, shown.columns)), geometry, shown.name)
-
-
-def _differ(first: Table, second: Table) -> bool:
-    for own, other in zip(first.columns, second.columns, strict=True):
-        if own is not other and (own.text.values() != other.text.values()).any():
-            return True
-    own_shapes, other_shapes = first.geometry, second.geometry
-    return bool(own_shapes and other_shapes and (own_shapes.wkb != other_shapes.wkb).any())

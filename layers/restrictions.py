@@ -38,14 +38,17 @@ class Restrictions:
         )
         if not causes:
             return cls()
-        saved = _saved_rows(layer, parts, filtered=any(own))
+        saved = saved_rows(layer, filtered=any(own))
         # In a transaction, the provider counts the edits already.
         added = edits[0] if edits and layer.dataProvider().transaction() is None else 0
         return cls(causes, saved + added if saved >= 0 else -1, frozenset(edited))
 
 
-def _saved_rows(layer: Any, parts: dict[str, Any], filtered: bool) -> int:
-    """Counted on a second layer, since changing the user's own filter would redraw the map."""
+def saved_rows(layer: Any, filtered: bool = False) -> int:
+    """How many rows the layer has without its filter and its unsaved edits. -1 if unknown.
+
+    They are counted on a second layer, since changing the user's own filter would redraw the map.
+    """
     provider = layer.providerType()
     if provider == "postgres":
         uri = QgsDataSourceUri(layer.source())
@@ -55,6 +58,7 @@ def _saved_rows(layer: Any, parts: dict[str, Any], filtered: bool) -> int:
     elif not filtered:
         return layer.dataProvider().featureCount()
     elif provider == FILE:
+        parts = QgsProviderRegistry.instance().decodeUri(FILE, layer.source())
         kept = {key: value for key, value in parts.items() if key not in ("subset", "geometryType")}
         whole = bare_layer(QgsProviderRegistry.instance().encodeUri(FILE, kept), FILE)
     else:

@@ -19,17 +19,19 @@ from qgis.core import (
 
 from ..core.data.arrays import Ints, objects
 from ..core.data.left_out import LeftOut
-from ..core.data.progress import note
+from ..core.data.progress import note, phase
 from ..core.data.spreadsheet import WORKBOOKS
-from ..core.data.table import ROW_KEY_NAMES, Column, Geometry, Kind, Table
+from ..core.data.table import ROW_KEY_NAMES, Column, Geometry, Kind, Table, same_values
 from ..storage.connection import free_name
 from .column_builder import DiffersError
 from .column_reader import Box, read_by_columns
 from .csv_file import CsvFile
+from .csv_reader import read_delimited_text, read_through_gdal
 from .feature_reader import count_features, iso_type, read_features
 from .gdal_table import GdalTable
 from .location import Location
 from .message_capture import capture_messages
+from .postgis_reader import PostgisTable
 from .qgis_reprojector import crs_text
 from .qgis_values import field_of
 from .released_readings import released_readings
@@ -37,6 +39,7 @@ from .restrictions import Restrictions
 from .stored_values import Suspects, restored, suspects_of
 
 _ROWS_WORTH_A_NOTE = 10_000  # for fewer, it makes no difference which reader is used
+_ROWS_CHECKED = 100
 _FAR = 1e30  # stands in for infinity, which a spatial index does not take
 # In other formats, such as GeoJSON, what QGIS calls the key is an attribute of the user's own.
 _NUMBERING_FORMATS = ("GPKG", "SQLite", "OpenFileGDB", "FileGDB")
@@ -55,6 +58,7 @@ class Source:
     not_as_stored: str = "it was not examined"  # why only QGIS can read it, or ""
     file: GdalTable | None = None
     csv: CsvFile | None = None
+    postgis: PostgisTable | None = None
     headings_id: int | None = None  # the feature that is really a sheet's row of headings
 
     @property
@@ -98,11 +102,10 @@ class Source:
                 and (found := self.csv.below_comments(self.name)) is not None
             ):
                 return found
-        count = self.features.featureCount()
         try:
-            shown, (table, ids) = None, self._by_columns(count, within)
+            shown, (table, ids) = None, self._by_columns(within)
         except DiffersError as reason:
-            if not 0 <= count < _ROWS_WORTH_A_NOTE:
+            if not 0 <= self.features.featureCount() < _ROWS_WORTH_A_NOTE:
                 note(
                     f'"{self.name}" is read feature by feature, which is slower, because {reason}.'
                 )
@@ -116,18 +119,37 @@ class Source:
         readings = partial(released_readings, table, shown, ids, self.file, edited)
         return replace(table, released_readings=cache(readings))
 
-    def _by_columns(self, count: int, within: Box | None) -> tuple[Table, Ints]:
+    def _by_columns(self, within: Box | None) -> tuple[Table, Ints]:
         if self.not_as_stored:
             raise DiffersError(self.not_as_stored)
-        if self.file is None:
-            raise DiffersError("it is no file")
-        return read_by_columns(self.file, self.empty, count, within)
+        if self.file is not None and self.csv is not None:
+            table = read_through_gdal(self.csv, self.file, self.empty)
+            return table, np.arange(len(table))
+        count = self.features.featureCount()
+        if self.file is not None and self.file.driver != "CSV":
+            return read_by_columns(self.file, self.empty, count, within)
+        if self.csv is not None:
+            table = read_delimited_text(self.csv, self.empty, count)
+        elif self.postgis is not None:
+            table = self.postgis.read(self.empty, count)
+        else:
+            raise DiffersError("it is neither a plain file nor a PostGIS table")
+        # These two readers redo QGIS's work, so each run checks them against the QGIS at hand.
+        first = QgsFeatureRequest().setLimit(_ROWS_CHECKED)
+        with phase(0.0):
+            shown, _ = read_features(self.features, self.empty, first)
+        if not same_values(shown, table.take(slice(_ROWS_CHECKED))):
+            raise DiffersError("QGIS reads its first rows in another way")
+        return table, np.arange(len(table))
 
     def _as_stored(self, shown: Table, ids: Ints, whole: bool) -> Table:
         """With the values put back that QGIS changed or dropped."""
         whole, edited = whole and not self.restrictions.causes, self.restrictions.edited
         if self.csv is not None:
             return self.csv.checked(shown, ids, whole, edited)
+        if self.postgis is not None and self.restrictions.causes.edits is None:
+            with suppress(DiffersError):
+                return self.postgis.checked(shown)
         if self.file is None:
             return shown
         suspects: Suspects = {}
@@ -179,6 +201,7 @@ def source_of(layer: Any, features: Any, definition: Any = None) -> Source:
         not_as_stored=_not_as_stored(layer, restrictions.causes),
         file=file,
         csv=CsvFile.of(layer, source.location, file),
+        postgis=PostgisTable.of(layer),
     )
     return _with_headings(source, file) if file and source.location.suffix in WORKBOOKS else source
 

@@ -34,7 +34,7 @@ _SUSPECT_IN_SQLITE = {
     "'+0 days') OR {0} GLOB '0000*' OR {0} GLOB '*.999[0-9]*'",
 }
 _SUSPECT_DATES = ("%/02/29%", "%/02/30%", "%/31%", "%:60%", "0000%", "-%", "_____/%")
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?|-?Infinity")
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
 
@@ -103,12 +103,12 @@ def _impossible_dates(
     sql = f"SELECT {', '.join(cells)} FROM {quoted(layer.GetName())} WHERE {where}"  # nosec B608
     for feature_id, texts in _rows(dataset, sql, "OGRSQL"):
         for field, text in zip(fields, texts, strict=True):
-            if text and not PARSERS[field.kind](iso := _as_iso(text)):
+            if text and not PARSERS[field.kind](iso := as_iso(text)):
                 yield field.name, feature_id, iso
 
 
-def _as_iso(text: str) -> str:
-    """From GDAL's spelling: 2024/02/29 12:00:00+0530."""
+def as_iso(text: str) -> str:
+    """A date or time from GDAL's spelling, such as 2024/02/29 12:00:00+0530."""
     iso = text.replace("/", "-").replace(" ", "T")
     zone = re.fullmatch(r"(.*:[0-9.]+[+-]\d\d)(\d\d)?", iso)
     return f"{zone[1]}:{zone[2] or '00'}".replace("+00:00", "Z") if zone else iso
@@ -140,7 +140,7 @@ def is_shown(kind: Kind, stored: str, shown: Any) -> bool:
     own, seen = (
         [*map(int, re.findall("[0-9]+", text)), 0, 0, 0][:parts] for text in (stored, shown)
     )
-    return own == seen
+    return own == seen and not stored.endswith("BC")
 
 
 def _same_real(stored: str, shown: float) -> bool:
@@ -158,7 +158,7 @@ def _number(text: str) -> int | float | None:
 
 
 def restored(table: Table, ids: Ints, suspects: Suspects, noun: str) -> Table:
-    """The table with each value as stored, and a warning for each field where that differs.
+    """The table with each value as stored, and a warning for each field that cannot hold one.
 
     `ids` has each row's feature id, which the warning calls `noun`. A field of numbers widens to
     hold its values. One of dates keeps its type.
@@ -172,8 +172,14 @@ def restored(table: Table, ids: Ints, suspects: Suspects, noun: str) -> Table:
         misfits = {
             row: stored[i] for row, i, shown in found if not is_shown(kind, stored[i], shown)
         }
-        columns.append(_with_texts(column, misfits) if misfits else column)
-        if said := {row: text for row, text in misfits.items() if text.strip()}:
+        columns.append(kept := _with_texts(column, misfits) if misfits else column)
+        said = {
+            row: text
+            for row, text in misfits.items()
+            if text.strip()
+            and (not PARSERS[kind](text) if kind in PARSERS else kept.field.kind is not kind)
+        }
+        if said:
             first, *more = said
             warn(
                 f'The field "{column.name}" of "{table.name}" holds {some_of([said[first]])} in '

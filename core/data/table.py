@@ -115,6 +115,12 @@ class Column:
         """The values in the form that is compared and hashed. See `as_text`."""
         return _compared(self.field, Coded.of(self.values, self.null))
 
+    @property
+    def has_impossible_dates(self) -> bool:
+        """Whether it holds a date or time that does not exist, such as 2023-02-30."""
+        parse = PARSERS.get(self.field.kind)
+        return parse is not None and not all(map(parse, set(self.values[~self.null].tolist())))
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -255,14 +261,13 @@ class Table:
 
     def with_impossible_dates_as_text(self) -> "Table":
         """For writing: a field that holds a date or time that does not exist becomes text."""
-
-        def written(column: Column) -> Column:
-            parse = PARSERS.get(column.field.kind)
-            if parse is None or all(map(parse, set(column.values[~column.null].tolist()))):
-                return column
-            return replace(column, field=Field(column.name, meaning=column.field.meaning))
-
-        return replace(self, columns=tuple(map(written, self.columns)))
+        columns = (
+            replace(c, field=Field(c.name, meaning=c.field.meaning))
+            if c.has_impossible_dates
+            else c
+            for c in self.columns
+        )
+        return replace(self, columns=tuple(columns))
 
     def rows(self) -> list[dict[str, Any]]:
         """The attributes as one dictionary per row, for small tables."""
@@ -283,6 +288,20 @@ class Table:
             kept.append(column if name == column.name else column.renamed(name))
         columns = (*ours.columns, *kept) if first else (*kept, *ours.columns)
         return replace(self, columns=columns)
+
+
+def same_values(first: Table, second: Table) -> bool:
+    """Whether two tables with the same fields hold exactly the same rows, in the same order."""
+    if len(first) != len(second):
+        return False
+    for own, other in zip(first.columns, second.columns, strict=True):
+        real = own.field.kind is other.field.kind is Kind.REAL
+        if own is not other and not (
+            np.array_equal(own.null, other.null) and np.array_equal(own.values, other.values, real)
+        ):
+            return False
+    shapes = first.geometry, second.geometry
+    return shapes[0] is None or shapes[1] is None or np.array_equal(shapes[0].wkb, shapes[1].wkb)
 
 
 def stacked(tables: Sequence[Table]) -> Table:

@@ -121,6 +121,13 @@ def plain_points(wkb: Objects) -> Floats | None:
     return xy
 
 
+def points_at(xy: Floats) -> Objects:
+    """A flat point for each row of x and y."""
+    points = np.empty(len(xy), _POINT)
+    points["head"], points["xy"] = (1, POINT), xy
+    return points.view(f"V{_POINT.itemsize}").astype(object)
+
+
 def first_vertices(wkb: Objects) -> Floats:
     """The x and y of each geometry's first vertex. NaN where it is null or empty."""
     if (xy := plain_points(wkb)) is not None:

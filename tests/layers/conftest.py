@@ -2,6 +2,7 @@ import os
 import time
 
 import pytest
+from postgis import Server
 
 
 @pytest.fixture
@@ -15,3 +16,10 @@ def time_zone():
 
     yield use
     use(before)
+
+
+@pytest.fixture(scope="module")
+def server():
+    started = Server()
+    yield started
+    started.stop()

@@ -3,6 +3,7 @@
 Each seed draws a layer from the ordinary values of every type, and most add one awkward value.
 """
 
+import csv
 import random
 from dataclasses import replace
 
@@ -30,7 +31,6 @@ TEXTS = [
     "Müller",
     "Mu\u0308ller",
     "😀",
-    "a\ufeff",
     'a"b',
     "a,b;c",
     "x" * 200,
@@ -40,7 +40,7 @@ DAYS = ["0001-01-01", "1582-10-10", "1969-12-31", "2018-11-04", "2024-02-29", "9
 ZONED = ["0001-01-01T00:00:00+02:00", "2024-02-29T23:59:59.999Z", "2024-01-01T00:00:00.000+05:30"]
 # By a GeoPackage's type: its ordinary values and their extremes, and then the awkward ones.
 VALUES = {
-    "TEXT": (TEXTS, ["\ufeffa", "\ufeff", b"\xff\xfe"]),
+    "TEXT": (TEXTS, ["\ufeffa", "a\ufeff", "\ufeff", b"\xff\xfe"]),
     "TEXT(3)": (TEXTS, ["\ufeff\ufeffa"]),
     "TINYINT": ([-128, 0, 127, 300], ["x"]),
     "SMALLINT": ([-32768, 32767, 70000, -32769], [2**40, 1.5, ""]),
@@ -110,11 +110,12 @@ def reading(given):
         try:
             table = given.read()
         except FeatureIdentityError as error:
-            return str(error), [str(error)]
+            return [str(error)], [str(error)]
         reprojector = QgisReprojector(QgsProcessingContext().transformContext())
         digest = prepare([table], "EPSG:25832", reprojector)[1][0].digest()
     fields = [column.field for column in table.columns]
-    return (fields, repr(contents(table)), digest, said), notes
+    cells = [f"{name}: {value!r}" for row in contents(table) for name, value in row.items()]
+    return [*cells, fields, digest, said], notes
 
 
 def assert_read_alike(address, odd, provider="ogr"):
@@ -131,6 +132,8 @@ def assert_read_alike(address, odd, provider="ogr"):
 @pytest.fixture(params=range(len(ZONES)), ids=ZONES)
 def seed(request, time_zone, monkeypatch):
     monkeypatch.setattr(source, "_ROWS_WORTH_A_NOTE", 0)
+    # A run compares the first rows with QGIS's, which here would hide every difference.
+    monkeypatch.setattr(source, "same_values", lambda *_: True)
     time_zone(ZONES[request.param])
     return request.param
 
@@ -174,3 +177,94 @@ def test_geoparquet(seed, tmp_path):
         named = {f"c{place}": cells for place, cells in enumerate(columns.values())}
         path = written_by_gdal(tmp_path / f"{n}.parquet", columns, named, wkts, declared)
         assert_read_alike(path, odd)
+
+
+IN_CSV = {
+    "String": (TEXTS, ["\ufeffa", "a\ufeff", "two\nlines", "two\r\nlines", "a\rb"]),
+    "Integer": (
+        ["-2147483648", "2147483647", "007"],
+        ["2147483648", "1.5", " 7", "1_0", "+1", " "],
+    ),
+    "Integer64": ([str(-(2**63) + 1), str(2**53 + 1)], [str(2**63), str(-(2**64))]),
+    "Real": (["0.1", "-0", "1E5", ".5", "5.", repr(1 / 3), "1" * 30], ["1e999", "nan", "1,5", "-"]),
+    "Integer(Boolean)": (["0", "1", "true", "false"], ["yes", "2"]),
+    "Date": (DAYS, ["2023-02-30", "2023/01/05", "5.1.2023", "20230105", "2023-01-05 10:00", " "]),
+    "DateTime": (
+        [*LOCAL, *ZONED],
+        ["2016-12-31T23:59:60Z", "2023/01/05 10:00:00+02", "2023-01-05 10:00"],
+    ),
+}
+IN_WKT = {
+    ogr.wkbPoint: (
+        ["POINT (1 2)", "Point(-1e-30 .1)"],
+        ["POINT EMPTY", "POINT (1 2 3)", "POINT (1"],
+    ),
+    ogr.wkbLineString: (["LINESTRING (0 0, 1 1)"], ["LINESTRING (0 0)", "POINT (1 2)"]),
+    ogr.wkbPolygon: (SHAPES[ogr.wkbMultiPolygon][0], SHAPES[ogr.wkbPolygon][1]),
+    "xy": (["1 2", "-0.1 1e3"], ["1 ", "one 2"]),
+}
+
+
+@pytest.mark.parametrize("provider", ["ogr", "delimitedtext"])
+def test_csv_files(seed, tmp_path, provider):
+    # GDAL's Arrow stream shifts times, so a field of them is always left to QGIS.
+    values = {kind: own for kind, own in IN_CSV.items() if (provider, kind) != ("ogr", "DateTime")}
+    for n, (columns, wkts, kind, odd) in enumerate(awkward_layers(seed, values, IN_WKT)):
+        delimiter, path = ",;\t"[n % 3], tmp_path / f"{n}.csv"
+        axes = {"X": "CoordX", "Y": "CoordY"} if kind == "xy" else {"WKT": "WKT"}
+        places = [(wkt or " ").split(" ") if kind == "xy" else [wkt] for wkt in wkts]
+        with path.open("w", encoding=["utf-8", "utf-8-sig"][n % 2], newline="") as stream:
+            writer = csv.writer(
+                stream, delimiter=delimiter, lineterminator=["\n", "\r\n"][seed % 2]
+            )
+            writer.writerow(["id", *(f"c{place}" for place in range(len(columns))), *axes])
+            rows = zip(range(ROWS), *columns.values(), places, strict=True)
+            writer.writerows([*cells, *place] for *cells, place in rows)
+        types = ["Integer", *columns, *axes.values()]
+        path.with_suffix(".csvt").write_text(",".join(f'"{each}"' for each in types))
+        named = delimiter.replace("\t", "%5Ct")
+        shapes = "xField=X&yField=Y" if kind == "xy" else "wktField=WKT"
+        text = f"{path.as_uri()}?type=csv&delimiter={named}&{shapes}&crs=EPSG:25832"
+        assert_read_alike(str(path) if provider == "ogr" else text, odd, provider)
+
+
+IN_POSTGIS = {
+    "text": (TEXTS, ["\ufeffa", "a\ufeff", "a\x1fb", "\x1e"]),
+    "char(4)": (["", "a ", " b"], []),
+    "uuid": (["abe55d2f-0e40-47e5-b874-9b5ea89de217"], []),
+    "int2": ([-32768, 32767], []),
+    "int8": ([-(2**63), 2**53 + 1], []),
+    "float4": ([0.1, 16777217, "NaN"], ["Infinity"]),
+    "float8": ([*REALS, "NaN"], ["-Infinity"]),
+    "numeric": (["1.23456789012345678901", "1e30", "NaN"], []),
+    "bool": (["true", "false"], []),
+    "date": (DAYS, ["infinity", "0044-03-15 BC", "10000-01-01"]),
+    "timestamp": ([*LOCAL[5:], "2024-01-01 10:00:59.9996", "2024-01-01 10:00:00.12345"], LOCAL[:5]),
+    "timestamptz": (["2024-06-01 10:00:00.1236+02", "1800-01-01 00:00+00"], ["-infinity"]),
+}
+IN_POSTGIS_SHAPES = {
+    "Point": (SHAPES[ogr.wkbPoint][0], []),
+    "MultiPolygonZ": (["MULTIPOLYGON Z (((0 0 1, 9 0 1, 9 9 1, 0 0 1)))"], []),
+    "CircularString": (["CIRCULARSTRING (0 0, 1 1, 2 0)"], []),
+    "Geometry": (["POINT (1 2)"], ["MULTIPOINT ((1 2))", "LINESTRING (0 0, 1 1)"]),
+}
+
+
+def test_postgis(seed, server):
+    def literal(value):
+        return "NULL" if value is None else f"'{value}'"
+
+    layers = awkward_layers(seed, IN_POSTGIS, IN_POSTGIS_SHAPES)
+    for n, (columns, wkts, kind, odd) in enumerate(layers):
+        name, fields = f"both_{seed}_{n}", (f"c{at} {each}" for at, each in enumerate(columns))
+        shapes = [wkt and f"SRID=25832;{wkt}" for wkt in wkts]
+        rows = zip(range(ROWS, 0, -1), *columns.values(), shapes, strict=True)
+        server.sql(
+            f"CREATE TABLE {name} (id int PRIMARY KEY, {', '.join(fields)}, geom geometry({kind}, "
+            f"25832)); INSERT INTO {name} VALUES "
+            + ", ".join(f"({', '.join(map(literal, row))})" for row in rows)
+        )
+        address = server.table(name).removeprefix("postgres://")
+        # In a column of any type, QGIS shows one type, and no row without a geometry.
+        mixed = "type=Point " * (kind == "Geometry")
+        assert_read_alike(mixed + address, odd or mixed, "postgres")

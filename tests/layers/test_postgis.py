@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from postgis import Server
 from qgis.core import QgsProcessingContext, QgsProcessingException, QgsVectorLayer
 from running import TEMPORARY, Feedback, qgis_process, run
 from samples import EVERY_KIND, KINDS, SHAPES, addresses, drawn, parcels
@@ -16,13 +15,6 @@ from feature_identity.layers.standalone_files import read_layer, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "checked desc;code"}
 SECRET = "s3cret"
-
-
-@pytest.fixture(scope="module")
-def server():
-    started = Server()
-    yield started
-    started.stop()
 
 
 def stored(server, layer, name, tmp_path):

@@ -58,7 +58,7 @@ def test_float32_delivered_again_the_other_way_is_no_edit(tmp_path, first, then)
         ("INTEGER", 2**53 + 1, 1.5, [str(2**53 + 1), "1.5"], True),
         ("REAL", 0.5, "n/a", ["0.5", "n/a"], True),
         ("REAL", 0.5, "", [0.5, None], False),
-        ("BOOLEAN", 0, "true", [False, True], True),
+        ("BOOLEAN", 0, "true", [False, True], False),
         ("DATE", "2023-02-28", "2023-02-30", None, True),
         ("DATE", "2023-02-28", "2023/03/01", ["2023-02-28", "2023-03-01"], False),
         ("DATETIME", "2016-12-31T23:59:59Z", "2016-12-31T23:59:60Z", None, True),
