@@ -18,13 +18,15 @@ def cell_text(value: Any) -> str:
     return as_text(value)
 
 
+def content_fields(layer: Any) -> list[str]:
+    """All but a GeoPackage's row key, which says nothing about a feature."""
+    keys = layer.primaryKeyAttributes() if layer.storageType() == "GPKG" else []
+    return [name for index, name in enumerate(layer.fields().names()) if index not in keys]
+
+
 def first_rows(layer: Any, count: int) -> dict[str, list[str]]:
-    """By field, but for a GeoPackage's row key, which says nothing about a feature."""
+    """By each of the `content_fields`."""
     request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry).setLimit(count)
     rows = [feature.attributes() for feature in layer.getFeatures(request)]
-    keys = layer.primaryKeyAttributes() if layer.storageType() == "GPKG" else []
-    return {
-        name: [cell_text(row[index]).strip() for row in rows]
-        for index, name in enumerate(layer.fields().names())
-        if index not in keys
-    }
+    indexes = {name: layer.fields().indexOf(name) for name in content_fields(layer)}
+    return {name: [cell_text(row[n]).strip() for row in rows] for name, n in indexes.items()}

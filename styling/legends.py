@@ -39,7 +39,7 @@ EVENTS = dict(
         _event("split", "Split", "triangle", "vertical", weight=RARE, size=3.4),
         _event("merged", "Merged", "square", "horizontal", weight=RARE, size=2.6),
         _event("reorganized", "Reorganized", "pentagon", "cross", weight=RARE),
-        _event("annexed", "Annexed", "half_square", "f_diagonal", "dash", weight=RARE, size=3.4),
+        _event("annexed", "Annexed", "half_square", "f_diagonal", "dot", weight=RARE, size=3.4),
         _event("detached", "Detached", "arrow", "dense5", weight=RARE, size=3.4),
         _event("reinstated", "Reinstated", "heart", "dense4", weight=RARE, size=3.4),
         _event("created", "Created", "cross_fill", "dense6", size=3.4),

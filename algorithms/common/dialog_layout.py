@@ -9,7 +9,7 @@ from qgis.PyQt.QtCore import QStandardPaths
 
 LAST_REGISTER = "feature_identity/register"
 # The parameters that `gui/rule_editor` has a table for. Without it they are plain text.
-TABLES = ("AGREEMENT", "MATCH_FIELDS", "SURVIVOR", "PRESET_FIELDS")
+TABLES = ("AGREEMENT", "MATCH_FIELDS", "SURVIVOR", "PRESET_FIELDS", "REFERENCE_FIELDS", "SYNONYMS")
 _CURRENT = ("CURRENT", "TO_VINTAGE", "CURRENT_KEY_FIELD", "PRESET")
 # By algorithm, the inputs that are not under "Advanced".
 _FIRST = {

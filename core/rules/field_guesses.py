@@ -95,6 +95,7 @@ _ROLES = {
         r".+",
     ),
 }
+ROLES = tuple(_ROLES)  # what can be guessed, by the presets' names for it
 
 
 def guess_fields(
@@ -125,7 +126,7 @@ def guess_fields(
 
 def likely_preset(fields: Collection[str], dimension: int | None) -> str | None:
     """From a layer's field names, and whether it has points (0), lines (1) or polygons (2)."""
-    found = guess_fields(list(_ROLES), dict.fromkeys(fields, ()), False)
+    found = guess_fields(ROLES, dict.fromkeys(fields, ()), False)
     if dimension == 2:
         return "parcels" if "parcel_number" in found else "buildings"
     if dimension == 1:
@@ -143,10 +144,15 @@ def naming_fields(fields: Sequence[str]) -> list[str]:
     parts = ("house_number", "number_suffix", "street_name", "unit_designator")
     if {"house_number", "street_name"} <= (address := guess_fields(parts, blank, False)).keys():
         return [address[part] for part in parts if part in address]
-    found = guess_fields(("parcel_number", "name", "address"), blank, False)
+    found = guess_fields(("name", "address"), blank, False)
+    return list(filter(None, [code_field(fields), found.get("name") or found.get("address")]))
+
+
+def code_field(fields: Sequence[str]) -> str | None:
+    """The field whose name most suggests the source's own code, if any does."""
+    parcel = guess_fields(("parcel_number",), dict.fromkeys(fields, ()), False).values()
     codes = [f for pattern in _CODES for f in fields if re.fullmatch(pattern, f, re.IGNORECASE)]
-    code = found.get("parcel_number") or next(iter(codes), None)
-    return list(filter(None, [code, found.get("name") or found.get("address")]))
+    return next(iter([*parcel, *codes]), None)
 
 
 def _score(role: _Role, field: str, values: list[str], variety: float) -> int:

@@ -83,7 +83,7 @@ def fault_in(case: Case, choices: Choices) -> str:
     """Why the job would refuse these rows, or ""."""
     held = Counter(choices[m] for m in case.members if m.side == REFERENCE)
     if any(decision == LINKED and members > 1 for (decision, _), members in held.items()):
-        return tr("two records of the reference cannot be linked")
+        return tr("select one record of the reference, since two cannot be linked")
     lasting = Counter((m.side, part) for m, (word, part) in choices.items() if word == CONTINUES)
     if any(lasting[PREVIOUS, part] != lasting[CURRENT, part] for _, part in lasting):
         return tr("select a previous and a current member for each feature that lives on")

@@ -12,12 +12,12 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ...core.review.review_cases import CURRENT, PREVIOUS
+from ...core.review.review_cases import CURRENT, PREVIOUS, REFERENCE
 from ...storage.geopackage_layers import CURRENT as LATEST_VINTAGE
 from ...styling.layer_group import siblings
 from ...styling.run_settings import Input, RunSettings
 
-SIDE_OF_INPUT = {"INPUT": "", "PREVIOUS": PREVIOUS, "CURRENT": CURRENT}
+SIDE_OF_INPUT = {"INPUT": "", "PREVIOUS": PREVIOUS, "CURRENT": CURRENT, "REFERENCE": REFERENCE}
 MOST = 1000
 
 

@@ -54,6 +54,7 @@ NEIGHBOURS = {
     CURRENT: Stroke(BLUE, _Dash.SolidLine, _Icon.ICON_CIRCLE, 1, 5),
     PREVIOUS: Stroke(VERMILION, _Dash.DashLine, _Icon.ICON_BOX, 1, 9),
 }
+NEIGHBOURS[REFERENCE] = NEIGHBOURS[PREVIOUS]
 CHOSEN = Stroke(YELLOW, _Dash.SolidLine, _Icon.ICON_CIRCLE, 12, 22)
 
 

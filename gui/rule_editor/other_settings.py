@@ -15,6 +15,7 @@ from qgis.gui import QgsProcessingModelerParameterWidget
 from qgis.PyQt.QtWidgets import QComboBox
 
 from ...algorithms.common.deduplicate_parameters import WORDS
+from ..layer_values import content_fields
 
 
 class OtherSettings:
@@ -46,6 +47,14 @@ class OtherSettings:
         layer = self.layer(name)
         return None if layer is None else layer.fields().names()
 
+    def content_fields(self, name: str) -> list[str]:
+        layer = self.layer(name)
+        return [] if layer is None else content_fields(layer)
+
+    def may_have(self, name: str) -> bool:
+        """Whether the run can have a value for this setting."""
+        return bool(self.value(name))
+
     def preset(self) -> str | None:
         """The name of the preset for duplicates."""
         value = self.value("PRESET")
@@ -64,6 +73,9 @@ class ModelStepSettings(OtherSettings):
         return (
             source.staticValue() if hasattr(source, "source") and source.source() == fixed else None
         )
+
+    def may_have(self, name: str) -> bool:
+        return name in self.widgets
 
     def watch(self, names: tuple[str, ...], changed: Callable[..., None]) -> None:
         for name in set(self.widgets) & set(names):

@@ -1,23 +1,33 @@
 """Under a dialog's list of presets: what the chosen one sets, or which one to try."""
 
 import html
+import re
 from itertools import takewhile
 from typing import Any
 
-from qgis.core import Qgis
+from qgis.core import Qgis, QgsProcessingContext
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel, QVBoxLayout
 
 from ...algorithms.common.deduplicate_parameters import WORDS
 from ...core.data.number_wording import setting
-from ...core.rules.field_guesses import likely_preset
+from ...core.review.proposals import identifying
+from ...core.rules.field_guesses import code_field, likely_preset
 from ...core.rules.presets import preset, preset_path
 from ...core.vintage import match_rules
 from ...layers.translate_text import tr
+from ..layer_values import first_rows
 from .other_settings import OtherSettings
 
 _Kind = Qgis.GeometryType
 _DIMENSIONS = {_Kind.Point: 0, _Kind.Line: 1, _Kind.Polygon: 2}
+_FOR_VINTAGES = {
+    _Kind.Point: ("assets",),
+    _Kind.Line: ("roads",),
+    _Kind.Polygon: ("parcels", "zones", "buildings"),
+}
+_KEYS = ("PREVIOUS_KEY_FIELD", "CURRENT_KEY_FIELD")
+SAMPLE = 500
 
 
 class PresetSummary(QLabel):
@@ -28,11 +38,19 @@ class PresetSummary(QLabel):
         for layout in choice.parentWidget().findChildren(QVBoxLayout):
             if layout.indexOf(choice) >= 0:
                 layout.insertWidget(layout.indexOf(choice) + 1, self)
-        self.linkActivated.connect(
-            lambda position: choice.setCurrentIndex(choice.findData(int(position)))
-        )
-        settings.watch(("PRESET", "INPUT"), self._show)
+        self._choice = choice
+        self.linkActivated.connect(self._follow_link)
+        settings.watch(("PRESET", "INPUT", "PREVIOUS", "CURRENT", *_KEYS), self._show)
         self._show()
+
+    def _follow_link(self, link: str) -> None:
+        """To a preset's position, or to the field that is proposed as the key."""
+        if link.isdecimal():
+            self._choice.setCurrentIndex(self._choice.findData(int(link)))
+        elif key := self._likely_key():
+            for name in _KEYS:
+                self._settings.widgets[name].setParameterValue([key], QgsProcessingContext())
+            self._show()
 
     def _show(self, *_: Any) -> None:
         is_match = "CURRENT" in self._settings.widgets
@@ -40,14 +58,36 @@ class PresetSummary(QLabel):
 
     def _for_vintages(self) -> str:
         name = dict(enumerate(match_rules.PRESETS)).get(self._settings.value("PRESET") or -1)
-        if name is None:
-            return tr("A preset for your kind of layer leaves far fewer cases to review.")
-        values = (
-            f"{self._labels.get(key.upper(), key)}: {setting(v) if type(v) is float else v}"
-            for key, v in match_rules.preset_settings(name).items()
-            if key != "preset"
-        )
-        return tr("<b>It sets:</b> {}.").format(html.escape("; ".join(values)))
+        if name is not None:
+            values = (
+                f"{self._labels.get(key.upper(), key)}: {_in_words(value)}"
+                for key, value in match_rules.preset_settings(name).items()
+                if key != "preset"
+            )
+            words = [tr("<b>It sets:</b> {}.").format(html.escape("; ".join(values)))]
+        elif "REGISTER" in self._settings.widgets:
+            words = [tr("Left empty, it is the one that the register remembers, if any.")]
+        else:
+            words = [tr("A preset for your kind of layer leaves far fewer cases to review.")]
+        layer = self._settings.layer("CURRENT")
+        if name is None and layer is not None and layer.geometryType() in _FOR_VINTAGES:
+            fitting = _FOR_VINTAGES[layer.geometryType()]
+            links = (f'<a href="{match_rules.PRESETS.index(each)}">{each}</a>' for each in fitting)
+            words.append(tr("For this layer: {}.").format(", ".join(links)))
+        if key := self._likely_key():
+            advice = tr('If {} is the source\'s code, <a href="key">use it</a>.')
+            words.append(advice.format(html.escape(key)))
+        return " ".join(words)
+
+    def _likely_key(self) -> str | None:
+        """While no key is chosen: a field of both layers that looks like a code in each."""
+        if any(map(self._settings.value, _KEYS)):
+            return None
+        found = []
+        for name in ("PREVIOUS", "CURRENT"):
+            layer = self._settings.layer(name)
+            found.append([] if layer is None else identifying(first_rows(layer, SAMPLE)))
+        return code_field([name for name in found[0] if name in found[1]])
 
     def _for_duplicates(self) -> str:
         if name := self._settings.preset():
@@ -60,8 +100,14 @@ class PresetSummary(QLabel):
         return f"{words} {tr('For this layer, try {}.').format(link)}" if link else words
 
 
+def _in_words(value: Any) -> str:
+    if isinstance(value, bool):
+        return tr("yes") if value else tr("no")
+    return setting(value) if isinstance(value, float) else str(value)
+
+
 def _rules_in_words(name: str) -> str:
-    """The last paragraph of the preset's own heading, and its figures."""
+    """How the last paragraph of the preset's own heading begins, and its figures."""
     lines = preset_path(name).read_text(encoding="utf-8").splitlines()
     heading = "\n".join(line[2:] for line in takewhile(lambda line: line.startswith("#"), lines))
     rules = []
@@ -76,8 +122,6 @@ def _rules_in_words(name: str) -> str:
             tr("score for review"): rule.review,
         }
         rules.append(", ".join(f"{k} {setting(v)}" for k, v in figures.items() if v))
-    return (
-        heading.rpartition("\n\n")[2]
-        + "<br>"
-        + tr("<b>It sets:</b> {}.").format(tr("; then ").join(rules))
-    )
+    sentences = re.split(r"(?<=\.)\s", heading.rpartition("\n\n")[2])[:2]
+    sets = tr("<b>It sets:</b> {}.").format(tr("; then ").join(rules))
+    return f"{html.escape(' '.join(sentences))} {sets}"

@@ -1,18 +1,21 @@
-"""One row of the dialog's tables: a vote, or a survivor step."""
+"""One row of the dialog's tables: a vote, a survivor step, or a group of synonyms."""
 
+import csv
+from collections.abc import Sequence
 from typing import Any
 
 from qgis.PyQt.QtCore import QEvent, QObject, Qt, pyqtSignal
-from qgis.PyQt.QtWidgets import QComboBox, QDoubleSpinBox, QSizePolicy
+from qgis.PyQt.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QSizePolicy
 
 from ...core.rules.comparators import COMPARATORS, MIN_SIMILARITY, TOLERANCE
 from ...core.rules.normalizers import NORMALIZERS
-from ...core.rules.rule import COMPLETENESS, HAS_GEOMETRY
+from ...core.rules.rule import COMPLETENESS, HAS_GEOMETRY, MEASURES
 from ...core.rules.rule_values import Entry, usual_normalizers, usual_order
 from ...layers.translate_text import tr
 
 _WITHIN = tr("(distance, at most)")
 _CHAINED = " + "
+_RANKING = "ranking"
 _USUAL_BARS = {MIN_SIMILARITY: 0.9, TOLERANCE: 0.0, "within": 1.0}
 
 
@@ -69,7 +72,21 @@ class _Number(QDoubleSpinBox):
         event.ignore()
 
 
+class _Words(QLineEdit):
+    """Values with commas between them. One that holds a comma stands in double quotes."""
+
+    def __init__(self, words: Any, example: str) -> None:
+        if not isinstance(words, list) or not all(isinstance(word, str) for word in words):
+            raise TypeError(words)
+        quoted = ('"' + w.replace('"', '""') + '"' if {",", '"'} & set(w) else w for w in words)
+        super().__init__(", ".join(quoted), placeholderText=example)
+
+    def value(self) -> list[str]:
+        return list(filter(None, map(str.strip, *csv.reader([self.text()], skipinitialspace=True))))
+
+
 class Row(QObject):
+    TITLES: list[str]
     changed = pyqtSignal()
     cells: list[Any]
 
@@ -78,19 +95,20 @@ class Row(QObject):
 
     def _watch(self) -> None:
         for cell in self.cells:
-            signal = cell.currentTextChanged if isinstance(cell, Picker) else cell.valueChanged
+            signal = cell.currentTextChanged if isinstance(cell, Picker) else cell.textChanged
             signal.connect(self.changed)
 
 
 class VoteRow(Row):
     TITLES = tr("Field,Clean up,Compare,Bar,If it differs,Weight").split(",")
 
-    def __init__(self, entry: Entry, fields: list[str] | None) -> None:
+    def __init__(self, entry: Entry, fields: list[str] | None, synonyms: Sequence[str]) -> None:
+        """`synonyms` are the names of the steward's own lists."""
         super().__init__()
         self._given = entry
         self._field = Picker.of_fields(fields, {_WITHIN: _WITHIN})
         self._normalize = Picker(
-            {"": tr("nothing")} | {name: name for name in NORMALIZERS},
+            {"": tr("nothing")} | {name: name for name in (*synonyms, *NORMALIZERS)},
             {name: (normalizer.__doc__ or "") for name, normalizer in NORMALIZERS.items()},
         )
         self._compare = Picker(
@@ -165,21 +183,48 @@ class VoteRow(Row):
 
 
 class StepRow(Row):
-    TITLES = tr("Rank by,Prefer").split(",")
+    TITLES = tr("Rank by,Prefer,Values in order").split(",")
 
     def __init__(self, entry: Entry, fields: list[str] | None) -> None:
         super().__init__()
+        self._fields = fields or []
+        own = set(map(str.casefold, self._fields))
         computed = {COMPLETENESS: tr("(fields filled in)"), HAS_GEOMETRY: tr("(has a geometry)")}
+        computed |= {name: f"({name.replace('_', ' ')})" for name in MEASURES if name not in own}
         self._prefer = Picker.of_fields(fields, computed)
-        self._order = Picker({"asc": tr("lowest, earliest"), "desc": tr("highest, latest")})
-        self.cells = [self._prefer, self._order]
+        orders = {"asc": tr("lowest, earliest"), "desc": tr("highest, latest")}
+        self._order = Picker(orders | {_RANKING: tr("these values")})
+        self._ranking = _Words(entry.get(_RANKING, []), tr("survey, permit, crowd"))
+        self.cells = [self._prefer, self._order, self._ranking]
         self._prefer.choose(str(entry.get("prefer", "")))
-        self._order.choose(entry["order"])
+        self._order.choose(_RANKING if _RANKING in entry else entry["order"])
+        self._fit()
         self._prefer.activated.connect(self._suggest_order)
+        self._order.currentTextChanged.connect(self._fit)
         self._watch()
 
     def _suggest_order(self) -> None:
-        self._order.choose(usual_order(self._prefer.value()))
+        self._order.choose(usual_order(self._prefer.value(), self._fields))
+
+    def _fit(self) -> None:
+        self._ranking.setEnabled(self._order.value() == _RANKING)
 
     def entry(self) -> Entry:
+        if self._order.value() == _RANKING:
+            return {"prefer": self._prefer.value(), _RANKING: self._ranking.value()}
         return {"prefer": self._prefer.value(), "order": self._order.value()}
+
+
+class SynonymRow(Row):
+    """Its entry has the `name` of a list, and one group of its `words`."""
+
+    TITLES = tr("List,Words that mean the same").split(",")
+
+    def __init__(self, entry: Entry) -> None:
+        super().__init__()
+        self._name, self._words = QLineEdit(entry["name"]), _Words(entry["words"], tr("St, Saint"))
+        self.cells = [self._name, self._words]
+        self._watch()
+
+    def entry(self) -> Entry:
+        return {"name": self._name.text().strip(), "words": self._words.value()}

@@ -1,5 +1,7 @@
-"""The dialog's tables of votes and survivor steps. Each edits one text value."""
+"""The dialog's tables of votes, survivor steps and synonyms. Each edits one text value."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -13,7 +15,7 @@ from ...core.rules.rule import CONTENT_HASH
 from ...core.rules.rule_values import Entry
 from ...layers.translate_text import tr
 from .other_settings import OtherSettings
-from .rule_rows import Picker, Row, StepRow, VoteRow
+from .rule_rows import Picker, Row, StepRow, SynonymRow, VoteRow
 
 
 class RuleTable(QWidget):
@@ -91,9 +93,9 @@ class _RowTable(RuleTable):
     def _entries(self) -> list[Entry]:
         return [row.entry() for row in self.rows]
 
-    def _show_rows(self, kind: type[VoteRow] | type[StepRow], entries: list[Entry]) -> None:
-        self.rows = [kind(entry, self.fields) for entry in entries]
-        for column, title in enumerate(kind.TITLES if entries else []):
+    def _show_rows(self, rows: Iterable[Row]) -> None:
+        self.rows = list(rows)
+        for column, title in enumerate(self.rows[0].TITLES if self.rows else []):
             self._grid.addWidget(QLabel(title), 0, column)
         for line, row in enumerate(self.rows, start=1):
             remove = tool_button(
@@ -115,8 +117,17 @@ class _RowTable(RuleTable):
 
 
 class VoteTable(_RowTable):
+    FOLLOWS: tuple[str, ...] = ("INPUT", "PRESET", "SYNONYMS")
+    _synonyms: tuple[str, ...] = ()
+
+    def _read(self, settings: OtherSettings) -> None:
+        super()._read(settings)
+        with suppress(FeatureIdentityError):  # their own table says so
+            self._synonyms = tuple(rule_values.synonyms(settings.value("SYNONYMS")))
+
     def _show(self) -> None:
-        self._show_rows(VoteRow, rule_values.votes(self._value, self.fields or ()))
+        votes = rule_values.votes(self._value, self.fields or ())
+        self._show_rows(VoteRow(vote, self.fields, self._synonyms) for vote in votes)
         if self.preset and not self._value:
             self._grid.addWidget(remark(tr("The preset brings its own votes.")), 0, 0)
             return
@@ -145,7 +156,8 @@ class MatchVoteTable(VoteTable):
     LAYER, FOLLOWS = "CURRENT", ("CURRENT",)
 
     def _show(self) -> None:
-        self._show_rows(VoteRow, rule_values.votes(self._value, self.fields or (), "MATCH_FIELDS"))
+        votes = rule_values.votes(self._value, self.fields or (), "MATCH_FIELDS")
+        self._show_rows(VoteRow(vote, self.fields, ()) for vote in votes)
         self._add_button("/symbologyAdd.svg", tr("Add a vote"), self.add)
 
 
@@ -155,7 +167,7 @@ class SurvivorTable(_RowTable):
     def _show(self) -> None:
         steps = rule_values.steps(self._value, self.fields or ())
         self._last = steps.pop() if steps else {"prefer": CONTENT_HASH, "order": "asc"}
-        self._show_rows(StepRow, steps)
+        self._show_rows(StepRow(step, self.fields) for step in steps)
         self._add_button("/symbologyAdd.svg", tr("Add a step"), self.add)
         unnamed = {CONTENT_HASH: tr("(none: name records by their content)")}
         if self.preset:
@@ -167,7 +179,7 @@ class SurvivorTable(_RowTable):
         self.identifier.currentTextChanged.connect(self._edited)
         line = self._next_line()
         self._grid.addWidget(QLabel(tr("Last, by the unique identifier")), line, 0)
-        self._grid.addWidget(self.identifier, line, 1)
+        self._grid.addWidget(self.identifier, line, 1, 1, 2)
 
     def _entries(self) -> list[Entry]:
         last = self._last | {"prefer": self.identifier.value() or CONTENT_HASH}
@@ -179,6 +191,36 @@ class SurvivorTable(_RowTable):
     def add(self) -> None:
         *steps, last = self._entries()
         self._replace([*steps, {"prefer": self._unused_field("prefer")}, last])
+
+
+class SynonymTable(_RowTable):
+    """A line for each group of words. Lines with one name make one list."""
+
+    FOLLOWS = ()
+
+    def _show(self) -> None:
+        lists = rule_values.synonyms(self._value).items()
+        self._show_rows(SynonymRow({"name": n, "words": w}) for n, groups in lists for w in groups)
+        self._grid.setColumnStretch(1, 1)
+        self._add_button("/symbologyAdd.svg", tr("Add synonyms"), self.add)
+
+    def _edited(self) -> None:
+        self._store(_lists(entry for entry in self._entries() if entry["words"]) or None)
+
+    def _replace(self, entries: list[Entry] | None) -> None:
+        self.set_value(rule_values.written(_lists(entries)) if entries else None)
+        self._edited()
+
+    def add(self) -> None:
+        name = self._entries()[-1]["name"] if self.rows else "synonyms"
+        self._replace([*self._entries(), {"name": name, "words": []}])
+
+
+def _lists(entries: Iterable[Entry]) -> Entry:
+    lists: Entry = {}
+    for entry in entries:
+        lists.setdefault(entry["name"], []).append(entry["words"])
+    return lists
 
 
 def remark(text: str, wraps: bool = True) -> QLabel:

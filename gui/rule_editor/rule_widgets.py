@@ -30,16 +30,25 @@ from ...algorithms.common.window_runs import labels_of
 from ...core.rules import rule_values
 from ...layers.translate_text import tr
 from .dry_run import DryRunButton
-from .field_tables import PresetFieldTable
+from .field_tables import PresetFieldTable, ReferenceFieldTable
 from .other_settings import ModelStepSettings, OtherSettings
 from .preset_summary import PresetSummary
-from .rule_tables import MatchVoteTable, RuleTable, SurvivorTable, VoteTable, tool_button
+from .rule_tables import (
+    MatchVoteTable,
+    RuleTable,
+    SurvivorTable,
+    SynonymTable,
+    VoteTable,
+    tool_button,
+)
 
 _TABLES: dict[str, type[RuleTable]] = {
     "AGREEMENT": VoteTable,
     "MATCH_FIELDS": MatchVoteTable,
     "SURVIVOR": SurvivorTable,
     "PRESET_FIELDS": PresetFieldTable,
+    "REFERENCE_FIELDS": ReferenceFieldTable,
+    "SYNONYMS": SynonymTable,
 }
 _alive: dict[int, Any] = {}
 

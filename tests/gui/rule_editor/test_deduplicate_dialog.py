@@ -168,3 +168,44 @@ def test_a_row_of_a_batch_opens_the_table_with_its_layers_fields(panel, monkeypa
     cell.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok).click()
     assert json.loads(rows.valueForParameter(0, "AGREEMENT")) == [{"field": "id"}]
     dialog.close()
+
+
+def test_a_references_fields_are_guessed_and_only_those_that_differ_are_stored(panel):
+    delivery = panel.createProcessingParameters()["INPUT"]
+    held = layer([point(0, 0)], id=[7], PLACE_NAME=["Wat Phra Kaew"], kind=["temple"])
+    held = QgsProject.instance().addMapLayer(memory_layer(held)).id()
+    panel.setParameters({"INPUT": delivery, "AGREEMENT": "title", "SURVIVOR": "id"})
+    assert panel.createProcessingParameters()["REFERENCE_FIELDS"] is None
+    panel.setParameters({"REFERENCE": held})
+    assert list(table_of(panel, "REFERENCE_FIELDS").pickers) == ["title", "id"]
+    assert panel.createProcessingParameters()["REFERENCE_FIELDS"] == '{"title": "PLACE_NAME"}'
+    assert kept(panel) == [2, 3]
+
+    table_of(panel, "REFERENCE_FIELDS").pickers["title"].setCurrentText("kind")
+    table_of(panel, "AGREEMENT").set_value("title; rank")
+    stored = json.loads(panel.createProcessingParameters()["REFERENCE_FIELDS"])
+    assert stored == {"title": "kind", "rank": ""}
+    panel.setParameters({"REFERENCE": None})
+    assert panel.createProcessingParameters()["REFERENCE_FIELDS"] is None
+
+
+def test_synonyms_and_a_ranking_are_typed_into_their_tables(panel):
+    synonyms, votes = table_of(panel, "SYNONYMS"), table_of(panel, "AGREEMENT")
+    synonyms.add()
+    assert panel.createProcessingParameters()["SYNONYMS"] is None
+    synonyms.rows[0].cells[1].setText('Kaew, keaw, "a, b"')
+    stored = json.loads(panel.createProcessingParameters()["SYNONYMS"])
+    assert stored == {"synonyms": [["Kaew", "keaw", "a, b"]]}
+    votes.set_value("title")
+    votes.rows[0].cells[1].setCurrentText("synonyms")
+    assert kept(panel) in ([1, 3], [2, 3])
+
+    survivor = table_of(panel, "SURVIVOR")
+    for best in (1, 2):
+        survivor.set_value("area; id")
+        prefer, order, ranking = survivor.rows[0].cells
+        assert (prefer.currentText(), order.value()) == ("(area)", "desc")
+        prefer.setCurrentText("rank")
+        order.setCurrentText("these values")
+        ranking.setText(f"{best}, 3")
+        assert kept(panel) == [best, 3]
