@@ -37,6 +37,7 @@ accuracy:
 
 benchmark:
 	$(IN_QGIS) python benchmarks/speed.py $(WORK)
+	$(if $(WORK),,$(IN_QGIS) python benchmarks/speed_review.py)
 
 screenshots:
 	$(IN_QGIS) python tools/screenshots.py

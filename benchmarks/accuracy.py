@@ -5,7 +5,12 @@ from pathlib import Path
 
 from qgis.core import QgsApplication
 
-from feature_identity.benchmarks import accuracy_duplicates, accuracy_statistics, accuracy_vintages
+from feature_identity.benchmarks import (
+    accuracy_duplicates,
+    accuracy_review,
+    accuracy_statistics,
+    accuracy_vintages,
+)
 from feature_identity.core.data.progress import Observer, watched
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -22,11 +27,16 @@ def main() -> None:
     data = parser.parse_args().data
     if not data.is_dir():
         parser.error(f"{data} is no folder. docs/accuracy.md says what the data sets are.")
-    application = QgsApplication([], False)
+    application = QgsApplication([], True)  # the review panel is measured too
     application.initQgis()
     print("| Data set | Measure | Value |\n|---|---|---|")
     with watched(_Quiet()):
-        for module in (accuracy_duplicates, accuracy_vintages, accuracy_statistics):
+        for module in (
+            accuracy_duplicates,
+            accuracy_vintages,
+            accuracy_statistics,
+            accuracy_review,
+        ):
             for row in module.rows(data):
                 print(f"| {' | '.join(row)} |", flush=True)
     application.exitQgis()

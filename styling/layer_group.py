@@ -29,8 +29,8 @@ BOTTOM_TO_TOP = (
     "ABSORBED",
     "MATCHES",
     "OUTPUT",
-    "CHANGES",
     "PROBLEMS",
+    "CHANGES",
     "REVIEW",
 )
 HIDDEN = ("PREVIOUS_OUTPUT", "INPUT", "REFERENCE", "PREVIOUS", "CURRENT", "COVERAGE")
@@ -136,6 +136,7 @@ class LayerGroup:
             # The changes mark the open cases too, and a second outline would hide the rest.
             if output in HIDDEN or (output == "REVIEW" and "CHANGES" in self._layers):
                 node.setItemVisibilityChecked(False)
+                node.setExpanded(False)
 
     def _relate(self, project: Any) -> None:
         for wanted in self._relations:

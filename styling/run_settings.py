@@ -70,6 +70,7 @@ class RunSettings:
     inputs: dict[str, Input]
     destinations: dict[str, Destination]
     in_effect: dict[str, Any] = field(default_factory=dict)
+    is_committed: bool = False  # the run added its vintage to a register
 
     @classmethod
     def on(cls, layer: Any) -> "RunSettings | None":
@@ -80,9 +81,8 @@ class RunSettings:
             destinations = {
                 name: Destination(**each) for name, each in kept["destinations"].items()
             }
-            return cls(
-                kept["algorithm"], kept["values"], inputs, destinations, kept.get("in_effect", {})
-            )
+            later = {name: kept[name] for name in ("in_effect", "is_committed") if name in kept}
+            return cls(kept["algorithm"], kept["values"], inputs, destinations, **later)
         except (ValueError, KeyError, TypeError):
             return None
 

@@ -46,6 +46,7 @@ def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
     settings = None
     if "REVIEW" in written:
         settings = _settings(run, inputs, report.get("dataset_id"), in_effect)
+        settings = replace(settings, is_committed=bool(results.get("COMMITTED_COUNT")))
     has_sides = run.algorithm.parameterDefinition("CURRENT") is not None
     redraws = None
     if run.outcome and has_sides and (loaded or "CROSSWALK" in written):

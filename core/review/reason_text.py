@@ -17,8 +17,8 @@ def cause_in(reason: str) -> str:
     votes = _votes(reason)
     faults = {name: f"{name} is blank on one side" for name, state in votes if "one" in state}
     faults |= {name: f"{name} differs" for name, state in votes if state == "differs"}
-    if reason.startswith("Matches"):
-        return "A chain of matches"
+    if obstacle := re.match(r"Matches .*?, but ([^.]+)", re.sub(r'"[^"]*"', "", reason)):
+        return obstacle[1].capitalize()
     if votes:
         return ", ".join(faults.values()) or "No vote differs"
     return re.sub(r'"[^"]*"|\d+(\.\d+)?%?', "…", reason).partition(". ")[0].rstrip(".")[:120]

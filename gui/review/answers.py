@@ -25,7 +25,7 @@ from ...layers.translate_text import tr
 from .review_layer import Answer, Case, Member
 
 Choices = dict[Member, tuple[str, str]]  # a decision and a part, for every member of a case
-UNDECIDED = ("", "")
+UNDECIDED, ALONE = ("", ""), (SEPARATE, "")
 
 
 def for_the_rest(case: Case, decision: str) -> Choices:
@@ -38,9 +38,16 @@ def for_some(case: Case, chosen: Sequence[Member], decision: str, part: str = ""
 
 
 def for_selection(case: Case, chosen: Sequence[Member], decision: str) -> Choices:
-    """Several linked members get a part of their own, unless nobody else needs a decision."""
+    """Several linked members get a part of their own, unless nobody else needs a decision.
+
+    With fewer than two chosen, it is for the rest, but of several records of the reference only
+    the chosen one is linked.
+    """
     if len(chosen) < 2:
-        return for_the_rest(case, decision)
+        rest = case.waiting or _needing_decision(case)
+        held = [member for member in rest if member.side == REFERENCE]
+        others = [m for m in held if m not in chosen] if set(chosen) & set(held) else []
+        return _with(case, dict.fromkeys(rest, (decision, "")) | dict.fromkeys(others, ALONE))
     others = [member for member in _needing_decision(case) if member not in chosen]
     part = next(_free_parts(case)) if others and decision == LINKED else ""
     return for_some(case, chosen, decision, part)
@@ -57,7 +64,7 @@ def proposed(case: Case, proposal: Proposal) -> Choices:
     choices: Choices = {}
     for part in proposal.parts:
         label = "" if len(part) == len(_needing_decision(case)) else next(labels)
-        choice = (LINKED, label) if part[1:] else (SEPARATE, "")
+        choice = (LINKED, label) if part[1:] else ALONE
         choices |= dict.fromkeys((case.members[position] for position in part), choice)
         choices |= {case.members[n]: (CONTINUES, label) for n in part if n in proposal.lasting}
     return _with(case, choices)
@@ -139,7 +146,7 @@ def _with(case: Case, changes: Choices) -> Choices:
         sizes = Counter(choices.values())
         for member, (decision, part) in choices.items():
             if decision == LINKED and part and sizes[decision, part] == 1:
-                choices[member] = (SEPARATE, "")
+                choices[member] = ALONE
     return choices
 
 

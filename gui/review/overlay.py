@@ -28,6 +28,8 @@ from .review_layer import Member
 MARGIN = 2.0  # the view, as a multiple of the case's size
 SMALLEST_VIEW = 60  # metres
 MOST_BADGES = 100
+CROWD = 8  # members, beyond which their letters need all the room there is
+OUTSIZED = 4  # times as long as three quarters of a crowd's members
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,13 @@ class Overlay(QObject):
         self.ends = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
         self.badges = Badges(canvas)
         self._shapes: list[Any] = []
+        self._lettered: list[Member] = []
         self._zoomed: list[int] = []
         self._inputs: InputLayers | None = None
         self._search = NeighbourSearch(self)
         self._search.found.connect(self._show_neighbours)
         # The faded map shows little, so the neighbours follow as the steward pans.
-        self._moved = QTimer(self, singleShot=True, interval=20, timeout=self._find_neighbours)
+        self._moved = QTimer(self, singleShot=True, interval=20, timeout=self._follow_view)
         canvas.extentsChanged.connect(self._moved.start)
 
     def show(
@@ -93,18 +96,14 @@ class Overlay(QObject):
             own = [shape for member, shape in drawn if role(member) == name]
             _fill(band, own)
             _fill(self.ends[name], [_ends(s) for s in own if s.type() == Qgis.GeometryType.Line])
-        lettered = enumerate(drawn[:MOST_BADGES])
-        self.badges.set(
-            {n: _badge(n, m, shape) for n, (m, shape) in lettered if not shape.isEmpty()}
-        )
         self.fade(self._fades)
-        self._inputs = inputs
-        self._zoom(self._shapes)
+        self._lettered, self._inputs = members[:MOST_BADGES], inputs
+        self._zoom(_framed(self._shapes))
 
     def zoom_to(self, positions: list[int]) -> None:
         """Zoom to these members, or back to the whole case if they are already zoomed to."""
         self._zoomed = [] if positions == self._zoomed else positions
-        self._zoom([self._shapes[position] for position in self._zoomed] or self._shapes)
+        self._zoom([self._shapes[position] for position in self._zoomed] or _framed(self._shapes))
 
     def fade(self, wanted: bool) -> None:
         """Whiten the map under the case, since hatching and imagery hide its outlines."""
@@ -128,7 +127,7 @@ class Overlay(QObject):
 
     def clear(self) -> None:
         self._search.stop()
-        self._shapes, self._zoomed, self._inputs = [], [], None
+        self._shapes, self._lettered, self._zoomed, self._inputs = [], [], [], None
         for band in self._bands():
             band.reset()
         self.badges.set({})
@@ -162,12 +161,24 @@ class Overlay(QObject):
         for shape in shapes:
             box.combineExtentWith(shape.boundingBox())
         metre = QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, self._canvas.mapUnits())
-        sides = (max(side * MARGIN, SMALLEST_VIEW * metre) for side in (box.width(), box.height()))
+        margin = MARGIN if len(shapes) <= CROWD else 1.15
+        sides = (max(side * margin, SMALLEST_VIEW * metre) for side in (box.width(), box.height()))
         self._canvas.setExtent(QgsRectangle.fromCenterAndSize(box.center(), *sides))
         self._canvas.refresh()
+        self._place_letters()
         self._moved.start()
 
-    def _find_neighbours(self) -> None:
+    def _place_letters(self) -> None:
+        """Each on the part of its member that is in view."""
+        view, badges = self._canvas.extent().scaled(0.95), {}
+        for position, member in enumerate(self._lettered):
+            if not (shape := self._shapes[position]).isEmpty():
+                part = shape if view.contains(shape.boundingBox()) else shape.clipped(view)
+                badges[position] = _badge(position, member, shape if part.isEmpty() else part)
+        self.badges.set(badges)
+
+    def _follow_view(self) -> None:
+        self._place_letters()
         if self._inputs is not None and not all(shape.isEmpty() for shape in self._shapes):
             crs = self._canvas.mapSettings().destinationCrs()
             self._search.start(self._inputs.layers(), self._canvas.extent(), crs)
@@ -183,6 +194,16 @@ def _moved(shape: Any, transform: Any) -> Any:
     except QgsCsException:
         return QgsGeometry()
     return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
+
+
+def _framed(shapes: list[Any]) -> list[Any]:
+    """Those that the view must hold. One road among many plots would shrink them all to dots."""
+    drawn = [shape for shape in shapes if not shape.isEmpty()]
+    sizes = [max(shape.boundingBox().width(), shape.boundingBox().height()) for shape in drawn]
+    if len(drawn) <= CROWD:
+        return drawn
+    most = OUTSIZED * sorted(sizes)[len(sizes) * 3 // 4]
+    return [shape for shape, size in zip(drawn, sizes, strict=True) if size <= most]
 
 
 def _ends(line: Any) -> Any:

@@ -178,6 +178,8 @@ class ReviewPanel(QgsDockWidget):
         said = [tr("{:,} cases are decided. U takes all of them back.").format(len(decided))]
         if not state.cases.open:
             said.append(tr("Every case is decided. Run the job again to apply the decisions."))
+            if self.form.commit.isVisible():
+                said.append(tr("Tick the box below to commit it too."))
         elif state.listed.next_open(0) is None:
             said.append(tr("The filter hides the cases that are still open."))
         self.form.say(" ".join(said[len(decided) == 1 :]))
@@ -302,4 +304,8 @@ class ReviewPanel(QgsDockWidget):
             if self._proposal:
                 words = tr("{}. Why: {}.")
                 outcomes[form.accept] = words.format(outcome(case, choices), self._proposal.reason)
-        form.show_outcomes(outcomes)
+        instead = tr("No proposal.") if outcomes else ""
+        if case and outcomes and not case.waiting:
+            said = {member: member.answer[:2] for member in case.members}
+            instead = tr("Decided: {}.").format(outcome(case, said))
+        form.show_outcomes(outcomes, instead)

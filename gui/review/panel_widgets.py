@@ -123,6 +123,7 @@ class Form(QWidget):
     def _lay_out(self) -> None:
         answers = _box(QGridLayout)
         answers.layout().setColumnStretch(1, 1)
+        answers.layout().setSpacing(5)
         for row, (button, outcome) in enumerate(self.outcomes.items()):
             answers.layout().addWidget(button, row, 0, Qt.AlignmentFlag.AlignBottom)
             answers.layout().addWidget(outcome, row, 1)
@@ -200,10 +201,10 @@ class Form(QWidget):
         self.cause.setCurrentIndex(max(0, self.cause.findData(chosen)))
         self.cause.view().setMinimumWidth(min(self.cause.view().sizeHintForColumn(0), 700))
 
-    def show_outcomes(self, outcomes: dict[Any, str]) -> None:
-        """By button. One that has none cannot be pressed."""
+    def show_outcomes(self, outcomes: dict[Any, str], instead: str) -> None:
+        """By button. One that has none cannot be pressed. `instead` stands in for a proposal."""
         for button, label in self.outcomes.items():
-            label.setText(words := outcomes.get(button, ""))
+            label.setText(words := outcomes.get(button, instead if button is self.accept else ""))
             label.setToolTip(tooltip(words))
             if button is self.accept:  # it is the topmost, so no button moves as it grows
                 line = self.fontMetrics().lineSpacing()
@@ -213,8 +214,6 @@ class Form(QWidget):
             fits = label.heightForWidth(label.width()) <= label.height()
             label.setAlignment(Qt.AlignmentFlag.AlignVCenter if fits else Qt.AlignmentFlag.AlignTop)
             button.setEnabled(button in outcomes)
-        if outcomes and self.accept not in outcomes:
-            self.outcomes[self.accept].setText(tr("No proposal."))
 
     def show_state(self, state: ReviewState | None) -> None:
         self.deciding.setEnabled(state is not None and not self.running.isVisibleTo(self))

@@ -41,7 +41,6 @@ class ResultMessage:
             title = counted(len(summary.warnings), "Warning")
             actions = actions | {title: lambda: QMessageBox.warning(self._bar, NAME, text)}
         self._item = self._bar.createMessage(in_words(summary))
-        self._item.setObjectName("FeatureIdentityResult")
         for title, act in actions.items():
             self._item.layout().addWidget(QPushButton(title, clicked=lambda _, act=act: act()))
         levels = Qgis.MessageLevel
@@ -76,7 +75,8 @@ def in_words(summary: Summary) -> str:
     if summary.only_copies and not counts["ABSORBED_COUNT"]:
         sentences.append(tr("Only exact copies were looked for: choose a preset to find more."))
     elif counts["REVIEW_COUNT"]:
-        words = _OPEN_CASES[summary.on_open_cases]
+        is_carried = summary.on_open_cases == CARRY and counts.get("COMMITTED_COUNT")
+        words = tr("{} carried.") if is_carried else _OPEN_CASES[summary.on_open_cases]
         sentences.append(words.format(counted(counts["REVIEW_COUNT"], "case")))
     if "COMMITTED_COUNT" in counts:
         sentences.append(tr("Committed.") if counts["COMMITTED_COUNT"] else tr("Not committed."))

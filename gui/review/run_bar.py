@@ -34,15 +34,24 @@ class RunBar(QObject):
 
     def offer(self, state: ReviewState | None) -> None:
         """Committing is offered only when it can succeed."""
-        has_register = state is not None and state.settings.algorithm == "updateregister"
-        is_ready = state is not None and (state.settings.commits_open_cases or not state.cases.open)
-        self._form.commit.setVisible(has_register)
-        self._form.commit.setEnabled(has_register and is_ready)
+        is_offered = is_ready = False
+        if state is not None and state.settings.algorithm == "updateregister":
+            is_offered = not state.settings.is_committed
+            is_ready = state.settings.commits_open_cases or not state.cases.open
+        self._form.commit.setVisible(is_offered)
+        self._form.commit.setEnabled(is_offered and is_ready)
         if not self._form.commit.isEnabled():
             self._form.commit.setChecked(False)
 
     def run(self, state: ReviewState) -> None:
         algorithm, parameters, missing = self._prepare(state)
+        if state.settings.is_committed:
+            self._open(algorithm, parameters | {"TO_VINTAGE": None})
+            raise Refusal(
+                tr(
+                    "This vintage is committed. To apply decisions, give the next one in the dialog."
+                )
+            )
         if missing or not RunSettings.on(state.layer):
             self._open(algorithm, parameters)
             if missing:

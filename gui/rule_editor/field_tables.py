@@ -52,8 +52,7 @@ class _FieldTable(RuleTable):
         self._grid.setColumnStretch(1, 2)
         self._grid.setColumnStretch(2, 3)
         if is_guessed:
-            words = tr("These are guessed from the layer's field names and values. Check them.")
-            self._grid.addWidget(remark(words), len(picked), 0, 1, -1)
+            self._add_remark(tr("These are guessed from the fields' names and values. Check them."))
 
     def _edited(self, name: str) -> None:
         self._store(self._mapping())
@@ -87,7 +86,7 @@ class PresetFieldTable(_FieldTable):
         roles = fields_of(preset(self.preset)) if self.preset else list(mapping)
         self._optional = preset(self.preset).optional_fields if self.preset else ()
         if not roles:
-            self._grid.addWidget(remark(tr("Choose a preset to see the fields it needs.")), 0, 0)
+            self._add_remark(tr("Choose a preset to see the fields it needs."))
         is_guessed = self._value is None and self._sample is not None
         if is_guessed:
             mapping = guess_fields(roles, self._sample or {}, self._is_whole)
@@ -128,8 +127,7 @@ class ReferenceFieldTable(_FieldTable):
         spelt = {name.casefold(): name for name in self.fields or self._roles}
         picked = {name: spelt.get(name.casefold(), "") for name in self._roles} | given
         if not picked:
-            words = tr("With a layer that is already held, its fields are listed here.")
-            self._grid.addWidget(remark(words), 0, 0)
+            self._add_remark(tr("With a layer that is already held, its fields are listed here."))
         sought = {
             role: name
             for name, role in self._roles.items()

@@ -27,6 +27,7 @@ _FOR_VINTAGES = {
     _Kind.Polygon: ("parcels", "zones", "buildings"),
 }
 _KEYS = ("PREVIOUS_KEY_FIELD", "CURRENT_KEY_FIELD")
+OWN_RULE = ("RADIUS", "PREDICATE", "AGREEMENT")
 SAMPLE = 500
 
 
@@ -40,7 +41,7 @@ class PresetSummary(QLabel):
                 layout.insertWidget(layout.indexOf(choice) + 1, self)
         self._choice = choice
         self.linkActivated.connect(self._follow_link)
-        settings.watch(("PRESET", "INPUT", "PREVIOUS", "CURRENT", *_KEYS), self._show)
+        settings.watch(("PRESET", "INPUT", "PREVIOUS", "CURRENT", *_KEYS, *OWN_RULE), self._show)
         self._show()
 
     def _follow_link(self, link: str) -> None:
@@ -92,6 +93,8 @@ class PresetSummary(QLabel):
     def _for_duplicates(self) -> str:
         if name := self._settings.preset():
             return _rules_in_words(name)
+        if any(self._settings.value(name) is not None for name in OWN_RULE):
+            return tr("The settings below make the rule.")
         words = tr("<b>With no preset, radius or votes, only exact copies are removed.</b>")
         if (layer := self._settings.layer("INPUT")) is None:
             return words

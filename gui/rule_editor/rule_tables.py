@@ -44,7 +44,7 @@ class RuleTable(QWidget):
             self._show()
         except (FeatureIdentityError, ValueError, TypeError):
             self._clear()
-            self._grid.addWidget(remark(tr("Not understood: {value}").format(value=value)), 0, 0)
+            self._add_remark(tr("Not understood: {value}").format(value=value))
             self._add_button("/mActionUndo.svg", tr("Start again"), partial(self._replace, None))
         self.changed.emit()
 
@@ -80,6 +80,9 @@ class RuleTable(QWidget):
     def _next_line(self) -> int:
         lines = (self._grid.getItemPosition(index)[0] for index in range(self._grid.count()))
         return max(lines, default=-1) + 1
+
+    def _add_remark(self, text: str) -> None:
+        self._grid.addWidget(remark(text), self._next_line(), 0, 1, -1)
 
     def _add_button(self, icon: str, text: str, action: Any) -> None:
         button = tool_button(icon, text, action)
@@ -129,7 +132,7 @@ class VoteTable(_RowTable):
         votes = rule_values.votes(self._value, self.fields or ())
         self._show_rows(VoteRow(vote, self.fields, self._synonyms) for vote in votes)
         if self.preset and not self._value:
-            self._grid.addWidget(remark(tr("The preset brings its own votes.")), 0, 0)
+            self._add_remark(tr("The preset brings its own votes."))
             return
         if not self.rows:
             self.without = Picker(

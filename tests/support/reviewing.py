@@ -117,6 +117,18 @@ class Steward:
     def message(self):
         return self.form.message.text()
 
+    @property
+    def outcomes(self):
+        """What each answer will do, by its button's first word."""
+        shown = self.form.outcomes.items()
+        return {button.text().split()[0]: label.text() for button, label in shown if label.text()}
+
+    def select(self, *member_ids):
+        self.panel.view.choose_next(after=None)
+        for member_id in member_ids:
+            self.panel.view.pick(self.members.index(member_id))
+        return self
+
     def find(self, member_id):
         for _ in range(self.form.cases.model().rowCount()):
             if member_id in self.members:

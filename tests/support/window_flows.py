@@ -3,13 +3,20 @@
 Each returns what it saw. With SHOTS set to a folder, each also leaves pictures there.
 """
 
+import json
 import os
 from pathlib import Path
 
 import processing
 from processing.gui import Postprocessing
 from qgis import utils
-from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProject, QgsVectorLayer
+from qgis.core import (
+    QgsApplication,
+    QgsGeometry,
+    QgsProcessingModelAlgorithm,
+    QgsProject,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QObject, QPoint, Qt, QUrl, pyqtSlot
 from qgis.PyQt.QtGui import QDesktopServices, QPainter
 from qgis.PyQt.QtTest import QTest
@@ -20,14 +27,17 @@ from qgis.PyQt.QtWidgets import (
     QDockWidget,
     QMessageBox,
     QPushButton,
+    QScrollArea,
 )
 from reviewing import RULE, VINTAGES, Steward, added, addresses, cells, plots, wait_until
 from running import file_layer
 from tables import box, point, table
 
-from feature_identity.gui.review.alike_cases import AlikeDialog, alike
+from feature_identity.benchmarks.accuracy_review import keys_to_clear, lasting_codes
+from feature_identity.gui.review.alike_cases import AlikeDialog
 from feature_identity.gui.rule_editor.preset_summary import PresetSummary
-from feature_identity.styling.layer_group import OUTPUT, siblings
+from feature_identity.layers.standalone_files import read_layer
+from feature_identity.styling.layer_group import siblings
 
 iface = Postprocessing.iface = utils.iface
 window, canvas, project = iface.mainWindow(), iface.mapCanvas(), QgsProject.instance()
@@ -61,6 +71,7 @@ def start_afresh():
     if found := panel():
         found.hide()
     window.resize(1366, 768)
+    window.resizeDocks([window.findChild(QDockWidget, "Layers")], [280], Qt.Orientation.Horizontal)
 
 
 def panel():
@@ -119,13 +130,20 @@ LOADED = []
 project.layerWasAdded.connect(lambda layer: LOADED.append(layer.id()))
 
 
+def bar():
+    """QGIS's own notice of a long task may lie over it for a few seconds."""
+    for item in iface.messageBar().items():
+        if item.title() == "Task complete":
+            iface.messageBar().popWidget(item)
+    return iface.messageBar().currentItem()
+
+
 def message():
-    item = iface.messageBar().currentItem()
-    return [item.text(), *(each.text() for each in item.findChildren(QPushButton))]
+    return [bar().text(), *(each.text() for each in bar().findChildren(QPushButton))]
 
 
 def review():
-    button(iface.messageBar().currentItem(), "Review Cases").click()
+    button(bar(), "Review Cases").click()
     QTest.qWait(50)
     return Steward(panel())
 
@@ -173,6 +191,7 @@ def first_run():
     dialog = dialog_of("deduplicate", INPUT=layer.id())
     dialog.findChild(PresetSummary).linkActivated.emit("0")
     seen["values"] = dialog.findChild(PresetSummary).text()
+    seen["guess"] = json.loads(dialog.createProcessingParameters()["PRESET_FIELDS"])
     layers = len(project.mapLayers())
     with Browser() as pages:
         button(dialog, "Dry Run").click()
@@ -184,7 +203,7 @@ def first_run():
         shot("dry-run", dialog)
         press_run(dialog)
         seen["with_preset"] = message()
-        button(iface.messageBar().currentItem(), "Open Report").click()
+        button(bar(), "Open Report").click()
     seen["pages"] = ["homes" in page for page in pages]
 
     matches = result()["MATCHES"]
@@ -200,7 +219,8 @@ def first_run():
 
 def labels():
     layer = added(addresses())
-    return press_run(dialog_of("deduplicate", INPUT=layer.id(), PRESET=0, REVIEW_SCORE=1))
+    log = press_run(dialog_of("deduplicate", INPUT=layer.id(), PRESET=0, REVIEW_SCORE=1))
+    return next(line for line in log.splitlines() if "RULE_INVALID" in line)
 
 
 def reviewing():
@@ -216,14 +236,24 @@ def reviewing():
     seen = {"message": message()}
     steward = review().find("p0")
     seen["height"] = window.height()
-    seen["reviewer"] = steward.form.reviewer.text()
+    seen["outcomes"] = steward.outcomes
+    seen["evidence"] = steward.lines["Overlap"]
+    shot("proposal")
     steward.press("m")
     dialog = panel().findChild(AlikeDialog)
+    shot("alike", dialog)
     seen["alike"] = dialog.heading.text()
     QTest.keyClick(dialog, Qt.Key.Key_Return)
     seen["left"] = [steward.left]
     steward.press("u")
     seen["left"].append(steward.left)
+
+    seen["listed"] = []
+    for choice, row in ((steward.form.cause, 1), (steward.form.size_filter, 2)):
+        for picked in (row, 0):
+            choice.setCurrentIndex(picked)
+            choice.activated.emit(picked)
+            seen["listed"].append(steward.form.cases.model().rowCount())
 
     def click(x, y):
         pixel = canvas.getCoordinateTransform().transform(*point(x, y).coords[0])
@@ -242,10 +272,65 @@ def reviewing():
     menu.actions()[0].trigger()
     menu.hide()
     seen["members"] = len(steward.members)
-    steward.press("al")
     shot("added")
-    seen["events"] = cells(steward.run_again().get("OUTPUT") or new, "lot", "lot")
-    seen["said"] = steward.message
+    steward.press("pl")
+    steward.find("p0").press("\r")
+    again = steward.run_again()
+    events = cells(again["OUTPUT"], "lot", "event")
+    seen["events"] = [events[lot] for lot in ("n0", "n1", "n8", "n11")]
+    seen["signed"] = cells(again["REVIEW"], "member_id", "reviewer", "decided_at")["p0"]
+    return seen
+
+
+def with_a_reference():
+    """A shop is held already, another is held twice, and a third is new."""
+    names = ["Rose Cafe", "Corner Bakery", "Hat Shop"]
+    delivery = added(table([point(x, 0) for x in (0, 300, 600)], name="delivery", title=names))
+    outlines = [box(-5, -5, 5, 5), box(292, -5, 299, 5), box(301, -5, 308, 5)]
+    labels = [*names[:2], names[1]]
+    held = added(table(outlines, name="held", PLACE_NAME=labels, id=["h1", "h2", "h3"]))
+    rule = {"RADIUS": 5, "AGREEMENT": "title"}
+    dialog = dialog_of("deduplicate", INPUT=delivery.id(), REFERENCE=held.id(), **rule)
+    with Browser() as pages:
+        button(dialog, "Dry Run").click()
+        wait_until(lambda: pages)
+    seen = {"dry_run": dialog.messageBar().currentItem().text()}
+    for area in dialog.findChildren(QScrollArea):
+        area.verticalScrollBar().setValue(250)
+    shot("reference-dialog", dialog)
+    press_run(dialog)
+    seen["message"] = message()[0]
+    steward = review()
+    seen["both"] = steward.select("h2", "h3").outcomes["Link"]
+    seen["one"] = steward.select("h3").outcomes["Link"]
+    shot("reference-case")
+    steward.press("l")
+    seen["absorbed"] = cells(steward.run_again()["ABSORBED"], "title", "survivor_id")
+    return seen
+
+
+def carrying():
+    """A vintage is committed with its cases open, and they are settled with the next."""
+    old, new = map(added, plots())
+    register = str(Path("carried.gpkg").absolute())
+    start = {"INPUT": old.id(), "VINTAGE": "2023", "ID_FIELD": "id", "REGISTER": register}
+    press_run(dialog_of("createregister", **start))
+    press_run(dialog_of("updateregister", CURRENT=new.id(), TO_VINTAGE="2024", ON_OPEN_CASES=2))
+    seen = {"proposed": message()}
+    button(bar(), "Commit…").click()
+    seen["asked"] = answer("Yes", "carry-question")
+    wait_until(lambda: not panel().run_bar.is_running)
+    steward = Steward(panel())
+    seen["committed"] = message()[0]
+    steward.find("q").press("l")
+    steward.find("p1").press("k")
+    shot("carried")
+    steward.click(steward.form.run)
+    dialog = panel().run_bar.dialog
+    seen["next"] = steward.message
+    dialog.setParameters({"TO_VINTAGE": "2025"})
+    press_run(dialog)
+    seen["settled"] = message()[0]
     return seen
 
 
@@ -276,7 +361,7 @@ def commit():
     seen["model_after_no"] = [register.read_bytes() == before, "CANCELLED" in log]
 
     press_run(dialog_of("updateregister", CURRENT=new.id(), TO_VINTAGE="2024"))
-    button(iface.messageBar().currentItem(), "Commit…").click()
+    button(bar(), "Commit…").click()
     seen["asked"].append(answer("Yes"))
     wait_until(lambda: not panel().run_bar.is_running)
     seen["after_yes"] = message()[0]
@@ -302,13 +387,11 @@ def after_a_model():
         for check in kept.findChildren(QCheckBox):
             check.setChecked(is_loaded)
         press_run(dialog)
-        reviews = [
-            each for each in project.mapLayers().values() if each.customProperty(OUTPUT) == "REVIEW"
-        ]
         steward = review()
         steward.press("ll")
         steward.run_again()
-        seen.append([steward.message, len(reviews)])
+        shot("after-a-model")
+        seen.append(steward.message)
     return seen
 
 
@@ -357,46 +440,54 @@ def san_francisco():
     press_run(dialog)
     show(result()["OUTPUT"], 0.3)
     shot("addresses")
-    return result()["OUTPUT"].featureCount()
+    sizes = result()["MATCHES"].labeling().settings().fieldName
+    return [result()["OUTPUT"].featureCount(), "×" in sizes]
 
 
-def cleared(name, **more):
-    """With the proposals, all at once where several are alike, and otherwise with S."""
+def cleared(name, code):
     layers = {"PREVIOUS": opened(name, "old.gpkg"), "CURRENT": opened(name, "new.gpkg")}
-    dialog = dialog_of("matchvintages", FROM_VINTAGE="old", TO_VINTAGE="new", **layers, **more)
+    dialog = dialog_of("matchvintages", FROM_VINTAGE="old", TO_VINTAGE="new", **layers)
     shot(f"{name}-dialog", dialog)
+    dialog.findChild(PresetSummary).linkActivated.emit("key")
+    seen = {"offered_key": dialog.createProcessingParameters()["CURRENT_KEY_FIELD"]}
+    dialog.setParameters({"PREVIOUS_KEY_FIELD": None, "CURRENT_KEY_FIELD": None})
     press_run(dialog)
+    bar()
     show(result()["OUTPUT"])
     shot(f"{name}-map")
-    steward, keys = review(), 0
+    seen["legend"] = [each.label() for each in result()["CHANGES"].renderer().categories()]
+    review()
     state = panel().state
-    cases = len(state.cases.open)
     state.go_to(max(state.cases.open, key=lambda case: (len(case.members), case.case_id)).case_id)
     shot(f"{name}-largest")
-    while state.cases.open:
-        proposal = steward.form.accept.isEnabled()
-        if proposal and not state.case.is_begun and len(alike(state, window)) > 2:
-            shot(f"{name}-case")
-            steward.press("m")
-            dialog = next(each for each in panel().findChildren(AlikeDialog) if each.isVisible())
-            shot(f"{name}-alike", dialog)
-            QTest.keyClick(dialog, Qt.Key.Key_Return)
-            keys += 1
-        else:
-            steward.press("\r" if proposal else "s")
-        keys += 1
-        assert keys < 3 * cases, steward.message
-    steward.run_again()
-    return {"cases": cases, "keys": keys, "said": steward.message}
+    seen["stray_letters"] = stray_letters()
+    codes = (read_layer(project.mapLayer(each))[code].text.values() for each in layers.values())
+    seen["cases"] = len(state.cases.open)
+    seen["keys"] = keys_to_clear(panel(), code, lasting_codes(*codes))
+    return seen
+
+
+def stray_letters():
+    """How many members have a letter, and how many of those letters do not lie on their member."""
+    QTest.qWait(50)
+    state, to_map = panel().state, canvas.getCoordinateTransform()
+    features, placed = state.cases.features(state.case), panel().view.overlay.badges.placed
+    stray = 0
+    for position, _, _, box in placed:
+        letter = QgsGeometry.fromPointXY(to_map.toMapCoordinates(box.center().toPoint()))
+        reach = 1.5 * box.height() * canvas.mapUnitsPerPixel()
+        stray += features[position].geometry().distance(letter) > reach
+    return [len(placed), stray]
 
 
 def parcels():
-    return cleared("parcels")
+    return cleared("parcels", "ML")
 
 
 def streets():
-    return cleared("streets")
+    return cleared("streets", "ID")
 
 
-FLOWS = [first_run, labels, reviewing, commit, after_a_model, picking_up, designer]
+FLOWS = [first_run, labels, reviewing, with_a_reference, commit, carrying, after_a_model]
+FLOWS += [picking_up, designer]
 FLOWS += [san_francisco, parcels, streets] if DATA.is_dir() else []

@@ -1,0 +1,83 @@
+"""How long the review panel keeps a person waiting with 5,000 cases, beside what QGIS takes."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
+from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtTest import QTest
+
+from feature_identity.benchmarks.accuracy_review import review_file
+from feature_identity.core.data.table import Field, Geometry, Table
+from feature_identity.gui.review.panel import ReviewPanel
+from feature_identity.layers.standalone_files import write_file
+
+CASES, STEPS = 5_000, 30
+
+
+def _plots(width: float, path: Path) -> str:
+    """On a grid, each with a code and ten more fields."""
+    x, y = np.divmod(np.arange(CASES), 100) * np.array(50.0) + [[500_000], [5_500_000]]
+    wkb = shapely.to_wkb(shapely.segmentize(shapely.box(x, y, x + width, y + 30), 10))
+    names = ["code", *(f"field_{n}" for n in range(10))]
+    values = {name: np.array([f"{name} {n * 7}" for n in range(CASES)], object) for name in names}
+    write_file(Table.of([*map(Field, names)], values, CASES, Geometry(wkb, "EPSG:25832")), path)
+    return str(path)
+
+
+def _measure(folder: Path) -> None:
+    layers = {"PREVIOUS": _plots(30, folder / "a.gpkg"), "CURRENT": _plots(18, folder / "b.gpkg")}
+    path = review_file("matchvintages", folder, FROM_VINTAGE="1", TO_VINTAGE="2", **layers)
+    layer, canvas = QgsProject.instance().addMapLayer(QgsVectorLayer(str(path))), QgsMapCanvas()
+    canvas.setDestinationCrs(layer.crs())
+    canvas.setLayers([layer])
+    canvas.resize(900, 640)
+    canvas.show()
+    panels: list[Any] = []
+
+    def seconds(act: Callable[[], Any]) -> float:
+        """Until the panel and the case on the map are painted."""
+        began = time.perf_counter()
+        act()
+        for widget in (canvas, *panels):
+            widget.grab()
+        return time.perf_counter() - began
+
+    def open_panel() -> None:
+        panels.append(ReviewPanel(canvas))
+        panels[0].show()
+        panels[0].review(layer)
+
+    def slowest(key: str) -> float:
+        found = []
+        for _ in range(STEPS):
+            QTest.qWait(100)  # the map is drawn in the background, as while a person looks
+            found.append(seconds(lambda: QTest.keyClicks(panels[0].form.members, key)))
+        return max(found)
+
+    peer = seconds(lambda: [row.attributes() for row in layer.getFeatures()])
+    found = {
+        "Open the panel": seconds(open_panel),
+        f"Skip to the next case, slowest of {STEPS}": slowest("n"),
+        f"Accept, save and go on, slowest of {STEPS}": slowest("\r"),
+    }
+    if (left := len(panels[0].state.cases.open)) != CASES - STEPS:
+        raise SystemExit(f"{left} cases are open, where {CASES - STEPS} is right.")
+    print(f"| With {CASES:,} cases | Seconds | Ratio to QGIS reading their rows |\n|---|---|---|")
+    for work, taken in found.items():
+        print(f"| {work} | {taken:.2f} | {taken / peer:.2f} |")
+    panels[0].dispose()
+    QgsProject.instance().clear()
+
+
+if __name__ == "__main__":
+    application = QgsApplication([], True)
+    application.initQgis()
+    with tempfile.TemporaryDirectory() as scratch:
+        _measure(Path(scratch))
+    application.exitQgis()
