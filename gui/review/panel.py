@@ -49,7 +49,7 @@ class ReviewPanel(QgsDockWidget):
         self.view = CaseView(self.form, canvas)
         self.run_bar = RunBar(self.form, lambda: self.state)
         self._canvas = canvas
-        self.picker = MapPicker(canvas, self.view, lambda: self.state, self._add)
+        self.picker = MapPicker(canvas, self.view, lambda: self.state, self.add)
         self._proposal: Proposal | None = None
         names = (
             QgsSettings().value(REVIEWER),
@@ -197,7 +197,9 @@ class ReviewPanel(QgsDockWidget):
     def _offer_alike(self, state: ReviewState) -> None:
         AlikeDialog(state, lambda decided: self._do(partial(self._save, decided)), self).open()
 
-    def _add(self, side: str, layer: Any, fid: int) -> None:
+    def add(self, side: str, layer: Any, fid: int) -> None:
+        """Bring a feature of an input into the case in hand."""
+
         def add(state: ReviewState) -> None:
             request = QgsFeatureRequest(fid)
             request.setDestinationCrs(state.layer.crs(), QgsProject.instance().transformContext())

@@ -123,6 +123,18 @@ class Steward:
         shown = self.form.outcomes.items()
         return {button.text().split()[0]: label.text() for button, label in shown if label.text()}
 
+    @property
+    def listed(self):
+        """The size of each case in the list."""
+        model = self.form.cases.model()
+        return [model.index(row).data().split()[2] for row in range(model.rowCount())]
+
+    def choose(self, choice, start):
+        row = choice.findText(start, Qt.MatchFlag.MatchStartsWith)
+        assert row >= 0
+        choice.setCurrentIndex(row)
+        choice.activated.emit(row)
+
     def select(self, *member_ids):
         self.panel.view.choose_next(after=None)
         for member_id in member_ids:

@@ -248,12 +248,9 @@ def reviewing():
     steward.press("u")
     seen["left"].append(steward.left)
 
-    seen["listed"] = []
-    for choice, row in ((steward.form.cause, 1), (steward.form.size_filter, 2)):
-        for picked in (row, 0):
-            choice.setCurrentIndex(picked)
-            choice.activated.emit(picked)
-            seen["listed"].append(steward.form.cases.model().rowCount())
+    steward.choose(steward.form.size_filter, "3 to 5")
+    seen["listed"] = steward.listed
+    steward.choose(steward.form.size_filter, "Any")
 
     def click(x, y):
         pixel = canvas.getCoordinateTransform().transform(*point(x, y).coords[0])

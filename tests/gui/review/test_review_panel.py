@@ -472,3 +472,43 @@ def test_among_ten_thousand_cases_a_key_reads_only_the_cases_in_hand(steward_of,
     steward.press("lsn")
     assert [len(fids) for fids in asked] == [2] * 5  # each case shown, and each checked on saving
     assert steward.left == "9,997 of 10,000 left"
+
+
+def test_k_lets_the_neighbours_annex_a_plot_although_identifiers_matched_them(steward_of):
+    steward = steward_of(match_dissolved_plot(CURRENT_ID_FIELD="id")["REVIEW"]).find("x")
+    assert steward.outcomes["Continue"].endswith("A retires, annexed")
+    steward.press("k")
+    links = steward.run_again()["CROSSWALK"].getFeatures("predecessor_id = 'x'")
+    assert sorted((row["event"], row["successor_id"]) for row in links) == [
+        ("annexed", "w"),
+        ("annexed", "y"),
+    ]
+
+
+def test_k_needs_a_member_of_each_vintage(steward_of):
+    steward = steward_of(match_plots()["REVIEW"]).find("p1")
+    steward.select("p1", "p2").press("k")
+    assert ("a previous and a current" in steward.message, steward.left) == (True, "2 of 2 left")
+
+
+def test_cases_are_filtered_and_sorted(steward, canvas):
+    form = steward.form
+    steward.choose(form.order, "Largest")
+    assert steward.listed == ["(4)", "(2)", "(2)"]
+    steward.choose(form.order, "By place")
+    assert (steward.members, steward.listed) == (["a1", "a2"], ["(2)", "(2)", "(4)"])
+    steward.choose(form.cause, "unit differs")
+    assert (steward.members, steward.listed) == (["b1", "b2"], ["(2)", "(4)"])
+    form.in_view.trigger()
+    assert steward.listed == ["(2)"]
+
+
+def test_a_record_from_outside_joins_a_case_of_duplicates_and_undo_takes_it_out(steward, result):
+    source = steward.find("a1").panel.state.evidence.inputs.layers()[""]
+    outsider = next(source.getFeatures("id = 'e1'")).id()
+    steward.panel.add("", source, outsider)
+    steward.press("u")
+    assert steward.members == ["a1", "a2"]
+    steward.panel.add("", source, outsider)
+    steward.press("l")
+    assert cells(steward.run_again()["MATCHES"], "absorbed_id", "survivor_id")["e1"] == "a1"

@@ -1,6 +1,7 @@
-"""The plugin in the real QGIS window: the ways into the panel, unloading and reloading."""
+"""The plugin in the real QGIS window. `window_flows.py` does what a person would do."""
 
 import json
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,12 @@ def seen(tmp_path_factory):
     return found
 
 
+def on_public_data(seen, flow):
+    if flow not in seen:
+        pytest.skip("the public data sets are not here")
+    return seen[flow]
+
+
 def test_a_run_invites_to_review_and_s_decides_instead_of_snapping(seen):
     assert (seen["left"], seen["snapping"]) == ("1 of 3 left", False)
 
@@ -37,3 +44,135 @@ def test_unloading_leaves_nothing_behind_and_the_plugin_loads_again(seen):
     assert seen["unloaded"] == seen["bare"]
     assert seen["modules_left"] == []
     assert seen["left_after_reload"] == "3 of 3 left"
+
+
+def test_an_untouched_dialog_leads_to_a_preset_and_loads_no_empty_layer(seen):
+    found = seen["first_run"]
+    assert '<a href="0">addresses</a>' in found["advice"]
+    assert found["loaded"] == ["OUTPUT", "REPORT"]
+    assert "choose a preset" in found["message"][0]
+
+
+def test_a_preset_shows_its_values_and_guesses_its_fields(seen):
+    found = seen["first_run"]
+    assert "radius 10" in found["values"]
+    guessed = {role: field for role, field in found["guess"].items() if field}
+    assert guessed == {
+        "house_number": "ADDR_NUM",
+        "street_name": "ST_NAME",
+        "unit_designator": "UNIT_NUM",
+    }
+    assert found["with_preset"] == ["Of 4 records, 3 kept and 1 absorbed.", "Open Report"]
+
+
+def test_the_dry_run_and_the_report_open_as_pages(seen):
+    words, layers_loaded = seen["first_run"]["dry_run"]
+    assert ("absorb 1 record and open 0 cases" in words, layers_loaded) == (True, 0)
+    assert seen["first_run"]["pages"] == [True, True]
+
+
+def test_a_merge_is_undone_from_a_result_with_no_cases(seen):
+    assert seen["first_run"]["after_undoing_the_merge"] == 4
+
+
+def test_a_message_names_a_setting_by_its_label(seen):
+    assert "“Score that asks for review”" in seen["labels"]
+    assert "REVIEW_SCORE" not in seen["labels"]
+
+
+def test_the_panel_fits_a_small_screen_and_says_what_each_answer_will_do(seen):
+    found = seen["reviewing"]
+    assert found["message"][1:] == ["Review Cases", "Open Report"]
+    assert (found["height"], found["evidence"]) == (768, ["60% in B", "100% in A"])
+    assert found["outcomes"] == {
+        "Accept": "B keeps A's identifier. Why: A and B mostly overlap.",
+        "Link": "B keeps A's identifier",
+        "Separate": "A retires; B gets a new identifier",
+    }
+
+
+def test_alike_cases_are_decided_at_once_and_undone_at_once(seen):
+    found = seen["reviewing"]
+    assert found["alike"].startswith("8 open cases")
+    assert (found["left"], found["listed"]) == (["1 of 9 left", "9 of 9 left"], ["(2→3)"])
+
+
+def test_members_are_picked_on_the_map_and_an_outsider_joins_the_event(seen):
+    found = seen["reviewing"]
+    assert (found["under_the_pointer"], found["members"]) == (["A previous", "E current"], 6)
+    assert found["events"] == ["changed", "ambiguous", "reorganized", "reorganized"]
+
+
+def test_a_decision_has_the_users_name_and_the_time(seen):
+    reviewer, time = seen["reviewing"]["signed"]
+    assert reviewer
+    assert datetime.strptime(time, "%Y-%m-%dT%H:%M:%S%z").utcoffset() == timedelta(0)
+
+
+def test_a_record_is_absorbed_by_the_reference_record_that_is_chosen(seen):
+    found = seen["with_a_reference"]
+    assert "absorb 1 record and open 1 case" in found["dry_run"]
+    assert found["message"] == "Of 3 records, 2 new and 1 absorbed. 1 case to review."
+    assert found["both"].startswith("Not possible")
+    assert found["one"] == "C is absorbed by B, which is already held; A stays as it is"
+    assert found["absorbed"] == {"Rose Cafe": "h1", "Corner Bakery": "h3"}
+
+
+def test_a_new_register_is_no_temporary_file_and_is_remembered(seen):
+    assert (seen["commit"]["default"], seen["commit"]["remembered"]) == (True, True)
+
+
+def test_a_commit_shows_the_filter_and_what_it_retires_and_waits_for_a_yes(seen):
+    found = seen["commit"]
+    start, *commits = found["asked"]
+    assert "filter" in start
+    assert len(commits) == 3  # from the dialog, a model and the message bar
+    for question in commits:
+        assert "filter lot = 's': 4 rows left out" in question
+        assert "To be retired: 3\nTo be minted: 0" in question
+    assert not found["made_after_no"]
+    assert found["after_no"][:3] == [True, "1 retained, 3 retired. Not committed.", "Commit…"]
+    assert found["model_after_no"] == [True, True]
+    assert found["after_yes"] == "1 retained, 3 retired. Committed."
+
+
+def test_a_script_in_the_window_commits_unasked(seen):
+    assert seen["commit"]["script"] == 1
+
+
+def test_carried_cases_are_committed_open_and_settled_with_the_next_vintage(seen):
+    found = seen["carrying"]
+    assert "Commit…" in found["proposed"]
+    assert "Cases that nobody has decided: 2" in found["asked"]
+    assert found["committed"] == "1 retained. 2 cases carried. Committed."
+    assert "give the next one" in found["next"]
+    assert found["settled"].startswith("1 retained, 2 changed, 1 annexed, 2 detached.")
+
+
+def test_after_a_model_the_decisions_apply_whether_or_not_its_first_result_was_loaded(seen):
+    assert seen["after_a_model"] == ["The job ran again. Open cases: 0."] * 2
+
+
+def test_the_panel_picks_up_a_review_layer_that_is_loaded(seen):
+    assert seen["picking_up"] == "3 of 3 left"
+
+
+def test_the_model_designer_has_the_table_of_votes(seen):
+    assert seen["designer"] == 2
+
+
+def test_san_francisco_takes_only_the_layer_and_the_preset(seen):
+    assert on_public_data(seen, "san_francisco") == [4767, True]
+
+
+def test_small_redraws_fade_and_the_letters_of_a_large_case_lie_on_their_members(seen):
+    found = on_public_data(seen, "parcels")
+    assert found["legend"][-2:] == ["Changed (239)", "Changed by under 5% (3,270)"]
+    assert found["stray_letters"] == [31, 0]
+
+
+@pytest.mark.parametrize(("flow", "code", "most"), [("parcels", "ML", 1.3), ("streets", "ID", 0.5)])
+def test_cambridges_cases_take_few_keys(seen, flow, code, most):
+    found = on_public_data(seen, flow)
+    assert found["offered_key"] == [code]
+    assert 0 < found["keys"] <= most * found["cases"]
