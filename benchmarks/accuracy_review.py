@@ -23,15 +23,8 @@ from feature_identity.gui.review.alike_cases import AlikeDialog, alike
 from feature_identity.gui.review.panel import ReviewPanel
 from feature_identity.layers.standalone_files import read_file, write_file
 
-# By data set: its code, and its two files.
-SETS = {
-    "parcels": ("ML", "old", "new"),
-    "streets": ("ID", "old", "new"),
-    "intersections": ("NodeNumber", "old", "new"),
-    "osm/buildings": ("osm", "old", "new"),
-    "osm/roads": ("osm", "old", "new"),
-    "stops": ("code", "2019", "2021"),
-}
+CODES = {"parcels": "ML", "streets": "ID", "intersections": "NodeNumber"}
+CODES |= {"osm/buildings": "osm", "osm/roads": "osm"}
 _provider: list[Any] = []
 
 
@@ -143,8 +136,8 @@ def judged_blind(old: Table, new: Table, code: str) -> Counter[bool | str | None
 
 
 def rows(data: Path) -> Iterator[tuple[str, str, str]]:
-    for name, (code, *stems) in SETS.items():
-        files = [data / name / f"{stem}.gpkg" for stem in stems]
+    for name, code in CODES.items():
+        files = [data / name / f"{stem}.gpkg" for stem in ("old", "new")]
         old, new = map(read_file, files)
         if name in ("parcels", "streets"):
             lasting = lasting_codes(old[code].text.values(), new[code].text.values())

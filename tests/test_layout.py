@@ -70,3 +70,10 @@ def test_every_file_of_the_engine_is_in_a_package():
 def test_no_two_files_share_a_name():
     names = Counter(file.name for part in MAY_IMPORT for file in files_of(part))
     assert {name for name, count in names.items() if count > 1} == {"__init__.py", "job.py"}
+
+
+def test_processings_own_modules_are_imported_only_on_use():
+    """QGIS may move them, and the plugin must still load."""
+    for file in files_of("gui"):
+        for node in ast.parse(file.read_text(encoding="utf-8")).body:
+            assert not ast.unparse(node).startswith(("import processing", "from processing")), file

@@ -63,7 +63,7 @@ def save(name: str, *widgets: Any) -> None:
 
 
 def run_dialog(name: str, algorithm: str, parameters: dict[str, Any]) -> Any:
-    """Picture the dialog beside the toolbox, then run it. Gives the button that starts a review."""
+    """Picture the dialog beside the toolbox, then run it. Gives the message bar's first button."""
     toolbox = dock("ProcessingToolbox")
     toolbox.show()
     window.resizeDocks([toolbox], [270], Qt.Orientation.Horizontal)
@@ -83,9 +83,10 @@ def run_dialog(name: str, algorithm: str, parameters: dict[str, Any]) -> Any:
     for _ in range(600):
         QTest.qWait(100)
         if invitation := iface.messageBar().currentItem():
+            print(invitation.text(), file=sys.__stdout__, flush=True)  # the manual quotes it
             dialog.close()
             return invitation.findChild(QPushButton)
-    raise TimeoutError(f"{algorithm} left no case to review")
+    raise TimeoutError(f"{algorithm} did not end")
 
 
 def save_map(name: str) -> None:
@@ -100,22 +101,13 @@ def scenes() -> None:
     font = QFont(QgsApplication.font().family(), 9)
     font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
     QgsApplication.setFont(font)
-    window.resize(1150, 720)
+    window.resize(1200, 760)
     for bar in window.findChildren(QToolBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
         bar.hide()
     dock("Browser").hide()
     iface.messageBar().clearWidgets()
 
-    rule = {
-        "INPUT": opened("addresses"),
-        "RADIUS": 2,
-        "BLOCKING_FIELDS": ["postcode"],
-        "AGREEMENT": "[{field: street_name, normalize: casefold_strip_punctuation},"
-        " {field: house_number, normalize: strip_leading_zeros},"
-        " {field: unit_designator, normalize: casefold}]",
-        "SURVIVOR": "source_rank; last_verified desc; feature_id",
-    }
-    run_dialog("deduplicate-dialog", "deduplicate", rule)
+    run_dialog("deduplicate-dialog", "deduplicate", {"INPUT": opened("addresses"), "PRESET": 0})
     save_map("duplicates-map")
     QgsProject.instance().clear()
     iface.messageBar().clearWidgets()
@@ -126,7 +118,7 @@ def scenes() -> None:
         "FROM_VINTAGE": "2024",
         "TO_VINTAGE": "2025",
         "PREVIOUS_ID_FIELD": "parcel_no",
-        "COMPARE_FIELDS": ["land_use"],
+        "PRESET": 1,
     }
     review = run_dialog("match-vintages-dialog", "matchvintages", vintages)
     save_map("vintages-map")

@@ -10,7 +10,6 @@ from qgis.core import QgsProcessingContext, QgsSettings
 
 from ...core.vintage.options import REVIEW
 from ...layers.location import Location
-from ...layers.translate_text import tr
 from ...styling.layer_group import LayerGroup, Summary
 from ...styling.layer_style import LayerStyle
 from ...styling.legends import Redraws
@@ -79,7 +78,7 @@ def _keep_earlier_steps(
     context = run.context
     for name, source in inputs.items():
         if source.layer_id in temporary and not context.willLoadLayerOnCompletion(source.layer_id):
-            title = tr("Input: {}").format(run.algorithm.parameterDefinition(name).description())
+            title = run.sources[name].name
             details = QgsProcessingContext.LayerDetails(title, context.project(), name)
             details.forceName = True
             group.expect(name, details, lambda layer: None)

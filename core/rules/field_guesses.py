@@ -47,7 +47,7 @@ _ROLES = {
         rf"({_STREET_TYPES})\.?",
     ),
     "house_number": _Role(
-        rf"({_ADDRESS}|house|hse|haus|huis|st|str|street|civic|building)?{_NUMBER}|hnr?|hno|civico?",
+        rf"{_ADDRESS}?(house|hse|haus|huis|st|str|street|civic|building)?{_NUMBER}|hnr?|hno|civico?",
         rf".*(house|haus|huis|civic|{_ADDRESS}).*{_NUMBER}.*",
         r"\d{1,6}\b.{0,7}|\d{1,6}\w{1,3}",
     ),

@@ -18,7 +18,7 @@ from .evidence import OURS, Evidence
 from .overlay import MEMBERS, role
 from .review_layer import Case, Member
 
-DIFFERS = QColor(240, 228, 66, 90)  # translucent, to suit light and dark themes
+DIFFERS = QColor(240, 228, 66, 55)  # translucent, to suit light and dark themes
 LONGEST = 1000
 _Role = Qt.ItemDataRole
 

@@ -127,6 +127,7 @@ class Form(QWidget):
         for row, (button, outcome) in enumerate(self.outcomes.items()):
             answers.layout().addWidget(button, row, 0, Qt.AlignmentFlag.AlignBottom)
             answers.layout().addWidget(outcome, row, 1)
+            outcome.setStyleSheet("QLabel { padding: 0; margin: 0; border: 0 }")  # themes add some
             # Fixed, so that the buttons stay where they are and the dock fits a small screen.
             outcome.setFixedHeight(self.fontMetrics().lineSpacing() * 2)
         self.deciding = _box(

@@ -48,9 +48,7 @@ class RunBar(QObject):
         if state.settings.is_committed:
             self._open(algorithm, parameters | {"TO_VINTAGE": None})
             raise Refusal(
-                tr(
-                    "This vintage is committed. To apply decisions, give the next one in the dialog."
-                )
+                tr("This vintage is committed. Decisions apply to the next: give it in the dialog.")
             )
         if missing or not RunSettings.on(state.layer):
             self._open(algorithm, parameters)

@@ -124,7 +124,7 @@ class ReferenceFieldTable(_FieldTable):
     def _show(self) -> None:
         self._given = None  # it stays so if the value cannot be read
         self._given = given = rule_values.field_mapping(self._value, "REFERENCE_FIELDS")
-        spelt = {name.casefold(): name for name in self.fields or self._roles}
+        spelt = {name.casefold(): name for name in self.fields or self._roles} | {CONTENT_HASH: ""}
         picked = {name: spelt.get(name.casefold(), "") for name in self._roles} | given
         if not picked:
             self._add_remark(tr("With a layer that is already held, its fields are listed here."))

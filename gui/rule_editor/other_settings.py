@@ -12,7 +12,7 @@ from qgis.core import (
     QgsProject,
 )
 from qgis.gui import QgsProcessingModelerParameterWidget
-from qgis.PyQt.QtWidgets import QComboBox
+from qgis.PyQt.QtWidgets import QComboBox, QWidget
 
 from ...algorithms.common.deduplicate_parameters import WORDS
 from ..layer_values import content_fields
@@ -79,5 +79,7 @@ class ModelStepSettings(OtherSettings):
 
     def watch(self, names: tuple[str, ...], changed: Callable[..., None]) -> None:
         for name in set(self.widgets) & set(names):
+            if table := self.widgets[name].findChild(QWidget, name):  # one of the plugin's
+                table.changed.connect(changed)
             for choice in self.widgets[name].findChildren(QComboBox):
                 choice.currentIndexChanged.connect(changed)

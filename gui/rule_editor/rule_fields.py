@@ -50,7 +50,7 @@ def _fields(settings: OtherSettings) -> tuple[list[str], str]:
         compared = [name for name in settings.content_fields("INPUT") if name not in spared]
     for value in filter(None, map(settings.value, _FIELD_SETTINGS)):
         compared += [value] if isinstance(value, str) else value
-    return compared, steps[-1] if steps else CONTENT_HASH
+    return list(filter(None, compared)), steps[-1] if steps else CONTENT_HASH
 
 
 def _manifest(settings: OtherSettings) -> Manifest | None:

@@ -470,9 +470,9 @@ def stray_letters():
     state, to_map = panel().state, canvas.getCoordinateTransform()
     features, placed = state.cases.features(state.case), panel().view.overlay.badges.placed
     stray = 0
-    for position, _, _, box in placed:
-        letter = QgsGeometry.fromPointXY(to_map.toMapCoordinates(box.center().toPoint()))
-        reach = 1.5 * box.height() * canvas.mapUnitsPerPixel()
+    for position, _, _, frame in placed:
+        letter = QgsGeometry.fromPointXY(to_map.toMapCoordinates(frame.center().toPoint()))
+        reach = 1.5 * frame.height() * canvas.mapUnitsPerPixel()
         stray += features[position].geometry().distance(letter) > reach
     return [len(placed), stray]
 

@@ -145,7 +145,7 @@ def test_carried_cases_are_committed_open_and_settled_with_the_next_vintage(seen
     assert "Commit…" in found["proposed"]
     assert "Cases that nobody has decided: 2" in found["asked"]
     assert found["committed"] == "1 retained. 2 cases carried. Committed."
-    assert "give the next one" in found["next"]
+    assert "apply to the next" in found["next"]
     assert found["settled"].startswith("1 retained, 2 changed, 1 annexed, 2 detached.")
 
 

@@ -16,6 +16,7 @@ from qgis.PyQt.QtWidgets import QComboBox, QDialogButtonBox, QToolButton
 from running import memory_layer, run
 from tables import point
 
+from feature_identity.algorithms.common.dialog_layout import TABLES
 from feature_identity.gui.rule_editor.rule_tables import RuleTable
 from feature_identity.gui.rule_editor.rule_widgets import Factories
 
@@ -209,3 +210,23 @@ def test_synonyms_and_a_ranking_are_typed_into_their_tables(panel):
         order.setCurrentText("these values")
         ranking.setText(f"{best}, 3")
         assert kept(panel) == [best, 3]
+
+
+@pytest.mark.parametrize("name", ["rule", "deduplicate_then_match", "yearly_update"])
+def test_the_steps_of_a_released_model_open_and_keep_their_values(name, checkout, monkeypatch):
+    from processing.modeler.ModelerParametersDialog import ModelerParametersDialog
+
+    def values(step):
+        sources = step.parameterSources().items()
+        return {key: (each[0].source(), each[0].staticValue()) for key, each in sources}
+
+    monkeypatch.setattr("processing.modeler.ModelerParametersDialog.iface", None)
+    model = QgsProcessingModelAlgorithm()
+    assert model.fromFile(str(checkout / "tests" / "fixtures" / "d94af19" / f"{name}.model3"))
+    for step_id, step in model.childAlgorithms().items():
+        dialog = ModelerParametersDialog(step.algorithm().create(), model, step_id)
+        dialog.show()
+        saved = values(dialog.createAlgorithm())
+        assert {key: saved[key] for key in values(step)} == values(step)
+        assert not any(saved[key][1] for key in TABLES if key in saved.keys() - values(step).keys())
+        dialog.close()
