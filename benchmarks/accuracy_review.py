@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +28,7 @@ CODES |= {"osm/buildings": "osm", "osm/roads": "osm"}
 _provider: list[Any] = []
 
 
-def lasting_codes(old: Sequence[str], new: Sequence[str]) -> set[str]:
+def lasting_codes(old: Iterable[str], new: Iterable[str]) -> set[str]:
     """Those that each layer has exactly once. Only they can judge."""
     before, after = Counter(old), Counter(new)
     return {code for code in before if code and before[code] == after[code] == 1}

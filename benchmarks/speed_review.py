@@ -21,14 +21,14 @@ CASES, STEPS = 5_000, 30
 
 
 def _plots(width: float, path: Path) -> str:
-    """On a grid, each with a code and ten more fields."""
-    x, y = np.divmod(np.arange(CASES), 100) * np.array(50.0) + [[500_000], [5_500_000]]
-    wkb = shapely.to_wkb(
-        shapely.segmentize(shapely.box(x - width / 2, y, x + width / 2, y + 30), 10)
-    )
+    """On a grid, with eleven fields. Every third has this width, and the others one of 30."""
+    numbers = np.arange(3 * CASES)
+    x, y = 500_000 + numbers // 100 * 50, 5_500_000 + numbers % 100 * 50
+    plots = shapely.box(x, y, x + np.where(numbers % 3, 30, width), y + 30)
     names = ["code", *(f"field_{n}" for n in range(10))]
-    values = {name: np.array([f"{name} {n * 7}" for n in range(CASES)], object) for name in names}
-    write_file(Table.of([*map(Field, names)], values, CASES, Geometry(wkb, "EPSG:25832")), path)
+    values = {name: np.array([f"{name} {n}" for n in numbers], object) for name in names}
+    geometry = Geometry(shapely.to_wkb(shapely.segmentize(plots, 10)), "EPSG:25832")
+    write_file(Table.of([*map(Field, names)], values, len(numbers), geometry), path)
     return str(path)
 
 
