@@ -74,7 +74,7 @@ def build_crosswalk(
     sliver = _slivers(np.maximum(exact, by_area) < options.min_share, exact, pieces)
     weight = _shares(np.where(sliver, 0, exact), pieces)
 
-    outside = pieces.target == len(targets)
+    outside = pieces.target == pieces.outside
     new_to_old = pieces.area / np.append(shapely.area(polygons), np.nan)[pieces.target]
     columns = {
         "predecessor_id": old[pieces.polygon],

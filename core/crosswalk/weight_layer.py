@@ -88,7 +88,7 @@ def _by_polygons(
     list(in_parallel(clip, len(astride), 1024, share=0.2))
     with phase(0.4):
         found = targets.pieces_of(parts)
-    rows, piece = _find(source[found.polygon], found.target, targets, pieces)
+    rows, piece = pieces.find(source[found.polygon], found.target)
     amounts = (found.counted * density[feature[found.polygon]])[rows]
     return np.bincount(piece, amounts, len(pieces.area)).astype(float)
 
@@ -130,11 +130,11 @@ def _by_points(
         amount = amounts[rows][in_source] / np.where(on_border, holders, 1)
 
         own, other = matching_rows(in_source, in_target)
-        linked, piece = _find(source[own], target[other], targets, pieces)
+        linked, piece = pieces.find(source[own], target[other])
         own = own[linked]
         takers = np.bincount(own, minlength=len(source))
         alone = np.flatnonzero(takers == 0)
-        left, outside = _find(source[alone], len(targets), targets, pieces)
+        left, outside = pieces.find(source[alone], pieces.outside)
         shares = np.append(amount[own] / takers[own], amount[alone[left]])
         return np.append(piece, outside), shares
 
@@ -142,15 +142,6 @@ def _by_points(
     for piece, shares in in_parallel(strip, len(xy), _POINTS_AT_ONCE, share=1.0):
         np.add.at(totals, piece, shares)
     return totals
-
-
-def _find(source: Ints, target: Ints | int, targets: Targets, pieces: Pieces) -> tuple[Ints, Ints]:
-    """The rows whose source and target have area in common, and the piece of each."""
-    width = len(targets) + 1
-    known, sought = pieces.polygon * width + pieces.target, source * width + target
-    piece = np.searchsorted(known, sought) % len(known)
-    rows = np.flatnonzero(known[piece] == sought)
-    return rows, piece[rows]
 
 
 def _as_points(lines: Objects, zones: Objects) -> tuple[Floats, Ints, Floats]:

@@ -1,11 +1,12 @@
 """How the area of polygons is shared among targets, which may overlap and leave gaps."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
 
-from ..data.arrays import Floats, Ints, Mask, Objects, matching_rows
+from ..data.arrays import Floats, Ints, Mask, Objects, matching_rows, sort_order
 from ..data.progress import chunks, phase, run_cancellable
 from ..geometry.box_search import check_pair_count, common_area, overlapping_boxes
 from ..geometry.shared_areas import shared_areas
@@ -19,9 +20,21 @@ class Pieces:
     """A row for each polygon and target that overlap, sorted by polygon and then by target."""
 
     polygon: Ints
-    target: Ints  # the number of targets stands for what none covers
+    target: Ints  # `outside` for what none covers
     area: Floats  # all that the two have in common
     counted: Floats  # the same, with ground under several targets divided equally among them
+    outside: int  # the number of targets
+
+    @cached_property
+    def _pairs(self) -> Ints:
+        return self.polygon * (self.outside + 1) + self.target
+
+    def find(self, polygon: Ints, target: Ints | int) -> tuple[Ints, Ints]:
+        """The rows whose polygon and target have area in common, and the piece of each."""
+        sought = polygon * (self.outside + 1) + target
+        piece = np.searchsorted(self._pairs, sought) % len(self._pairs)
+        rows = np.flatnonzero(self._pairs[piece] == sought)
+        return rows, piece[rows]
 
 
 class Targets:
@@ -67,7 +80,7 @@ class Targets:
         order = np.argsort(pairs)
         polygon, target = np.divmod(pairs[order], width)
         area, counted = (np.append(areas, rest[outside])[order] for areas in (area, counted))
-        return Pieces(polygon, target, area, counted)
+        return Pieces(polygon, target, area, counted, len(self))
 
 
 def overlaps(first: Objects, second: Objects | None = None) -> tuple[Ints, Ints, Floats]:
@@ -91,10 +104,20 @@ def overlaps(first: Objects, second: Objects | None = None) -> tuple[Ints, Ints,
     left, right = left[order], right[order]
     vertices = shapely.get_num_coordinates(polygons).astype(np.int64)
     shared = _all_or_nothing(polygons, vertices, left, right)
-    cut = np.isnan(shared)
+    cut = np.flatnonzero(np.isnan(shared))
+    cut = cut[_by_neighbourhood(bounds[left[cut], :2])]
     shared[cut] = shared_areas(polygons, vertices, left[cut], right[cut], share=0.8)
     real = shared > NOISE * np.minimum(areas[left], areas[right])
     return left[real], right[real] - offset, shared[real]
+
+
+def _by_neighbourhood(xy: Floats) -> Ints:
+    """An order of points in which each run of some thousands lies together.
+
+    A batch of pairs then has fewer polygons to take apart, which saves a tenth of a run by area.
+    """
+    strip = np.argsort(np.argsort(xy[:, 0])) // (100 * int(len(xy) ** 0.5) + 1)
+    return sort_order(strip, xy[:, 1])
 
 
 def _all_or_nothing(polygons: Objects, vertices: Ints, left: Ints, right: Ints) -> Floats:

@@ -16,23 +16,15 @@ import shapely
 from ..data.arrays import Floats, Ints, Objects
 
 MAX_EDGE_PAIRS = 400_000  # beyond about this many, GEOS is the faster
-_EDGE_PAIRS_AT_ONCE = 160_000
-# Rings of about the same number of vertices are padded to one of these, and go together.
-_WIDTHS = np.array([5, 9, 13, 19, 33, *(2 ** np.arange(6, 18))])
+_EDGE_PAIRS_AT_ONCE = 500_000
+# Rings of about the same number of edges are padded to one of these, and go together.
+_WIDTHS = np.array([4, 8, 12, 18, 24, 32, 44, *(2 ** np.arange(6, 18))])
 
 
 def ring_overlaps(rings: Objects, first: Ints, second: Ints) -> Floats:
     """The area shared by `rings[first]` and `rings[second]`, row by row."""
-    x, y = shapely.get_coordinates(rings).T.copy()
-    counts = shapely.get_num_coordinates(rings)
-    starts = np.cumsum(counts) - counts
-
-    def vertices(which: Ints, width: int, origin: Ints) -> tuple[Floats, Floats]:
-        """A column per ring. Repeating the last vertex adds edges of no width."""
-        places = starts[which] + np.minimum(np.arange(width)[:, None], counts[which] - 1)
-        return x[places] - x[origin], y[places] - y[origin]
-
-    widths = np.searchsorted(_WIDTHS, counts)
+    edges = _Edges(rings)
+    widths = np.searchsorted(_WIDTHS, edges.count)
     kinds = widths[first] * len(_WIDTHS) + widths[second]
     areas = np.empty(len(first))
     for kind in np.unique(kinds).tolist():
@@ -40,42 +32,53 @@ def ring_overlaps(rings: Objects, first: Ints, second: Ints) -> Floats:
         alike = np.flatnonzero(kinds == kind)
         size = _EDGE_PAIRS_AT_ONCE // (left * right) + 1
         for rows in np.split(alike, range(size, len(alike), size)):
-            origin = starts[first[rows]]
-            areas[rows] = _overlaps(
-                *vertices(first[rows], left, origin), *vertices(second[rows], right, origin)
-            )
+            a, b = edges.of(first[rows], left), edges.of(second[rows], right)
+            areas[rows] = _overlaps(edges, a, b)
     return areas
 
 
-def _overlaps(ax: Floats, ay: Floats, bx: Floats, by: Floats) -> Floats:
-    a, b = _Edges(ax, ay), _Edges(bx, by)
-    count = ax.shape[1]
-    one_above_other = (a.west[:, None] < b.east[None]) & (b.west[None] < a.east[:, None])
-    in_a, in_b = np.divmod(np.flatnonzero(one_above_other), b.west.size)
-    pair = in_b % count
-    in_a = in_a * count + pair
+class _Edges:
+    """Edge i runs from vertex i to the next. That of a ring's last vertex spans nothing."""
 
-    west = np.maximum(a.west.take(in_a), b.west.take(in_b))
-    width = np.minimum(a.east.take(in_a), b.east.take(in_b)) - west
-    (a_height, a_slope), (b_height, b_slope) = a.at(in_a, west), b.at(in_b, west)
-    opening = a_height - b_height
+    def __init__(self, rings: Objects) -> None:
+        x, y = shapely.get_coordinates(rings).T.copy()
+        self.count = shapely.get_num_coordinates(rings) - 1
+        self._start = np.cumsum(self.count + 1) - self.count - 1
+        next_x, next_y = np.roll(x, -1), np.roll(y, -1)
+        run = next_x - x
+        self.sign = np.sign(run)
+        self.west, self.east = np.minimum(x, next_x), np.maximum(x, next_x)
+        self.west[(self._start + self.count)[self.count > 0]] = np.inf
+        self.slope = (next_y - y) / np.where(run == 0, np.inf, run)
+        self.west_height = np.where(run > 0, y, next_y)
+
+    def of(self, rings: Ints, width: int) -> Ints:
+        """A column of `width` edges for each of these rings, padded with one that spans nothing."""
+        return self._start[rings] + np.minimum(np.arange(width)[:, None], self.count[rings])
+
+
+def _overlaps(edges: _Edges, first: Ints, second: Ints) -> Floats:
+    """For each column of two arrays of edges."""
+    count = first.shape[1]
+    a_west, a_east = edges.west.take(first), edges.east.take(first)
+    b_west, b_east = edges.west.take(second), edges.east.take(second)
+    one_above_other = a_west[:, None] < b_east[None]
+    one_above_other &= b_west[None] < a_east[:, None]
+    found = np.flatnonzero(one_above_other)
+    in_a = found // second.size
+    in_b = found - in_a * second.size
+    pair = in_b - in_b // count * count
+    a, b = first.take(in_a * count + pair), second.take(in_b)
+
+    a_west, b_west = edges.west.take(a), edges.west.take(b)
+    a_slope, b_slope = edges.slope.take(a), edges.slope.take(b)
+    west = np.maximum(a_west, b_west)
+    width = np.minimum(edges.east.take(a), edges.east.take(b)) - west
+    opening = edges.west_height.take(a) - edges.west_height.take(b)
+    opening += a_slope * (west - a_west) - b_slope * (west - b_west)
     closing = opening + (a_slope - b_slope) * width
     # A trapezium; or, where the edges cross, two triangles.
     gaps = np.abs(opening) + np.abs(closing)
     gaps += 2 * np.minimum(opening * closing, 0) / (gaps + 1e-300)
-    between = gaps * width * a.sign.take(in_a) * b.sign.take(in_b)
+    between = gaps * width * edges.sign.take(a) * edges.sign.take(b)
     return np.asarray(np.abs(np.bincount(pair, between, count)) / 4)
-
-
-class _Edges:
-    def __init__(self, x: Floats, y: Floats) -> None:
-        run = x[1:] - x[:-1]
-        self.sign = np.sign(run)
-        self.west, self.east = np.minimum(x[1:], x[:-1]), np.maximum(x[1:], x[:-1])
-        self._slope = (y[1:] - y[:-1]) / np.where(run == 0, np.inf, run)
-        self._west_height = np.where(run > 0, y[:-1], y[1:])
-
-    def at(self, edges: Ints, x: Floats) -> tuple[Floats, Floats]:
-        """The height of these edges at `x`, and their slope."""
-        slope = self._slope.take(edges)
-        return self._west_height.take(edges) + slope * (x - self.west.take(edges)), slope

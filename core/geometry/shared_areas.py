@@ -9,7 +9,7 @@ from .box_search import common_area
 from .ring_overlap import MAX_EDGE_PAIRS, ring_overlaps
 from .shapes import single_rings
 
-_VERTICES_AT_ONCE = 150_000
+_VERTICES_AT_ONCE = 300_000
 _TILE_VERTICES = 512
 _MANY = 16  # neighbours, from which it pays to cut a polygon into tiles
 
