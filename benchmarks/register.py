@@ -1,14 +1,17 @@
-"""How a register grows, and how long a trace takes as it does.
+"""The register beside our own match, for `speed.py`. Run by itself, it shows how one grows.
 
-    python3 tools/with_qgis.py python benchmarks/register.py [PARCELS]
+    python3 tools/with_qgis.py python benchmarks/register.py
 
 Ten vintages of a generated grid. Each year 1% of the parcels are split, redrawn or revalued.
 """
 
+import json
+import multiprocessing
+import shutil
 import statistics
-import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +20,12 @@ import shapely
 from qgis.core import QgsApplication, QgsProcessingContext, QgsProcessingFeedback
 
 from feature_identity.algorithms.provider import Provider
+from feature_identity.benchmarks.speed import FOLDER, Row, Work, in_turns
+from feature_identity.benchmarks.timing import Timing
 from feature_identity.core.data.table import Field, Geometry, Kind, Table
 from feature_identity.layers.standalone_files import write_file
 
-VINTAGES, CHANGED_SHARE, SMALL = 10, 0.01, 1000
+VINTAGES, CHANGED_SHARE, SMALL, LARGE = 10, 0.01, 1000, 200_000
 FIELDS = (Field("code"), Field("use"), Field("value", Kind.REAL))
 
 
@@ -51,53 +56,76 @@ class Town:
         return Table.of(FIELDS, values, len(rows), Geometry(wkb, "EPSG:25832", 3))
 
 
-def timed(name: str, **parameters: Any) -> float:
+def _seconds(name: str, **parameters: Any) -> float:
+    """Run an algorithm in this process."""
     algorithm = QgsApplication.processingRegistry().createAlgorithmById(f"featureidentity:{name}")
+    given = {"OUTPUT": "memory:"} | {key: str(value) for key, value in parameters.items()}
     context, feedback, began = QgsProcessingContext(), QgsProcessingFeedback(), time.perf_counter()
-    algorithm.run(parameters, context, feedback, {}, False)
+    algorithm.run(given, context, feedback, {}, False)
     return time.perf_counter() - began
 
 
-def measure(count: int, folder: Path) -> dict[str, str]:
-    town, path, delivery = Town(count), folder / f"{count}.gpkg", folder / "delivery.gpkg"
-    given = {"REGISTER": str(path), "OUTPUT": str(folder / "output.gpkg")}
+def _generate(count: int, folder: Path) -> None:
+    """The register of ten vintages and that of nine, the tenth delivery, and the ninth vintage."""
+    application, provider = QgsApplication([], False), Provider()
+    application.initQgis()
+    application.processingRegistry().addProvider(provider)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    town, path, delivery = Town(count), folder / "ten.gpkg", folder / "delivery.gpkg"
+    given = {"REGISTER": path, "OUTPUT": folder / "previous.gpkg"}
     source = write_file(town.layer(), delivery)
-    create = timed("createregister", INPUT=source, VINTAGE="0", KEY_FIELD="code", **given)
-    first, alone, commits = path.stat().st_size, delivery.stat().st_size, []
-    for year in range(1, VINTAGES):
+    _seconds("createregister", INPUT=source, VINTAGE=1, KEY_FIELD="code", **given)
+    sizes = {"One delivery as a plain GeoPackage": delivery.stat().st_size}
+    sizes["A register of one vintage"] = path.stat().st_size
+    for year in range(2, VINTAGES + 1):
+        if year == VINTAGES:
+            shutil.copy(path, folder / "nine.gpkg")
+            given["OUTPUT"] = folder / "latest.gpkg"
         town.year()
         source = write_file(town.layer(), delivery)
-        commits.append(
-            timed("updateregister", CURRENT=source, TO_VINTAGE=str(year), COMMIT=True, **given)
+        _seconds("updateregister", CURRENT=source, TO_VINTAGE=year, COMMIT=True, **given)
+    sizes["A register of ten"] = path.stat().st_size
+    traces = [_seconds("traceidentifier", REGISTER=path, IDENTIFIER="1-000001") for _ in range(9)]
+    growth = {name: f"{size / 1e6:.1f} MB" for name, size in sizes.items()}
+    growth["Trace, median"] = f"{statistics.median(traces):.2f} s"
+    (folder / "growth.json").write_text(json.dumps(growth))
+
+
+def generated(count: int) -> Path:
+    folder = FOLDER / f"register-{count}"
+    if not (folder / "growth.json").exists():
+        worker = multiprocessing.get_context("spawn").Process(
+            target=_generate, args=(count, folder)
         )
-    given["OUTPUT"] = "memory:"
-    traces = [timed("traceidentifier", IDENTIFIER="0-000001", **given) for _ in range(9)]
-    size = path.stat().st_size
-    return {
-        "One delivery as a plain GeoPackage": f"{alone / 1e6:.1f} MB",
-        "Register of one vintage": f"{first / 1e6:.1f} MB",
-        "Register of ten": f"{size / 1e6:.1f} MB",
-        "Ten over one": f"{size / first:.2f}",
-        "Ten over the plain GeoPackage": f"{size / alone:.2f}",
-        "Create": f"{create:.1f} s",
-        "Match and commit, median": f"{statistics.median(commits):.1f} s",
-        "Trace, median": f"{statistics.median(traces) * 1000:.0f} ms",
-        "Audit": f"{timed('auditregister', **given):.1f} s",
-    }
+        worker.start()
+        worker.join()
+    return folder
 
 
-def main(count: int) -> None:
-    application = QgsApplication([], False)
-    application.initQgis()
-    provider = Provider()
-    application.processingRegistry().addProvider(provider)
-    with tempfile.TemporaryDirectory() as folder:
-        small, large = (measure(each, Path(folder)) for each in (SMALL, count))
-    print(f"| | {SMALL:,} parcels | {count:,} parcels |\n|---|---|---|")
-    for name in small:
-        print(f"| {name} | {small[name]} | {large[name]} |")
-    application.exitQgis()
+def register(count: int = LARGE) -> Iterator[Row]:
+    """The tenth delivery, matched and committed with the same outputs, and then the audit."""
+    folder = generated(count)
+    given = {"CURRENT": folder / "delivery.gpkg", "CURRENT_KEY_FIELD": "code", "TO_VINTAGE": VINTAGES}
+    given |= {name: f"{name}.gpkg" for name in ("OUTPUT", "CROSSWALK", "REVIEW")}
+    previous = {"PREVIOUS": folder / "previous.gpkg", "FROM_VINTAGE": VINTAGES - 1}
+    previous |= {"PREVIOUS_ID_FIELD": "stable_id", "PREVIOUS_KEY_FIELD": "code"}
+    match = Work("featureidentity:matchvintages", given | previous, {"REVIEW_COUNT": 0})
+    audited = {"REGISTER": folder / "ten.gpkg", "OUTPUT": "OUTPUT.gpkg"}
+    audit = Work("featureidentity:auditregister", audited, {"VIOLATION_COUNT": 0})
+
+    def commit() -> Timing:
+        with tempfile.TemporaryDirectory() as own:
+            copy = {"REGISTER": shutil.copy(folder / "nine.gpkg", own), "COMMIT": True}
+            return Work("featureidentity:updateregister", given | copy, {"COMMITTED_COUNT": 1})()
+
+    matched, committed, checked = in_turns(match, commit, audit)
+    yield f"Match and commit {count:,} parcels", committed, "our `matchvintages`", matched
+    yield "Audit of ten such vintages", checked, "the same", matched
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200_000)
+    small, large = (json.loads((generated(n) / "growth.json").read_text()) for n in (SMALL, LARGE))
+    print(f"| | {SMALL:,} parcels | {LARGE:,} parcels |\n|---|---|---|")
+    for name in small:
+        print(f"| {name} | {small[name]} | {large[name]} |")
