@@ -106,7 +106,11 @@ def generated(count: int) -> Path:
 def register(count: int = LARGE) -> Iterator[Row]:
     """The tenth delivery, matched and committed with the same outputs, and then the audit."""
     folder = generated(count)
-    given = {"CURRENT": folder / "delivery.gpkg", "CURRENT_KEY_FIELD": "code", "TO_VINTAGE": VINTAGES}
+    given = {
+        "CURRENT": folder / "delivery.gpkg",
+        "CURRENT_KEY_FIELD": "code",
+        "TO_VINTAGE": VINTAGES,
+    }
     given |= {name: f"{name}.gpkg" for name in ("OUTPUT", "CROSSWALK", "REVIEW")}
     previous = {"PREVIOUS": folder / "previous.gpkg", "FROM_VINTAGE": VINTAGES - 1}
     previous |= {"PREVIOUS_ID_FIELD": "stable_id", "PREVIOUS_KEY_FIELD": "code"}

@@ -55,12 +55,17 @@ class Connection(ABC):
             for batch in batches:
                 parts.append(batch)
                 checkpoint()
-        return Table(tuple(map(_joined, zip(*parts, strict=True))))
+        return end_to_end(parts)
 
     def insert(self, table: str, **values: str | int | bytes | None) -> None:
         """Add one row, given by column name."""
         cells = ", ".join(map(literal, values.values()))
         self.execute(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({cells})")  # nosec B608
+
+
+def end_to_end(batches: Sequence[Sequence[Column]]) -> Table:
+    """The rows of several batches that have the same columns."""
+    return Table(tuple(map(_joined, zip(*batches, strict=True))))
 
 
 def _joined(parts: Sequence[Column]) -> Column:

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from ..core.data.arrays import Ints
 from ..core.data.progress import checkpoint, chunks
 from ..core.data.table import Field, Kind
 from ..core.register.history import Commit, Vintage
-from .connection import Connection, quoted
+from .connection import Connection, literal, quoted
 from .geopackage_layers import (
     CURRENT,
     add_shapes_table,
@@ -20,24 +23,33 @@ from .geopackage_layers import (
 from .schema import KEY, ROW_ORDERS, Layout, definitions, packed_row_order, shown_in, stored_columns
 
 _ROWS_AT_ONCE = 20_000
-_PLACE = Field("place", Kind.BIG_INTEGER)
+_NUMBER = Field("number", Kind.BIG_INTEGER)
 
 
-def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout:
-    """Store the attached delivery. `earlier` holds the layout of each vintage before it."""
+def store_features(
+    db: Connection, commit: Commit, earlier: Sequence[Layout], versions_before: Ints
+) -> Layout:
+    """Store the attached delivery. Its unchanged features keep their versions, unread.
+
+    `earlier` holds the layout of each vintage before it, and `versions_before` the version of each
+    feature of the last of them.
+    """
     layout, position = _layout(db, commit, earlier), commit.vintage.position
+    kept = np.flatnonzero(commit.unchanged >= 0)
+    changed_count = len(commit.unchanged) - len(kept)
     # Numbers are unique across the tables of a kind, so a version need not name its tables.
     offsets = [_highest(db, "shape"), _highest(db, "attributes")]
-    for rows in chunks(len(commit.layer.ids), _ROWS_AT_ONCE, share=0.8):
+    for rows in chunks(changed_count, _ROWS_AT_ONCE, share=0.8):
         _store(db, layout, f"d.place BETWEEN {rows.start + 1} AND {rows.stop}", *offsets)
-    for rows in chunks(_highest(db, "fid"), share=0.05):
+    ending = np.delete(versions_before, commit.unchanged[kept])
+    for rows in chunks(len(ending), _ROWS_AT_ONCE, share=0.05):
         db.execute(
             f"UPDATE versions SET last_vintage = {position - 1} "  # nosec B608
-            f"WHERE fid BETWEEN {rows.start + 1} AND {rows.stop} AND last_vintage ISNULL "
+            f"WHERE fid IN ({', '.join(map(literal, ending[rows].tolist()))}) "
             "AND NOT EXISTS (SELECT 1 FROM found f "
             "WHERE f.shape = versions.shape AND f.attributes = versions.attributes)"
         )
-    for rows in chunks(len(commit.layer.ids), share=0.1):
+    for rows in chunks(changed_count, share=0.1):
         db.execute(
             "INSERT INTO versions (stable_id, first_vintage, shape, attributes) "  # nosec B608
             f"SELECT d.stable_id, {position}, f.shape, f.attributes FROM delivery d JOIN found f "
@@ -46,11 +58,13 @@ def store_features(db: Connection, commit: Commit, earlier: Sequence[Layout]) ->
             "ORDER BY place"
         )
     source = (
-        f"versions v CROSS JOIN found f USING (shape) WHERE {shown_in(position)} ORDER BY v.fid"
+        f"found f CROSS JOIN versions v USING (shape) WHERE {shown_in(position)} ORDER BY place"
     )
-    delivery_rows = db.select([(_PLACE, "f.place - 1")], source).columns[0].values
+    versions = np.empty(len(commit.unchanged), np.int64)
+    versions[kept] = versions_before[commit.unchanged[kept]]
+    versions[commit.unchanged < 0] = db.select([(_NUMBER, "v.fid")], source).columns[0].values
     keys = [column for column in commit.layer.table.columns if column.field.row_key]
-    db.insert(ROW_ORDERS.name, position=position, rows=packed_row_order(delivery_rows, keys))
+    db.insert(ROW_ORDERS.name, position=position, rows=packed_row_order(np.argsort(versions), keys))
     declare_curves(db, layout, commit.layer.geometry.wkb)
     for name in (layout.layer, CURRENT):
         add_view(db, name, layout, commit.vintage)
@@ -118,9 +132,9 @@ def _store(db: Connection, layout: Layout, chunk: str, last_shape: int, last_val
     db.execute(
         "INSERT INTO found SELECT d.place, "  # nosec B608
         f"ifnull((SELECT s.fid FROM versions v CROSS JOIN {shapes} s ON s.fid = v.shape "
-        f"WHERE {own} AND substr(s.geom, 9) IS d.wkb), d.place + {last_shape}), "
+        f"WHERE {own} AND substr(s.geom, 9) IS d.wkb), d.row + {last_shape}), "
         f"ifnull((SELECT a.fid FROM versions v CROSS JOIN {attributes} a ON a.fid = v.attributes "
-        f"WHERE {own} AND (1{old}) IS (1{new})), d.place + {last_values}) "
+        f"WHERE {own} AND (1{old}) IS (1{new})), d.row + {last_values}) "
         f"FROM delivery d WHERE {chunk}"
     )
     rows = f"FROM delivery d CROSS JOIN found f USING (place) WHERE {chunk}"

@@ -3,11 +3,12 @@
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ..core.data.arrays import Objects
+from ..core.data.arrays import Ints, Objects
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.table import Column, Field, Geometry, Kind, Table
 from ..core.register.history import Layer, Vintage, among, held_ids, texts
@@ -19,14 +20,17 @@ from .schema import (
     FORMAT,
     ROW_ORDERS,
     VINTAGES,
+    Layout,
     from_row,
     row_seal,
     shown_in,
     stored_columns,
     unpacked_row_order,
 )
+from .shown_versions import ShownVersions, version_numbers
 
 _GARBLED = (ValueError, KeyError, TypeError, IndexError, zlib.error)
+_ID = (STABLE_ID, "v.stable_id")
 
 
 @contextmanager
@@ -53,6 +57,8 @@ class StoredRegister:
         self.vintages = tuple(vintage for vintage, _ in listed)
         self.layouts = {vintage.position: layout for vintage, layout in listed}
         self.withdrawal_count = len(self.rows(WITHDRAWALS))
+        self._members = ShownVersions(db, [_ID], "versions v")
+        self._features: ShownVersions | None = None
 
     def _format_version(self) -> int:
         if FORMAT.name not in self._db.values("SELECT name FROM sqlite_master"):
@@ -87,8 +93,8 @@ class StoredRegister:
         return set(texts(self._db.select([(Field(column), column)], source), column))
 
     def members(self, vintage: Vintage) -> Objects:
-        source = f"versions v WHERE {shown_in(vintage.position)} AND stable_id NOTNULL ORDER BY fid"
-        shown = self._db.select([(STABLE_ID, "v.stable_id")], source).columns[0].values
+        ids = self._members.read(vintage.position).columns[0]
+        shown = ids.values[~ids.null]
         held = held_ids(self, vintage)
         return np.append(shown, held[~among(held, shown.tolist())]) if len(held) else shown
 
@@ -122,23 +128,35 @@ class StoredRegister:
         yield from file_faults(self._db, self.format_version, self.layouts, self.vintages)
 
     def layer(self, vintage: Vintage) -> Layer:
-        stored, fields = self._read(vintage, "1"), self.layouts[vintage.position].fields
+        layout = self.layouts[vintage.position]
+        query = _features_query(layout)
+        if self._features is None or (self._features.columns, self._features.source) != query:
+            self._features = ShownVersions(self._db, *query)
+        rows = self._features.read(vintage.position)
+        order, keys = self._delivery_order(vintage, len(rows))
+        stored = self._as_layer(rows.take(order), layout)
+        sources = iter(stored.table.columns), iter(keys)
+        columns = tuple(next(sources[field.row_key]) for field in layout.fields)
+        return Layer(replace(stored.table, columns=columns), stored.ids)
+
+    def versions(self, vintage: Vintage) -> Ints:
+        """For each row of the vintage's layer, its `fid` in the table `versions`."""
+        numbers = version_numbers(self._db, shown_in(vintage.position))
+        return numbers[self._delivery_order(vintage, len(numbers))[0]]
+
+    def _delivery_order(self, vintage: Vintage, count: int) -> tuple[Ints, list[Column]]:
+        """What puts the vintage's `count` versions in the order delivered, and its row keys."""
         source = f"{ROW_ORDERS.name} WHERE position = {vintage.position:d}"
         blobs = self._db.select([(ROW_ORDERS.fields[1], '"rows"')], source).columns[0].values
+        key_fields = [field for field in self.layouts[vintage.position].fields if field.row_key]
         try:
-            delivery_rows, keys = unpacked_row_order(
-                blobs[0], [field for field in fields if field.row_key]
-            )
+            delivery_rows, keys = unpacked_row_order(blobs[0], key_fields)
         except _GARBLED:
             raise damaged(self._path, f'the row order of "{vintage.label}" is lost') from None
-        if len(delivery_rows) != len(stored.ids):
-            counts = f"{len(stored.ids):,} features, and was committed with {len(delivery_rows):,}"
+        if len(delivery_rows) != count:
+            counts = f"{count:,} features, and was committed with {len(delivery_rows):,}"
             raise damaged(self._path, f'vintage "{vintage.label}" has {counts}')
-        order = np.argsort(delivery_rows)
-        table = stored.table.take(order)
-        sources = iter(table.columns), iter(keys)
-        columns = tuple(next(sources[field.row_key]) for field in fields)
-        return Layer(Table(columns, table.geometry, table.name), stored.ids[order])
+        return np.argsort(delivery_rows), keys
 
     def _fields(self, vintage: Vintage, names: Sequence[str]) -> list[Field]:
         empty = tuple(Column.filled(f, None, 0) for f in self.layouts[vintage.position].fields)
@@ -149,27 +167,34 @@ class StoredRegister:
         return any(field.row_key for field in self._fields(vintage, names))
 
     def _read(self, vintage: Vintage, condition: str, only: Collection[str] | None = None) -> Layer:
-        """With `only`, just the fields of those names, and no geometry."""
         layout = self.layouts[vintage.position]
-        wanted = [
-            (layout.fields[index], f"a.{column.name}")
-            for index, column in sorted(stored_columns(layout.fields).items())
-            if only is None or layout.fields[index].name in only
-        ]
-        source = (
-            f"versions v CROSS JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes"
-        )
-        if only is None:
-            wanted.append((SHAPE, "s.geom"))
-            source += f" CROSS JOIN {quoted(layout.shapes_table)} s ON s.fid = v.shape"
-        ids, *columns = self._db.select(
-            [(STABLE_ID, "v.stable_id"), *wanted],
-            f"{source} WHERE {shown_in(vintage.position)} AND {condition} ORDER BY v.fid",
-        ).columns
+        columns, source = _features_query(layout, only)
+        source += f" WHERE {shown_in(vintage.position)} AND {condition} ORDER BY v.fid"
+        return self._as_layer(self._db.select(columns, source), layout)
+
+    def _as_layer(self, rows: Table, layout: Layout) -> Layer:
+        """From the columns of `_features_query`."""
+        ids, *columns = rows.columns
         geometry = None
-        if only is None:
+        if rows.columns[-1].field is SHAPE:
             geometry = Geometry(columns.pop().values, layout.crs, layout.geometry_type)
         return Layer(Table(tuple(columns), geometry, self.dataset_id), ids.values)
+
+
+def _features_query(
+    layout: Layout, only: Collection[str] | None = None
+) -> tuple[list[tuple[Field, str]], str]:
+    """The identifier, the fields and the shape. With `only`, just those fields, and no shape."""
+    columns = [_ID] + [
+        (layout.fields[index], f"a.{column.name}")
+        for index, column in sorted(stored_columns(layout.fields).items())
+        if only is None or layout.fields[index].name in only
+    ]
+    source = f"versions v CROSS JOIN {quoted(layout.attributes_table)} a ON a.fid = v.attributes"
+    if only is None:
+        columns.append((SHAPE, "s.geom"))
+        source += f" CROSS JOIN {quoted(layout.shapes_table)} s ON s.fid = v.shape"
+    return columns, source
 
 
 def _one_of(column: str, values: Collection[str]) -> str:

@@ -6,11 +6,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
+import numpy as np
+
+from ..core.data.arrays import Ints
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import checkpoint, chunks, phase
 from ..core.data.table import Table
 from ..core.register.commits import is_repeat
-from ..core.register.history import Commit, Layer, Vintage, now
+from ..core.register.history import Commit, Vintage, now
 from ..core.register.register_columns import (
     FORMAT_VERSION,
     IDENTIFIERS,
@@ -34,12 +37,13 @@ _JOURNALS = ("-journal", "-wal")
 def commit_to(path: Path, driver: type[Connection], commit: Commit) -> bool:
     """Add a vintage in one transaction. False if the register has this very vintage already."""
     _require_storable(commit)
-    with _transaction(path, driver, commit.rows, commit.layer) as db:
+    with _transaction(path, driver, commit.rows, commit) as db:
         register = StoredRegister(db, path)  # as it is now that nobody else can write
         if is_repeat(register, commit):
             return False
+        versions = register.versions(register.vintages[-1])
         migrate(db, register.format_version)
-        _append(db, commit, list(register.layouts.values()))
+        _append(db, commit, list(register.layouts.values()), versions)
     return True
 
 
@@ -98,9 +102,9 @@ def create_register(path: Path, driver: type[Connection], dataset_id: str, commi
         with faults_explained(path):
             draft.parent.mkdir()
             create_geopackage(draft)
-            with _transaction(draft, driver, commit.rows, commit.layer) as db:
+            with _transaction(draft, driver, commit.rows, commit) as db:
                 create_tables(db, dataset_id)
-                _append(db, commit, [])
+                _append(db, commit, [], np.empty(0, np.int64))
             require_unused(path)
             try:
                 path.touch(exist_ok=False)  # of two who try at once, one gets the name
@@ -132,14 +136,14 @@ def _transaction(
     path: Path,
     driver: type[Connection],
     rows: Mapping[StoredTable, Table],
-    layer: Layer | None = None,
+    commit: Commit | None = None,
 ) -> Iterator[Connection]:
     """The register under its write lock, with the new rows attached. Commits as the block ends."""
     committed = False
     try:
         with (
             faults_explained(path),
-            bulk_insert_file(rows, layer) as file,
+            bulk_insert_file(rows, commit) as file,
             connected(path, driver, write=True) as db,
         ):
             _begin(db, file)
@@ -165,9 +169,9 @@ def _begin(db: Connection, rows: Path) -> None:
     db.execute("BEGIN IMMEDIATE")
 
 
-def _append(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> None:
+def _append(db: Connection, commit: Commit, earlier: Sequence[Layout], versions: Ints) -> None:
     with phase(0.7):
-        layout = store_features(db, commit, earlier)
+        layout = store_features(db, commit, earlier, versions)
     db.insert(VINTAGES.name, **vintage_row(commit.vintage, layout, now()))
     _add_rows(db, commit.rows)
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
 from ..data.table import Table
+from ..data.text import apply
 from ..vintage import events
 from .history import History, Vintage, among, records_seal, texts, vintage_records_seal
 from .register_columns import (
@@ -189,25 +191,24 @@ class _Replay:
         """`members` is None to take the links' word for them."""
         label, done = vintage.label, self._events(vintage.label, previous, records[LINKS])
         born, ending = done.born, done.ending
-        shown = born | done.back  # at least. The work then goes by the changes, not by the size
+        shown = came = born | done.back  # at least. The work goes by the changes, not by the size
         if members is not None:
             shown = set(members)
+            came = shown - self._live
             born = shown if previous is None else born
             if len(shown) < len(members):
                 self.report("HELD_TWICE", label, _repeated(members))
-            expected = (self._live - ending.keys()) | born | done.back
-            self.report("VANISHED", label, expected - shown)
+            self.report("VANISHED", label, (self._live - shown) - ending.keys())
+            self.report("VANISHED", label, (born | done.back) - shown)
         if vintage.delivered_count != vintage.report.get("current_count") or (
             vintage.run_id != vintage.report.get("run_id")
         ):
             self.report("VINTAGE_ALTERED", label)
-        self.report(
-            "MINTED_TWICE", label, (n for n in born if n in self._issued or n in self._spent)
-        )
+        self.report("MINTED_TWICE", label, (self._issued.keys() & born) | (self._spent & born))
         self.report("RETIRED_TWICE", label, ending.keys() & self._ended.keys())
-        unknown = ((shown - born) | done.kept | set(ending)).difference(self._issued)
+        unknown = ((came - born) | done.kept | set(ending)).difference(self._issued)
         self.report("NEVER_MINTED", label, unknown)
-        self._issued |= dict.fromkeys((born | shown).difference(self._issued), label)
+        self._issued |= dict.fromkeys((born | came).difference(self._issued), label)
         for name in done.back:
             if self._ended.get(name, ("",))[0] == events.RETIRED:
                 del self._ended[name]
@@ -226,7 +227,8 @@ class _Replay:
             if event == ABSORBED and (not was_live or ending.get(survivor) == ABSORBED):
                 self.report("FORWARDING_BROKEN", label, [name])
             self._ended.setdefault(name, (event, label, survivor))
-        self.report("LIVE_AGAIN", label, filter(self._ended.__contains__, shown | done.kept))
+        for names in (shown, done.kept):
+            self.report("LIVE_AGAIN", label, self._ended.keys() & names)
         if members is None:
             self._live.difference_update(ending)
             self._live |= shown
@@ -273,12 +275,16 @@ class _Replay:
 
     def compare(self, identifiers: Table) -> None:
         """Check the table `identifiers` against what the replay found."""
-        names, *told = (
-            np.where(each.null, "", each.values).tolist() for each in identifiers.columns
-        )
-        self.report("MINTED_TWICE", "", _repeated(names))
-        self.report("STATUS_WRONG", "", (self._issued.keys() | self._withdrawn.keys()) - set(names))
-        for name, *row in zip(names, *told, strict=True):
+        names, *told = (np.where(each.null, "", each.values) for each in identifiers.columns)
+        if len(listed := set(names.tolist())) < len(names):
+            self.report("MINTED_TWICE", "", _repeated(names))
+        for known in (self._issued, self._withdrawn):
+            self.report("STATUS_WRONG", "", filterfalse(listed.__contains__, known))
+        # Most are live, and say so. They are taken in bulk.
+        status, issued_in, ended_in, survivor_id = told
+        live = (status == LIVE) & (ended_in == "") & (survivor_id == "")
+        live &= (issued_in == apply(self._issued.get, names)) & ~among(names, self._ended)
+        for name, *row in zip(*(each[~live] for each in (names, *told)), strict=True):
             if name in self._ended:
                 event, label, survivor = self._ended[name]
                 status = ABSORBED if event == ABSORBED else RETIRED

@@ -118,7 +118,7 @@ def require_features(table: Table) -> None:
 
 def build_commit(
     vintage: Vintage,
-    follows: Vintage | None,
+    follows: tuple[Vintage, Layer] | None,
     layer: Layer,
     records: Mapping[StoredTable, Table],
     began: Collection[str],
@@ -126,6 +126,7 @@ def build_commit(
 ) -> Commit:
     """Seal a vintage with its rows of the tables in `RECORDS`, of which any may be left out.
 
+    `follows` is the vintage before, with its features as they are stored.
     `began` holds the identifiers that become live. `ended` gives each that ends its survivor or "".
     """
     rows = {
@@ -147,7 +148,9 @@ def build_commit(
         "survivor_id": survivors,
     }
     changes = Table.of(IDENTIFIERS.fields, values, len(ids))
-    return Commit(vintage, follows, layer, {IDENTIFIERS: changes, **rows})
+    unchanged = layer.rows_in(follows[1]) if follows else np.full(len(layer.ids), -1)
+    previous = follows[0] if follows else None
+    return Commit(vintage, previous, layer, {IDENTIFIERS: changes, **rows}, unchanged)
 
 
 def is_repeat(history: History, commit: Commit) -> bool:

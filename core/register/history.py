@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
+from functools import cached_property
+from itertools import repeat
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from ..data.arrays import Ints, Mask, Objects
 from ..data.digest import canonical_json
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.progress import chunks, warn
+from ..data.progress import checkpoint, chunks, warn
 from ..data.table import Column, Field, Geometry, Kind, Table, stacked
 from ..data.text import apply, as_text
 from ..geometry.reprojector import Reprojector, in_crs
@@ -85,6 +87,34 @@ class Layer:
         columns = Column.of(STABLE_ID, self.ids), shapes, *self.table.columns
         return _seal(columns, self.geometry.crs)
 
+    def rows_in(self, other: "Layer") -> Ints:
+        """For each feature, its row in `other`, or -1 if it is not there exactly as it is here.
+
+        Its identifier, shape, CRS, fields and values count. Row keys and the fields' order do not.
+        """
+        own, theirs = (
+            {(column.name, column.field.kind): column for column in layer.table.content.columns}
+            for layer in (self, other)
+        )
+        alike = own.keys() == theirs.keys() and self.geometry.crs == other.geometry.crs
+        if not (alike and len(other.ids)):
+            return np.full(len(self.ids), -1)
+        rows = other.rows_of(self.ids)
+        same = self.geometry.wkb == other.geometry.wkb[rows]
+        for name, column in own.items():
+            same &= column.values == theirs[name].values[rows]
+            same &= column.null == theirs[name].null[rows]
+            checkpoint()
+        return np.where(same, rows, -1)
+
+    def rows_of(self, ids: Objects) -> Ints:
+        """The row of each of these identifiers. -1 for None, and for one that it lacks."""
+        return np.fromiter(map(self._rows.get, ids.tolist(), repeat(-1)), np.int64, len(ids))
+
+    @cached_property
+    def _rows(self) -> dict[str | None, int]:
+        return dict(zip(self.ids.tolist(), range(len(self.ids)), strict=True)) | {None: -1}
+
 
 def joined(layers: Sequence[Layer], reprojector: Reprojector) -> Layer:
     """The features of several layers, in the CRS of the first. Fields widen to hold them all."""
@@ -121,6 +151,7 @@ class Commit:
     follows: Vintage | None
     layer: Layer
     rows: dict[StoredTable, Table]  # to add. Those of `IDENTIFIERS` are the new and the ending
+    unchanged: Ints  # for each feature, its row in `follows` if it is the same there, else -1
 
 
 class History(Protocol):

@@ -31,7 +31,7 @@ from .register_columns import (
 )
 from .released_values import as_previous, with_ids_as_issued
 from .returning_features import RetiredFeatures
-from .stored_links import as_stored, in_order, keys_by_id, usual_link, without_plain
+from .stored_links import as_stored, keys_by_id, usual_link, without_plain
 from .update_inputs import Committed, UpdateInputs
 
 
@@ -127,7 +127,7 @@ class Proposal:
             )
         were_live = set(self._live.ids)
         self._merges.require_survivors(were_live | self._now_live)
-        inputs, options, links = self._inputs, self._options, in_order(as_stored(self._crosswalk))
+        inputs, options, links = self._inputs, self._options, as_stored(self._crosswalk)
         vintage = Vintage(
             position=inputs.previous.position + 1,
             label=inputs.label,
@@ -159,7 +159,8 @@ class Proposal:
             CARRIED_CASES: self._carried,
             REINSTATEMENTS: table_of(REINSTATEMENTS, returned),
         }
-        return build_commit(vintage, inputs.previous, self._layer, records, began, self._ended)
+        follows = inputs.previous, inputs.layer
+        return build_commit(vintage, follows, self._layer, records, began, self._ended)
 
     def require_same_result(self, committed: Committed) -> None:
         """Refuse, with `VINTAGE_CONFLICT`, a repeat that gives other identifiers."""
@@ -183,8 +184,7 @@ class Proposal:
         """The delivery as it came, then what was carried over from outside its coverage."""
         ids, table, old = self._added_columns[STABLE_ID.name].values, self._current, self._live
         if len(ids) > len(table):
-            rows = dict(zip(old.ids, range(len(old.ids)), strict=True))
-            carried = np.array([rows[name] for name in ids[len(table) :]])
+            carried = old.rows_of(ids[len(table) :])
             crs = Layer(table, ids).geometry.crs
             moved = in_crs(old.geometry.take(carried), crs, self._reprojector)
             table = stacked([table, replace(old.table.content.take(carried), geometry=moved)])

@@ -1,6 +1,5 @@
 """A crosswalk is mostly rows that say "nothing happened". Those are rebuilt, not stored."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.arrays import Objects, objects
+from ..data.arrays import Objects, combine, factorize, objects
 from ..data.table import Column, Table, stacked
 from ..vintage.events import AMBIGUOUS, REINSTATED, RETAINED, kept_event_ids
 from ..vintage.keys import Key
@@ -25,26 +24,41 @@ def as_stored(crosswalk: Table) -> Table:
 
 
 def usual_link(crosswalk: Table) -> dict[str, Any]:
-    """What most of the `retained` rows have in common."""
-    retained = crosswalk.take(texts(crosswalk, "event") == RETAINED)
-    counts = Counter(zip(*(retained[name].tolist() for name in _ALIKE), strict=True))
-    usual = counts.most_common(1)[0][0] if counts else (None,) * len(_ALIKE)
-    return dict(zip(_ALIKE, usual, strict=True))
+    """What most of the `retained` rows have in common. The lowest identifier breaks a tie."""
+    rows = np.flatnonzero(crosswalk["event"].values == RETAINED)
+    if not len(rows):
+        return dict.fromkeys(_ALIKE)
+    alike = Table(tuple(crosswalk.require(_ALIKE)))
+    parts = (part[rows] for column in alike.columns for part in (column.values, column.null))
+    kinds = combine(
+        np.zeros(len(rows), int), *(factorize(part)[0] for part in parts if np.any(part != part[0]))
+    )
+    counts = np.bincount(kinds)[kinds]
+    usual = rows[counts == counts.max()]
+    return alike.take(usual[[np.argmin(crosswalk["predecessor_id"].values[usual])]]).rows()[0]
 
 
 def without_plain(
     crosswalk: Table, vintage: Vintage, label_before: str, old: Layer, new: Layer
 ) -> Table:
-    """The rows to store: all but those that would be rebuilt with every value the same."""
-    rows = np.flatnonzero(texts(crosswalk, "event") == RETAINED)
-    retained = crosswalk.take(rows)
-    rebuilt = _plain(texts(retained, "successor_id"), vintage, label_before)
+    """The rows to store, in order: all but those that would be rebuilt with the same values."""
+    rows = np.flatnonzero(crosswalk["event"].values == RETAINED)
+    ids = crosswalk["successor_id"].values[rows]
+    keys = {
+        "predecessor_key": _keys_of(ids, old, vintage.previous_key_fields),
+        "successor_key": _keys_of(ids, new, vintage.key_fields),
+    }
     same = np.ones(len(rows), bool)
-    keys = keys_by_id(old, vintage.previous_key_fields), keys_by_id(new, vintage.key_fields)
-    for column in with_keys(rebuilt, *keys).columns:
-        real = retained[column.name]
-        same &= (real.values == column.values) & (real.null == column.null)
-    return crosswalk.take(np.delete(np.arange(len(crosswalk)), rows[same]))
+    for rebuilt in _plain(ids, vintage, label_before, keys).columns:
+        real = crosswalk[rebuilt.name].take(rows)
+        same &= (real.values == rebuilt.values) & (real.null == rebuilt.null)
+    return in_order(crosswalk.take(np.delete(np.arange(len(crosswalk)), rows[same])))
+
+
+def _keys_of(ids: Objects, layer: Layer, fields: tuple[str, ...]) -> Objects:
+    """The source's code of each of these features. "" where it has none, or is not in `layer`."""
+    keys = Key.of(layer.table, fields).texts(np.arange(len(layer.ids)))
+    return np.append(keys, "")[layer.rows_of(ids)]
 
 
 def step(history: History, vintage: Vintage) -> Table:
@@ -125,7 +139,9 @@ def with_keys(links: Table, old: dict[str, str], new: dict[str, str]) -> Table:
     return replace(links, columns=tuple(columns.values()))
 
 
-def _plain(ids: Objects, vintage: Vintage, label_before: str) -> Table:
+def _plain(
+    ids: Objects, vintage: Vintage, label_before: str, keys: dict[str, Objects] | None = None
+) -> Table:
     values = {
         **dict.fromkeys(_ALIKE),
         **vintage.plain_link,
@@ -138,5 +154,6 @@ def _plain(ids: Objects, vintage: Vintage, label_before: str) -> Table:
         "event_id": kept_event_ids(ids, label_before, vintage.label),
         "predecessor_key": None,
         "successor_key": None,
+        **(keys or {}),
     }
     return Table.of(LINKS.fields, values, len(ids))
