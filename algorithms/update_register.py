@@ -18,7 +18,7 @@ from .common.run import Run
 from .common.window_runs import may_commit
 
 if TYPE_CHECKING:
-    from ..core.register.job import Proposal
+    from ..core.register.history import Commit
 
 # Of the parameters that "Match vintages" has too, these fall back on what the register knows.
 _REMEMBERED = {
@@ -131,9 +131,11 @@ class UpdateRegister(Job):
         )
         with phase(0.4):
             proposal = propose(inputs, current, options, run.reprojector, *given)
+        is_due = run.flag("COMMIT") and not proposal.open_count and inputs.committed is None
         # Outputs are drafted first: one that cannot be written then stops the commit.
-        with phase(0.25 if run.flag("COMMIT") else 1.0):
+        with phase(0.3 if is_due else 1.0), run.outputs.in_background():
             counts = self.finish(run, proposal.outcome)
+            commit = proposal.commit() if is_due else None
         added = False
         if inputs.committed is not None:
             run.feedback.pushInfo(tr("The register has this vintage already, and is unchanged."))
@@ -143,16 +145,16 @@ class UpdateRegister(Job):
                 f"Open review cases: {counts['REVIEW_COUNT']:,}. Nothing was committed, and the "
                 "output files were kept. Decide them in REVIEW, and give it back as DECISIONS.",
             )
-        elif run.flag("COMMIT") and inputs.committed is None:
-            added = may_commit(run, proposal.outcome) and _commit(run, path, proposal)
+        elif commit is not None:
+            added = may_commit(run, proposal.outcome) and _commit(run, path, commit)
         return {**counts, "REGISTER": str(path), "COMMITTED_COUNT": int(added)}
 
 
-def _commit(run: Run, path: Path, proposal: "Proposal") -> bool:
+def _commit(run: Run, path: Path, commit: "Commit") -> bool:
     from ..layers.gdal_connection import GdalConnection
     from ..storage.register_writer import commit_to
 
     with phase(1.0, tr("Committing")):
-        added = commit_to(path, GdalConnection, proposal.commit())
+        added = commit_to(path, GdalConnection, commit)
         run.committed(tr('The register now has the vintage "{}".').format(run.text("TO_VINTAGE")))
     return added

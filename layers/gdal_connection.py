@@ -113,8 +113,10 @@ def _column(field: Field, cells: Any) -> Column:
         return Column(field, np.where(null, 0, values).astype(field.kind.dtype), null.copy())
     if field is SHAPE:
         return Column.of(field, apply(from_geopackage, values))
-    codes, distinct = factorize(np.where(null, np.array(None), values.astype(object)))
-    return Column.of(field, apply(_READERS.get(field.kind, _text), distinct)[codes])
+    codes, distinct = factorize(values[~null].astype(object))
+    read = np.full(len(null), None)
+    read[~null] = apply(_READERS.get(field.kind, _text), distinct)[codes]
+    return Column.of(field, read)
 
 
 def _text(cell: str | bytes | None) -> Any:

@@ -89,11 +89,14 @@ class RunOutputs:
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
-        """Within this block, a large GeoPackage is filled while the next output is prepared."""
-        self._in_background = thread_count() > 1
+        """Within this block, a large GeoPackage is filled while the next output is prepared.
+
+        The outermost such block ends when they are all filled.
+        """
+        outer, self._in_background = self._in_background, thread_count() > 1
         yield
-        self._in_background = False
-        if self._filling:
+        self._in_background = outer
+        if self._filling and not outer:
             with phase(0.0, tr("Finishing the files")):
                 for path in list(self._filling):
                     self._finish(path)

@@ -50,9 +50,8 @@ def file_faults(
 
 def _unindexed(db: Connection, shapes: str, index: str) -> bool:
     """Whether the spatial index lacks a shape that has a place, or lists one that is not there."""
-    located = f"SELECT fid FROM {shapes} WHERE geom NOTNULL AND NOT ST_IsEmpty(geom)"  # nosec B608
-    indexed = f"SELECT id FROM {quoted(index)}"  # nosec B608
-    return any(
-        db.values(f"SELECT count(*) FROM ({first} EXCEPT {second})")[0]  # nosec B608
-        for first, second in ((located, indexed), (indexed, f"SELECT fid FROM {shapes}"))  # nosec B608
-    )
+    index = quoted(index)
+    lacking = f"{shapes} WHERE fid NOT IN (SELECT id FROM {index}) "  # nosec B608
+    lacking += "AND geom NOTNULL AND NOT ST_IsEmpty(geom)"
+    stray = f"{index} WHERE id NOT IN (SELECT fid FROM {shapes})"  # nosec B608
+    return any(db.values(f"SELECT count(*) FROM {rows}")[0] for rows in (lacking, stray))  # nosec B608

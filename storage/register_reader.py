@@ -27,7 +27,7 @@ from .schema import (
     stored_columns,
     unpacked_row_order,
 )
-from .shown_versions import ShownVersions, version_numbers
+from .shown_versions import ShownVersions
 
 _GARBLED = (ValueError, KeyError, TypeError, IndexError, zlib.error)
 _ID = (STABLE_ID, "v.stable_id")
@@ -141,7 +141,10 @@ class StoredRegister:
 
     def versions(self, vintage: Vintage) -> Ints:
         """For each row of the vintage's layer, its `fid` in the table `versions`."""
-        numbers = version_numbers(self._db, shown_in(vintage.position))
+        source = f"versions v WHERE {shown_in(vintage.position)} ORDER BY v.fid"
+        numbers = (
+            self._db.select([(Field("fid", Kind.BIG_INTEGER), "v.fid")], source).columns[0].values
+        )
         return numbers[self._delivery_order(vintage, len(numbers))[0]]
 
     def _delivery_order(self, vintage: Vintage, count: int) -> tuple[Ints, list[Column]]:

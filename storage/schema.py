@@ -215,12 +215,10 @@ def packed_row_order(delivery_rows: Ints, keys: Sequence[Column]) -> bytes:
 def unpacked_row_order(blob: bytes, keys: Sequence[Field]) -> tuple[Ints, list[Column]]:
     described = json.loads(zlib.decompress(blob))
     columns = [
-        Column.of(
-            field, np.cumsum(key["steps"], dtype=np.int64) if "steps" in key else key["values"]
-        )
+        Column.of(field, _added_up(key["steps"]) if "steps" in key else key["values"])
         for field, key in zip(keys, described["keys"], strict=True)
     ]
-    return np.cumsum(described["places"], dtype=np.int64), columns
+    return _added_up(described["places"]), columns
 
 
 def _packed_key(column: Column) -> dict[str, Any]:
@@ -232,3 +230,7 @@ def _packed_key(column: Column) -> dict[str, Any]:
 def _steps(numbers: Ints) -> list[int]:
     """Numbers that count up take next to no space as differences."""
     return np.diff(numbers, prepend=0).tolist()
+
+
+def _added_up(steps: list[int]) -> Ints:
+    return np.cumsum(np.fromiter(steps, np.int64, len(steps)))

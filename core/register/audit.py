@@ -120,8 +120,8 @@ def _replayed(history: History, whole: bool) -> set[tuple[str, str, str]]:
     for label in set().union(*labels.values()) - {vintage.label for vintage in history.vintages}:
         replay.report("VINTAGE_MISSING", label)
     last = history.vintages[-1].position
-    for column, beyond in (("first_vintage", last + 1), ("last_vintage", last)):
-        if str(beyond) in history.distinct(VERSIONS, column):
+    for column, highest in (("first_vintage", last), ("last_vintage", last - 1)):
+        if history.distinct(VERSIONS, column) - {"", *map(str, range(1, highest + 1))}:
             replay.report("VINTAGE_MISSING", "")
     return replay.found
 
@@ -281,8 +281,8 @@ class _Replay:
         for known in (self._issued, self._withdrawn):
             self.report("STATUS_WRONG", "", filterfalse(listed.__contains__, known))
         # Most are live, and say so. They are taken in bulk.
-        status, issued_in, ended_in, survivor_id = told
-        live = (status == LIVE) & (ended_in == "") & (survivor_id == "")
+        statuses, issued_in, ended_in, survivor_id = told
+        live = (statuses == LIVE) & (ended_in == "") & (survivor_id == "")
         live &= (issued_in == apply(self._issued.get, names)) & ~among(names, self._ended)
         for name, *row in zip(*(each[~live] for each in (names, *told)), strict=True):
             if name in self._ended:

@@ -12,6 +12,8 @@ GRAVE = [
     "DELETE FROM identifiers WHERE status = 'retired'",
     "UPDATE identifiers SET status = 'live', ended_in = NULL WHERE stable_id = 'P1'",
     "UPDATE versions SET stable_id = 'X' WHERE stable_id = 'P6'",
+    "UPDATE versions SET last_vintage = '' WHERE stable_id = 'P5'",
+    "UPDATE versions SET last_vintage = 99 WHERE last_vintage ISNULL",
     "DELETE FROM vintages WHERE position = 1",
     "DELETE FROM vintages WHERE position = 2",
     "DELETE FROM vintages WHERE position = (SELECT max(position) FROM vintages)",
