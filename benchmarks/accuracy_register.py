@@ -1,13 +1,14 @@
 """Three public series committed to a register, year after year, with no person."""
 
-from collections import Counter
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from feature_identity.core.crosswalk.compose import compose
-from feature_identity.core.data.outcome import Outcome
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.register.audit import audit
 from feature_identity.core.register.commits import first_commit
@@ -32,7 +33,7 @@ class Series:
 
     path: Path
     ids: list[dict[str, str | None]]  # for each vintage, by each code that it has once
-    updates: list[Outcome]
+    open_count: int  # the cases that the last commit left open
 
     @classmethod
     def of(
@@ -44,7 +45,7 @@ class Series:
         named = (code, ()) if as_identifier else (None, (code,))
         commit = first_commit(read_file(first), minter, reprojector, *named)
         create_register(path, SqliteConnection, "accuracy", commit)
-        layers, updates = [commit.layer], []
+        layers = [commit.layer]
         settings["current_id_field"] = code if as_identifier else None
         for file in later:
             with open_register(path, SqliteConnection) as history:
@@ -53,20 +54,15 @@ class Series:
             commit = proposal.commit()
             commit_to(path, SqliteConnection, commit)
             layers.append(commit.layer)
-            updates.append(proposal.outcome)
         ids = []
         for layer in layers:
             codes = texts(layer.table, code)
             times = Counter(codes)
             ids.append({c: i for c, i in zip(codes, layer.ids, strict=True) if c and times[c] == 1})
-        return cls(path, ids, updates)
+        return cls(path, ids, commit.vintage.report["review_pending"])
 
     def opened(self) -> AbstractContextManager[StoredRegister]:
         return open_register(self.path, SqliteConnection)
-
-    def counts(self, name: str) -> list[int]:
-        """That count of each update."""
-        return [outcome.counts[name] for outcome in self.updates]
 
     @property
     def violation_count(self) -> int:
@@ -86,34 +82,42 @@ class Series:
         return sum(old[code] is not None and old[code] == new[code] for code in codes)
 
 
-def communes(data: Path, folder: Path, as_identifier: bool) -> Series:
+def communes(data: Path, path: Path, as_identifier: bool) -> Series:
     files = [data / "communes" / f"{name}.gpkg" for name in ("older", "old", "new")]
-    path = folder / f"communes_{as_identifier}.gpkg"
     return Series.of(path, files, "code", as_identifier, preset="zones", code_continues=True)
 
 
 def communes_truth(data: Path) -> tuple[set[tuple[str, str]], set[str]]:
     """The true links from the first vintage to the last, and the codes that outlive a merge."""
     first, second = (truth(data / "communes" / name) for name in ("truth_older.csv", "truth.csv"))
-    onward: dict[str, list[str]] = {}
+    onward = defaultdict(list)
     for old, new, _ in second:
-        onward.setdefault(old, []).append(new)
+        onward[old].append(new)
     chained = {(old, end) for old, middle, _ in first for end in onward[middle]}
     return chained, {old for old, new, event in second if old == new and event == "merged"}
 
 
-def hydrants(data: Path, folder: Path) -> Series:
-    files = sorted((data / "hydrants").glob("*.gpkg"))
-    return Series.of(folder / "hydrants.gpkg", files, "HYDRANT_ID", False, **UNATTENDED)
-
-
-def stops(data: Path, folder: Path, as_identifier: bool = True) -> Series:
-    files = sorted((data / "stops").glob("*.gpkg"))
-    path = folder / f"stops_{as_identifier}.gpkg"
-    return Series.of(path, files, "code", as_identifier, **UNATTENDED)
-
-
-def returning_codes(series: Series) -> set[str]:
-    """Of three vintages, those that only the middle one lacks."""
-    first, middle, last = series.ids
-    return (first.keys() & last.keys()) - middle.keys()
+def rows(data: Path) -> Iterator[tuple[str, str, str]]:
+    true, lasting = communes_truth(data)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder, every = Path(temporary), []
+        for role in ("key", "identifier"):
+            series = communes(data, folder / f"{role}.gpkg", role == "identifier")
+            name, found = f"communes, by {role}", series.composed(0, 2)
+            every.append(series)
+            told = f"{len(found & true):,} of {len(true):,}; {len(found - true)}"
+            yield name, "True links composed; others", told
+            kept = f"{series.kept(lasting, 1, 2)} of {len(lasting)}"
+            yield name, "Identifiers kept through a merge", kept
+        files = {name: sorted((data / name).glob("*.gpkg")) for name in ("hydrants", "stops")}
+        hydrants = Series.of(
+            folder / "h.gpkg", files["hydrants"], "HYDRANT_ID", False, **UNATTENDED
+        )
+        yield "hydrants, by key", "Cases open at the end", str(hydrants.open_count)
+        stops = Series.of(folder / "s.gpkg", files["stops"], "code", True, **UNATTENDED)
+        first, middle, last = stops.ids
+        back = (first.keys() & last.keys()) - middle.keys()
+        reinstated = f"{stops.kept(back, 0, 2)} of {len(back)}"
+        yield "stops, by identifier", "Returning stops reinstated", reinstated
+        violations = sum(series.violation_count for series in (*every, hydrants, stops))
+        yield "all four registers", "Audit violations", str(violations)

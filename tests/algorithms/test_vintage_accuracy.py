@@ -2,6 +2,7 @@
 
 import pytest
 
+from feature_identity.benchmarks import accuracy_register
 from feature_identity.benchmarks import accuracy_vintages as accuracy
 from feature_identity.benchmarks.accuracy_vintages import SAME, keyed, matched, truth
 from feature_identity.core.data.errors import FeatureIdentityError
@@ -76,3 +77,13 @@ def test_addresses_are_all_retained_against_a_shuffled_copy(shared_data):
     match = accuracy.addresses(shared_data)
     assert match.outcome.counts["RETAINED_COUNT"] == len(match.links) == 4767
     assert match.stray == 0
+
+
+@pytest.mark.parametrize("as_identifier", [False, True])
+def test_communes_commit_under_their_own_codes(
+    shared_data, tmp_path, as_identifier, warnings_given
+):
+    series = accuracy_register.communes(shared_data, tmp_path / "register.gpkg", as_identifier)
+    true, lasting = accuracy_register.communes_truth(shared_data)
+    assert series.composed(0, 2) == true
+    assert (series.kept(lasting, 1, 2), series.violation_count) == (57, 0)
