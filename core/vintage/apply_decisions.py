@@ -1,4 +1,4 @@
-"""The cases under their lasting names, and the events that people's decisions make of them."""
+"""The events that people's decisions, or a policy, make of the cases."""
 
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -6,12 +6,13 @@ from typing import TypeVar
 import numpy as np
 
 from ..data.arrays import Ints, Objects, combine, matching_rows, objects
-from ..data.digest import mix, text_hashes
 from ..data.errors import some_of
 from ..data.progress import warn
-from ..review.added_rows import Names, rule_with_added
+from ..review.added_rows import rule_with_added
 from ..review.decisions import Decisions, conflict
-from ..review.review_cases import CONTINUES, Members, Rulings, case_ids
+from ..review.released_names import under_todays_names
+from ..review.review_cases import CONTINUES, Members, Rulings
+from .case_names import case_names, every_name, released_case_names
 from .causes import causes, reasons
 from .corrections import pair_off_copies
 from .events import (
@@ -28,7 +29,6 @@ from .events import (
     SPLIT,
 )
 from .feature_events import FeatureEvents
-from .features import Features
 from .measure import Measure, Pairs
 from .options import REORGANIZE, REVIEW
 from .partner_sets import lowest, side_counts
@@ -74,14 +74,13 @@ class CaseRows:
 def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Decisions) -> CaseRows:
     """Name the cases, and write into `events` those that people or the policy decide."""
     features, options, shown = events.features, measure.options, cases.features
-    names, sides = features.member_ids(shown), features.sides(shown)
-    fingerprints = features.shape_hashes[shown]
-    for texts in (sides, names, features.key_texts(shown)):
-        fingerprints = mix(fingerprints) + text_hashes(texts)
-    ids = case_ids(cases.labels, fingerprints)
-    members = Members(ids, names, reasons(cases, events, measure), sides, cases.context)
+    ids, names = case_names(cases, features)
+    why = reasons(cases, events, measure)
+    members = Members(ids, names, why, features.sides(shown), cases.context)
+    released = released_case_names(cases, features, options)
+    decisions = under_todays_names(decisions, members, released)
     case_causes = causes(cases, events, measure)
-    ruled = rule_with_added(decisions, members, shown, lambda: _names(features))
+    ruled = rule_with_added(decisions, members, shown, lambda: every_name(features))
     members, rulings = ruled.members, ruled.rulings
     assert members.context is not None
     cases = Cases(ruled.features, cases.labels[ruled.origin], members.context)
@@ -113,12 +112,6 @@ def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Dec
             own = waiting[here]
             events.settle(own, event, events.group[own] if event == REORGANIZED else own, BY_POLICY)
     return found
-
-
-def _names(features: Features) -> Names:
-    every = np.arange(len(features))
-    hashes = features.gathered(lambda layer: layer.content_hashes(np.arange(len(layer))))
-    return Names(features.member_ids(every), hashes, features.sides(every))
 
 
 def _taken(columns: Columns, rows: Ints) -> Columns:
