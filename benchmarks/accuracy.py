@@ -7,6 +7,7 @@ from qgis.core import QgsApplication
 
 from feature_identity.benchmarks import (
     accuracy_duplicates,
+    accuracy_register,
     accuracy_review,
     accuracy_statistics,
     accuracy_vintages,
@@ -34,6 +35,7 @@ def main() -> None:
         for module in (
             accuracy_duplicates,
             accuracy_vintages,
+            accuracy_register,
             accuracy_statistics,
             accuracy_review,
         ):

@@ -20,7 +20,7 @@ from qgis.core import (
 
 from ..core.data.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from ..core.data.table import Table
-from ..core.review.review_cases import CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
+from ..core.review.review_cases import ADDED, CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
 from ..core.vintage.events import EDITED, EVENT_COLOURS
 from .symbols import QUIET, RARE, SLIGHT, ClassStyle, symbol
 
@@ -154,7 +154,7 @@ def legend_for(
         waiting = 'lower("side")' if has_sides else f"'{OPEN}'"
         state = (
             f"CASE WHEN trim(\"decision\") <> '' THEN '{DECIDED}' "
-            f"WHEN \"case_role\" = '{CONTEXT}' THEN '{CONTEXT}' ELSE {waiting} END"
+            f"WHEN \"case_role\" IN ('{CONTEXT}', '{ADDED}') THEN '{CONTEXT}' ELSE {waiting} END"
         )
         styles = SIDES | SETTLED if has_sides else {OPEN: OPEN_CASE, DECIDED: SETTLED[DECIDED]}
         return Legend(state, styles, is_counted=False)

@@ -183,7 +183,8 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
         tr(
             "For municipalities and other layers where one party to a merge or split lasts. The "
             "one that keeps its identifier, or its key as evidence, is changed and keeps its "
-            "stable_id. What it swallowed is annexed, and what was cut from it is detached."
+            "stable_id. What it swallowed is annexed, and what was cut from it is detached. A new "
+            "identifier on the ground of an old one succeeds it."
         ),
     )
     policies = ON_OPEN_CASES if can_carry else ON_OPEN_CASES[:-1]
