@@ -170,10 +170,11 @@ def large() -> Iterator[Row]:
 
 if __name__ == "__main__":
     from feature_identity.benchmarks.register import register
+    from feature_identity.benchmarks.speed_reference import reference
     from feature_identity.benchmarks.speed_statistics import zones  # it builds on this module
 
     works = {"points": points, "parcels": parcels, "roads": roads, "large": large, "zones": zones}
-    works["register"] = register
+    works |= {"register": register, "reference": reference}
     print("| Work | Seconds | Peer | Its seconds | Ratio | Peak GB |\n|---|---|---|---|---|---|")
     phases = []
     for chosen in sys.argv[1:] or works:

@@ -10,9 +10,9 @@ from ..data.arrays import Floats, Ints, Mask, Objects, factorize
 from ..data.errors import FeatureIdentityError
 from ..data.progress import chunks, in_parallel
 from ..geometry.point_grid import Grid
-from ..geometry.shapes import Shapes
 from ..rules.rule import Rule, Spatial
 from .box_pairs import Boxes
+from .mutual_overlap import covered_shares, overlapping
 from .records import Records
 
 Index = Grid | Boxes
@@ -64,16 +64,16 @@ def index(records: Records, spatial: Spatial, rows: Ints, blocks: Ints) -> Index
 
 def passing(records: Records, spatial: Spatial, left: Ints, right: Ints) -> tuple[Mask, Floats]:
     """Which pairs pass the predicate, and the distances of those."""
-    if records.xy is None and spatial.predicate in _SHAPE_TESTS:
+    if records.xy is None and spatial.predicate in (*_EQUALITIES, "overlap"):
         # Areas differ in their last digit with the order of the two shapes.
         hashes, shapes = records.delivery.shapes.hashes, records.delivery.shapes.geometries
         swap = hashes[left] > hashes[right]
         first, second = np.where(swap, right, left), np.where(swap, left, right)
-        passed = np.ones(len(left), bool)
         if spatial.predicate == "overlap":
-            passed = _may_overlap(records.delivery.shapes, spatial, first, second)
-        test = partial(_SHAPE_TESTS[spatial.predicate], spatial)
-        passed[passed] = _in_chunks(test, shapes[first[passed]], shapes[second[passed]]) > 0
+            passed = overlapping(records.delivery.shapes, spatial.min_ratio or 0.0, first, second)
+            return passed, np.zeros(passed.sum())
+        test = partial(_same_shape if spatial.predicate == "equals" else _same_vertices, spatial)
+        passed = _in_chunks(test, shapes[first], shapes[second]) > 0
         return passed, distances(records, left[passed], right[passed])
     gaps = distances(records, left, right, spatial.reach)
     passed = gaps <= spatial.reach
@@ -109,17 +109,8 @@ def misfits(
     """How badly pairs that pass fit, from 0 to 1 at the predicate's limit. NaN without geometry."""
     if spatial.predicate != "overlap":
         return distance / (spatial.reach or 1.0)
-    shapes = records.delivery.shapes.geometries
-    covered = _in_chunks(_covered_share, shapes[left], shapes[right]).round(9)
+    covered = covered_shares(records.delivery.shapes, left, right).round(9)
     return (1 - covered) / (1 - (spatial.min_ratio or 0.0) or 1.0)
-
-
-def _covered_share(first: Objects, second: Objects) -> Floats:
-    """The area that both cover, as a share of the larger's."""
-    larger = np.maximum(shapely.area(first), shapely.area(second))
-    return np.asarray(
-        shapely.area(shapely.intersection(first, second)) / np.where(larger > 0, larger, np.nan)
-    )
 
 
 def _in_chunks(
@@ -183,28 +174,3 @@ def _same_shape(spatial: Spatial, first: Objects, second: Objects) -> Mask:
         same[unsure] = shapely.covers(shapely.buffer(one, tolerance), other)
         same[unsure] &= shapely.covers(shapely.buffer(other, tolerance), one)
     return same
-
-
-def _may_overlap(shapes: Shapes, spatial: Spatial, first: Ints, second: Ints) -> Mask:
-    """Most neighbours are ruled out by their areas and boxes, with no intersection.
-
-    That saves five sixths of the engine's time on parcels.
-    """
-    codes, rows = factorize(np.concatenate([first, second]))
-    areas = shapely.area(shapes.geometries[rows])[codes].reshape(2, -1)
-    one, other = shapes.bounds[first], shapes.bounds[second]
-    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
-    at_most = np.minimum(areas.min(axis=0), sides.clip(0).prod(axis=1))
-    return _is_enough(spatial, at_most, areas.max(axis=0))
-
-
-def _overlapping(spatial: Spatial, first: Objects, second: Objects) -> Mask:
-    larger = np.maximum(shapely.area(first), shapely.area(second))
-    return _is_enough(spatial, shapely.area(shapely.intersection(first, second)), larger)
-
-
-def _is_enough(spatial: Spatial, shared: Floats, larger: Floats) -> Mask:
-    return (shared > 0) & (shared >= (spatial.min_ratio or 0.0) * larger * (1 - 1e-9))
-
-
-_SHAPE_TESTS = {"equals_exact": _same_vertices, "equals": _same_shape, "overlap": _overlapping}

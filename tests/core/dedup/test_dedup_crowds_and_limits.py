@@ -116,3 +116,32 @@ def test_progress_only_rises_and_cancel_stops_the_run():
     observer.cancelled = lambda: max(seen, default=0) > 0.6
     with watched(observer), pytest.raises(CancelledError):
         run(records, rule())
+
+
+def nearly_equal(count, wander):
+    corners = np.array([(0, 0), (20, 0), (20, 20), (0, 20)])
+    moves = np.random.default_rng(0).uniform(-wander, wander, (count, 4, 2))
+    return placed(shapely.polygons(corners + moves))
+
+
+@pytest.mark.parametrize("ratio", [0.5, 0.8, 0.9])
+def test_a_stack_of_polygons_overlaps_as_its_intersections_say(ratio):
+    shapes, chosen = nearly_equal(60, 3), rule(spatial=Spatial("overlap", min_ratio=ratio))
+    search = PairSearch(Records.of(layer(list(shapes)), [chosen], UTM, HOST), chosen)
+    found = {frozenset(pair) for *sides, _ in search.pairs() for pair in zip(*sides, strict=True)}
+    one, other = np.triu_indices(60, 1)
+    shared = shapely.area(shapely.intersection(shapes[one], shapes[other]))
+    enough = shared >= ratio * np.maximum(shapely.area(shapes[one]), shapely.area(shapes[other]))
+    assert found == set(map(frozenset, zip(one[enough], other[enough], strict=True)))
+
+
+def test_a_case_of_stacked_polygons_grows_with_its_members_and_too_many_are_refused():
+    doubtful = rule(STREET, spatial=Spatial("overlap", min_ratio=0.9), review=0)
+    sizes = []
+    for count in (50, 500):
+        outcome = run(layer(list(nearly_equal(count, 0.05)), street=[*range(count)]), doubtful)
+        assert (outcome.counts["REVIEW_COUNT"], len(outcome["REVIEW"])) == (1, count)
+        sizes.append(sum(map(len, column(outcome, "REVIEW", "reason"))))
+    assert sizes[1] < 11 * sizes[0]
+    with pytest.raises(FeatureIdentityError, match=r"DUP_TOO_MANY_PAIRS.*on top of each other"):
+        run(layer(list(nearly_equal(5000, 0.05)), street=None), doubtful)
