@@ -1,4 +1,4 @@
-"""How well the presets find the duplicates in three labelled public data sets."""
+"""How well the presets find the duplicates in public data sets."""
 
 import csv
 from collections import Counter
@@ -14,6 +14,7 @@ import shapely
 
 from feature_identity.core.data.table import Column, Geometry, Table, stacked
 from feature_identity.core.dedup.job import deduplicate
+from feature_identity.core.dedup.reference_layer import Reference
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.presets import preset, with_fields
 from feature_identity.core.rules.rule import Manifest
@@ -100,20 +101,54 @@ def _clusters(folder: Path) -> dict[str, str]:
     return {line[0]: line[1] for line in _lines(folder / "truth.csv")}
 
 
-def settlements(data: Path) -> Score:
-    result = Result.of(read_file(data / "settlements" / "input.gpkg"), preset("settlements"))
+def settlements(data: Path, one_per_source: str | None = None) -> Score:
+    manifest = preset("settlements")
+    rules = tuple(replace(rule, one_per_source=one_per_source) for rule in manifest.rules)
+    table = read_file(data / "settlements" / "input.gpkg")
+    result = Result.of(table, replace(manifest, rules=rules))
     return Score.against(_clusters(data / "settlements"), result)
 
 
-def places(data: Path) -> Score:
-    """On the labelled pairs only."""
-    result = Result.of(read_file(data / "places" / "input.gpkg"), preset("places"))
+def places(data: Path) -> dict[str, Score]:
+    """On the labelled pairs only: "all", and those that begin "west" and "east" of the middle."""
+    table = read_file(data / "places" / "input.gpkg")
+    result, longitudes = Result.of(table, preset("places")), table["lon"].values
+    halves = np.where(longitudes < np.median(longitudes), "west", "east")
+    half = dict(zip(_ids(table), halves.tolist(), strict=True))
     pairs = Counter(
-        (result.merged(left, right), label == "1")
+        (part, result.merged(left, right), label == "1")
         for left, right, label in _lines(data / "places" / "pairs.csv")
+        for part in ("all", half[left])
     )
-    right = pairs[True, True]
-    return Score(right, right + pairs[True, False], right + pairs[False, True], result.review_cases)
+
+    def score(part: str) -> Score:
+        right = pairs[part, True, True]
+        found, true = right + pairs[part, True, False], right + pairs[part, False, True]
+        return Score(right, found, true, result.review_cases)
+
+    return {part: score(part) for part in ("all", "west", "east")}
+
+
+def stops(data: Path, year: int = 2021) -> tuple[int, int]:
+    """How many stops the `places` preset merges, of how many. Each has a code of its own."""
+    fields = {"address": None, "postcode": None, "feature_id": "code"}
+    table, manifest = read_file(data / "stops" / f"{year}.gpkg"), preset("places")
+    outcome = deduplicate(table, with_fields(manifest, fields), PyprojReprojector(), "accuracy")
+    return outcome.counts["ABSORBED_COUNT"], len(table)
+
+
+def buildings(data: Path) -> tuple[float, float, int]:
+    """The newer year against the older: lasting codes recognised, contradicted, and the cases."""
+    new, old = (read_file(data / "osm" / "buildings" / f"{name}.gpkg") for name in ("new", "old"))
+    manifest = with_fields(preset("buildings"), {"address": "street", "feature_id": "osm"})
+    outcome = deduplicate(
+        new, manifest, PyprojReprojector(), "accuracy", reference=Reference.of(old)
+    )
+    lasting = {*new["osm"].tolist()} & {*old["osm"].tolist()}
+    known = (row for row in outcome["ABSORBED"].rows() if row["survivor_side"])
+    links = [{row["osm"], row["survivor_id"]} for row in known]
+    codes = Counter(len(link) for link in links if link & lasting)
+    return codes[1] / len(lasting), codes[2] / len(lasting), outcome.counts["REVIEW_COUNT"]
 
 
 def addresses(data: Path) -> Score:
@@ -162,22 +197,41 @@ def _respelt(street: str, random: Random) -> str:
 
 
 def rows(data: Path) -> list[tuple[str, str, str]]:
-    found = []
-    for name, score in (("settlements", settlements(data)), ("places", places(data))):
-        found += [
-            (name, "Precision", f"{score.precision:.3f}"),
-            (name, "Recall", f"{score.recall:.3f}"),
-            (name, "F1", f"{score.f1:.3f}"),
-            (name, "Review cases", f"{score.review_cases:,}"),
-        ]
+    city = places(data)
+    scores = {
+        "settlements": settlements(data),
+        "settlements, `one_per_source`": settlements(data, "source"),
+        "places": city["all"],
+        "places, west (tuned)": city["west"],
+        "places, east": city["east"],
+    }
+    found = [
+        (
+            name,
+            "Precision, recall, F1",
+            f"{score.precision:.3f}, {score.recall:.3f}, {score.f1:.3f}",
+        )
+        for name, score in scores.items()
+    ]
     clean, (merged, in_review, planted) = addresses(data), planted_addresses(data)
-    with_copies = f"addresses, {PLANTED:,} copies planted"
+    recognised, contradicted, cases = buildings(data)
     return [
         *found,
-        ("addresses", "Pairs wrongly merged", f"{clean.found - clean.right:,}"),
-        ("addresses", "Recall", f"{clean.recall:.3f}"),
-        ("addresses", "Review cases", f"{clean.review_cases:,}"),
-        (with_copies, "Copies merged", f"{merged:.1%}"),
-        (with_copies, "Copies in review", f"{in_review:.1%}"),
-        (with_copies, "Pairs wrongly merged", f"{planted.found - planted.right:,}"),
+        *((n, "Review cases", f"{scores[n].review_cases:,}") for n in ("settlements", "places")),
+        ("stops, 2021", "Merged by `places`", "{:,} of {:,}".format(*stops(data))),
+        (
+            "osm/buildings, as a reference",
+            "Recognised, contradicted, cases",
+            f"{recognised:.1%}, {contradicted:.2%}, {cases:,}",
+        ),
+        (
+            "addresses",
+            "Recall, wrong merges, cases",
+            f"{clean.recall:.3f}, {clean.found - clean.right:,}, {clean.review_cases:,}",
+        ),
+        (
+            f"addresses, {PLANTED:,} copies planted",
+            "Merged, in review, wrong merges",
+            f"{merged:.1%}, {in_review:.1%}, {planted.found - planted.right:,}",
+        ),
     ]

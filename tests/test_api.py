@@ -42,6 +42,17 @@ def test_duplicates_are_removed():
     assert all(isinstance(frame, pandas.DataFrame) for frame in result.values())
 
 
+def test_a_delivery_is_checked_against_a_reference_in_a_language():
+    new = addresses().assign(street="Bahnhofstr.")
+    held = new.iloc[:1].assign(id="held", street="Bahnhofstraße").rename(columns={"street": "weg"})
+    rules = api.preset(
+        "addresses", language="de", street_name="street", house_number="number", **FIELDS
+    )
+    result = api.deduplicate(new, rules, reference=held, reference_fields={"street": "weg"})
+    assert result["OUTPUT"]["id"].tolist() == ["c"]
+    assert result["ABSORBED"]["survivor_id"].tolist() == ["held", "held"]
+
+
 def test_values_and_types_come_out_as_they_went_in():
     layer = addresses().assign(
         number=[1, 2, 3],

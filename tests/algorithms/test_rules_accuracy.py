@@ -1,8 +1,11 @@
 """The presets reach their targets on the labelled public data sets."""
 
 import pytest
+from duplicates import rule, run
 
 from feature_identity.benchmarks import accuracy_duplicates as accuracy
+from feature_identity.core.rules.rule import Preference, Vote
+from feature_identity.layers.standalone_files import read_file
 
 pytestmark = pytest.mark.usefixtures("warnings_given")
 
@@ -11,17 +14,38 @@ def test_settlements(shared_data):
     score = accuracy.settlements(shared_data)
     assert score.f1 >= 0.98
     assert score.review_cases < 50
+    assert accuracy.settlements(shared_data, one_per_source="source").f1 >= 0.98
 
 
 def test_places(shared_data):
-    score = accuracy.places(shared_data)
-    assert score.precision >= 0.96
-    assert score.f1 >= 0.91
+    score = accuracy.places(shared_data)["all"]
+    assert score.precision >= 0.97
+    assert score.f1 >= 0.93
     assert score.review_cases < 100
 
 
-def test_addresses_have_no_wrong_merge(shared_data):
+def test_places_leaves_transit_stops_apart(shared_data):
+    merged, count = accuracy.stops(shared_data)
+    assert merged <= 0.001 * count
+
+
+def test_buildings_against_an_older_year(shared_data):
+    recognised, contradicted, cases = accuracy.buildings(shared_data)
+    assert recognised >= 0.94
+    assert contradicted <= 0.003
+    assert cases <= 1500
+
+
+def test_one_vote_on_the_street_address_is_warned_of(shared_data, warnings_given):
+    table = read_file(shared_data / "addresses" / "input.gpkg")
+    loose = rule(Vote("ADDRESS"), survivor=(Preference("feature_id"),))
+    assert run(table, loose, crs=None).counts["ABSORBED_COUNT"] > 4000
+    assert any("too loose" in warning and "UNIT_NUM" in warning for warning in warnings_given)
+
+
+def test_addresses_have_no_wrong_merge(shared_data, warnings_given):
     score = accuracy.addresses(shared_data)
+    assert not warnings_given
     assert score.right == score.found == score.true
     assert score.review_cases < 200
 
