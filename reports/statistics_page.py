@@ -163,7 +163,7 @@ def _least_sure(applied: Applied, name: str, rows: Ints, figures: list[Floats]) 
         [label, *(_amount(values[row]) for values in figures)]
         for label, row in zip(_labels(applied, rows), rows, strict=True)
     )
-    marked = np.isin(np.arange(len(applied.moved)), rows)
+    marked = np.isin(np.arange(len(applied.moved)), rows[: 1 + len(applied.moved) // 4])
     marks = [shared_sections.marks("Least sure", VERMILION, UP, applied.moved, marked)]
     return section(
         "The zones that are least sure",

@@ -14,6 +14,11 @@ from .moves import Moves
 _NO_DATA = re.compile(r"-1|-99|-(\d)\1{2,}|-99+\d")
 _MOST_NO_DATA_CODES = 5
 _INCOMPLETE = "The figures of {} are not complete:"
+_UNCOVERED = (
+    f"{_INCOMPLETE} over 2% of their area lies outside the old zones, or was dropped by MIN_SHARE."
+)
+_NO_ROW = f"{_INCOMPLETE} a code that goes into them has no row in INPUT, or was not moved."
+_BLANK = f"{_INCOMPLETE} a value that goes into them is blank."
 _BOUNDARY_MOVED = (
     "The boundaries of {} moved by more than 2% of their area. This crosswalk follows identity, so "
     "their figures were left as they were, and marked as not complete. To move figures with the "
@@ -50,13 +55,9 @@ def complete_rows(moves: Moves, blank: Mask) -> Mask:
     links = moves.links
     causes = {
         _BOUNDARY_MOVED: moves.any((links.lost_ground | links.gained_ground)[moves.link]),
-        f"{_INCOMPLETE} over 2% of their area lies outside the old zones.": moves.any(
-            links.uncovered[moves.link]
-        ),
-        f"{_INCOMPLETE} a code that goes into them has no row in INPUT, or was not moved.": (
-            moves.lack_a_predecessor()
-        ),
-        f"{_INCOMPLETE} a value that goes into them is blank.": moves.any(blank[moves.row]),
+        _UNCOVERED: moves.any(links.uncovered[moves.link]),
+        _NO_ROW: moves.lack_a_predecessor(),
+        _BLANK: moves.any(blank[moves.row]),
     }
     for message, rows in causes.items():
         codes: Objects = links.successors[np.unique(moves.successor[rows])]
