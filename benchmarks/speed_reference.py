@@ -27,9 +27,11 @@ def _generate(path: Path) -> None:
     rows = np.argsort(np.abs(xy - np.median(xy, axis=0)).max(axis=1))[: 2 * DELIVERED]
     near = shapely.STRtree(points[rows]).query(points[rows], "dwithin", 2)[0]
     delivery = held.take(rows[np.bincount(near) == 1][:DELIVERED])
-    old = delivery["house_number"]
-    numbers = Column.of(old.field, [f"{n}x" for n in old.tolist()[:NEW]] + old.tolist()[NEW:])
-    columns = tuple(numbers if column is old else column for column in delivery.columns)
+    changed = {"house_number": "999", "unit_designator": None}
+    columns = tuple(
+        Column.of(c.field, [changed[c.name]] * NEW + c.tolist()[NEW:]) if c.name in changed else c
+        for c in delivery.columns
+    )
     write_file(replace(delivery, columns=columns), path)
 
 

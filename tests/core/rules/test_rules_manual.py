@@ -48,7 +48,7 @@ def test_normalizers(page):
     listed = rows(page, "Normalizers")
     assert set(listed) <= set(NORMALIZERS)
     assert {kind_of(name) for name in listed} == {kind_of(name) for name in NORMALIZERS}
-    for name, (before, after, _) in listed.items():
+    for name, (before, after) in listed.items():
         assert normalized(table(v=[before])["v"], [name]).values()[0] == after
 
 
