@@ -7,6 +7,7 @@ from qgis.core import QgsApplication
 
 from feature_identity.benchmarks import (
     accuracy_duplicates,
+    accuracy_presets,
     accuracy_register,
     accuracy_review,
     accuracy_statistics,
@@ -36,6 +37,7 @@ def main() -> None:
             accuracy_duplicates,
             accuracy_vintages,
             accuracy_register,
+            accuracy_presets,
             accuracy_statistics,
             accuracy_review,
         ):

@@ -1,11 +1,11 @@
 """How well the presets match vintages whose only truth is the source's own code.
 
 A code found once on each side is lasting. Each data set is cut in two at its middle feature. The
-presets were tuned on the southern half; the northern half was only measured.
+presets were tuned on the southern half; the northern half was held back.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -21,7 +21,9 @@ from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.rule_values import parse_votes
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.match_rules import match_options
+from feature_identity.layers.standalone_files import read_file
 
+MEASURES = ("traced", "contradicted", "silent", "held")
 HALVES = ("all", "south", "north")
 STOPS = {
     "preset": "assets",
@@ -34,7 +36,11 @@ HYDRANTS = {
     "previous_key_field": ("HYDRANT_ID",),
     "current_key_field": ("HYDRANT_ID",),
 }
-Reader = Callable[[Path], Table]
+CODED: dict[str, tuple[tuple[str, str], str, dict[str, Any]]] = {  # files, code, settings
+    "osm/buildings": (("old", "new"), "osm", {"preset": "buildings"}),
+    "osm/roads": (("old", "new"), "osm", {"preset": "roads"}),
+    "stops": (("2017", "2021"), "code", STOPS),
+}
 
 
 def matched(old: Table, new: Table, **settings: Any) -> Outcome:
@@ -47,7 +53,6 @@ class Scored:
     """A match made without the codes, and each previous feature's fate as the codes see it."""
 
     outcome: Outcome
-    code: str
 
     @classmethod
     def of(cls, old: Table, new: Table, code: str, **settings: Any) -> "Scored":
@@ -56,7 +61,7 @@ class Scored:
             replace(t, columns=tuple(c.renamed(n) if c.name == code else c for c in t.columns))
             for t, n in ((old, "old_code"), (new, "new_code"))
         )
-        return cls(matched(old, new, **settings), code)
+        return cls(matched(old, new, **settings))
 
     @cached_property
     def fates(self) -> dict[str, np.ndarray]:
@@ -67,8 +72,7 @@ class Scored:
         lasting = {code for code in old if code and counts[0][code] == counts[1][code] == 1}
         rows = {name: row for row, name in enumerate(before["stable_id"].tolist())}
         codes = dict(zip(after["stable_id"].tolist(), new, strict=True))
-        names = ("traced", "contradicted", "silent", "held")
-        fates = {name: np.zeros(len(old), bool) for name in names}
+        fates = {name: np.zeros(len(old), bool) for name in MEASURES}
         crosswalk = self.outcome["CROSSWALK"]
         columns = (crosswalk[name].tolist() for name in ("event", "predecessor_id", "successor_id"))
         for event, predecessor, successor in zip(*columns, strict=True):
@@ -127,39 +131,43 @@ def _in_metres(layer: Table) -> np.ndarray:
     )
 
 
-def rows(data: Path, read: Reader) -> Iterator[tuple[str, ...]]:
-    """Data set, measure, and its value in each of `HALVES`."""
-    for name, files, code, settings in (
-        ("osm/buildings", ("old", "new"), "osm", {"preset": "buildings"}),
-        ("osm/roads", ("old", "new"), "osm", {"preset": "roads"}),
-        ("stops", ("2017", "2021"), "code", STOPS),
-    ):
-        old, new = (read(data / name / f"{file}.gpkg") for file in files)
-        scored = Scored.of(old, new, code, **settings)
-        for measure in ("traced", "contradicted", "silent", "held"):
-            values = (
-                f"{scored.share(measure, half):.2%} ({scored.count(measure, half):,})"
-                for half in HALVES
-            )
-            yield name, measure.capitalize(), *values
-        yield name, "Cases", *map(str, cases_by_half(scored.outcome))
-    years = [read(data / "hydrants" / f"{year}.gpkg") for year in range(2013, 2027)]
-    steps = [matched(old, new, **HYDRANTS) for old, new in pairwise(years)]
-    yield (
-        "hydrants",
-        "Cases in 13 years",
-        *map(str, sum(map(cases_by_half, steps), np.zeros(3, int))),
-    )
-    followed = str(followed_recycled_codes(steps[1]))
-    yield "hydrants", "Followed a recycled code in 2015", followed, "", ""
-    old, new = (read(data / "surveys" / f"{file}.gpkg") for file in ("old", "new"))
+def scored(data: Path, name: str) -> Scored:
+    """The match of one of `CODED`."""
+    files, code, settings = CODED[name]
+    return Scored.of(*(read_file(data / name / f"{file}.gpkg") for file in files), code, **settings)
+
+
+def hydrants(data: Path) -> dict[int, Outcome]:
+    """Each year's match with the year before."""
+    years = {year: read_file(data / "hydrants" / f"{year}.gpkg") for year in range(2013, 2027)}
+    return {new: matched(years[old], years[new], **HYDRANTS) for old, new in pairwise(years)}
+
+
+def surveys(data: Path) -> tuple[Outcome, float]:
+    """The match, and the length of the shift that it found."""
+    old, new = (read_file(data / "surveys" / f"{file}.gpkg") for file in ("old", "new"))
     outcome = matched(old, new, preset="buildings", remove_offset=True)
     (report,) = outcome["REPORT"].rows()
-    yield (
-        "surveys",
-        "Shift found, in m",
-        f"({report['offset_x']:.2f}, {report['offset_y']:.2f})",
-        "",
-        "",
-    )
-    yield "surveys", "Cases", *map(str, cases_by_half(outcome))
+    return outcome, float(np.hypot(report["offset_x"], report["offset_y"]))
+
+
+def rows(data: Path) -> Iterator[tuple[str, str, str]]:
+    """Each value is that of the whole, and then those of the southern and the northern half."""
+    for name in CODED:
+        match = scored(data, name)
+        for measure in MEASURES:
+            shares = (f"{match.share(measure, half):.2%}" for half in HALVES)
+            count = f"{match.count(measure):,}"
+            yield name, measure.capitalize(), f"{_halves(shares)}: {count} features"
+        yield name, "Cases", _halves(cases_by_half(match.outcome))
+    years = hydrants(data)
+    cases = np.sum([cases_by_half(outcome) for outcome in years.values()], axis=0)
+    yield "hydrants", "Cases in 13 years", _halves(cases)
+    yield "hydrants", "Followed a recycled code in 2015", str(followed_recycled_codes(years[2015]))
+    outcome, shift = surveys(data)
+    yield "surveys", "Shift found", f"{shift:.2f} m"
+    yield "surveys", "Cases", _halves(cases_by_half(outcome))
+
+
+def _halves(values: Iterable[Any]) -> str:
+    return "{} (south {}, north {})".format(*values)

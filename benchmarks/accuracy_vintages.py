@@ -15,11 +15,19 @@ from feature_identity.core.dedup.job import deduplicate
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.vintage.job import match_vintages
+from feature_identity.core.vintage.match_rules import preset_settings
 from feature_identity.core.vintage.options import MatchOptions
 from feature_identity.layers.standalone_files import read_file
 
 Link = tuple[str, str, str]  # previous code, current code, event
 SAME = "same"  # retained or changed
+DATA_SETS = {  # the field of the code, the preset, and the CRS to measure in
+    "communes": ("code", "zones", "EPSG:2154"),
+    "tracts": ("GEOID", "zones", "EPSG:2263"),
+    "parcels": ("ML", "parcels", None),
+    "streets": ("ID", "roads", "EPSG:26986"),
+    "intersections": ("NodeNumber", "assets", "EPSG:26986"),
+}
 ADDRESS_KEY = ("ST_NAME", "ADDR_NUM", "ADDR_N_SFX", "UNIT_NUM")
 ADDRESS_RULE = """
 manifest_version: "1"
@@ -51,7 +59,9 @@ class Match:
     def of(
         cls, old: Table, new: Table, code: str, coverage: Table | None = None, **options: Any
     ) -> "Match":
-        chosen = MatchOptions("old", "new", **options)
+        chosen = MatchOptions(
+            "old", "new", **preset_settings(options.get("preset", "none")) | options
+        )
         return cls(
             match_vintages(old, new, chosen, PyprojReprojector(), "accuracy", coverage=coverage),
             code,
@@ -80,13 +90,15 @@ class Match:
         wanted = {link for link in truth if link[2] == event}
         return len(wanted.intersection(self.links)) / len(wanted)
 
+    def lasting(self, once: bool = True) -> set[str]:
+        """The codes that are found in both years."""
+        old, new = (Counter(self._codes(name).values()) for name in ("PREVIOUS_OUTPUT", "OUTPUT"))
+        both = (old.keys() & new.keys()) - {""}
+        return {code for code in both if not once or old[code] == new[code] == 1}
+
     def linked(self, once: bool = False) -> float:
         """The share of the codes found in both years that are on the same feature."""
-        old, new = (Counter(self._codes(name).values()) for name in ("PREVIOUS_OUTPUT", "OUTPUT"))
-        codes = {
-            code for code in old.keys() & new.keys() if not once or old[code] == new[code] == 1
-        }
-        return self.found({(code, code, SAME) for code in codes if code}, SAME)
+        return self.found({(code, code, SAME) for code in self.lasting(once)}, SAME)
 
     @property
     def stray(self) -> float:
@@ -142,48 +154,42 @@ def addresses(data: Path) -> Match:
     return Match.of(layer, copy, "feature_id", **keyed(*ADDRESS_KEY))
 
 
+def score(data: Path, name: str, with_preset: bool) -> tuple[int, int, int]:
+    """The true links, false links and cases of one of `DATA_SETS`, with its codes hidden."""
+    code, preset, crs = DATA_SETS[name]
+    match = matched(data / name, code, crs=crs, preset=preset if with_preset else "none")
+    links, cases = set(match.links), match.outcome.counts["REVIEW_COUNT"]
+    if name in ("communes", "tracts"):
+        true = truth(data / name / "truth.csv")
+        return len(links & true), len({link[:2] for link in links} - {t[:2] for t in true}), cases
+    lasting = match.lasting()
+    known = [link for link in links if lasting.intersection(link[:2])]
+    false = sum(old != new and event == SAME for old, new, event in known)
+    return sum(old == new for old, new, _ in known), false, cases
+
+
 def rows(data: Path) -> list[tuple[str, str, str]]:
     found = []
-    for name, names, file in (
-        ("communes, 2016 to 2018", ("old", "new"), "truth.csv"),
-        ("communes, 2013 to 2016", ("older", "old"), "truth_older.csv"),
-    ):
-        match, true = communes(data, names), truth(data / "communes" / file)
-        found += [
-            (name, "True links found", f"{len(true.intersection(match.links)):,} of {len(true):,}"),
-            (name, "Other links", f"{len(set(match.links) - true):,}"),
-            (name, "Review cases", f"{match.outcome.counts['REVIEW_COUNT']:,}"),
-        ]
+    for name, (_, preset, _) in DATA_SETS.items():
+        for title, with_preset in ((name, False), (f"{name}, PRESET={preset}", True)):
+            figures = "{:,} / {:,} / {:,}".format(*score(data, name, with_preset))
+            found.append((title, "True links / false links / cases", figures))
+    older = communes(data, ("older", "old"))
+    true = truth(data / "communes" / "truth_older.csv")
     findings = communes(data, **keyed("code")).outcome["KEY_CHANGES"].rows()
     outlived = sum((row["finding"], row["event"]) == ("outlived", "merged") for row in findings)
     part = department(data, "14")
     inside = {link for link in communes(data).links if link[1].startswith("14")}
-    tracts = matched(data / "tracts", "GEOID", crs="EPSG:2263", previous_id_field="GEOID")
-    true = truth(data / "tracts" / "truth.csv")
-    found += [
-        ("communes, with codes", "Merges reported as keeping a parent's code", f"{outlived:,}"),
-        ("communes, one department", "Retired", f"{part.outcome.counts['RETIRED_COUNT']:,}"),
-        (
-            "communes, one department",
-            "Links of the full run found",
-            f"{len(inside.intersection(part.links)):,} of {len(inside):,}",
-        ),
-        ("tracts", "Links to the same tract found", f"{tracts.found(true, SAME):.2%}"),
-        ("tracts", "Links of splits found", f"{tracts.found(true, 'split'):.2%}"),
-    ]
-    for name, options in (("parcels", {}), ("parcels, with codes", keyed("ML"))):
-        match = matched(data / "parcels", "ML", **options)
-        found += [
-            (name, "Unrepeated codes linked", f"{match.linked(once=True):.2%}"),
-            (name, "Features in review", f"{match.in_review:.2%}"),
-        ]
-    for name, code in (("streets", "ID"), ("intersections", "NodeNumber")):
-        match = matched(data / name, code, crs="EPSG:26986")
-        found += [
-            (name, "Codes linked", f"{match.linked():.2%}"),
-            (name, "Links between different codes", f"{match.stray:.2%}"),
-            (name, "Review cases", f"{match.outcome.counts['REVIEW_COUNT']:,}"),
-        ]
     copy = addresses(data).outcome
     retained = f"{copy.counts['RETAINED_COUNT']:,} of {len(copy['OUTPUT']):,}"
-    return [*found, ("addresses, against a shuffled copy", "Retained", retained)]
+    return [
+        *found,
+        ("communes, 2013 to 2016", "True links found", _among(true, older.links)),
+        ("communes, with codes", "Merges reported as keeping a parent's code", f"{outlived:,}"),
+        ("communes, one department", "Links of the full run found", _among(inside, part.links)),
+        ("addresses, against a shuffled copy", "Retained", retained),
+    ]
+
+
+def _among(wanted: set[Link], links: list[Link]) -> str:
+    return f"{len(wanted.intersection(links)):,} of {len(wanted):,}"

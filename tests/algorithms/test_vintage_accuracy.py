@@ -2,6 +2,7 @@
 
 import pytest
 
+from feature_identity.benchmarks import accuracy_presets as presets
 from feature_identity.benchmarks import accuracy_register
 from feature_identity.benchmarks import accuracy_vintages as accuracy
 from feature_identity.benchmarks.accuracy_vintages import SAME, keyed, matched, truth
@@ -87,3 +88,39 @@ def test_communes_commit_under_their_own_codes(
     true, lasting = accuracy_register.communes_truth(shared_data)
     assert series.composed(0, 2) == true
     assert (series.kept(lasting, 1, 2), series.violation_count) == (57, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "released"),
+    [("tracts", (2225, 0, 2)), ("streets", (2489, 8, 37)), ("intersections", (1799, 0, 9))],
+)
+def test_a_preset_loses_no_true_link_and_adds_no_false_one(shared_data, name, released):
+    true, false, cases = accuracy.score(shared_data, name, with_preset=True)
+    assert (true >= released[0], false <= released[1], cases <= released[2]) == (True,) * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "traced", "most"),
+    [
+        ("osm/buildings", 0.98, {"contradicted": 0.002, "silent": 0.005, "held": 0.015}),
+        ("osm/roads", 0.92, {"contradicted": 0.004, "silent": 0.01, "held": 0.05}),
+        ("stops", 0.975, {"contradicted": 8 / 12_638, "held": 0.02}),
+    ],
+)
+def test_a_preset_traces_features_whose_codes_are_hidden(shared_data, name, traced, most):
+    match = presets.scored(shared_data, name)
+    assert match.share("traced") >= traced
+    assert [measure for measure in most if match.share(measure) > most[measure]] == []
+
+
+def test_hydrants_have_few_cases_and_follow_no_recycled_code(shared_data):
+    years = presets.hydrants(shared_data)
+    assert sum(outcome.counts["REVIEW_COUNT"] for outcome in years.values()) <= 50
+    assert years[2015].counts["RECYCLED_COUNT"] > 200
+    assert presets.followed_recycled_codes(years[2015]) == 0
+
+
+def test_two_surveys_are_matched_without_their_shift(shared_data):
+    outcome, shift = presets.surveys(shared_data)
+    assert shift == pytest.approx(1, abs=0.2)
+    assert outcome.counts["REVIEW_COUNT"] <= 40

@@ -1,0 +1,61 @@
+"""Presets and rules files as parameters, and what a register remembers of them."""
+
+import pytest
+from matching import old
+from qgis.core import QgsProcessingException
+from registers import create, update, violations
+from running import TEMPORARY, memory_layer, run
+from tables import line, point, table
+
+
+def street(y):
+    return [line((0, y), (100, y))]
+
+
+def match(previous, current, **parameters):
+    layers = {"PREVIOUS": memory_layer(previous), "CURRENT": memory_layer(current)}
+    years = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2"}
+    return run("matchvintages", **layers, **years, REPORT=TEMPORARY, **parameters)
+
+
+def report(results):
+    return results.table("REPORT").rows()[0]
+
+
+@pytest.mark.parametrize(("preset", "cases"), [("roads", 0), (4, 0), ("none", 1), (None, 1)])
+def test_a_preset_goes_by_its_name_or_its_position(preset, cases):
+    assert match(old(street(0)), table(street(3)), PRESET=preset)["REVIEW_COUNT"] == cases
+
+
+def test_saved_rules_repeat_the_run_and_give_way_to_a_parameter(tmp_path):
+    layers = old([point(0, 0)], label=["Mill"]), table([point(300, 0)], label=["MILL"])
+    rules = tmp_path / "stops.yaml"
+    settings = {"PRESET": "assets", "MATCH_FIELDS": "label", "SEARCH_DISTANCE": 500}
+    first = match(*layers, **settings, PREVIOUS_ID_FIELD="id", RULES_OUTPUT=rules)
+    again = match(*layers, RULES=rules)
+    assert (again["CHANGED_COUNT"], report(again)["run_id"]) == (1, report(first)["run_id"])
+    assert match(*layers, RULES=rules, SEARCH_DISTANCE=100)["REVIEW_COUNT"] == 1
+
+
+def test_a_faulty_rules_file_is_refused_with_its_line(tmp_path):
+    rules = tmp_path / "rules.yaml"
+    rules.write_text("preset: roads\nmatch_distanse: 5\n")
+    with pytest.raises(QgsProcessingException, match=r"(?s)RULE_INVALID.*line 2.*match_distance"):
+        match(old(street(0)), table(street(3)), RULES=rules)
+
+
+def test_the_web_page_names_each_cause_and_its_setting(tmp_path):
+    page = tmp_path / "page.html"
+    match(old(street(0)), table(street(3)), HTML_REPORT=page)
+    assert "PRESET=roads, or a larger MATCH_DISTANCE" in page.read_text("utf-8")
+
+
+def test_a_register_remembers_its_preset_until_it_is_none(tmp_path):
+    path = tmp_path / "register.gpkg"
+    create(path, table(street(0)))
+    assert update(path, table(street(3)), "2021", PRESET="roads")["CHANGED_COUNT"] == 1
+    assert update(path, table(street(6)), "2022")["CHANGED_COUNT"] == 1
+    assert update(path, table(street(6)), "2022")["COMMITTED_COUNT"] == 0
+    update(path, table(street(6)), "2023", PRESET="none")
+    assert update(path, table(street(9)), "2024", COMMIT=False)["REVIEW_COUNT"] == 1
+    assert not violations(path)
