@@ -134,7 +134,8 @@ def _in_metres(layer: Table) -> np.ndarray:
 def scored(data: Path, name: str) -> Scored:
     """The match of one of `CODED`."""
     files, code, settings = CODED[name]
-    return Scored.of(*(read_file(data / name / f"{file}.gpkg") for file in files), code, **settings)
+    old, new = (read_file(data / name / f"{file}.gpkg") for file in files)
+    return Scored.of(old, new, code, **settings)
 
 
 def hydrants(data: Path) -> dict[int, Outcome]:
