@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.data.table import Table
-from ..core.vintage.events import ANNEXED, DETACHED, MERGED, REORGANIZED, SPLIT
+from ..core.vintage.event_names import ANNEXED, DETACHED, MERGED, REORGANIZED, SPLIT
 from ..core.vintage.vintage_columns import CHANGES_FIELDS
 from .feature_names import names_of
 from .markup import Html

@@ -9,8 +9,8 @@ import numpy as np
 from ..core.data.number_wording import figure, listed, setting
 from ..core.data.outcome import Outcome
 from ..core.data.table import Table
-from ..core.vintage import events
-from ..core.vintage.events import EDITED, EVENT_COLOURS
+from ..core.vintage import event_names
+from ..core.vintage.event_names import EDITED, EVENT_COLOURS
 from ..core.vintage.options import CARRY, REORGANIZE, REVIEW
 from ..core.vintage.vintage_columns import COUNTS, REPORT_FIELDS
 from . import overview_map, plots, shared_sections
@@ -20,19 +20,29 @@ from .splits_and_merges import splits_and_merges
 
 # By event: what it means, and its marker on the map.
 _EVENTS = {
-    events.RETAINED: ("The same feature. It keeps its identifier.", overview_map.DOT),
-    events.CHANGED: ("Redrawn or moved. It keeps its identifier.", overview_map.DOT),
-    events.SPLIT: ("One became several, each with a new identifier.", overview_map.DIAMOND),
-    events.MERGED: ("Several became one, with a new identifier.", overview_map.SQUARE),
-    events.CREATED: ("New, where there was nothing.", overview_map.PLUS),
-    events.RETIRED: ("Gone. Its identifier ends.", overview_map.CROSS),
-    events.REORGANIZED: ("All identifiers end, by a decision or by policy.", overview_map.DOWN),
-    events.ANNEXED: ("Taken into one that lives on. Its identifier ends.", overview_map.LEFT),
-    events.DETACHED: ("Cut from one that lives on, with a new identifier.", overview_map.RIGHT),
-    events.REINSTATED: ("It is back, under its old identifier.", overview_map.HOURGLASS),
-    events.AMBIGUOUS: ("A person must decide.", overview_map.UP),
+    event_names.RETAINED: ("The same feature. It keeps its identifier.", overview_map.DOT),
+    event_names.CHANGED: ("Redrawn or moved. It keeps its identifier.", overview_map.DOT),
+    event_names.SPLIT: ("One became several, each with a new identifier.", overview_map.DIAMOND),
+    event_names.MERGED: ("Several became one, with a new identifier.", overview_map.SQUARE),
+    event_names.CREATED: ("New, where there was nothing.", overview_map.PLUS),
+    event_names.RETIRED: ("Gone. Its identifier ends.", overview_map.CROSS),
+    event_names.REORGANIZED: (
+        "All identifiers end, by a decision or by policy.",
+        overview_map.DOWN,
+    ),
+    event_names.ANNEXED: ("Taken into one that lives on. Its identifier ends.", overview_map.LEFT),
+    event_names.DETACHED: (
+        "Cut from one that lives on, with a new identifier.",
+        overview_map.RIGHT,
+    ),
+    event_names.REINSTATED: ("It is back, under its old identifier.", overview_map.HOURGLASS),
+    event_names.AMBIGUOUS: ("A person must decide.", overview_map.UP),
 }
-_OPTIONAL = (events.ANNEXED, events.DETACHED, events.REINSTATED)  # listed only where they occur
+_OPTIONAL = (
+    event_names.ANNEXED,
+    event_names.DETACHED,
+    event_names.REINSTATED,
+)  # listed only where they occur
 _MEANWHILE = {  # by ON_OPEN_CASES
     REVIEW: "Until then no identifier is minted or retired there.",
     REORGANIZE: "By policy, their old identifiers end and new ones are given. To keep one, decide "
@@ -56,8 +66,8 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
     known = {field.name for field in REPORT_FIELDS}
     marks = [
         shared_sections.marks(
-            "attributes edited" if event == events.RETAINED else event,
-            EVENT_COLOURS[EDITED if event == events.RETAINED else event],
+            "attributes edited" if event == event_names.RETAINED else event,
+            EVENT_COLOURS[EDITED if event == event_names.RETAINED else event],
             marker,
             changes,
             shared_sections.equal_to(changes["event"], event),
@@ -92,7 +102,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
                 plots.count_bars(
                     "What happened",
                     "Events other than retained. A split into three is one event.",
-                    {name: n for name, n in by_event.items() if n and name != events.RETAINED},
+                    {name: n for name, n in by_event.items() if n and name != event_names.RETAINED},
                 ),
                 _overlap_plot(crosswalk),
                 plots.count_bars(
@@ -169,7 +179,7 @@ def _overlap_plot(crosswalk: Table) -> Html | None:
                 minlength=len(_RATIO_EDGES) + 1,
             )[::-1],
         )
-        for event in (events.RETAINED, events.CHANGED)
+        for event in (event_names.RETAINED, event_names.CHANGED)
     ]
     if not any(any(one.counts) for one in series):
         return None

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
 from ..core.data.table import Table
-from ..core.vintage.events import EDITED
+from ..core.vintage.event_names import EDITED
 from ..layers.location import MEMORY
 from ..layers.qgis_reprojector import bare_layer
 from .forms import add_map_tip, label_fields

@@ -9,7 +9,7 @@ from ...core.data.arrays import Mask
 from ...core.data.outcome import Outcome
 from ...core.data.progress import CancelledError, checkpoint, warn
 from ...core.data.table import Table
-from ...core.vintage.events import AMBIGUOUS, REINSTATED
+from ...core.vintage.event_names import AMBIGUOUS, REINSTATED
 from ...layers.translate_text import tr
 
 if TYPE_CHECKING:

@@ -33,7 +33,7 @@ from ..register.stored_links import (
     stored_keys,
     with_keys,
 )
-from ..vintage import events
+from ..vintage import event_names
 from ..vintage.vintage_columns import CROSSWALK_FIELDS, STABLE_ID
 from .build import BuildOptions, build_crosswalk
 from .crosswalk_columns import GROUND, LINEAGE, WEIGHTED_BY
@@ -41,14 +41,14 @@ from .crosswalk_columns import GROUND, LINEAGE, WEIGHTED_BY
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
 _CHANGED, _SPLIT, _MERGED, _REVIEWED, _RETURNED, _LIVES_ON = 1, 2, 4, 8, 16, 32
 _FLAGS = {
-    events.CHANGED: _CHANGED,
-    events.REORGANIZED: _SPLIT | _MERGED,
-    events.REINSTATED: _RETURNED,
+    event_names.CHANGED: _CHANGED,
+    event_names.REORGANIZED: _SPLIT | _MERGED,
+    event_names.REINSTATED: _RETURNED,
 }
-_FORWARD = _FLAGS | {events.SPLIT: _SPLIT, events.MERGED: _MERGED, ABSORBED: _MERGED}
-_FORWARD |= {events.ANNEXED: _MERGED | _LIVES_ON, events.DETACHED: _SPLIT | _LIVES_ON}
-_BACKWARD = _FLAGS | {events.SPLIT: _MERGED, events.MERGED: _SPLIT, ABSORBED: _SPLIT}
-_BACKWARD |= {events.ANNEXED: _SPLIT | _LIVES_ON, events.DETACHED: _MERGED | _LIVES_ON}
+_FORWARD = _FLAGS | {event_names.SPLIT: _SPLIT, event_names.MERGED: _MERGED, ABSORBED: _MERGED}
+_FORWARD |= {event_names.ANNEXED: _MERGED | _LIVES_ON, event_names.DETACHED: _SPLIT | _LIVES_ON}
+_BACKWARD = _FLAGS | {event_names.SPLIT: _MERGED, event_names.MERGED: _SPLIT, ABSORBED: _SPLIT}
+_BACKWARD |= {event_names.ANNEXED: _SPLIT | _LIVES_ON, event_names.DETACHED: _MERGED | _LIVES_ON}
 _TINY = 1e-12  # shares out evenly among links that have no area in common
 
 
@@ -171,13 +171,13 @@ def _links(links: Table, vintage: Vintage, id_codes: _IdCodes, forward: bool) ->
         # A duplicate had no area of its own to give back.
         weight = np.where(event == ABSORBED, 0.0, np.nan_to_num(old_to_new, nan=1.0))
         # One that annexed others in a late decision has no ratio: its share is the rest.
-        annexed = np.bincount(old, weight * (event == events.ANNEXED))[old]
+        annexed = np.bincount(old, weight * (event == event_names.ANNEXED))[old]
         weight = np.where(unmeasured, np.maximum(1 - annexed, 0), weight) + _TINY
         weight[(new == _NONE)] = np.where(np.bincount(old)[old] == 1, 1.0, 0.0)[new == _NONE]
         with np.errstate(invalid="ignore"):
             weight = np.round(weight / np.bincount(old, weight)[old], 11)
     flags = apply(lambda word: (_FORWARD if forward else _BACKWARD).get(word, 0), event).astype(int)
-    flags |= np.where(texts(links, "decided_by") == events.BY_REVIEW, _REVIEWED, 0)
+    flags |= np.where(texts(links, "decided_by") == event_names.BY_REVIEW, _REVIEWED, 0)
     shares = np.column_stack([np.nan_to_num(weight, nan=1.0), old_to_new, new_to_old])
     rows = (old != _NONE) & ((new != _NONE) | (shares[:, 0] > 0))
     return _Paths(
@@ -198,7 +198,7 @@ def _table(
     linked = (paths.start != _NONE) & (paths.end != _NONE)
     rows = text_hashes(f"{start.label}\n{end.label}\n" + old + "\n" + new)
     waiting = linked & among(new if start.position < end.position else old, held)
-    event[waiting], new[waiting] = events.AMBIGUOUS, None
+    event[waiting], new[waiting] = event_names.AMBIGUOUS, None
     values = {
         **dict.fromkeys(field.name for field in LINKS.fields),
         "from_vintage": start.label,
@@ -209,7 +209,7 @@ def _table(
         "weight": np.where(linked | partly, paths.shares[:, 0], np.nan),
         "old_to_new": np.where(linked, paths.shares[:, 1], np.nan),
         "new_to_old": np.where(linked, paths.shares[:, 2], np.nan),
-        "decided_by": np.where(paths.flags & _REVIEWED, events.BY_REVIEW, np.array(None)),
+        "decided_by": np.where(paths.flags & _REVIEWED, event_names.BY_REVIEW, np.array(None)),
         "event_id": labels("e", group_hashes(rows, group, len(group)))[group],
         "note": np.where(partly, "This share of it ended on the way.", np.array(None)),
     }
@@ -237,15 +237,17 @@ def _events(paths: _Paths) -> tuple[Ints, Objects]:
     single = (parents == 1) & (children == 1)
     shape = paths.flags & (_SPLIT | _MERGED)
     tests = {
-        events.RETIRED: ended,
-        events.CREATED: new & (paths.flags & _RETURNED == 0),
-        events.REINSTATED: (new | single & same) & (paths.flags & _RETURNED > 0),
-        events.RETAINED: single & same & (paths.flags & _CHANGED == 0),
-        events.CHANGED: single & same,
-        events.REORGANIZED: from_lasting & to_lasting,
-        events.ANNEXED: to_lasting,
-        events.DETACHED: from_lasting,
-        events.SPLIT: (parents == 1) & ((children > 1) | (shape == _SPLIT)),
-        events.MERGED: (children == 1) & ((parents > 1) | (shape == _MERGED)),
+        event_names.RETIRED: ended,
+        event_names.CREATED: new & (paths.flags & _RETURNED == 0),
+        event_names.REINSTATED: (new | single & same) & (paths.flags & _RETURNED > 0),
+        event_names.RETAINED: single & same & (paths.flags & _CHANGED == 0),
+        event_names.CHANGED: single & same,
+        event_names.REORGANIZED: from_lasting & to_lasting,
+        event_names.ANNEXED: to_lasting,
+        event_names.DETACHED: from_lasting,
+        event_names.SPLIT: (parents == 1) & ((children > 1) | (shape == _SPLIT)),
+        event_names.MERGED: (children == 1) & ((parents > 1) | (shape == _MERGED)),
     }
-    return group, np.select(list(tests.values()), list(tests), events.REORGANIZED).astype(object)
+    return group, np.select(list(tests.values()), list(tests), event_names.REORGANIZED).astype(
+        object
+    )

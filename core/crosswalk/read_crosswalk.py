@@ -10,7 +10,7 @@ from ..data.digest import content_digest, mix, text_hashes
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.spreadsheet import numbers, require_headed
 from ..data.table import Column, Table
-from ..vintage.events import AMBIGUOUS, CHANGED, RETIRED
+from ..vintage.event_names import AMBIGUOUS, CHANGED, RETIRED
 from .crosswalk_columns import NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
 from .join_codes import find_codes
 from .link_weights import checked_weights, refuse

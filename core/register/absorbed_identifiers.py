@@ -11,7 +11,7 @@ from ..data.progress import warn
 from ..data.spreadsheet import numbers
 from ..data.table import Column, Table, stacked
 from ..data.text import apply
-from ..vintage.events import AMBIGUOUS, BY_ID, kept_event_ids
+from ..vintage.event_names import AMBIGUOUS, BY_ID, kept_event_ids
 from .history import among, texts
 from .register_columns import ABSORBED, LINKS, MERGE_RECORDS, table_of
 

@@ -12,7 +12,7 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
 from ..data.table import Table
 from ..data.text import apply
-from ..vintage import events
+from ..vintage import event_names
 from .history import History, Vintage, among, records_seal, texts, vintage_records_seal
 from .register_columns import (
     ABSORBED,
@@ -55,8 +55,14 @@ VIOLATIONS = {
     "COLUMNS_ALTERED": "One of the register's own tables has gained or lost a column.",
     "INDEX_ALTERED": "An index is missing, or the spatial index does not list every shape.",
 }
-_KEPT = (events.RETAINED, events.CHANGED)
-_BETWEEN_TWO = (events.SPLIT, events.MERGED, events.REORGANIZED, events.ANNEXED, events.DETACHED)
+_KEPT = (event_names.RETAINED, event_names.CHANGED)
+_BETWEEN_TWO = (
+    event_names.SPLIT,
+    event_names.MERGED,
+    event_names.REORGANIZED,
+    event_names.ANNEXED,
+    event_names.DETACHED,
+)
 
 
 def audit(history: History) -> Table:
@@ -131,7 +137,7 @@ def _is_plain(link: Mapping[str, Any]) -> bool:
     ratios = [link.get(name) for name in ("old_to_new", "new_to_old")]
     return not any(link.values()) or (
         link.get("weight") == 1
-        and link.get("decided_by") in events.DECIDERS
+        and link.get("decided_by") in event_names.DECIDERS
         and all(r is None or (isinstance(r, int | float) and 0 <= r <= 1.001) for r in ratios)
     )
 
@@ -210,7 +216,7 @@ class _Replay:
         self.report("NEVER_MINTED", label, unknown)
         self._issued |= dict.fromkeys((born | came).difference(self._issued), label)
         for name in done.back:
-            if self._ended.get(name, ("",))[0] == events.RETIRED:
+            if self._ended.get(name, ("",))[0] == event_names.RETIRED:
                 del self._ended[name]
             else:
                 self.report("LINK_INVALID", label, [name])
@@ -255,14 +261,14 @@ class _Replay:
                 self.report("LINK_INVALID", label, [old or new])
             if old and new:
                 weights[old].append(link["weight"] or 0.0)
-            if old == new or event in (events.AMBIGUOUS, events.DETACHED):
+            if old == new or event in (event_names.AMBIGUOUS, event_names.DETACHED):
                 done.kept.add(old)
             elif old:
                 done.ending[old] = event
                 ends[old].add((event, link["event_id"]))
-            if event == events.REINSTATED:
+            if event == event_names.REINSTATED:
                 done.back.add(new)
-            elif event == events.ANNEXED:
+            elif event == event_names.ANNEXED:
                 done.kept.add(new)
             elif new and new != old and event != ABSORBED:
                 births[new].add((event, link["event_id"]))
@@ -307,8 +313,8 @@ def _fits(link: dict[str, Any]) -> bool:
         return bool(old) and old == new
     if event in _BETWEEN_TWO:
         return bool(old and new) and old != new
-    if event in (events.CREATED, events.REINSTATED):
+    if event in (event_names.CREATED, event_names.REINSTATED):
         return bool(new) and not old
-    if event == events.AMBIGUOUS:
+    if event == event_names.AMBIGUOUS:
         return bool(link["case_id"]) and not new
-    return bool(old) and (event == ABSORBED or (event == events.RETIRED and not new))
+    return bool(old) and (event == ABSORBED or (event == event_names.RETIRED and not new))

@@ -15,7 +15,7 @@ from ..data.arrays import objects
 from ..data.table import Column, Table
 from ..geometry.reprojector import Reprojector
 from ..review.review_cases import MEMBER, OPEN, PREVIOUS
-from ..vintage.events import AMBIGUOUS
+from ..vintage.event_names import AMBIGUOUS
 from .history import History, Layer, Vintage, among, joined, texts, up_to, vintage_named
 from .register_columns import CARRIED_CASES, table_of
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.progress import checkpoint
 from ..data.table import Table
-from ..vintage.events import DETACHED
+from ..vintage.event_names import DETACHED
 from .history import History, Vintage, endings, up_to, withdrawals_until_next, withdrawn_ids
 from .register_columns import FORWARDING_FIELDS, IDENTIFIERS, LINKS, WITHDRAWN
 

@@ -8,7 +8,7 @@ from ..data.arrays import Ints
 from ..data.progress import Observer, watched
 from ..data.table import Table
 from ..geometry.reprojector import Reprojector
-from ..vintage.events import BY_ID, CHANGED, RETAINED
+from ..vintage.event_names import BY_ID, CHANGED, RETAINED
 from ..vintage.job import match_vintages
 from ..vintage.options import REFUSE, REVIEW, MatchOptions
 from ..vintage.reinstatement import Return

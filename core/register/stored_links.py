@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.arrays import Objects, combine, factorize, objects
 from ..data.table import Column, Table, stacked
-from ..vintage.events import AMBIGUOUS, REINSTATED, RETAINED, kept_event_ids
+from ..vintage.event_names import AMBIGUOUS, REINSTATED, RETAINED, kept_event_ids
 from ..vintage.keys import Key
 from .history import History, Layer, Vintage, among, before, texts
 from .register_columns import LINKS, REINSTATEMENTS, table_of

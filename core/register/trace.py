@@ -15,7 +15,7 @@ from ..data.table import Geometry, Table
 from ..data.text import as_text
 from ..geometry.reprojector import Reprojector
 from ..review.review_cases import MEMBER, PREVIOUS
-from ..vintage.events import AMBIGUOUS, ANNEXED, DETACHED, REINSTATED
+from ..vintage.event_names import AMBIGUOUS, ANNEXED, DETACHED, REINSTATED
 from .cited_keys import holders_of_key
 from .history import (
     History,

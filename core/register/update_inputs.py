@@ -7,7 +7,7 @@ from typing import Any
 
 from ..data.table import Table
 from ..review.decisions import Decisions, Entry
-from ..vintage.events import RETIRED
+from ..vintage.event_names import RETIRED
 from ..vintage.match_rules import Settings, match_options
 from ..vintage.options import DEFAULT_PATTERN, MatchOptions
 from ..vintage.vintage_columns import STABLE_ID

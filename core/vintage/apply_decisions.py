@@ -14,8 +14,9 @@ from ..review.released_names import under_todays_names
 from ..review.review_cases import CONTINUES, Members, Rulings
 from .case_names import case_names, every_name, released_case_names
 from .causes import causes, reasons
+from .compare_geometry import Measure, Pairs
 from .corrections import pair_off_copies
-from .events import (
+from .event_names import (
     AMBIGUOUS,
     BY_ID,
     BY_POLICY,
@@ -29,7 +30,6 @@ from .events import (
     SPLIT,
 )
 from .feature_events import FeatureEvents
-from .measure import Measure, Pairs
 from .options import REORGANIZE, REVIEW
 from .partner_sets import lowest, side_counts
 from .vintage_cases import Cases

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data.arrays import Objects, objects
-from .events import BY_ID
+from .compare_geometry import Measure
+from .event_names import BY_ID
 from .feature_events import FeatureEvents, Reason
-from .measure import Measure
 from .partner_sets import lowest, side_counts
 from .vintage_cases import Cases
 

@@ -5,11 +5,11 @@ import numpy as np
 from ..data.arrays import Ints, combine, matching_rows
 from ..data.progress import checkpoint, warn
 from ..data.text import shared_codes
+from .compare_geometry import Measure, Pairs, rounded
 from .coverage import Coverage
-from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, MERGED, RETAINED, RETIRED, SPLIT
+from .event_names import AMBIGUOUS, BY_ID, BY_KEY, CREATED, MERGED, RETAINED, RETIRED, SPLIT
 from .feature_events import FeatureEvents, Reason
 from .features import Features
-from .measure import Measure, Pairs, rounded
 from .partner_sets import PartnerSets
 
 

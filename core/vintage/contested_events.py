@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..data.arrays import Floats
-from .events import AMBIGUOUS, BY_ID, BY_PROXIMITY, BY_VOTES, CHANGED, CREATED, RETIRED
+from .compare_geometry import NEAR_MISS, Measure, Pairs
+from .event_names import AMBIGUOUS, BY_ID, BY_PROXIMITY, BY_VOTES, CHANGED, CREATED, RETIRED
 from .feature_events import FeatureEvents, Reason
 from .match_votes import Votes
-from .measure import NEAR_MISS, Measure, Pairs
 from .options import EVIDENCE
 
 LIKE_SIZE = 2 / 3  # of the larger one's area or length

@@ -8,10 +8,10 @@ import numpy as np
 from ..data.arrays import Ints, Mask, components
 from ..data.errors import some_of
 from ..data.progress import warn
-from .events import BY_ID, BY_KEY, MERGED, REORGANIZED, SPLIT
+from .compare_geometry import Measure, Pairs, rounded
+from .event_names import BY_ID, BY_KEY, MERGED, REORGANIZED, SPLIT
 from .feature_events import FeatureEvents, Reason
 from .match_votes import Votes
-from .measure import Measure, Pairs, rounded
 from .options import EVIDENCE
 from .pool import Pool
 

@@ -6,10 +6,10 @@ import shapely
 from ..data.arrays import Ints, Mask, Objects, combine, factorize, objects
 from ..data.progress import chunks
 from ..data.text import shared_codes
-from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETAINED, RETIRED
+from .compare_geometry import NEAR_MISS, Measure
+from .event_names import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETAINED, RETIRED
 from .feature_events import FeatureEvents, Reason
 from .lines import Lines
-from .measure import NEAR_MISS, Measure
 from .partner_sets import side_counts
 from .polygons import Polygons
 from .vintage_cases import Cases

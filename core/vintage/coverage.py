@@ -12,7 +12,7 @@ from ..geometry.reprojector import Reprojector
 from ..geometry.shapes import measure, parse
 from ..geometry.shared_areas import shared_areas
 from ..geometry.working_crs import WorkingCrs
-from .measure import rounded
+from .compare_geometry import rounded
 
 
 class Coverage:

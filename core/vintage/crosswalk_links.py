@@ -7,9 +7,9 @@ import numpy as np
 from ..data.arrays import Floats, Ints, Mask, matching_rows
 from ..data.progress import checkpoint
 from ..geometry.box_search import check_pair_count
-from .events import AMBIGUOUS, DETACHED, MERGED, REORGANIZED, SPLIT
+from .compare_geometry import Measure, Pairs
+from .event_names import AMBIGUOUS, DETACHED, MERGED, REORGANIZED, SPLIT
 from .feature_events import FeatureEvents
-from .measure import Measure, Pairs
 from .partner_sets import side_counts
 
 MAX_CASE_LINKS = 1000  # or ten for each member; beyond both, each member has a row of its own

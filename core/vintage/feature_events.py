@@ -5,9 +5,9 @@ from enum import IntEnum
 import numpy as np
 
 from ..data.arrays import Ints, Mask, Objects
-from .events import AMBIGUOUS, ANNEXED, CHANGED, DECIDERS, DETACHED, EVENTS, RETAINED
+from .compare_geometry import Measure, Pairs
+from .event_names import AMBIGUOUS, ANNEXED, CHANGED, DECIDERS, DETACHED, EVENTS, RETAINED
 from .features import Features
-from .measure import Measure, Pairs
 
 
 class Reason(IntEnum):

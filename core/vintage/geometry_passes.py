@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from .events import MERGED, SPLIT
+from .compare_geometry import MIN_SAMPLE, NEAR_MISS, Measure, Pairs
+from .event_names import MERGED, SPLIT
 from .lines import Lines
-from .measure import MIN_SAMPLE, NEAR_MISS, Measure, Pairs
 from .partner_sets import lowest
 from .pool import Pool, clearly_best, clearly_least, only_candidates
 

@@ -20,18 +20,18 @@ from .apply_decisions import review
 from .causes import open_causes
 from .changed_fields import field_changes
 from .classify import classify, hold_unseen_ids, matched_by_id
+from .compare_geometry import Measure
 from .contested_events import hold_conflicting_votes, hold_contested_events
 from .continuing_codes import continue_codes, end_replaced_codes
 from .corrections import hold_links_against_keys, hold_moved_lines, settle_table_rows
 from .coverage import Coverage
-from .events import BY_ID
+from .event_names import BY_ID
 from .feature_events import FeatureEvents
 from .features import KINDS, Features, Side, common_dimension, of_one_kind
 from .keys import Key
 from .lines import Lines
 from .match_result import MatchResult
 from .match_votes import Votes
-from .measure import Measure
 from .minting import IdMinter
 from .offset import without_offset
 from .options import CARRY, REFUSE, MatchOptions

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.arrays import Ints, Objects
-from .events import AMBIGUOUS, FINDINGS
+from .compare_geometry import pair_codes
+from .event_names import AMBIGUOUS, FINDINGS
 from .feature_events import FeatureEvents
-from .measure import pair_codes
 from .partner_sets import lowest
 
 

@@ -12,9 +12,10 @@ from ..data.progress import checkpoint
 from ..data.text import apply
 from .apply_decisions import CaseRows
 from .changed_fields import changed_fields
+from .compare_geometry import Measure
 from .corrections import far_boundary_moves
 from .crosswalk_links import NO_FEATURE, Links, links
-from .events import (
+from .event_names import (
     AMBIGUOUS,
     BY_ID,
     BY_KEY,
@@ -36,7 +37,6 @@ from .events import (
 )
 from .feature_events import FeatureEvents
 from .key_changes import KeyChanges, key_changes
-from .measure import Measure
 from .minting import IdMinter
 from .options import REORGANIZE
 

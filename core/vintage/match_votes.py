@@ -10,7 +10,7 @@ from ..geometry.box_search import check_pair_count
 from ..rules.rule import Rule, Spatial, Vote
 from ..rules.vote_counting import VoteCounter
 from ..rules.voters import ROUNDING, FieldVoter
-from .measure import Measure, Pairs, pair_codes
+from .compare_geometry import Measure, Pairs, pair_codes
 
 MAX_VOTED_PAIRS = 5_000_000
 _FEW = 5  # candidates for each feature, up to which their places need not be searched

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.arrays import Ints, components
-from .measure import Measure, Pairs
+from .compare_geometry import Measure, Pairs
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..data.arrays import Ints, combine
 from .classify import settle_splits_and_merges
+from .compare_geometry import Measure, Pairs
 from .corrections import pairs_of_copies
-from .events import AMBIGUOUS, BY_KEY, BY_VOTES
+from .event_names import AMBIGUOUS, BY_KEY, BY_VOTES
 from .feature_events import FeatureEvents
 from .geometry_passes import link_by_geometry
 from .match_votes import Votes
-from .measure import Measure, Pairs
 from .options import EVIDENCE
 from .pool import Pool, clearly_best, only_candidates
 

@@ -9,9 +9,9 @@ from ..data.arrays import Floats, Ints, Mask, combine, factorize
 from ..geometry.box_search import check_pair_count
 from ..geometry.point_grid import Grid
 from ..geometry.working_crs import WorkingCrs
-from .events import BY_PROXIMITY
+from .compare_geometry import MIN_SAMPLE, NEAR_MISS, Measure, Pairs
+from .event_names import BY_PROXIMITY
 from .features import Features
-from .measure import MIN_SAMPLE, NEAR_MISS, Measure, Pairs
 from .options import MatchOptions
 
 DEFAULT_TOLERANCE = 0.01  # metres

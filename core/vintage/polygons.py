@@ -11,7 +11,7 @@ from ..data.progress import checkpoint
 from ..geometry.box_search import common_area, overlapping_boxes
 from ..geometry.rectangles import Rectangles
 from ..geometry.shared_areas import shared_areas
-from .measure import MIN_SAMPLE, Measure, Pairs, rounded
+from .compare_geometry import MIN_SAMPLE, Measure, Pairs, rounded
 
 MAX_SLACK = 0.3
 _NEAR_COPY = 0.7  # the share that it has in common with the first of its stack

@@ -6,10 +6,10 @@ import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, Objects
 from ..data.progress import checkpoint
+from .compare_geometry import NEAR_MISS, Measure, Pairs
 from .feature_events import FeatureEvents
 from .lines import Lines
 from .match_votes import Votes
-from .measure import NEAR_MISS, Measure, Pairs
 from .partner_sets import PartnerSets, first_in_stacks
 
 _ROOM = 1.5  # times the ground that a pair leaves over, which a piece may take up

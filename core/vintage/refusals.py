@@ -6,9 +6,9 @@ from ..data.arrays import Floats
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.table import Table
-from .events import AMBIGUOUS, EVENTS, RETIRED
+from .compare_geometry import MIN_SAMPLE, Measure
+from .event_names import AMBIGUOUS, EVENTS, RETIRED
 from .feature_events import FeatureEvents
-from .measure import MIN_SAMPLE, Measure
 from .vintage_columns import OUTPUT_FIELDS
 
 

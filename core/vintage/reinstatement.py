@@ -8,9 +8,9 @@ import numpy as np
 
 from ..data.arrays import Ints
 from ..data.errors import FeatureIdentityError, some_of
-from .events import AMBIGUOUS, CREATED, REINSTATED
+from .compare_geometry import Measure
+from .event_names import AMBIGUOUS, CREATED, REINSTATED
 from .feature_events import FeatureEvents
-from .measure import Measure
 from .options import MatchOptions
 
 

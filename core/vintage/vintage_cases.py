@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, components, matching_rows
-from .events import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETIRED
+from .compare_geometry import Measure, Pairs, pair_codes, rounded
+from .event_names import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETIRED
 from .feature_events import FeatureEvents, Reason
-from .measure import Measure, Pairs, pair_codes, rounded
 from .partner_sets import PartnerSets, first_in_stacks, lowest
 
 MAX_CONTEXT = 20  # settled features in one stack; of a taller stack, a case shows the first

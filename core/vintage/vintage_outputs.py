@@ -10,7 +10,7 @@ from ..geometry.problems import problems_table
 from ..geometry.reprojector import Reprojector, in_crs
 from ..review.review_cases import CURRENT, PREVIOUS, review_table
 from .crosswalk_links import NO_FEATURE
-from .events import AMBIGUOUS, CHANGED, RETAINED
+from .event_names import AMBIGUOUS, CHANGED, RETAINED
 from .match_result import MatchResult
 from .minting import with_stable_id
 from .vintage_columns import (

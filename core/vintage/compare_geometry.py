@@ -1,4 +1,4 @@
-"""What the classifier asks about geometry. Polygons, lines and points each answer in their way."""
+"""How the geometry of two vintages is compared. Polygons, lines and points each do it their way."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -10,7 +10,7 @@ import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects
 from ..geometry.box_search import overlapping_boxes
-from .events import BY_OVERLAP
+from .event_names import BY_OVERLAP
 from .features import Features
 from .options import MatchOptions
 
