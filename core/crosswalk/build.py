@@ -213,7 +213,8 @@ def _problems(
 def _warn_of(found: dict[str, Objects], outside: float, problems: int) -> None:
     messages = {
         "OUTSIDE_COUNT": "The sources {} lie wholly or partly outside the targets, with "
-        f"{outside:.2%} of all the weight. Their rows with no successor_id say how much.",
+        f"{outside:.2%} of all the weight. Their rows with no successor_id say how much. If they "
+        "are slivers, set MIN_SHARE.",
         "UNCOVERED_COUNT": "The targets {} lie more than 2% outside the sources, and get no "
         "figures for that part.",
         "OVERLAPPING_COUNT": "The targets {} overlap other targets. Ground that several cover is "

@@ -1,5 +1,6 @@
 """The copies of a layer's geometry that are compared: flat, valid, and in the working CRS."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -165,7 +166,10 @@ def measure(parsed: Parsed, working_crs: WorkingCrs, reprojector: Reprojector) -
     repairs = in_parallel(
         lambda rows: _repair(shapes[rows], problems[rows]), len(shapes), _SHAPES_AT_ONCE, share=0.6
     )
-    list(repairs)
+    # shapely.is_valid swaps the process's warning filters. Threads that do so at once can leave
+    # every warning switched off for good.
+    with warnings.catch_warnings():
+        list(repairs)
     return Shapes(
         shapely.get_dimensions(shapes).astype(np.int8), None, parsed.hashes, problems, shapes
     )

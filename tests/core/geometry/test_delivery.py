@@ -1,9 +1,12 @@
+import warnings
+
 import numpy as np
 import pytest
 import shapely
 from tables import HOST, UTM, box, line, placed, point, shuffled, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.geometry import shapes
 from feature_identity.core.geometry.delivery import prepare, require_identifier
 from feature_identity.core.geometry.problems import problems_table
 
@@ -105,3 +108,11 @@ def test_a_declared_crs_must_be_projected(crs, code):
 def test_an_identifier_must_be_unique_and_filled():
     with pytest.raises(FeatureIdentityError, match=r'repeats the values "12" and is blank in 1'):
         require_identifier(table(id=["12", " 12", " ", "7"])["id"], "")
+
+
+def test_checking_polygons_on_several_threads_leaves_warnings_switched_on(monkeypatch):
+    monkeypatch.setenv("FEATURE_IDENTITY_THREADS", "4")
+    monkeypatch.setattr(shapes, "_SHAPES_AT_ONCE", 20)
+    before = list(warnings.filters)
+    prepared(table([shapely.segmentize(box(0, 0, 100, 100), 0.2)] * 200))
+    assert warnings.filters == before
