@@ -28,6 +28,8 @@ LIBRARIES = {
 
 
 class Provider(QgsProcessingProvider):
+    """Offers each class in this folder that has an `ID`, or none if `unmet_needs` names any."""
+
     def id(self) -> str:
         return "featureidentity"
 

@@ -1,6 +1,7 @@
 """Makes the checkout importable as `feature_identity`, whatever its folder is called,
 and runs every test under Windows's rule for open files."""
 
+import gc
 import importlib.util
 import os
 import sys
@@ -65,6 +66,7 @@ def provider(qgis_app, qgis_processing):
     QgsApplication.processingRegistry().addProvider(made)
     yield made
     QgsProject.instance().clear()
+    gc.collect()  # a layer that a traceback holds would crash if it outlived QGIS
 
 
 @pytest.fixture(scope="session")
