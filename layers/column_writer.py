@@ -20,7 +20,7 @@ from .open_files import opened_for_update
 from .spatial_index import SpatialIndex
 from .write_checks import require_all_rows
 
-_ROWS_AT_ONCE = 16_384
+_ROWS_AT_ONCE = 32_768
 _NUMBERS = {Kind.INTEGER: ("i", "i4"), Kind.BIG_INTEGER: ("l", "i8"), Kind.REAL: ("g", "f8")}
 
 
@@ -40,10 +40,10 @@ def append_in_bulk(table: Table, path: str, name: str) -> None:
             _append(table, layer)
         else:
             index = SpatialIndex(dataset, layer)
-            with index.suspended(), phase(0.6):
+            with index.suspended(), phase(0.7):
                 _append(table, layer)
-            with phase(0.4):
-                index.fill()
+            with phase(0.3):
+                index.fill(table[key].values, table.geometry.wkb)
         dataset.CommitTransaction()
         require_all_rows(table, layer.GetFeatureCount())
 

@@ -11,10 +11,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from osgeo import ogr
 
-from ..core.data.arrays import Floats, Ints, sort_order
+from ..core.data.arrays import Floats, Ints, Objects, sort_order
 from ..core.data.progress import checkpoint, chunks, in_parallel
+from ..core.geometry.wkb import plain_points
 from ..storage.connection import quoted
+from .arrow_batches import ArrowColumn, Batch
 from .sql import literal, query
 
 _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])  # west, east, south, north
@@ -41,9 +44,10 @@ class SpatialIndex:
         for _, creation in triggers:
             query(self._dataset, creation)
 
-    def fill(self) -> None:
-        """Index every row that has a geometry."""
-        keys, boxes = self._stored_boxes()
+    def fill(self, keys: Ints, wkb: Objects) -> None:
+        """Index every row that has a geometry. `keys` and `wkb` are what was written."""
+        xy = plain_points(wkb)
+        keys, boxes = self._stored_boxes() if xy is None else (keys, xy.repeat(2, axis=1))
         located = ~np.isnan(boxes).any(axis=1)
         if not located.any():
             return
@@ -51,7 +55,6 @@ class SpatialIndex:
         size = query(self._dataset, f"SELECT length(data) FROM {nodes}")[0][0]  # nosec B608
         ids, boxes = keys[located], _rounded_outward(boxes[located])
         depth, free = 0, _ROOT + 1
-        checkpoint(0.1)
         while depth == 0 or len(ids) > 1:
             cells, counts, node_of = _packed(ids, boxes, (size - _HEAD.itemsize) // _CELL.itemsize)
             numbers = np.arange(free, free + len(cells)) if len(cells) > 1 else np.array([_ROOT])
@@ -65,28 +68,38 @@ class SpatialIndex:
             )
 
     def _stored_boxes(self) -> tuple[Ints, Floats]:
-        """Each row's key, and its west, east, south and north, as GDAL stored them."""
+        """Each row's key, and its west, east, south and north, as GDAL stored them, or NaN."""
         shape, key = quoted(self._layer.GetGeometryColumn()), quoted(self._layer.GetFIDColumn())
         sides = {f"b{n}": side for n, side in enumerate(["MinX", "MaxX", "MinY", "MaxY"])}
         edges = ", ".join(f"ST_{side}({shape}) AS {name}" for name, side in sides.items())
-        rows = f"{quoted(self._layer.GetName())} WHERE NOT ST_IsEmpty({shape})"
+        rows, count = quoted(self._layer.GetName()), self._layer.GetFeatureCount()
         keys, boxes = [np.empty(0, np.int64)], [np.empty((0, 4))]
         with self._dataset.ExecuteSQL(f"SELECT {key}, {edges} FROM {rows}") as found:  # nosec B608
             for batch in found.GetArrowStreamAsNumPy():
                 keys.append(next(iter(batch.values())).astype(np.int64))
                 boxes.append(np.column_stack([np.ma.filled(batch[n], np.nan) for n in sides]))
-                checkpoint()
+                checkpoint(0.25 * len(keys[-1]) / count)
         return np.concatenate(keys), np.concatenate(boxes)
 
     def _write_nodes(self, numbers: Ints, cells: Any, counts: Ints, depth: int, size: int) -> None:
         layout: Any = {"names": ["head", "cells"], "formats": [_HEAD, (_CELL, cells.shape[1])]}
-        for part in chunks(len(cells), 500, share=0.0 if depth else 0.35):
+        # By way of a layer, since GDAL takes ten times as long to read these bytes as SQL.
+        name = f"new_{self._name}"
+        passage = self._dataset.CreateLayer(name, geom_type=ogr.wkbNone, options=["FID=nodeno"])
+        passage.CreateField(ogr.FieldDefn("data", ogr.OFTBinary))
+        for part in chunks(len(cells), 2000, share=0.0 if depth else 0.1):
             nodes: Any = np.zeros(len(cells[part]), layout | {"itemsize": size})
             nodes["cells"], nodes["head"]["count"] = cells[part], counts[part]
             nodes["head"]["depth"] = depth if len(cells) == 1 else 0
-            blobs = nodes.view(f"V{size}").tolist()
-            rows = map("({},x'{}')".format, numbers[part].tolist(), map(bytes.hex, blobs))
-            self._insert("node", "VALUES " + ",".join(rows))
+            null, starts = np.zeros(len(nodes), bool), np.arange(len(nodes) + 1, dtype=np.int64)
+            columns = [
+                ArrowColumn("nodeno", "l", null, [numbers[part].astype(np.int64)]),
+                ArrowColumn("data", "Z", null, [starts * size, nodes.view(np.uint8)]),
+            ]
+            passage.WriteArrow(Batch(columns, len(nodes)), None, False, ["FID=nodeno"])
+            self._insert("node", f"SELECT nodeno, data FROM {quoted(name)}")  # nosec B608
+            query(self._dataset, f"DELETE FROM {quoted(name)}")  # nosec B608
+        self._dataset.DeleteLayer(name)
 
     def _write_links(self, table: str, ids: Ints, nodes: Ints) -> None:
         order = sort_order(ids)
@@ -102,7 +115,7 @@ class SpatialIndex:
             listed = json.dumps(run.tolist(), separators=(",", ":"))
             return f"SELECT key + {own[0]}, value FROM json_each('{listed}') WHERE value"  # nosec B608
 
-        for rows in in_parallel(source, len(ids), 10_000, share=0.0 if table == "parent" else 0.55):
+        for rows in in_parallel(source, len(ids), 50_000, share=0.0 if table == "parent" else 0.5):
             self._insert(table, rows)
 
     def _insert(self, table: str, rows: str) -> None:

@@ -91,12 +91,12 @@ class Redraws:
 
     @classmethod
     def of(cls, crosswalk: Table) -> "Redraws":
-        rows = crosswalk["event"].text.values() == "changed"
+        rows = crosswalk["event"].values == "changed"
         is_small = np.ones(np.count_nonzero(rows), bool)
         for share in (crosswalk["old_to_new"], crosswalk["new_to_old"]):
             is_small &= ~share.null[rows] & (share.values[rows] >= NEARLY_ALL)
         lists_small = bool(2 * is_small.sum() <= len(is_small))
-        ids = crosswalk["successor_id"].text.values(rows)
+        ids = crosswalk["successor_id"].take(rows).text.values()
         return cls(frozenset(ids[is_small == lists_small].tolist()), lists_small)
 
 
