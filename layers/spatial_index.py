@@ -47,7 +47,7 @@ class SpatialIndex:
     def fill(self, keys: Ints, wkb: Objects) -> None:
         """Index every row that has a geometry. `keys` and `wkb` are what was written."""
         xy = plain_points(wkb)
-        keys, boxes = self._stored_boxes() if xy is None else (keys, xy.repeat(2, axis=1))
+        keys, boxes = self._stored_boxes(len(keys)) if xy is None else (keys, xy.repeat(2, axis=1))
         located = ~np.isnan(boxes).any(axis=1)
         if not located.any():
             return
@@ -67,12 +67,12 @@ class SpatialIndex:
                 free + len(cells),
             )
 
-    def _stored_boxes(self) -> tuple[Ints, Floats]:
-        """Each row's key, and its west, east, south and north, as GDAL stored them, or NaN."""
+    def _stored_boxes(self, count: int) -> tuple[Ints, Floats]:
+        """Each row's key, and its west, east, south and north, as GDAL stored `count` rows."""
         shape, key = quoted(self._layer.GetGeometryColumn()), quoted(self._layer.GetFIDColumn())
         sides = {f"b{n}": side for n, side in enumerate(["MinX", "MaxX", "MinY", "MaxY"])}
         edges = ", ".join(f"ST_{side}({shape}) AS {name}" for name, side in sides.items())
-        rows, count = quoted(self._layer.GetName()), self._layer.GetFeatureCount()
+        rows = f"{quoted(self._layer.GetName())} WHERE NOT ST_IsEmpty({shape})"
         keys, boxes = [np.empty(0, np.int64)], [np.empty((0, 4))]
         with self._dataset.ExecuteSQL(f"SELECT {key}, {edges} FROM {rows}") as found:  # nosec B608
             for batch in found.GetArrowStreamAsNumPy():
