@@ -30,7 +30,7 @@ from .core.register.update_inputs import UpdateInputs
 from .core.register.withdrawal import withdrawal_of
 from .core.vintage.minting import IdMinter
 from .core.vintage.options import DEFAULT_PATTERN, REINSTATE
-from .dataframes import as_dataframe, as_table
+from .dataframes import as_dataframe, as_register_table, as_table
 from .storage.register_reader import StoredRegister, open_register
 from .storage.register_writer import commit_to, create_register, require_unused, withdraw_from
 from .storage.sqlite_connection import SqliteConnection
@@ -75,7 +75,7 @@ class Register:
         require_unused(register.path)
         minter = IdMinter(id_pattern, dataset_id, vintage_label(as_text(vintage)), True)
         fields = id_field, as_names(key_field)
-        table, matches = as_table(layer, dataset_id), _merge_records(merge_records)
+        table, matches = as_register_table(layer, dataset_id), _merge_records(merge_records)
         commit = first_commit(table, minter, PyprojReprojector(), *fields, matches)
         create_register(register.path, SqliteConnection, dataset_id, commit)
         return register
@@ -115,7 +115,7 @@ class Register:
             inputs = UpdateInputs.of(history, as_text(to_vintage), on_return == REINSTATE)
             if commit:
                 require_sound(history)
-        table = as_table(current, "current")
+        table = as_register_table(current, "current")
         proposal = propose(
             inputs,
             table,

@@ -1,7 +1,9 @@
 """Between tables and (Geo)Pandas data frames. Nothing else in the package needs pandas."""
 
 import json
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date, time
 from typing import Any
 
@@ -12,6 +14,7 @@ import shapely
 
 from .core.data.arrays import objects
 from .core.data.table import ROW_KEY_NAMES, Column, Field, Geometry, Kind, Table
+from .core.data.text import apply
 
 # By what pandas infers of a column's values.
 _KINDS = {
@@ -32,6 +35,7 @@ _PARSERS: dict[Kind, Callable[[str], Any]] = {
     Kind.DATETIME: pandas.Timestamp,
     Kind.JSON: json.loads,
 }
+_SPARE_DIGITS = re.compile(r"(?<=\.\d{3})000(?!\d)")
 _NULLABLE = {Kind.INTEGER: "Int64", Kind.BIG_INTEGER: "Int64", Kind.BOOLEAN: "boolean"}
 
 
@@ -48,6 +52,25 @@ def as_table(frame: Any, name: str) -> Table:
     crs = ":".join(authority) if authority else frame.crs.to_wkt() if frame.crs else ""
     geometry = Geometry(shapely.to_wkb(frame.geometry.to_numpy(), flavor="iso"), crs)
     return Table(tuple(_column(series) for _, series in attributes.items()), geometry, name)
+
+
+def as_register_table(frame: Any, name: str) -> Table:
+    """As `as_table`, with whole milliseconds spelt as QGIS spells them, so that both sides agree.
+
+    The jobs keep pandas' six digits, from which released `run_id`s and `case_id`s were made.
+    Decisions under those names apply here too.
+    """
+
+    def respelt(column: Column) -> Column:
+        if column.field.kind not in (Kind.TIME, Kind.DATETIME):
+            return column
+        texts = apply(lambda text: text and _SPARE_DIGITS.sub("", text), column.values)
+        return column if (texts == column.values).all() else replace(column, values=texts)
+
+    table = as_table(frame, name)
+    if (columns := tuple(map(respelt, table.columns))) == table.columns:
+        return table
+    return replace(table, columns=columns, released_readings=lambda: [table])
 
 
 def as_dataframe(table: Table) -> Any:

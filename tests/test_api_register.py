@@ -1,9 +1,12 @@
 """The register from Python, on made-up plots and on real series."""
 
 import pytest
+from register_files import sql
 from tables import UTM, box
 
 geopandas = pytest.importorskip("geopandas", reason="`make test-core` runs these, with GeoPandas")
+
+import pandas  # noqa: E402
 
 from feature_identity import api  # noqa: E402
 
@@ -48,6 +51,20 @@ def test_a_year_is_proposed_decided_committed_and_withdrawn(path):
         assert moved["OUTPUT"]["people"].tolist() == pytest.approx([20, 19, 21])
     assert register.withdraw(2021, "A draft") == {"WITHDRAWN_COUNT": 3, "RESTORED_COUNT": 2}
     assert (register.vintages, len(register.audit())) == (["2020"], 0)
+
+
+def test_milliseconds_are_stored_as_qgis_reads_them_and_a_matchs_decisions_apply(path):
+    def edited(frame):
+        return frame.assign(edited=pandas.Timestamp("2020-01-01T10:00:00.25Z"))
+
+    first, redrawn = edited(plots((0, 30), (30, 60))), edited(plots((0, 20), (20, 39), (39, 60)))
+    register = api.Register.create(path, first, 2020)
+    assert sql(path, "SELECT DISTINCT edited FROM vintage_2020") == [("2020-01-01T10:00:00.250Z",)]
+    previous = register.extract()
+    assert previous["edited"].tolist() == first["edited"].tolist()
+    review = api.match_vintages(previous, redrawn, 2020, 2021, previous_id_field="stable_id")
+    decisions = review["REVIEW"].assign(decision="linked")
+    assert register.update(redrawn, 2021, decisions=decisions).counts["REORGANIZED_COUNT"] == 1
 
 
 def test_what_is_no_register_or_needs_one_is_refused(path):

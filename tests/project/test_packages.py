@@ -35,7 +35,7 @@ except Exception:
 os._exit(0)
 """
 BOTH_JOBS = """
-import sys, geopandas, shapely
+import sys, geopandas, pandas, shapely
 from feature_identity import api
 shapes = [shapely.Point(9, 50), shapely.Point(9, 50.0001)]
 names = {"feature_id": [1, 2], "name": ["Aue"] * 2}
@@ -46,7 +46,8 @@ print(api.match_vintages(plots, plots, 1, 2).counts["RETAINED_COUNT"])
 register = api.Register.create("register.gpkg", plots, 1)
 print(register.update(plots, 2, preset="parcels", commit=True).counts["COMMITTED_COUNT"])
 halves = [shapely.box(x, 50, x + 0.0005, 50.001) for x in (9, 9.0005)]
-geopandas.GeoDataFrame(geometry=halves, crs=4326).to_file("halves.gpkg")
+edited = {"edited": [pandas.Timestamp("2020-01-01T10:00:00.25Z")] * 2}
+geopandas.GeoDataFrame(edited, geometry=halves, crs=4326).to_file("halves.gpkg")
 print(api.__file__.startswith(sys.prefix))
 """
 CONTINUED = """
@@ -56,6 +57,10 @@ register, halves = api.Register.open("register.gpkg"), geopandas.read_file("halv
 print(register.update(halves, 3, commit=True).counts["COMMITTED_COUNT"])
 print(*register.trace("1-000001").current_ids)
 print(register.update(halves, 4, commit=True).counts["COMMITTED_COUNT"], len(register.audit()))
+begun, own = api.Register.open("begun.gpkg"), api.Register.create("own.gpkg", halves, 1)
+for each in (begun, own):
+    print(*each.update(halves.dissolve(), 2, commit=True)["OUTPUT"]["stable_id"], len(each.audit()))
+print(begun.extract(1)["stable_id"].equals(own.extract(1)["stable_id"]))
 """
 
 
@@ -143,7 +148,7 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     call(python, "-m", "pip", "install", "--no-compile", wanted, **plain)
     shutil.rmtree(source)
     assert call(python, "-c", BOTH_JOBS, cwd=tmp_path, **plain).split() == ["1", "1", "1", "True"]
-    # QGIS continues the register that Python began, and Python the one that QGIS continued.
+    # QGIS continues the register that Python began, and Python those that QGIS continued or began.
     register, halves = tmp_path / "register.gpkg", tmp_path / "halves.gpkg"
     given = {
         "REGISTER": register,
@@ -152,7 +157,9 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
         "OUTPUT": tmp_path / "o.gpkg",
     }
     assert qgis_process("updateregister", **given, COMMIT=True)["SPLIT_COUNT"] == 1
+    begun = {"REGISTER": tmp_path / "begun.gpkg", "OUTPUT": tmp_path / "o.gpkg"}
+    qgis_process("createregister", INPUT=halves, VINTAGE=1, **begun)
     said = call(python, "-c", CONTINUED, cwd=tmp_path, **plain)
-    assert said.split() == ["0", "3-000001", "3-000002", "1", "0"]
+    assert said.splitlines() == ["0", "3-000001 3-000002", "1 0", *["2-000003 0"] * 2, "True"]
     folders = {path.parent.name for path in (checkout / "core").glob("*/__init__.py")}
     call(python, "-c", "; ".join(f"import feature_identity.core.{f}" for f in folders), **plain)
