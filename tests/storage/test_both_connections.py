@@ -7,13 +7,16 @@ from dataclasses import replace
 
 import pytest
 import shapely
-from register_files import DRIVERS, decided, dump, longer_street, plots, sql
+from register_files import DRIVERS, decided, dump, links, plots, sql, street_with_every_event
 from tables import HOST, UTM, box, contents, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Kind
+from feature_identity.core.register.register_columns import ABSORBED
+from feature_identity.core.vintage.events import EVENTS
 from feature_identity.storage import connection
 from feature_identity.storage.register_writer import MAX_FIELDS
+from feature_identity.storage.schema import TABLES
 
 SHAPES = [
     "POLYGON Z ((0 0 1,9 0 3,9 9 5,0 0 1))",
@@ -123,19 +126,43 @@ def test_a_file_that_is_no_sound_register_is_refused_untouched(register, kind):
     assert {path: path.read_bytes() for path in register.path.parent.iterdir()} == before
 
 
-def test_the_fixture_of_format_2_is_read_and_is_what_this_release_writes(checkout, register):
-    """The file was made by `longer_street`. It is never regenerated."""
-    fixture = replace(register, path=register.path.with_name("fixture.gpkg"))
-    shutil.copy(checkout / "tests" / "fixtures" / "register-format-2.gpkg", fixture.path)
-    assert fixture.violations() == set()
-    statuses = [fixture.trace(name)[0] for name in ("P1", "P5", "P14", "P16")]
-    assert statuses == ["retired", "live", "live", "withdrawn"]
-    assert fixture.layer().ids.tolist() == ["P6", "P8", "P4", None, None, None, "P5"]
-    longer_street(register)
-    assert dump(register.path)["sqlite_master"] == dump(fixture.path)["sqlite_master"]
-    review = fixture.propose(fixture.layer().table, "2026").outcome["REVIEW"]
-    fixture.update(fixture.layer().table, "2026", {"decisions": decided(review, "linked")})
-    assert (fixture.trace("P10"), fixture.violations()) == (("retired", "P20,P21,P22"), set())
+def test_the_fixture_of_format_2_is_read_and_continued(checkout, register):
+    """The file was made by `street_with_every_event`. It is never regenerated."""
+    shutil.copy(checkout / "tests" / "fixtures" / "register-format-2.gpkg", register.path)
+    assert register.violations() == set()
+    assert {name: register.trace(name) for name in ("P15", "P6", "P5", "P8", "P16", "X1")} == {
+        "P15": ("retired", "P14"),
+        "P6": ("absorbed", "P24,P8"),
+        "P5": ("retired", "P37,P38"),
+        "P8": ("live", "P8"),
+        "P16": ("withdrawn", ""),
+        "X1": ("withdrawn", ""),
+    }
+    assert links(register.compose("2026", "2027"))["P8", "P24"] == ("detached", 0.375)
+    layer = register.layer()
+    assert layer.ids[:4].tolist() == [None, None, None, "P4"]
+    review = register.propose(layer.table, "2030").outcome["REVIEW"]
+    register.update(layer.table, "2030", {"decisions": decided(review, "linked")})
+    assert (register.trace("P8")[0], register.violations()) == ("retired", set())
+
+
+def test_that_fixture_holds_every_event_and_state_in_the_tables_of_today(checkout, one_register):
+    street_with_every_event(one_register)
+    today = dump(one_register.path)["sqlite_master"]
+    shutil.copy(checkout / "tests" / "fixtures" / "register-format-2.gpkg", one_register.path)
+    assert dump(one_register.path)["sqlite_master"] == today
+
+    def values(stored, column):
+        return {cell for (cell,) in sql(one_register.path, f"SELECT {column} FROM {stored}")}
+
+    assert values("crosswalk", "event") == {*EVENTS, ABSORBED}
+    assert values("identifiers", "status") == {"live", "retired", "absorbed", "withdrawn"}
+    assert values("crosswalk", "decided_by") >= {"policy", "manual_review"}
+    assert values("decisions", "decision") == {"linked", "separate", "continues", None}
+    assert values("withdrawn_identifiers", "minted") == {0, 1}
+    for stored in TABLES:
+        for field in stored.fields[len(stored.fields_in(1)) :]:
+            assert values(stored.name, field.name) - {None}, field.name
 
 
 def test_the_file_stays_a_valid_geopackage(register):

@@ -20,7 +20,12 @@ from feature_identity.core.register.withdrawal import withdrawal_of
 from feature_identity.core.review.decisions import Decisions, Entry
 from feature_identity.core.vintage.minting import IdMinter
 from feature_identity.storage.register_reader import open_register
-from feature_identity.storage.register_writer import commit_to, create_register, withdraw_from
+from feature_identity.storage.register_writer import (
+    commit_to,
+    create_register,
+    record_publication,
+    withdraw_from,
+)
 from feature_identity.storage.sqlite_connection import SqliteConnection
 
 _INCIDENTAL = ("fid", "last_change", "rootpage")
@@ -118,6 +123,11 @@ class RegisterFile:
         withdraw_from(self.path, self.driver, withdrawal)
         return withdrawal.counts
 
+    def publish(self, label):
+        with self.read() as register:
+            vintage = vintage_named(register, label)
+        record_publication(self.path, self.driver, vintage)
+
     def compose(self, *labels):
         with self.read() as register:
             return compose(register, *(vintage_named(register, label) for label in labels))
@@ -140,7 +150,7 @@ class RegisterFile:
 
 
 def longer_street(register):
-    """The history in the fixture of format 2: the years of `registers.street`, and then
+    """The years of `registers.street`, and then
 
     2024  | P6 |   |    P8     |  P4 |P14 | P15 |  P5 |    P5 is back, after a withdrawn commit
     2025  | P6 |   |    P8     |  P4 |  |   |   |  P5 |    P14 and P15 are redrawn: a carried case
@@ -160,3 +170,43 @@ def longer_street(register):
     register.update(
         plots(*shared, *thirds, (200, 220), code=list("abDjkle")), "2025", on_open_cases="carry"
     )
+
+
+def street_with_every_event(register):
+    """The history in the fixture of format 2: `longer_street`, and then, by the plots' codes,
+
+    2026  | a |   b   | D | j | k | l |  e  |   the case is decided: P14 continues as j
+    2027      | b | m | D | j | k | l |  e  |   b continues by its code, and absorbs a
+    2028      | b | m | D | j | k | l |n|o|p|   e and its neighbour q are reorganized by policy
+    2029      |r|s|t| | D | j | k | l |n|o|p|   after a second withdrawal, b and m are carried
+    """
+    longer_street(register)
+    layer = register.layer().table
+    rows = register.propose(layer, "2026").outcome["REVIEW"].rows()
+    said = {"reviewer": "model", "note": "As surveyed", "decided_at": "2026-01-05T09:30:00Z"}
+    words = {"h": "continues", "j": "continues", "l": "separate"}
+    entries = [
+        Entry(r["case_id"], r["member_id"], r["side"], words.get(r["code"], "linked"), **said)
+        for r in rows
+        if r["case_role"] == "member"
+    ]
+    entries.append(Entry(rows[0]["case_id"], "P5", "previous", "", case_role="added"))
+    register.update(layer, "2026", {"decisions": Decisions.of(entries)})
+
+    west, middle = [(40, 65), (65, 80)], [(80, 100), (100, 113), (113, 126), (126, 140)]
+    register.update(
+        plots(*west, *middle, (200, 220), (220, 240), code=list("bmDjkleq")),
+        "2027",
+        {"matches": table(absorbed_id=["P6"], survivor_id=["P8"])},
+        key_role="evidence",
+        code_continues=True,
+    )
+    east = [(200, 213), (213, 226), (226, 240)]
+    layer = plots(*west, *middle, *east, code=list("bmDjklnop"))
+    register.update(layer, "2028", on_open_cases="reorganize")
+    register.publish("2028")
+    register.update(plots((900, 920), code=["x"], id=["X1"]), "2029", current_id_field="id")
+    register.publish("2029")
+    register.withdraw("2029", "Another town's file again")
+    layer = plots((40, 53), (53, 70), (70, 80), *middle, *east, code=list("rstDjklnop"))
+    register.update(layer, "2029", on_open_cases="carry")
