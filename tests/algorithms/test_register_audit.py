@@ -1,6 +1,7 @@
 """Faults planted with SQL in `registers.street`."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from qgis.core import QgsProcessingException, QgsVectorLayer
@@ -71,9 +72,18 @@ def test_every_kind_is_planted():
     assert {code for code, _, _ in PLANTED} == set(VIOLATIONS)
 
 
-def test_commit_publish_and_withdraw_refuse_a_register_that_lost_identifiers(history, tmp_path):
-    path = shutil.copy(history, tmp_path)
-    sql(path, "DELETE FROM identifiers WHERE status = 'retired'")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "identifiers WHERE status = 'retired'",
+        "vintages WHERE position = 2",
+        "crosswalk WHERE event = 'split'",
+    ],
+)
+def test_commit_publish_and_withdraw_refuse_a_register_that_lost_rows(history, tmp_path, rows):
+    path = Path(shutil.copy(history, tmp_path))
+    sql(path, f"DELETE FROM {rows}")
+    before = path.read_bytes()
     for attempt in (
         lambda: update(path, plots((0, 30)), "2024"),
         lambda: run("publishvintage", REGISTER=path, OUTPUT_FOLDER=tmp_path / "portal"),
@@ -81,7 +91,7 @@ def test_commit_publish_and_withdraw_refuse_a_register_that_lost_identifiers(his
     ):
         with pytest.raises(QgsProcessingException, match=r"REGISTER_DAMAGED.*auditregister"):
             attempt()
-    assert sql(path, "SELECT count(*) FROM vintages") == [(4,)]
+    assert path.read_bytes() == before
     assert not (tmp_path / "portal").exists()
 
 

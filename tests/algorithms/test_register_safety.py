@@ -118,13 +118,21 @@ def test_of_two_racing_commits_one_wins(original, path, splitter, delivery, labe
             assert (len(labels(path)), violations(path)) == (2, set())
 
 
-def test_a_register_that_another_program_is_writing_is_busy(original, path, monkeypatch, tmp_path):
+@pytest.mark.parametrize("holding", [["BEGIN IMMEDIATE"], ["BEGIN", "SELECT * FROM versions"]])
+def test_after_a_busy_register_another_process_commits(
+    original, path, monkeypatch, tmp_path, splitter, holding
+):
     monkeypatch.setattr(connection, "PATIENCE_MS", 50)
     with closing(sqlite3.connect(path)) as other:
-        other.execute("BEGIN IMMEDIATE")
-        with pytest.raises(QgsProcessingException, match="REGISTER_BUSY"):
+        for statement in holding:
+            other.execute(statement).fetchall()
+        with pytest.raises(QgsProcessingException) as kept:  # as a console keeps it
             update(path, NEW, "2021", OUTPUT=tmp_path / "out.gpkg")
-    assert (path.read_bytes(), list(tmp_path.iterdir())) == (original.read_bytes(), [path])
+    # Another process compares: opening the file here would drop any lock that this one still had.
+    subprocess.run(["cmp", path, original], check=True)
+    assert list(tmp_path.iterdir()) == [path]
+    assert splitter.start(path).result() == "added"
+    assert "REGISTER_BUSY" in str(kept.value)
 
 
 @pytest.mark.parametrize("editing", [False, True])

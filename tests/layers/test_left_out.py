@@ -16,7 +16,7 @@ from samples import addresses, parcels
 from tables import box, point, table
 
 from feature_identity.layers.source import source_of
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.layers.standalone_files import read_file, write_file
 
 LABELS = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2", "PREVIOUS_ID_FIELD": "code"}
 
@@ -102,6 +102,32 @@ def test_it_is_known_before_a_run(layer):
     rows = QgsProcessingFeatureSource(layer, QgsProcessingContext(), False, -1, "unit = 'A'")
     found = source_of(layer, rows, definition).left_out()
     assert (found.filters, found.rows, found.rows_read) == (("unit = 'A'",), 6, 2)
+
+
+@pytest.mark.parametrize("word", ["filter", "selection", "limit", "unsaved edits"])
+def test_a_commit_says_so_too_and_the_register_keeps_it(layer, tmp_path, word):
+    register, page, given = tmp_path / "register.gpkg", tmp_path / "page.html", layer
+    run("createregister", INPUT=layer, VINTAGE="1", REGISTER=register, KEY_FIELD="code")
+    if word == "filter":
+        layer.setSubsetString("code <> 'a1'")
+    elif word == "unsaved edits":
+        assert layer.startEditing() and layer.deleteFeature(1)
+    else:
+        layer.selectByIds(list(range(2, 9)))
+        how = (True,) if word == "selection" else (False, 7)
+        given = QgsProcessingFeatureSourceDefinition(layer.id(), *how)
+    outputs = {"REPORT": TEMPORARY, "HTML_REPORT": page, "ON_OPEN_CASES": "carry"}
+    done = run(
+        "updateregister", REGISTER=register, CURRENT=given, TO_VINTAGE="2", COMMIT=True, **outputs
+    )
+    kept = read_file(register, "vintages")["delivery_filter"].tolist()[1]
+    assert word in kept and "1 row left out" in kept
+    for text in (
+        " ".join(done.warnings),
+        done.table("REPORT")["left_out"].tolist()[0],
+        html.unescape(page.read_text(encoding="utf-8")),
+    ):
+        assert kept in text
 
 
 def test_a_filter_is_no_part_of_the_run_id(tmp_path):
