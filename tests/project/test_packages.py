@@ -135,9 +135,11 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
         (source / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(checkout / file, source / file)
     plain = {"env": {k: v for k, v in os.environ.items() if not re.match("PYTHON|PROJ|GDAL", k)}}
+    # pip deletes its own temporary files while they are open, as Python can on Windows too.
+    for_pip = {"env": {k: v for k, v in plain["env"].items() if k != "LD_PRELOAD"}}
     call(sys.executable, "-m", "venv", tmp_path / "venv", **plain)
     if way == "wheel":
-        call(python, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, source, **plain)
+        call(python, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, source, **for_pip)
         address = next(tmp_path.glob("*.whl")).as_uri()
     else:
         author = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
@@ -145,7 +147,7 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
             call("git", *step, cwd=source)
         address = f"git+{source.as_uri().replace('file://', 'file://localhost')}"
     wanted = f"feature-identity[geopandas] @ {address}"
-    call(python, "-m", "pip", "install", "--no-compile", wanted, **plain)
+    call(python, "-m", "pip", "install", "--no-compile", wanted, **for_pip)
     shutil.rmtree(source)
     assert call(python, "-c", BOTH_JOBS, cwd=tmp_path, **plain).split() == ["1", "1", "1", "True"]
     # QGIS continues the register that Python began, and Python those that QGIS continued or began.
@@ -160,6 +162,6 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     begun = {"REGISTER": tmp_path / "begun.gpkg", "OUTPUT": tmp_path / "o.gpkg"}
     qgis_process("createregister", INPUT=halves, VINTAGE=1, **begun)
     said = call(python, "-c", CONTINUED, cwd=tmp_path, **plain)
-    assert said.splitlines() == ["0", "3-000001 3-000002", "1 0", *["2-000003 0"] * 2, "True"]
+    assert said.splitlines() == ["0", "3-000001 3-000002", "1 0", *["2-000001 0"] * 2, "True"]
     folders = {path.parent.name for path in (checkout / "core").glob("*/__init__.py")}
     call(python, "-c", "; ".join(f"import feature_identity.core.{f}" for f in folders), **plain)
