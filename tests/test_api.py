@@ -89,6 +89,17 @@ def test_vintages_are_matched_across_two_crss():
     assert result["CROSSWALK"]["weight"].sum() == pytest.approx(2)
 
 
+def test_a_preset_and_votes_link_a_moved_plot_and_are_saved_as_rules(tmp_path):
+    layers = plots(0, 20, use=["mill"]), plots(25, 45, use=["Mill"])
+    rules = tmp_path / "rules.yaml"
+    first = api.match_vintages(
+        *layers, 1, 2, preset="zones", match_fields="use", rules_output=rules
+    )
+    again = api.match_vintages(*layers, 1, 2, rules=rules)
+    assert first["CROSSWALK"]["decided_by"].tolist() == ["attributes"]
+    assert again["CROSSWALK"].equals(first["CROSSWALK"])
+
+
 def test_an_edited_review_frame_decides_a_case():
     layers = plots(0, 30, 60, code=["x", "y"]), plots(0, 20, 40, 60)
     first = api.match_vintages(*layers, "a", "b", previous_id_field="code")

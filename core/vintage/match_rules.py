@@ -61,11 +61,7 @@ def _read(value: Value) -> Any:
     if key in _CHOICES:
         return value.choice(_CHOICES[key])
     if key in SWITCHES:
-        return value.choice(("true", "false", "True", "False", "yes", "no")) in (
-            "true",
-            "True",
-            "yes",
-        )
+        return _switch(value)
     if key in _FIELD_LISTS:
         return tuple(entry.text() for entry in value.one_or_more())
     if key == "match_fields":
@@ -76,6 +72,13 @@ def _read(value: Value) -> Any:
             value.fault(f"{key} must be {least:g} or more, but is {number:g}.")
         return number
     return value.text()
+
+
+def _switch(value: Value) -> bool:
+    word = value.text()
+    if word and word.lower() not in ("true", "yes", "false", "no"):
+        value.choice(("true", "false"))  # which words the fault
+    return str(word).lower() in ("true", "yes")
 
 
 def _votes(entry: Value) -> tuple[Vote, ...]:

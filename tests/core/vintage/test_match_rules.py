@@ -81,6 +81,11 @@ def test_a_rules_file_from_notepad_is_read():
     assert parse_rules(RULES.replace("\n", "\r\n").encode("utf-8-sig")) == parse_rules(RULES)
 
 
+@pytest.mark.parametrize(("word", "on"), [("TRUE", True), ("Yes", True), ("no", False)])
+def test_a_switch_is_read_in_any_letter_case(word, on):
+    assert parse_rules(f"remove_offset: {word}") == {"remove_offset": on}
+
+
 def test_the_schema_has_the_same_words(schemas):
     schema, manifest = schemas
     jsonschema.Draft202012Validator.check_schema(schema)
