@@ -1,3 +1,4 @@
+import time
 import warnings
 
 import numpy as np
@@ -111,8 +112,15 @@ def test_an_identifier_must_be_unique_and_filled():
 
 
 def test_checking_polygons_on_several_threads_leaves_warnings_switched_on(monkeypatch):
-    monkeypatch.setenv("FEATURE_IDENTITY_THREADS", "4")
-    monkeypatch.setattr(shapes, "_SHAPES_AT_ONCE", 20)
+    is_valid, pauses = shapely.lib.is_valid, [0.2, 0.1]  # the first thread to start ends first
+
+    def slowly(geometries):
+        time.sleep(pauses.pop())
+        return is_valid(geometries)
+
+    monkeypatch.setattr(shapely.lib, "is_valid", slowly)
+    monkeypatch.setenv("FEATURE_IDENTITY_THREADS", "2")
+    monkeypatch.setattr(shapes, "_SHAPES_AT_ONCE", 1)
     before = list(warnings.filters)
-    prepared(table([shapely.segmentize(box(0, 0, 100, 100), 0.2)] * 200))
+    prepared(table([box(0, 0, 100, 100)] * 2))
     assert warnings.filters == before
