@@ -55,18 +55,18 @@ def _measure(folder: Path) -> None:
         panels[0].show()
         panels[0].review(layer)
 
-    def slowest(key: str) -> float:
+    def usual(key: str) -> float:
         found = []
         for _ in range(STEPS):
             QTest.qWait(100)  # the map is drawn in the background, as while a person looks
             found.append(seconds(lambda: QTest.keyClicks(panels[0].form.members, key)))
-        return max(found)
+        return float(np.percentile(found, 90))
 
     peer = seconds(lambda: [row.attributes() for row in layer.getFeatures()])
     found = {
         "Open the panel": seconds(open_panel),
-        f"Skip to the next case, slowest of {STEPS}": slowest("n"),
-        f"Accept, save and go on, slowest of {STEPS}": slowest("\r"),
+        "Skip to the next case, 9 times in 10": usual("n"),
+        "Accept, save and go on, 9 times in 10": usual("\r"),
     }
     if (left := len(panels[0].state.cases.open)) != CASES - STEPS:
         raise SystemExit(f"{left} cases are open, where {CASES - STEPS} is right.")

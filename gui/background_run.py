@@ -86,8 +86,10 @@ class BackgroundRun(QObject):
 
         self._task = None
         _running.discard(self)
-        if is_done:
-            handleAlgorithmResults(self._algorithm, self._context, self._feedback, self._parameters)
-            self.succeeded.emit(results, self._feedback.warnings)
-        else:
+        if not is_done:
             self.failed.emit("\n".join(self._feedback.errors) or tr("The run was cancelled."))
+            return
+        try:
+            handleAlgorithmResults(self._algorithm, self._context, self._feedback, self._parameters)
+        finally:  # else a layer that fails to load would leave the panel waiting for ever
+            self.succeeded.emit(results, self._feedback.warnings)

@@ -55,7 +55,7 @@ def _marker(style: ClassStyle, size: float) -> Any:
             "size": str(size),
             "color": _tint(style.colour, 0 if style.hollow else 255),
             "outline_color": style.colour if is_stroke else "#ffffff" if style.quiet else BLACK,
-            "outline_width": "0.5" if is_stroke else "0.15",
+            "outline_width": "0.5" if is_stroke else "0.3" if style.weight == RARE else "0.15",
         }
     )
 
@@ -74,16 +74,18 @@ def _line(style: ClassStyle) -> Any:
 
 
 def _fill(style: ClassStyle) -> Any:
+    # Where a marker draws the eye, the outline is faint: a long one would hide other markers.
+    ink = _tint(style.colour, 130 if style.weight == RARE else 255)
     fill = QgsFillSymbol.createSimple(
         {
             "color": _tint(style.colour, 0 if style.hollow else 25 if style.quiet else 45),
-            "outline_color": style.colour,
-            "outline_width": "0.1" if style.quiet else "0.5" if style.hollow else "0.25",
+            "outline_color": ink,
+            "outline_width": "0.1" if style.quiet else "0.4" if style.hollow else "0.25",
             "outline_style": style.dash,
         }
     )
     if style.hatch != "no":
-        hatching = {"color": style.colour, "style": style.hatch, "outline_style": "no"}
+        hatching = {"color": ink, "style": style.hatch, "outline_style": "no"}
         fill.appendSymbolLayer(QgsSimpleFillSymbolLayer.create(hatching))
     if style.weight == RARE:
         centre = QgsCentroidFillSymbolLayer()

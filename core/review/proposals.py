@@ -55,6 +55,12 @@ def shares(old: Objects, new: Objects) -> tuple[Floats, Floats]:
     return of_old / np.maximum(sizes[0], 1e-12)[:, None], of_new / np.maximum(sizes[1], 1e-12)
 
 
+def distances(shapes: Objects) -> Floats:
+    """Between every two shapes, or NaN where one is None."""
+    # shapely 2.0 fails if one argument is a view of the other.
+    return np.asarray(shapely.distance(shapes[:, None], shapes.copy()))
+
+
 def for_vintages(
     asked: Sequence[int],
     sides: Sequence[str],
@@ -126,7 +132,7 @@ def for_duplicates(
             telling.update(found)
     parts = tuple(map(tuple, alike.values()))
     for own in (shapes[list(part)] for part in parts if part[1:]):
-        if not all(map(any, alike)) or not (shapely.distance(own[:, None], own) <= NEARBY).all():
+        if not all(map(any, alike)) or not (distances(own) <= NEARBY).all():
             return None
     linked = ", ".join(letters(part) for part in parts if part[1:])
     reasons = {"spelling": f"{linked} differ at most in spelling"} if linked else {}
@@ -177,10 +183,10 @@ def _continued(step: _Step, coded: list[_Step]) -> _Step:
 
 
 def _nearest(old: list[int], new: list[int], shapes: Objects) -> list[_Step]:
-    distances = shapely.distance(shapes[old][:, None], shapes[new])
+    gaps = shapely.distance(shapes[old][:, None], shapes[new])
     steps = []
-    for (row, column), distance in np.ndenumerate(distances):
-        rivals = np.append(np.delete(distances[row], column), np.delete(distances[:, column], row))
+    for (row, column), distance in np.ndenumerate(gaps):
+        rivals = np.append(np.delete(gaps[row], column), np.delete(gaps[:, column], row))
         if (rivals > CLEARLY * distance + 0.1).all():
             steps.append(_Step((old[row], new[column]), "nearest", "are each other's nearest"))
     return steps

@@ -85,5 +85,5 @@ class Badges(_WholeView):
             painter.setPen(QPen(QColor("white"), 1.5))
             painter.setBrush(QColor(badge.colour))
             painter.drawRoundedRect(box, corner, corner)
-            painter.setPen(QColor("black" if QColor(badge.colour).red() > 128 else "white"))
+            painter.setPen(QColor("white"))
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, badge.text)

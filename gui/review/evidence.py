@@ -111,7 +111,7 @@ class Evidence:
         others = sides[:, None] != sides if case.has_sides else ~np.eye(len(sides), dtype=bool)
         others &= ~shapely.is_missing(shapes)[:, None] & ~shapely.is_missing(shapes)
         if self._layer.geometryType() == Qgis.GeometryType.Point:
-            far = np.where(others, shapely.distance(shapes[:, None], shapes), np.inf)
+            far = np.where(others, proposals.distances(shapes), np.inf)
             words = tr("{:,.2f} m from {}")
             cells = [
                 words.format(r.min(), letter(r.argmin())) if r.min() < np.inf else "" for r in far

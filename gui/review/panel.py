@@ -51,6 +51,7 @@ class ReviewPanel(QgsDockWidget):
         self._canvas = canvas
         self.picker = MapPicker(canvas, self.view, lambda: self.state, self.add)
         self._proposal: Proposal | None = None
+        self._is_busy = False  # with a command, whose many changes are shown once, at its end
         names = (
             QgsSettings().value(REVIEWER),
             QgsApplication.userFullName(),
@@ -158,10 +159,13 @@ class ReviewPanel(QgsDockWidget):
         self.form.members.setFocus()
         self._save_note()
         self.form.say("")
+        self._is_busy = True
         try:
             command(self.state)
         except Refusal as refusal:
             self.form.say(str(refusal))
+        finally:
+            self._is_busy = False
         self._show_state()
 
     def _decide(self, choose: Callable[[Case], Choices], state: ReviewState) -> None:
@@ -287,6 +291,8 @@ class ReviewPanel(QgsDockWidget):
         self._show_state()
 
     def _show_state(self) -> None:
+        if self._is_busy:
+            return
         self.view.member_table.show_decisions()
         self.form.show_state(self.state)
         self.form.list_causes(self.state)
@@ -295,6 +301,8 @@ class ReviewPanel(QgsDockWidget):
         self._show_outcomes()
 
     def _show_outcomes(self, *_: Any) -> None:
+        if self._is_busy:
+            return
         case, form, outcomes = self.state and self.state.case, self.form, {}
         if case and self.view.is_showing(case):
             for button, decision in ((form.link, LINKED), (form.separate, SEPARATE)):

@@ -14,6 +14,7 @@ from qgis.PyQt.QtWidgets import (
     QGridLayout,
     QHBoxLayout,
     QLabel,
+    QLayout,
     QLineEdit,
     QListView,
     QMenu,
@@ -125,7 +126,8 @@ class Form(QWidget):
         answers.layout().setColumnStretch(1, 1)
         answers.layout().setSpacing(5)
         for row, (button, outcome) in enumerate(self.outcomes.items()):
-            answers.layout().addWidget(button, row, 0, Qt.AlignmentFlag.AlignBottom)
+            place = Qt.AlignmentFlag.AlignVCenter if row else Qt.AlignmentFlag.AlignBottom
+            answers.layout().addWidget(button, row, 0, place)
             answers.layout().addWidget(outcome, row, 1)
             outcome.setStyleSheet("QLabel { padding: 0; margin: 0; border: 0 }")  # themes add some
             # Fixed, so that the buttons stay where they are and the dock fits a small screen.
@@ -144,6 +146,8 @@ class Form(QWidget):
             _box(QHBoxLayout, self.alike, self.back, self.skip, self.undo, self.zoom),
             _box(QHBoxLayout, self.reviewer, self.note, stretch=self.note),
         )
+        for box in (answers, self.deciding):  # else wrapping labels let the buttons be squeezed
+            box.layout().setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
         split = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         line = self.fontMetrics().height()
         for widget in (self.cases, self.reason, self.members):

@@ -117,14 +117,14 @@ def _rules_in_words(name: str) -> str:
     for rule in preset(name).rules:
         test = rule.spatial
         figures = {
-            tr("radius"): test.radius,
+            tr("radius in metres"): test.radius,
             tr("least overlap"): test.min_ratio,
             tr("tolerance"): test.tolerance,
             tr("votes"): len(rule.agreement),
             tr("score that merges"): rule.auto_match,
             tr("score for review"): rule.review,
         }
-        rules.append(", ".join(f"{k} {setting(v)}" for k, v in figures.items() if v))
+        rules.append(", ".join(f"{k}: {setting(v)}" for k, v in figures.items() if v))
     sentences = re.split(r"(?<=\.)\s", heading.rpartition("\n\n")[2])[:2]
     sets = tr("<b>It sets:</b> {}.").format(tr("; then ").join(rules))
     return f"{html.escape(' '.join(sentences))} {sets}"
