@@ -4,20 +4,26 @@ Their previous members are *held*: live, though the vintage does not show them. 
 members *wait* in the vintage, without an identifier.
 """
 
+import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..data.arrays import objects
+from ..data.digest import canonical_json
 from ..data.table import Column, Table
 from ..geometry.reprojector import Reprojector
-from ..review.review_cases import MEMBER, OPEN, PREVIOUS
+from ..review.review_cases import ADDED, MEMBER, OPEN, PREVIOUS
 from ..vintage.event_names import AMBIGUOUS
+from ..vintage.keys import Key
+from ..vintage.options import MatchOptions
+from ..vintage.untouched_cases import Carried, CarriedRow
 from .history import History, Layer, Vintage, among, joined, texts, up_to, vintage_named
 from .register_columns import CARRIED_CASES, table_of
+from .renamed_keys import with_later_key
 
 Row = dict[str, Any]
 
@@ -27,6 +33,7 @@ class CarriedCases:
     """Those of one vintage, as the next delivery meets them."""
 
     _labels: list[str]  # of the vintages up to that one
+    _parameters: dict[str, Any]  # of its match
     _rows: list[Row]
     _earlier: list[Layer]  # their previous features, as they were when the cases arose
 
@@ -37,8 +44,12 @@ class CarriedCases:
         for row in rows:
             if row["side"] == PREVIOUS:
                 ids[row["compared_as"]].append(row["member_id"])
-        earlier = [history.features(vintage_named(history, v), ids[v]) for v in sorted(ids)]
-        return cls([each.label for each in up_to(history, vintage)], rows, earlier)
+        earlier = [
+            with_later_key(history, then, vintage, history.features(then, ids[then.label]))
+            for then in (vintage_named(history, label) for label in sorted(ids))
+        ]
+        labels = [each.label for each in up_to(history, vintage)]
+        return cls(labels, json.loads(vintage.report["parameters"]), rows, earlier)
 
     def live(self, vintage: Layer, reprojector: Reprojector) -> Layer:
         """The vintage's features without those that wait, and with those that are held."""
@@ -61,6 +72,34 @@ class CarriedCases:
         shapes = dict(zip(earlier.ids, earlier.geometry.wkb, strict=True))
         wkb = objects(map(shapes.get, live.ids, live.geometry.wkb))
         return Layer(replace(live.table, geometry=replace(live.geometry, wkb=wkb)), live.ids)
+
+    def for_match(self, vintage: Layer, current: Table, options: MatchOptions) -> Carried:
+        """What lets a match show an untouched case as it was. Other settings judge all anew."""
+        if not self._rows or not _same_settings(self._parameters, options):
+            return Carried()
+        earlier = {
+            name: wkb
+            for layer in self._earlier
+            for name, wkb in zip(layer.ids, layer.geometry.wkb, strict=True)
+        }
+        stored = vintage.take(~vintage.ids.astype(bool) | among(vintage.ids, earlier))
+        names = defaultdict(list)  # by shape and key. None stands for a feature that waits
+        for row, look in enumerate(_shapes_and_keys(stored.table, options.previous_key_fields)):
+            if (name := stored.ids[row]) is None or earlier[name] != look[0]:
+                names[look].append(name)
+        twins = defaultdict(list)
+        for row, look in enumerate(_shapes_and_keys(current, options.current_key_fields)):
+            if look in names:
+                twins[look].append(row)
+        waiting = [row for look in twins if not any(names[look]) for row in twins[look]]
+        once = (look for look in twins if len(twins[look]) == len(names[look]) == 1)
+        reshaped = {names[look][0]: twins[look][0] for look in once if names[look][0]}
+        rows = [
+            CarriedRow(*(row[name] for name in CarriedRow._fields))
+            for row in self._rows
+            if row["case_role"] != ADDED  # the stored decisions add it again
+        ]
+        return Carried(rows, waiting, reshaped)
 
     def after(self, review: Table, label: str, outside: Collection[str]) -> Table:
         """The rows of `CARRIED_CASES` for the next vintage, from its `REVIEW`.
@@ -126,7 +165,27 @@ class CarriedCases:
         return replace(crosswalk, columns=tuple(columns))
 
 
-_FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason")
+_NO_BEARING = (
+    *("FROM_VINTAGE", "TO_VINTAGE", "ID_PATTERN", "COMPARE_FIELDS", "MAX_RETIRED_SHARE"),
+    *("ALLOW_OFFSET", "ON_OPEN_CASES", "ON_RETURN", "PREVIOUS_KEY_FIELD"),
+)
+_FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason", "cause")
+
+
+def _same_settings(parameters: Mapping[str, Any], options: MatchOptions) -> bool:
+    """In all that bears on a case. A report does not say whether its tolerance was worked out."""
+    ignored = {*_NO_BEARING, *(["TOLERANCE"] if options.tolerance is None else [])}
+    then, now = (
+        canonical_json({name: each[name] for name in each.keys() - ignored})
+        for each in (parameters, options.parameters())
+    )
+    return then == now
+
+
+def _shapes_and_keys(table: Table, key_fields: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
+    assert table.geometry is not None
+    keys = Key.of(table, key_fields).texts(np.arange(len(table)))
+    return zip(table.geometry.wkb, keys, strict=True)
 
 
 def _is_held(row: Row) -> bool:

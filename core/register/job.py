@@ -75,7 +75,8 @@ def propose(
     if options.on_return == REINSTATE:
         retired = joined([live.take(slice(0)), *inputs.retired], reprojector)
         find_returns = RetiredFeatures(retired, offered, reprojector).find
-    given = inputs.decisions(decisions), coverage, issued, find_returns
+    carried = inputs.carried.for_match(inputs.layer, offered, options)
+    given = inputs.decisions(decisions), coverage, issued, find_returns, carried
     with phase(1.0):
         matched = match_vintages(previous, offered, options, reprojector, inputs.dataset_id, *given)
 

@@ -85,7 +85,7 @@ DECISIONS = StoredTable(
 CARRIED_CASES = StoredTable(
     "carried_cases",
     "The members of the cases that each vintage left open",
-    _texts("vintage case_id arose_in member_id side case_role reason compared_as"),
+    _texts("vintage case_id arose_in member_id side case_role reason compared_as cause"),
     in_format_1=0,
 )
 REINSTATEMENTS = StoredTable(

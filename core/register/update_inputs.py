@@ -23,9 +23,11 @@ from .history import (
     find_vintage,
     last_features,
     up_to,
+    vintage_named,
     withdrawn_ids,
 )
 from .register_columns import DECISIONS, LINKS
+from .renamed_keys import with_later_key
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class _WithRemembered(Decisions):
 
     given: Decisions = Decisions()  # noqa: RUF009 (it is frozen)
 
-    def mapped(self, function: Callable[[Entry], Entry]) -> Decisions:
+    def mapped(self, function: Callable[[Entry], Entry | None]) -> Decisions:
         return _WithRemembered(super().mapped(function).entries, self.given.mapped(function))
 
     @property
@@ -153,7 +155,10 @@ def _may_return(history: History, ended: list[dict[str, Any]], previous: Vintage
     ids = [
         row["predecessor_id"] for row in links if (row["predecessor_id"], row["to_vintage"]) in ends
     ]
-    return list(last_features(history, ids, previous).values())
+    return [
+        with_later_key(history, vintage_named(history, label), previous, layer)
+        for label, layer in last_features(history, ids, previous).items()
+    ]
 
 
 def _remembered(stored: Table) -> dict[str, list[Entry]]:

@@ -84,9 +84,9 @@ class Decisions:
         )
         return hashlib.sha256(described.encode()).hexdigest() if self.entries else ""
 
-    def mapped(self, function: Callable[[Entry], Entry]) -> "Decisions":
-        """With `function` applied to each entry."""
-        return Decisions.of(map(function, self.entries))
+    def mapped(self, function: Callable[[Entry], Entry | None]) -> "Decisions":
+        """With `function` applied to each entry. Where it gives None, the entry is left out."""
+        return Decisions.of(filter(None, map(function, self.entries)))
 
     @property
     def given_entries(self) -> tuple[Entry, ...]:

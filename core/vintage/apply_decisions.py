@@ -32,6 +32,7 @@ from .event_names import (
 from .feature_events import FeatureEvents
 from .options import REORGANIZE, REVIEW
 from .partner_sets import lowest, side_counts
+from .untouched_cases import UntouchedCases
 from .vintage_cases import Cases
 
 Columns = TypeVar("Columns", Cases, Members, Rulings)
@@ -71,15 +72,22 @@ class CaseRows:
         )
 
 
-def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Decisions) -> CaseRows:
+def review(
+    cases: Cases,
+    events: FeatureEvents,
+    measure: Measure,
+    decisions: Decisions,
+    untouched: UntouchedCases,
+) -> CaseRows:
     """Name the cases, and write into `events` those that people or the policy decide."""
     features, options, shown = events.features, measure.options, cases.features
     ids, names = case_names(cases, features)
     why = reasons(cases, events, measure)
     members = Members(ids, names, why, features.sides(shown), cases.context)
-    released = released_case_names(cases, features, options)
-    decisions = under_todays_names(decisions, members, released)
     case_causes = causes(cases, events, measure)
+    is_untouched = untouched.restore_words(shown, members, case_causes)
+    released = released_case_names(cases, features, options)
+    decisions = untouched.fitted(under_todays_names(decisions, members, released), members)
     ruled = rule_with_added(decisions, members, shown, lambda: every_name(features))
     members, rulings = ruled.members, ruled.rulings
     assert members.context is not None
@@ -87,7 +95,8 @@ def review(cases: Cases, events: FeatureEvents, measure: Measure, decisions: Dec
     kept = np.arange(len(cases.features))
     if not options.as_first_released:
         # After the decisions are known, so that what a person said of such a case still holds.
-        kept = np.flatnonzero(~pair_off_copies(cases, ~rulings.decided, events, measure))
+        undecided = ~rulings.decided & ~is_untouched[ruled.origin]
+        kept = np.flatnonzero(~pair_off_copies(cases, undecided, events, measure))
         cases, members, rulings = _taken(cases, kept), _taken(members, kept), _taken(rulings, kept)
     found = CaseRows(cases.features, members, rulings, case_causes[ruled.origin[kept]])
     ids, still_open = members.case_id, ~rulings.decided

@@ -41,6 +41,7 @@ from .polygons import Polygons
 from .prepare_vintages import prepare_both
 from .refusals import check_offset, check_retirements, refuse_open_cases
 from .reinstatement import ReturnFinder, reinstate_by_evidence, reinstate_by_identifier
+from .untouched_cases import Carried, UntouchedCases
 from .vintage_cases import gather_cases
 from .vintage_columns import COUNTS, REPORT_FIELDS
 from .vintage_outputs import MatchOutputs
@@ -56,12 +57,14 @@ def match_vintages(
     coverage: Table | None = None,
     issued: Collection[str] | None = None,
     find_returns: ReturnFinder | None = None,
+    carried: Carried = Carried(),  # noqa: B008 (it is frozen)
 ) -> Outcome:
     """What became of each feature of `previous`, under the output names of `matchvintages`.
 
     `coverage` holds the polygons that a partial delivery speaks for; None means everywhere.
     `issued` holds every identifier that a register has issued; None means there is no register.
-    `find_returns` is that register's way to tell which of its retired features are back.
+    `find_returns` is that register's way to tell which of its retired features are back, and
+    `carried` holds the cases that its latest vintage left open.
     """
     minter = IdMinter(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
     if issued is None and (options.on_open_cases == CARRY or options.on_return != REFUSE):
@@ -91,6 +94,7 @@ def match_vintages(
         events, votes = FeatureEvents(features, measure.decided_by), Votes(measure)
         events.link(measure, measure.ratios(*by_id), BY_ID)
         reinstate_by_identifier(events, measure, issued or (), find_returns)
+        untouched = UntouchedCases.set_aside(carried, events, measure)
         if not options.as_first_released:
             settle_table_rows(events)
         if options.in_passes:
@@ -109,8 +113,8 @@ def match_vintages(
         if options.code_continues:
             continue_codes(events, measure, votes)
     with phase(0.05, "Gathering cases"):
-        cases = gather_cases(events, measure)
-        reviewed = review(cases, events, measure, decisions)
+        cases, untouched = untouched.put_back(gather_cases(events, measure), events)
+        reviewed = review(cases, events, measure, decisions, untouched)
         reinstate_by_evidence(events, measure, find_returns)
         result = MatchResult(events, measure, reviewed, minter, issued or (), offset)
 

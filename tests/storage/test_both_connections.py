@@ -13,7 +13,7 @@ from tables import HOST, UTM, box, contents, table
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Kind
 from feature_identity.core.register.register_columns import ABSORBED
-from feature_identity.core.vintage.events import EVENTS
+from feature_identity.core.vintage.event_names import EVENTS
 from feature_identity.storage import connection
 from feature_identity.storage.register_writer import MAX_FIELDS
 from feature_identity.storage.schema import TABLES

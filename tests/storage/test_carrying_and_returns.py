@@ -240,3 +240,39 @@ def test_a_late_decision_that_a_plot_annexed_its_neighbour_is_stored_and_compose
     assert (back["a", "a"], back["a", "b"]) == (("changed", 0.6), ("detached", 0.4))
     assert links(register.compose("2021", "2020"))["b", None][0] == "ambiguous"
     assert (register.trace("b"), register.violations()) == (("retired", "a"), set())
+
+
+@pytest.fixture
+def moved_stop(register):
+    """Stop c moves too far, while so many remote ones come that the next search reaches further."""
+    near = {name: 100 * n for n, name in enumerate("abc")}
+    register.create(stops(**near), key_fields=("code",))
+    delivery = stops(**near | {"c": 280}, **{f"r{n}": 5000 * n for n in range(1, 9)})
+    return delivery, register.update(delivery, "2021", preset="assets", **CARRY)
+
+
+def test_an_untouched_case_is_shown_as_it_was_until_a_setting_changes(register, moved_stop):
+    delivery, first = moved_stop
+    again = register.update(delivery, "2022", **CARRY)
+    assert again["REPORT"].rows()[0]["search_distance"] > 80
+    assert (again["REVIEW"].rows(), len(case_ids(again))) == (first["REVIEW"].rows(), 1)
+    assert ids(register.update(delivery, "2023", search_distance=90))[2] == "P3"
+
+
+def test_a_decision_on_what_a_case_no_longer_shows(register, moved_stop, warnings_given):
+    delivery, first = moved_stop
+    (case_id,), linked = case_ids(first), decided(first["REVIEW"], "linked").entries
+    for word, open_count in (("separate", 0), ("linked", 1)):
+        given = {"decisions": Decisions.of([*linked, Entry(case_id, "P0", "previous", word)])}
+        assert register.propose(delivery, "2022", given).open_count == open_count
+    assert ["no longer shows" in said for said in warnings_given] == [True]
+
+
+def test_held_and_retired_features_keep_their_key_when_its_field_is_renamed(register):
+    def renamed(**places):
+        return table([point(x, 0) for x in places.values()], number=list(places))
+
+    options = {"preset": "assets", "search_distance": 20, **CARRY, **REINSTATE}
+    register.create(stops(a=0, b=100, c=200), key_fields=("code",))
+    register.update(renamed(a=0, c=280), "2021", current_key_field=("number",), **options)
+    assert ids(register.update(renamed(a=0, b=110, c=210), "2022", **options)) == ["P1", "P2", "P3"]
