@@ -135,10 +135,14 @@ def points() -> Iterator[Row]:
     layer = ours.parameters["INPUT"]
     fields = ["postcode", "street_name", "house_number", "unit_designator"]
     built_in = Work(name, {"INPUT": layer, "FIELDS": fields} | _files("OUTPUT", "DUPLICATES"))
-    exact, peer, fuzzy, copied = in_turns(
-        ours, built_in, deduplication(1_000_000, True), copy(layer)
+    given = {"INPUT": layer, "PRESET": 0, "PRESET_FIELDS": "number_suffix="}
+    outputs = _files("OUTPUT", "MATCHES", "REVIEW")
+    by_preset = Work("featureidentity:deduplicate", given | outputs, ours.answer)
+    exact, peer, preset, fuzzy, copied = in_turns(
+        ours, built_in, by_preset, deduplication(1_000_000, True), copy(layer)
     )
     yield "1,000,000 points", exact, name, peer
+    yield "The same, with the addresses preset", preset, name, peer
     yield "The same, fuzzy street", fuzzy, "our exact run", exact
     yield "A plain copy of them (ogr2ogr)", copied, name, peer
 
@@ -169,12 +173,16 @@ def large() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
+    # These build on this module.
     from feature_identity.benchmarks.register import register
     from feature_identity.benchmarks.speed_reference import reference
-    from feature_identity.benchmarks.speed_statistics import zones  # it builds on this module
+    from feature_identity.benchmarks.speed_sources import sources, start
+    from feature_identity.benchmarks.speed_statistics import zones
 
-    works = {"points": points, "parcels": parcels, "roads": roads, "large": large, "zones": zones}
-    works |= {"register": register, "reference": reference}
+    # A user's Python compiles the plugin once, not for every command.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    parts = (points, reference, sources, parcels, roads, register, zones, start, large)
+    works = {part.__name__: part for part in parts}
     print("| Work | Seconds | Peer | Its seconds | Ratio | Peak GB |\n|---|---|---|---|---|---|")
     phases = []
     for chosen in sys.argv[1:] or works:
