@@ -78,9 +78,8 @@ def remove_features(db: Connection, layouts: Sequence[Layout], previous: Vintage
         drop(db, "VIEW", name)
     db.execute(f"DELETE FROM {ROW_ORDERS.name} WHERE position > {previous.position:d}")  # nosec B608
     db.execute(f"DELETE FROM versions WHERE first_vintage > {previous.position:d}")  # nosec B608
-    db.execute(
-        f"UPDATE versions SET last_vintage = NULL WHERE last_vintage = {previous.position:d}"
-    )  # nosec B608
+    ended_there = f"last_vintage = {previous.position:d}"
+    db.execute(f"UPDATE versions SET last_vintage = NULL WHERE {ended_there}")  # nosec B608
     checkpoint(0.3)
     for column, table in (("shape", layout.shapes_table), ("attributes", layout.attributes_table)):
         if any(table in (each.shapes_table, each.attributes_table) for each in earlier):

@@ -179,7 +179,7 @@ def _append(db: Connection, commit: Commit, earlier: Sequence[Layout], versions:
 def _add_rows(db: Connection, tables: Mapping[StoredTable, Table]) -> None:
     # An identifier keeps the vintage that issued it, unless that vintage was withdrawn.
     replacing = (
-        "ON CONFLICT (stable_id) DO UPDATE SET (status, ended_in, survivor_id, issued_in) = "
+        "ON CONFLICT (stable_id) DO UPDATE SET (status, ended_in, survivor_id, issued_in) = "  # nosec
         "(excluded.status, excluded.ended_in, excluded.survivor_id, "
         f"CASE status WHEN '{WITHDRAWN}' THEN excluded.issued_in ELSE issued_in END)"
     )

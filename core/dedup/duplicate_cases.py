@@ -73,8 +73,7 @@ class Cases:
     @property
     def is_waiting(self) -> Mask:
         """The members of open cases. A record that was only added to one does not wait for it."""
-        context = self.members.context
-        return ~self.rulings.decided if context is None else ~self.rulings.decided & ~context
+        return ~self.rulings.decided & ~self.members.is_context
 
     def open_count(self, position: int) -> int:
         return len(set(self.members.case_id[~self.rulings.decided & (self.opened_by == position)]))

@@ -183,9 +183,9 @@ def _same_settings(parameters: Mapping[str, Any], options: MatchOptions) -> bool
 
 
 def _shapes_and_keys(table: Table, key_fields: tuple[str, ...]) -> Iterator[tuple[Any, str]]:
-    assert table.geometry is not None
     keys = Key.of(table, key_fields).texts(np.arange(len(table)))
-    return zip(table.geometry.wkb, keys, strict=True)
+    shapes = [None] * len(table) if table.geometry is None else table.geometry.wkb
+    return zip(shapes, keys, strict=True)
 
 
 def _is_held(row: Row) -> bool:

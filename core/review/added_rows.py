@@ -74,7 +74,7 @@ def rule_with_added(
         known.member_id[features],
         np.where(added, _REASON, members.reason[origin]),
         None if known.side is None else known.side[features],
-        added if members.context is None else added | members.context[origin],
+        added | members.is_context[origin],
         added,
     )
     takers = {f: e.case_id for e, f in found.items() if e.decision in (LINKED, CONTINUES)}
@@ -129,9 +129,8 @@ def _without_taken(
     decisions: Decisions, members: Members, taken_by: Objects
 ) -> tuple[Members, Rulings]:
     """`taken_by` has, for each row, the case that added and linked its feature, or ""."""
-    assert members.context is not None
-    taken = np.flatnonzero((taken_by != "") & (taken_by != members.case_id) & ~members.context)
-    context = members.context.copy()
+    context = members.is_context.copy()
+    taken = np.flatnonzero((taken_by != "") & (taken_by != members.case_id) & ~context)
     context[taken] = True
     rulings = decisions.rulings(replace(members, context=context))
     cases, case_ids = factorize(members.case_id)

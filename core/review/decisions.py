@@ -109,7 +109,7 @@ class Decisions:
 
         cases, case_ids = factorize(members.case_id)
         answered = np.not_equal(decision, np.array(None))
-        waiting = ~answered if members.context is None else ~answered & ~members.context
+        waiting = ~answered & ~members.is_context
         is_open = np.bincount(cases[waiting], minlength=len(case_ids)) > 0
         begun = np.bincount(cases[answered], minlength=len(case_ids)) > 0
         if (begun & is_open).any():

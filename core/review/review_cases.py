@@ -58,6 +58,11 @@ class Members:
     context: Mask | None = None  # shown to help the reviewer; needs no decision
     added: Mask | None = None  # context that a person brought in
 
+    @property
+    def is_context(self) -> Mask:
+        """`context`, which is all False where it was not given."""
+        return np.zeros(len(self.case_id), bool) if self.context is None else self.context
+
 
 @dataclass(frozen=True, eq=False)
 class Rulings:

@@ -90,8 +90,7 @@ def review(
     decisions = untouched.fitted(under_todays_names(decisions, members, released), members)
     ruled = rule_with_added(decisions, members, shown, lambda: every_name(features))
     members, rulings = ruled.members, ruled.rulings
-    assert members.context is not None
-    cases = Cases(ruled.features, cases.labels[ruled.origin], members.context)
+    cases = Cases(ruled.features, cases.labels[ruled.origin], members.is_context)
     kept = np.arange(len(cases.features))
     if not options.as_first_released:
         # After the decisions are known, so that what a person said of such a case still holds.

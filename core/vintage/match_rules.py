@@ -90,8 +90,8 @@ def _votes(entry: Value) -> tuple[Vote, ...]:
         return (read_vote(entry),)
     compare = keys["compare"].text() or "exact"
     usual = read_yaml(f"normalize: {usual_normalizers(compare)}").node
-    assert entry.node and usual
-    entry.node.value += usual.value
+    if entry.node and usual:
+        entry.node.value += usual.value
     return (read_vote(entry),)
 
 

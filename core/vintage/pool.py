@@ -86,14 +86,14 @@ class Pool:
     def whole_wherever_drawn(self, pairs: Pairs) -> Mask:
         """Like `whole`, but a line's pieces count too where they were redrawn to the side."""
         whole = self.whole(pairs)
-        if isinstance(self.measure, Lines) and whole.any():
-            wider = self._wider_lines
+        if whole.any() and (wider := self._wider_lines):
             whole &= self.whole(wider.ratios(pairs.old, pairs.new), self.among(wider.partners))
         return whole
 
     @cached_property
-    def _wider_lines(self) -> Lines:
-        assert isinstance(self.measure, Lines)
+    def _wider_lines(self) -> Lines | None:
+        if not isinstance(self.measure, Lines):
+            return None
         return self.measure.widened(self.members, NEAR_MISS * self.options.match_distance)
 
     def link(self, pairs: Pairs, by: str | None, evidence: Objects | str) -> int:

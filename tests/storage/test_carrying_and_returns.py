@@ -247,7 +247,7 @@ def moved_stop(register):
     """Stop c moves too far, while so many remote ones come that the next search reaches further."""
     near = {name: 100 * n for n, name in enumerate("abc")}
     register.create(stops(**near), key_fields=("code",))
-    delivery = stops(**near | {"c": 280}, **{f"r{n}": 5000 * n for n in range(1, 9)})
+    delivery = stops(**near | {"c": 280}, **{f"r{n}": 5000 * n for n in range(1, 41)})
     return delivery, register.update(delivery, "2021", preset="assets", **CARRY)
 
 
