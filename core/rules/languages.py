@@ -12,6 +12,12 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+_NAME = re.compile(r"\D{2,}")
+_FOREIGN_TYPE = re.compile(
+    "^(?:street|road|rue|chemin|calle|carrer|avenida|via|viale|piazza|rua|jalan|de|du|des|del|della"
+    "|di|da|do|la)$|(?:strasse|str|weg|gasse|platz|allee|straat|laan|gatan|gade|vej|veien)$"
+)
+
 
 def _short_forms(listing: str) -> dict[str, str]:
     groups = [group.split() for group in listing.split(",")]
@@ -98,7 +104,7 @@ class Language:
 
     def street_name(self, text: str) -> str:
         """The words that are no type. Of two types in a row, one is the name: Quay Lane."""
-        parts = [w for w in self._shortened(text, self._streets).split() if w.isalpha() and w[1:]]
+        parts = [w for w in self._shortened(text, self._streets).split() if _NAME.fullmatch(w)]
         beside = ["", *parts] if self.type_first else [*parts[1:], ""]
         named = [
             word
@@ -107,7 +113,9 @@ class Language:
         ]
         if self.compounds:
             named = [self._type_ending.sub("", word) or word for word in named]
-        return " ".join(named)
+        # Under the wrong language, Rue de Lyon must still differ from Rue de Paris.
+        own = (_FOREIGN_TYPE.sub("", word) for word in named)
+        return " ".join(filter(None, own)) or " ".join(named)
 
     def short_suffixes(self, text: str) -> str:
         return re.sub("[a-z]+", lambda word: self._suffixes.get(word[0], word[0]), text)

@@ -139,3 +139,11 @@ def test_no_word_stands_for_two_others(language):
     for listing in (words.street_types, words.suffixes, words.place_words, words.sibling_words):
         listed = listing.replace(",", " ").split()
         assert len(listed) == len(set(listed))
+
+
+@pytest.mark.parametrize(
+    "streets", [("Rue de Lyon", "Rue de Paris"), ("Bahnhofstrasse", "Friedhofstrasse")]
+)
+def test_branches_on_two_streets_stay_unmerged_under_the_wrong_language(streets):
+    branches = ((point(0, 0), "Harbour Bank", f"{street} 1") for street in streets)
+    assert result(preset("places"), layer(PLACE, *branches))[0] == {}
