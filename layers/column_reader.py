@@ -26,6 +26,7 @@ HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
 # FlatGeobuf's Arrow stream fails on a null geometry.
 FORMATS = ("GPKG", "ESRI Shapefile", "Parquet", "CSV")
 Box = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
+_STREAM = ["GEOMETRY_ENCODING=WKB", "MAX_FEATURES_IN_BATCH=16384"]  # larger ones only cost memory
 _NARROW = (ogr.OFSTFloat32, ogr.OFSTInt16)
 
 
@@ -121,7 +122,7 @@ def _arrow_table(layer: Any, driver: str, empty: Table, count: int) -> tuple[Tab
 def _columns(layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
     """`count` is the number of rows that is expected, for the progress bar, or 0."""
     builders = {field.name: column_builder(field) for field in fields}
-    for batch in layer.GetArrowStreamAsNumPy(["GEOMETRY_ENCODING=WKB"]):
+    for batch in layer.GetArrowStreamAsNumPy(_STREAM):
         for name, column in builders.items():
             if name not in batch:
                 raise DiffersError(f'GDAL finds no field "{name}"')

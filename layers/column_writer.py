@@ -20,7 +20,7 @@ from .open_files import opened_for_update
 from .spatial_index import SpatialIndex
 from .write_checks import require_all_rows
 
-_ROWS_AT_ONCE = 32_768
+_ROWS_AT_ONCE = 4096
 _NUMBERS = {Kind.INTEGER: ("i", "i4"), Kind.BIG_INTEGER: ("l", "i8"), Kind.REAL: ("g", "f8")}
 
 

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from ..data.arrays import Floats, Ints, Mask, factorize, runs
+from ..data.arrays import Floats, Hashes, Ints, Mask, runs
 from ..data.digest import mix
-from ..data.progress import checkpoint
+from ..data.progress import checkpoint, chunks
 from ..geometry.box_search import common_area, overlapping_boxes
 from ..geometry.rectangles import Rectangles
 from ..geometry.shared_areas import shared_areas
@@ -42,8 +42,11 @@ class Polygons(Measure):
         """In a heap, near copies count as one stack: only keys or votes can settle them anyway."""
         stacks = self._equal_geometries()
         firsts = np.flatnonzero((stacks == np.arange(len(stacks))) & self.features.usable)
-        heaps = self._cells(firsts, 1)
-        heaped = firsts[np.bincount(heaps)[heaps] > HEAP]
+        cells = self._cells(firsts, 1)
+        ordered = np.sort(cells)
+        heaped = firsts[
+            np.isin(cells, np.unique(ordered[HEAP:][ordered[HEAP:] == ordered[:-HEAP]]))
+        ]
         joined_to = np.arange(len(stacks))
         for _ in range(_HEAP_ROUNDS if len(heaped) else 0):
             _, first, cell = np.unique(
@@ -55,14 +58,16 @@ class Polygons(Measure):
             heaped = heaped[~near]
         return np.asarray(joined_to[stacks])
 
-    def _cells(self, features: Ints, fineness: int) -> Ints:
+    def _cells(self, features: Ints, fineness: int) -> Hashes:
         """Equal for those of one vintage that have about the same size and the same middle."""
-        bounds, size = self.features.bounds[features], np.round(np.log2(self.sizes[features]) / 2)
-        places = np.floor((bounds[:, :2] + bounds[:, 2:]).T / 2 * fineness / 2**size)
         hashes = self.features.is_new[features].astype(np.uint64)
-        for part in (size, *places):
-            hashes = mix(hashes + (part + 0.0).view(np.uint64))
-        return factorize(hashes)[0]
+        for rows in chunks(len(features), 8192):
+            bounds = self.features.bounds[features[rows]]
+            size = np.round(np.log2(self.sizes[features[rows]]) / 2)
+            places = np.floor((bounds[:, :2] + bounds[:, 2:]).T / 2 * fineness / 2**size)
+            for part in (size, *places):
+                hashes[rows] = mix(hashes[rows] + (part + 0.0).view(np.uint64))
+        return hashes
 
     @cached_property
     def tolerance(self) -> float:
