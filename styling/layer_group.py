@@ -108,6 +108,8 @@ class LayerGroup:
         self, output: str, layer: Any, project: Any, put_style: Callable[[Any], None]
     ) -> None:
         put_style(layer)
+        if output == "REVIEW" and layer.name() == "review":  # QGIS named it after its table
+            layer.setName(tr("Review cases"))
         layer.setCustomProperty(RESULT, self._token)
         layer.setCustomProperty(OUTPUT, output)
         self._layers[output] = layer

@@ -29,6 +29,7 @@ OURS = {name for field in REVIEW_FIELDS for name in (field.name, field.name[:10]
 # Here the job has weighed code and shape already, and found them at odds.
 BEYOND_SHAPES = ("key_too_far", "votes_conflict")
 WORTH_NAMING = 0.05  # of a member, in another
+NOISE = 1e-6  # the share that rounding gives to members that only touch
 
 
 class Evidence:
@@ -168,4 +169,6 @@ def _cells(features: Sequence[Any], name: str) -> list[str]:
 
 def _largest_shares(shares: Any) -> str:
     largest = [each for each in np.argsort(-shares)[:3].tolist() if shares[each] >= WORTH_NAMING]
-    return ", ".join(tr("{:.0%} in {}").format(shares[n], letter(n)) for n in largest) or tr("none")
+    if not largest:  # a road that swallows a plot has next to nothing of itself in it
+        return tr("under {:.0%}").format(WORTH_NAMING) if shares.max() > NOISE else tr("none")
+    return ", ".join(tr("{:.0%} in {}").format(shares[n], letter(n)) for n in largest)

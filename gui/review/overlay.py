@@ -1,6 +1,7 @@
 """Drawing one case over the map. Nothing here enters the project."""
 
 from dataclasses import dataclass
+from statistics import median_low
 from typing import Any
 
 from qgis.core import (
@@ -30,6 +31,7 @@ SMALLEST_VIEW = 60  # metres
 MOST_BADGES = 100
 CROWD = 8  # members, beyond which their letters need all the room there is
 OUTSIZED = 4  # times as long as three quarters of a crowd's members
+OUTSIZED_AMONG_FEW = 6  # times as long as half of the members, and as the smallest view
 
 
 @dataclass(frozen=True)
@@ -98,12 +100,12 @@ class Overlay(QObject):
             _fill(self.ends[name], [_ends(s) for s in own if s.type() == Qgis.GeometryType.Line])
         self.fade(self._fades)
         self._lettered, self._inputs = members[:MOST_BADGES], inputs
-        self._zoom(_framed(self._shapes))
+        self._zoom(self._whole_case())
 
     def zoom_to(self, positions: list[int]) -> None:
         """Zoom to these members, or back to the whole case if they are already zoomed to."""
         self._zoomed = [] if positions == self._zoomed else positions
-        self._zoom([self._shapes[position] for position in self._zoomed] or _framed(self._shapes))
+        self._zoom([self._shapes[position] for position in self._zoomed] or self._whole_case())
 
     def fade(self, wanted: bool) -> None:
         """Whiten the map under the case, since hatching and imagery hide its outlines."""
@@ -153,6 +155,13 @@ class Overlay(QObject):
         band.setIconSize(stroke.icon_size)
         return band
 
+    def _smallest_view(self) -> float:
+        metre = QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, self._canvas.mapUnits())
+        return SMALLEST_VIEW * metre
+
+    def _whole_case(self) -> list[Any]:
+        return _framed(self._shapes, self._smallest_view())
+
     def _zoom(self, shapes: list[Any]) -> None:
         shapes = [shape for shape in shapes if not shape.isEmpty()]
         if not shapes:
@@ -160,9 +169,8 @@ class Overlay(QObject):
         box = shapes[0].boundingBox()
         for shape in shapes:
             box.combineExtentWith(shape.boundingBox())
-        metre = QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, self._canvas.mapUnits())
         margin = MARGIN if len(shapes) <= CROWD else 1.15
-        sides = (max(side * margin, SMALLEST_VIEW * metre) for side in (box.width(), box.height()))
+        sides = (max(side * margin, self._smallest_view()) for side in (box.width(), box.height()))
         self._canvas.setExtent(QgsRectangle.fromCenterAndSize(box.center(), *sides))
         self._canvas.refresh()
         self._place_letters()
@@ -196,13 +204,14 @@ def _moved(shape: Any, transform: Any) -> Any:
     return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
 
 
-def _framed(shapes: list[Any]) -> list[Any]:
-    """Those that the view must hold. One road among many plots would shrink them all to dots."""
+def _framed(shapes: list[Any], smallest_view: float) -> list[Any]:
+    """Those that the view must hold. One road among plots would shrink them all to dots."""
     drawn = [shape for shape in shapes if not shape.isEmpty()]
     sizes = [max(shape.boundingBox().width(), shape.boundingBox().height()) for shape in drawn]
-    if len(drawn) <= CROWD:
-        return drawn
-    most = OUTSIZED * sorted(sizes)[len(sizes) * 3 // 4]
+    if len(drawn) > CROWD:
+        most = OUTSIZED * sorted(sizes)[len(sizes) * 3 // 4]
+    else:
+        most = OUTSIZED_AMONG_FEW * max(median_low(sizes or [0]), smallest_view)
     return [shape for shape, size in zip(drawn, sizes, strict=True) if size <= most]
 
 

@@ -96,6 +96,7 @@ def test_keys_decide_duplicates_and_the_next_run_merges_accordingly(steward):
     }
     assert set(cells(again["REVIEW"], "member_id", "case_status").values()) == {"decided"}
     assert "Open cases: 0" in steward.message
+    assert again["REVIEW"].name() == "Review cases"
 
 
 def test_keys_decide_vintages_and_the_next_run_gives_the_events(steward_of):
@@ -230,6 +231,16 @@ def test_z_zooms_to_the_selected_member_and_back(steward_of, canvas):
     assert canvas.extent().center().x() == pytest.approx(whole.x() - 15)
     steward.press("z")
     assert canvas.extent().center().x() == pytest.approx(whole.x())
+
+
+def test_a_plot_that_a_road_swallows_fills_the_view_and_the_road_overlaps_it(steward_of, canvas):
+    old = added(table([box(0, 0, 30, 30)], name="old", id=["plot"]))
+    new = added(table([box(0, 0, 3000, 30)], name="new", lot=["road"]))
+    result = load("matchvintages", PREVIOUS=old.id(), CURRENT=new.id(), **VINTAGES)
+    steward = steward_of(result["REVIEW"])
+    assert steward.lines["Overlap"] == ["100% in B", "under 5%"]
+    assert canvas.extent().contains(old.extent())
+    assert canvas.extent().width() < 200
 
 
 def test_names_come_first_and_then_the_fields_that_differ(steward):
