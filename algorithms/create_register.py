@@ -37,7 +37,7 @@ class CreateRegister(Algorithm):
         add_string(
             self,
             "VINTAGE",
-            tr("Label of the vintage"),
+            tr("Label of the vintage (such as its year)"),
             tr("Such as its year. It goes into new identifiers, and cannot be changed later."),
         )
         add_field(

@@ -42,7 +42,7 @@ class MatchVintages(Job):
         add_string(
             self,
             "FROM_VINTAGE",
-            tr("Label of the previous vintage"),
+            tr("Label of the previous vintage (such as its year)"),
             tr("Such as its year. It is copied to the crosswalk."),
         )
         add_field(

@@ -19,6 +19,7 @@ from qgis.core import (
 )
 
 from ..core.data.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
+from ..core.data.number_wording import counted
 from ..core.data.table import Table
 from ..core.review.review_cases import ADDED, CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
 from ..core.vintage.event_names import EDITED, EVENT_COLOURS
@@ -27,6 +28,8 @@ from .symbols import QUIET, RARE, SLIGHT, ClassStyle, symbol
 MOST_IN_LEVELS = 100_000
 SMALL_REDRAW, NEARLY_ALL = "small redraw", 0.95
 MOST_SIZES = 50_000  # labelled groups, the largest first
+# The run counts these by event and the legend by feature, so the legend gives its unit.
+OF_SEVERAL = ("ambiguous", "split", "merged", "reorganized")
 
 
 def _event(event: str, label: str, *drawn: Any, **more: Any) -> tuple[str, ClassStyle]:
@@ -223,7 +226,10 @@ def draw(layer: Any, output: str, legend: Legend | None, rows: int, counts: Coun
             for part in drawn.symbolLayers():
                 is_marker = part.subSymbol() is not None  # over every outline and hatching
                 part.setRenderingPass(style.weight + is_marker * RARE)
-            label = f"{style.label} ({counts[value]:,})" if counts else style.label
+            number = (
+                counted(counts[value], "feature") if value in OF_SEVERAL else f"{counts[value]:,}"
+            )
+            label = f"{style.label} ({number})" if counts else style.label
             categories.append(QgsRendererCategory(value, drawn, label))
         renderer = QgsCategorizedSymbolRenderer(legend.expression, categories)
         # Levels keep the quiet bulk under the rest, but hold every feature in memory to do so.

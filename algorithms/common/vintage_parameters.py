@@ -121,7 +121,7 @@ def add_current(algorithm: Algorithm) -> None:
     add_string(
         algorithm,
         "TO_VINTAGE",
-        tr("Label of the current vintage"),
+        tr("Label of the current vintage (such as its year)"),
         tr("Such as its year. It goes into new identifiers, so never use a label twice."),
     )
     add_field(

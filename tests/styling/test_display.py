@@ -85,7 +85,7 @@ def test_records_are_drawn_by_status():
 def test_the_map_shows_events_sides_and_edited_attributes(project):
     result = matched(COMPARE_FIELDS=["owner"])
     assert project.layerTreeRoot().findGroup("Vintages: new, 2023 → 2024") is not None
-    assert drawn_as(result["OUTPUT"], "lot")["n1"] == "Ambiguous: to review (4)"
+    assert drawn_as(result["OUTPUT"], "lot")["n1"] == "Ambiguous: to review (4 features)"
     assert drawn_as(result["CHANGES"], "stable_id")["r"] == "Attributes edited (1)"
     sides = drawn_as(result["REVIEW"], "side")
     assert sides == {"previous": "Open, previous", "current": "Open, current"}
@@ -99,7 +99,9 @@ def test_a_legend_counts_what_it_draws_and_leaves_qgis_no_classes_to_count(
     result = matched(COMPARE_FIELDS=["owner"], **files)
     drawn = Counter(drawn_as(result["OUTPUT"], "lot").values())
     assert len(drawn) > 1
-    assert all(label.endswith(f" ({count})") for label, count in drawn.items())
+    for label, count in drawn.items():
+        unit = " features" if label.startswith("Ambiguous") else ""
+        assert label.endswith(f" ({count}{unit})")
     for node in project.layerTreeRoot().findLayers():
         if isinstance(node.layer().renderer(), QgsCategorizedSymbolRenderer):
             assert not node.customProperty("showFeatureCount")
