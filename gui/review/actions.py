@@ -56,11 +56,15 @@ class Actions(QObject):
         self._message.remove()
         if self.panel is None:
             window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
+            size = window.size()
             self.panel = ReviewPanel(self._iface.mapCanvas(), window)
             # Beside the toolbox, not under it: the panel needs the window's whole height.
             self._iface.addTabifiedDockWidget(area, self.panel, [], True)
             width = PANEL_WIDTH * self.panel.fontMetrics().height()
             window.resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
+            # QGIS stacks the two docks before it tabs them, which can push the window off screen.
+            window.layout().activate()
+            window.resize(size)
         self.panel.setUserVisible(True)
         is_new = layer and not (self.panel.state and self.panel.state.layer is layer)
         if is_new and not self.panel.run_bar.is_running:

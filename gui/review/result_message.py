@@ -35,12 +35,13 @@ class ResultMessage:
         """`actions` are buttons by their titles. The report and the warnings get theirs here."""
         self.remove()
         if summary.page:
-            actions = actions | {tr("Open Report"): lambda: _open_page(summary.page)}
+            actions = actions | {tr("Open Report"): lambda: _open_page(summary.page, self._bar)}
         if summary.warnings:
             text = "".join(f"<p>{html.escape(each)}</p>" for each in summary.warnings)
             title = counted(len(summary.warnings), "Warning")
             actions = actions | {title: lambda: QMessageBox.warning(self._bar, NAME, text)}
         self._item = self._bar.createMessage(in_words(summary))
+        self._item.setToolTip(self._item.text())
         for title, act in actions.items():
             self._item.layout().addWidget(QPushButton(title, clicked=lambda _, act=act: act()))
         levels = Qgis.MessageLevel
@@ -52,14 +53,25 @@ class ResultMessage:
         self._item = None
 
 
-def _open_page(page: str) -> None:
+def _open_page(page: str, parent: Any) -> None:
     path = Path(QgsProcessingUtils.generateTempFilename("report.html"))
     path.write_text(page, encoding="utf-8")
-    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))
+    if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
+        words = tr("No web browser could be started. Until QGIS closes, the report is in {}")
+        QMessageBox.information(parent, NAME, words.format(path))
 
 
 def in_words(summary: Summary) -> str:
-    counts = summary.counts
+    """What is left to do comes first: on a small screen the bar shows some forty characters."""
+    counts, sentences = summary.counts, []
+    if "COMMITTED_COUNT" in counts:
+        sentences.append(tr("Committed.") if counts["COMMITTED_COUNT"] else tr("Not committed."))
+    if summary.only_copies and not counts["ABSORBED_COUNT"]:
+        sentences.append(tr("Only exact copies were looked for: choose a preset to find more."))
+    elif counts["REVIEW_COUNT"]:
+        is_carried = summary.on_open_cases == CARRY and counts.get("COMMITTED_COUNT")
+        words = tr("{} carried.") if is_carried else _OPEN_CASES[summary.on_open_cases]
+        sentences.append(words.format(counted(counts["REVIEW_COUNT"], "case")))
     if "INPUT_COUNT" in counts:
         words = tr(
             "Of {INPUT_COUNT:,} records, {OUTPUT_COUNT:,} kept and {ABSORBED_COUNT:,} absorbed."
@@ -68,16 +80,9 @@ def in_words(summary: Summary) -> str:
             words = tr(
                 "Of {INPUT_COUNT:,} records, {OUTPUT_COUNT:,} new and {ABSORBED_COUNT:,} absorbed."
             )
-        sentences = [words.format(**counts)]
+        sentences.append(words.format(**counts))
     else:
         events = {e: counts.get(f"{e.upper()}_COUNT") for e in EVENTS if e != AMBIGUOUS}
-        sentences = [", ".join(f"{n:,} {event}" for event, n in events.items() if n) + "."]
-    if summary.only_copies and not counts["ABSORBED_COUNT"]:
-        sentences.append(tr("Only exact copies were looked for: choose a preset to find more."))
-    elif counts["REVIEW_COUNT"]:
-        is_carried = summary.on_open_cases == CARRY and counts.get("COMMITTED_COUNT")
-        words = tr("{} carried.") if is_carried else _OPEN_CASES[summary.on_open_cases]
-        sentences.append(words.format(counted(counts["REVIEW_COUNT"], "case")))
-    if "COMMITTED_COUNT" in counts:
-        sentences.append(tr("Committed.") if counts["COMMITTED_COUNT"] else tr("Not committed."))
-    return " ".join(sentences).lstrip(". ")
+        if listed := ", ".join(f"{n:,} {event}" for event, n in events.items() if n):
+            sentences.append(f"{listed}.")
+    return " ".join(sentences)

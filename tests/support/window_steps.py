@@ -58,9 +58,15 @@ def steps(seen):
     utils.loadPlugin(NAME)
     utils.startPlugin(NAME)
 
-    panel = review_from_the_message_bar()
-    utils.iface.mainWindow().activateWindow()
+    window = utils.iface.mainWindow()
+    window.findChild(QDockWidget, "ProcessingToolbox").show()
+    window.resize(1366, 700)
     QTest.qWait(100)
+    height = window.height()
+    panel = review_from_the_message_bar()
+    window.activateWindow()
+    QTest.qWait(100)
+    seen["heights"] = [height, window.height()]
     QTest.keyClicks(panel.form.members, "sl")
     seen["left"] = panel.form.left.text()
     seen["snapping"] = QgsProject.instance().snappingConfig().enabled()

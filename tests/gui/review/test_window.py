@@ -31,6 +31,10 @@ def test_a_run_invites_to_review_and_s_decides_instead_of_snapping(seen):
     assert (seen["left"], seen["snapping"]) == ("1 of 3 left", False)
 
 
+def test_opening_the_panel_beside_the_toolbox_leaves_the_window_its_height(seen):
+    assert seen["heights"] == [700, 700]
+
+
 def test_running_again_shows_the_new_result_and_hides_the_old(seen):
     assert seen["groups"] == {"Duplicates: flats": False, "Duplicates: flats (2)": True}
     assert seen["listed_after_run"] == 1
@@ -112,7 +116,7 @@ def test_a_decision_has_the_users_name_and_the_time(seen):
 def test_a_record_is_absorbed_by_the_reference_record_that_is_chosen(seen):
     found = seen["with_a_reference"]
     assert "absorb 1 record and open 1 case" in found["dry_run"]
-    assert found["message"] == "Of 3 records, 2 new and 1 absorbed. 1 case to review."
+    assert found["message"] == "1 case to review. Of 3 records, 2 new and 1 absorbed."
     assert found["both"].startswith("Not possible")
     assert found["one"] == "C is absorbed by B, which is already held; A stays as it is"
     assert found["absorbed"] == {"Rose Cafe": "h1", "Corner Bakery": "h3"}
@@ -131,9 +135,9 @@ def test_a_commit_shows_the_filter_and_what_it_retires_and_waits_for_a_yes(seen)
         assert "filter lot = 's': 4 rows left out" in question
         assert "To be retired: 3\nTo be minted: 0" in question
     assert not found["made_after_no"]
-    assert found["after_no"][:3] == [True, "1 retained, 3 retired. Not committed.", "Commit…"]
+    assert found["after_no"][:3] == [True, "Not committed. 1 retained, 3 retired.", "Commit…"]
     assert found["model_after_no"] == [True, True]
-    assert found["after_yes"] == "1 retained, 3 retired. Committed."
+    assert found["after_yes"] == "Committed. 1 retained, 3 retired."
 
 
 def test_a_script_in_the_window_commits_unasked(seen):
@@ -144,9 +148,9 @@ def test_carried_cases_are_committed_open_and_settled_with_the_next_vintage(seen
     found = seen["carrying"]
     assert "Commit…" in found["proposed"]
     assert "Cases that nobody has decided: 2" in found["asked"]
-    assert found["committed"] == "1 retained. 2 cases carried. Committed."
+    assert found["committed"] == "Committed. 2 cases carried. 1 retained."
     assert "apply to the next" in found["next"]
-    assert found["settled"].startswith("1 retained, 2 changed, 1 annexed, 2 detached.")
+    assert found["settled"] == "Not committed. 1 retained, 2 changed, 1 annexed, 2 detached."
 
 
 def test_after_a_model_the_decisions_apply_whether_or_not_its_first_result_was_loaded(seen):
