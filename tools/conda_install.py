@@ -26,3 +26,4 @@ async def main(prefix: Path, specs: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(main(Path(sys.argv[1]), sys.argv[2:]))
+    os._exit(0)  # rattler's threads now and then abort a Python that shuts down in the usual way
