@@ -3,6 +3,7 @@
 A `wkb` array holds one geometry for each row, as bytes, or None where the row has none.
 """
 
+import math
 import struct
 from contextlib import suppress
 
@@ -154,12 +155,26 @@ def _read(heads: NDArray[np.uint8], rows: Ints, start: int, offset: int, dtype: 
 
 
 def is_empty(wkb: bytes | None) -> bool:
-    """Whether one geometry is null, has no parts, or is a point whose coordinates are NaN."""
-    if wkb is None or len(wkb) < 9:
+    """Whether one geometry is null or has no vertex, as where all its parts or rings are empty."""
+    if wkb is None:
         return True
-    if int.from_bytes(wkb[1:5], "little" if wkb[0] else "big") % 1000 != POINT:
-        return wkb[5:9] == bytes(4)
-    return int.from_bytes(wkb[5:13], "little" if wkb[0] else "big") >> 52 & 0x7FF == 0x7FF
+    at = 0
+    # Parts follow their parent's head, so an empty geometry is nothing but heads and zero counts.
+    while at + _PART_HEAD <= len(wkb):
+        order = "<" if wkb[at] else ">"
+        code, count = struct.unpack_from(f"{order}II", wkb, at + 1)
+        kind = (code & 0xFFFF) % 1000
+        if kind == POINT:  # an empty one has the coordinates NaN
+            if math.isfinite(struct.unpack_from(f"{order}d", wkb, at + 5)[0]):
+                return False
+            at += 5 + 8 * (2 + ((code & 0xFFFF) // 1000 + 1) // 2 + (code >> 30).bit_count())
+            continue
+        at += _PART_HEAD
+        rings = wkb[at : at + 4 * count] if kind == POLYGON else b""
+        if any(rings) or (kind in (LINE, ARC) and count):
+            return False
+        at += len(rings)
+    return True
 
 
 def moved_point(wkb: bytes, xy: list[float]) -> bytes:

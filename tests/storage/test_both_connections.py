@@ -61,6 +61,13 @@ def test_the_spatial_index_holds_each_shape_that_has_a_place(register):
     assert register.layer().geometry.crs == UTM
 
 
+def test_a_multipart_shape_whose_parts_are_empty_is_stored_and_not_indexed(register):
+    layer = table([SHAPES[1], "MULTIPOLYGON (EMPTY)"])
+    register.create(layer)
+    assert contents(register.layer().table) == contents(layer)
+    assert (register.count("rtree_shapes_1_geom"), register.violations()) == (1, set())
+
+
 def test_what_did_not_change_is_stored_once_whatever_its_row_and_key(register):
     register.create(plots((0, 20), (20, 40), fid=[1, 2], use=["a", "b"]))
     register.update(plots((20, 40), (0, 20), fid=[1, 2], use=["b", "a"]), "2021")
