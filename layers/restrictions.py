@@ -17,6 +17,7 @@ class Restrictions:
     causes: LeftOut = LeftOut("")  # noqa: RUF009 (it is frozen)
     all_rows: int = -1  # saved or added since, with no filter; -1 if unknown
     edited: frozenset[int] = frozenset()  # ids of features whose values are not those saved
+    by_type_alone: bool = False  # QGIS sets this filter itself, on a file of mixed geometry types
 
     @classmethod
     def of(cls, layer: Any, name: str, definition: Any = None) -> "Restrictions":
@@ -41,7 +42,8 @@ class Restrictions:
         saved = saved_rows(layer, filtered=any(own))
         # In a transaction, the provider counts the edits already.
         added = edits[0] if edits and layer.dataProvider().transaction() is None else 0
-        return cls(causes, saved + added if saved >= 0 else -1, frozenset(edited))
+        by_type_alone = causes == LeftOut(name, (own[1],))
+        return cls(causes, saved + added if saved >= 0 else -1, frozenset(edited), by_type_alone)
 
 
 def saved_rows(layer: Any, filtered: bool = False) -> int:

@@ -74,6 +74,8 @@ class Source:
             return None
         read = count_features(self.features) if rows_read is None else rows_read
         rows = self.restrictions.all_rows - (self.headings_id is not None) - read
+        if rows == 0 and self.restrictions.by_type_alone:
+            return None
         return replace(self.restrictions.causes, rows=rows if rows >= 0 else None, rows_read=read)
 
     def same_as(self, other: "Source") -> bool:

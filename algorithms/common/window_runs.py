@@ -113,5 +113,4 @@ def _agrees(run: "Run", question: str, details: str) -> bool:
 
 
 def _parts_left_out(run: "Run") -> list[str]:
-    """QGIS itself filters a file of mixed types by geometry type, often with no row lost."""
-    return [str(each) for each in run.left_out.values() if each.rows != 0 or each.edits]
+    return [str(rows) for rows in run.left_out.values()]

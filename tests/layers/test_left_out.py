@@ -152,3 +152,8 @@ def test_one_layer_on_both_sides_draws_a_warning(tmp_path):
     assert warned(path, f"{path}|layername=a") and warned(held, held)
     assert not warned(path, copy) and not warned(held, memory_layer(plots))
     assert not warned(f"{path}|subset=code <> 'p0'", path)
+
+
+def test_a_kind_of_geometry_that_all_rows_have_draws_no_word(tmp_path):
+    path = write_file(table([box(0, 0, 1, 1), box(5, 5, 6, 6)], n=[1, 2]), tmp_path / "in.geojson")
+    assert said(f"{path}|geometrytype=Polygon", tmp_path) is None
