@@ -19,6 +19,7 @@ SAME = 1 / 3  # of each of a pair, in the other
 INSIDE = 0.6  # of a piece in its whole, and of the whole in its pieces
 SAME_GROUND = 0.8  # of each side of a reorganization, in the other
 APART = 0.2  # of a feature that stands alone, at most, in the other vintage
+UNLIKE = 50.0  # times the other's area, beyond which a shared code is a filler such as "ROAD"
 NEARBY = 25.0  # metres. Records further apart may be namesakes
 CLEARLY = 2.0  # a point's next candidate is this many times as far
 
@@ -79,7 +80,7 @@ def for_vintages(
     new = [each for each in asked if sides[each] != PREVIOUS]
     if not old or not new or len(asked) > MOST_MEMBERS:
         return None
-    steps = coded = _same_code(old, new, codes)
+    steps = coded = _same_code(old, new, shapes, codes)
     dimensions = set(shapely.get_dimensions(shapes[old + new]).tolist())
     if dimensions == {0}:
         steps = coded + _nearest(_left(old, coded), _left(new, coded), shapes)
@@ -102,7 +103,7 @@ def likeliest_pair(
     """
     old = [each for each in asked if sides[each] == PREVIOUS]
     new = [each for each in asked if sides[each] != PREVIOUS]
-    scores = {step.part: 1.0 for step in _same_code(old, new, codes)}
+    scores = {step.part: 1.0 for step in _same_code(old, new, shapes, codes)}
     if old and new and set(shapely.get_dimensions(shapes[old + new]).tolist()) in ({1}, {2}):
         for (row, column), share in np.ndenumerate(np.minimum(*shares(shapes[old], shapes[new]))):
             pair = old[row], new[column]
@@ -157,7 +158,9 @@ def identifying(columns: Mapping[str, Sequence[str]]) -> list[str]:
     return found
 
 
-def _same_code(old: list[int], new: list[int], codes: Mapping[str, Sequence[str]]) -> list[_Step]:
+def _same_code(
+    old: list[int], new: list[int], shapes: Objects, codes: Mapping[str, Sequence[str]]
+) -> list[_Step]:
     """Pairs with a code that no other member has. Where two fields disagree, neither counts."""
     pairs: dict[tuple[int, int], str] = {}
     for field, values in codes.items():
@@ -166,11 +169,12 @@ def _same_code(old: list[int], new: list[int], codes: Mapping[str, Sequence[str]
         for each in new:
             if values[each] in holders:
                 pairs.setdefault((holders[values[each]], each), field)
-    partners = Counter(each for pair in pairs for each in pair)
+    partners, areas = Counter(each for pair in pairs for each in pair), shapely.area(shapes)
     return [
         _Step(pair, "code", f"have the same {field}")
         for pair, field in pairs.items()
         if partners[pair[0]] == partners[pair[1]] == 1
+        and not areas[list(pair)].max() > UNLIKE * areas[list(pair)].min()
     ]
 
 
@@ -225,7 +229,7 @@ def _by_ground(old: list[int], new: list[int], shapes: Objects, coded: list[_Ste
             steps.append(_Step((whole, *own), "split" if whole in old else "merge", reason))
 
     for each in _left(old + new, steps):
-        if inside[each].sum() <= APART:
+        if inside[each].sum() <= APART and inside[:, each].max() < INSIDE:
             steps.append(_Step((each,), "apart", f"{letter(each)} has its ground to itself"))
     rest = _left(old, steps), _left(new, steps)
     if len(rest[0]) == len(rest[1]) == 1 and steps and mutual[rest[0][0], rest[1][0]] > APART / 2:

@@ -55,6 +55,15 @@ def test_a_case_with_no_good_answer_gets_no_proposal(old, new):
     assert for_vintages(*case(old, new)) is None
 
 
+def test_a_filler_code_does_not_hand_a_plot_to_a_road():
+    assert for_vintages(*case([PLOT], [box(0, 0, 3000, 10)], ["ROAD", "ROAD"])) is None
+
+
+def test_a_road_that_holds_most_of_a_plot_is_not_said_to_stand_alone():
+    found = for_vintages(*case([PLOT], [box(0, 0, 5, 10), box(9, 0, 3000, 10)], "aab"))
+    assert all(2 not in part or len(part) > 1 for part in found.parts)
+
+
 def test_a_code_lives_on_through_a_split_only_where_the_run_says_so():
     split = case([PLOT], [WEST, EAST], "aba")
     assert for_vintages(*split).lasting == ()
