@@ -55,6 +55,7 @@ def save(name: str, *widgets: Any) -> None:
     )
     painter = QPainter(whole)
     for place, part in enumerate(parts):
+        part.setDevicePixelRatio(1)  # else it is drawn a pixel smaller, and a row of text is cut
         painter.drawPixmap(sum(each.width() for each in parts[:place]), 0, part)
     painter.end()
     path = IMAGES / f"{name}.png"
