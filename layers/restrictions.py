@@ -42,7 +42,7 @@ class Restrictions:
         saved = saved_rows(layer, filtered=any(own))
         # In a transaction, the provider counts the edits already.
         added = edits[0] if edits and layer.dataProvider().transaction() is None else 0
-        by_type_alone = causes == LeftOut(name, (own[1],))
+        by_type_alone = causes == LeftOut(name, (f"geometrytype={kind}",))
         return cls(causes, saved + added if saved >= 0 else -1, frozenset(edited), by_type_alone)
 
 
