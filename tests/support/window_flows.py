@@ -340,7 +340,7 @@ def commit():
     seen = {"default": register == Path.cwd() / "register.gpkg", "asked": []}
     press_run(dialog, lambda: seen["asked"].append(answer("No", "create-question")))
     seen["made_after_no"] = register.exists()
-    old.setSubsetString("id IS NOT NULL")  # it leaves out no row, so nothing is asked
+    old.setSubsetString("")
     press_run(dialog_of("createregister", INPUT=old.id(), VINTAGE="2023", ID_FIELD="id"))
 
     new.setSubsetString("lot = 's'")
