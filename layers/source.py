@@ -167,15 +167,15 @@ def open_source(
     algorithm: Any, name: str, parameters: dict[str, Any], context: Any
 ) -> Source | None:
     """The algorithm's input parameter `name`, or None if it is unset. Main thread only."""
-    features = algorithm.parameterAsSource(parameters, name, context)
-    if features is None:
-        return None
     value = parameters.get(name)
     definition = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
     layer = algorithm.parameterAsVectorLayer(
         {name: definition.source if definition else value}, name, context
     )
-    return source_of(layer, features, definition)
+    # Given the text again, QGIS would open a table or scan a delimited text file again.
+    opened = {name: layer} if layer is not None and definition is None else parameters
+    features = algorithm.parameterAsSource(opened, name, context)
+    return None if features is None else source_of(layer, features, definition)
 
 
 def model_layers(context: Any) -> Iterator[tuple[str, Location]]:

@@ -60,6 +60,8 @@ class Coded:
         """From values of any type that have their codes already, with -1 for NULL."""
         if distinct.dtype.kind in "iu":
             return cls(codes, apply(str, distinct))
+        if distinct.dtype.kind == "f" and not np.isnan(distinct).any():
+            return cls(codes, apply(as_text, distinct))  # no two numbers have one text
         return cls(codes, distinct).map(as_text)
 
     @property
