@@ -47,7 +47,7 @@ def read_by_columns(
             raise DiffersError("it has another number of rows than it declares")
         wanted = None if within is None else ids
         layer.SetSpatialFilter(None)
-        with closing(suspects_in(dataset, layer, fields, wanted)) as suspects:
+        with closing(suspects_in(dataset, layer, fields, ids, within is None)) as suspects:
             for name, _, text in suspects:
                 raise DiffersError(f'"{name}" holds "{text[:40]}"')
         table = _with_stored(table, ids, dataset, layer, wanted, narrow_too=True)

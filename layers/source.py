@@ -157,7 +157,7 @@ class Source:
         suspects: Suspects = {}
         # What GDAL cannot open a second time stays as QGIS read it.
         with capture_messages(), suppress(RuntimeError):
-            for name, feature_id, text in suspects_of(self.file, shown, None if whole else ids):
+            for name, feature_id, text in suspects_of(self.file, shown, ids, whole):
                 if feature_id not in edited:
                     suspects.setdefault(name, {})[feature_id] = text
         return restored(shown, ids, suspects, "feature")

@@ -15,13 +15,14 @@ from osgeo import gdal
 
 from ..core.data.arrays import Ints
 from ..core.data.errors import some_of
-from ..core.data.progress import checkpoint, warn
+from ..core.data.progress import checkpoint, chunks, warn
 from ..core.data.table import PARSERS, Column, Field, Kind, Table
 from ..core.data.text import as_text
 from ..storage.connection import quoted
 from .gdal_table import GdalTable, among, key_of
 
 Suspects = dict[str, dict[int, str]]  # by field name and feature id, the value as stored
+_ROWS_AT_ONCE = 500_000  # one query cannot be cancelled
 _NOT_INTEGER = "typeof({0}) NOT IN ('integer', 'null')"
 _SUSPECT_IN_SQLITE = {
     Kind.INTEGER: _NOT_INTEGER + " OR {0} NOT BETWEEN -2147483648 AND 2147483647",
@@ -39,7 +40,9 @@ _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True)
 _TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
 
 
-def suspects_of(file: GdalTable, shown: Table, ids: Ints | None) -> Iterator[tuple[str, int, str]]:
+def suspects_of(
+    file: GdalTable, shown: Table, ids: Ints, whole: bool
+) -> Iterator[tuple[str, int, str]]:
     """As `suspects_in`, for rows that QGIS has read. The file is opened only if it can hold any."""
     fields = [column.field for column in shown.columns]
     if file.driver != "GPKG":  # where an impossible date shows as a blank or as a midnight
@@ -47,7 +50,7 @@ def suspects_of(file: GdalTable, shown: Table, ids: Ints | None) -> Iterator[tup
         fields = [c.field for c in dates if c.null.any() or _has_midnight(c)]
     if fields:
         with file.opened() as (dataset, layer):
-            yield from suspects_in(dataset, layer, fields, ids)
+            yield from suspects_in(dataset, layer, fields, ids, whole)
 
 
 def _has_midnight(column: Column) -> bool:
@@ -55,22 +58,22 @@ def _has_midnight(column: Column) -> bool:
 
 
 def suspects_in(
-    dataset: Any, layer: Any, fields: Sequence[Field], ids: Ints | None = None
+    dataset: Any, layer: Any, fields: Sequence[Field], ids: Ints, whole: bool
 ) -> Generator[tuple[str, int, str], None, None]:
     """The field, feature id and stored text of each value that QGIS may not show as it is.
 
-    `ids` are the rows that matter, where that is known. Others may be given too.
+    `ids` are the rows that were read, and `whole` says that they are all. Others may be given too.
     """
     own = [field for field in fields if layer.GetLayerDefn().GetFieldIndex(field.name) >= 0]
     driver = dataset.GetDriver().ShortName
     if driver == "GPKG":
-        yield from _in_geopackage(dataset, layer, own, ids)
+        yield from _in_geopackage(dataset, layer, own, np.sort(ids), whole)
     elif driver != "Parquet":  # which stores dates as numbers
         yield from _impossible_dates(dataset, layer, [f for f in own if f.kind in PARSERS])
 
 
 def _in_geopackage(
-    dataset: Any, layer: Any, fields: list[Field], ids: Ints | None
+    dataset: Any, layer: Any, fields: list[Field], ids: Ints, whole: bool
 ) -> Iterator[tuple[str, int, str]]:
     tests = {
         field.name: _SUSPECT_IN_SQLITE[field.kind].format(quoted(field.name))
@@ -84,13 +87,17 @@ def _in_geopackage(
         f"ELSE {name} || '' END END"
         for name, test in zip(map(quoted, tests), tests.values(), strict=True)
     ]
-    sql = (
-        f"SELECT {key_of(layer)} || '', {', '.join(cells)} FROM {quoted(layer.GetName())} "  # nosec B608
-        f"WHERE {among(layer, ids)} AND ({' OR '.join(tests.values())})"
-    )
-    for _, (feature_id, *texts) in _rows(dataset, sql, ""):
-        found = zip(tests, texts, strict=True)
-        yield from ((name, int(feature_id), text) for name, text in found if text is not None)
+    key = key_of(layer)
+    for rows in chunks(len(ids), _ROWS_AT_ONCE, share=0.1):
+        part = ids[rows]
+        wanted = f"{key} BETWEEN {part[0]} AND {part[-1]}" if whole else among(layer, part)
+        sql = (
+            f"SELECT {key} || '', {', '.join(cells)} FROM {quoted(layer.GetName())} "  # nosec B608
+            f"WHERE {wanted} AND ({' OR '.join(tests.values())})"
+        )
+        for _, (feature_id, *texts) in _rows(dataset, sql, ""):
+            found = zip(tests, texts, strict=True)
+            yield from ((name, int(feature_id), text) for name, text in found if text is not None)
 
 
 def _impossible_dates(

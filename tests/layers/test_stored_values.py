@@ -16,6 +16,7 @@ from samples import addresses
 from tables import UTM, contents, point, table
 
 from feature_identity.core.data.table import Kind
+from feature_identity.layers import stored_values
 from feature_identity.layers.source import source_of
 from feature_identity.layers.standalone_files import read_file, read_layer, write_file
 
@@ -72,6 +73,16 @@ def test_a_value_that_does_not_fit_its_field_is_kept(
     result = run("deduplicate", INPUT=path + way, OUTPUT=tmp_path / "out.gpkg")
     assert result.table("OUTPUT")["v"].tolist() == (written or [usual, stored])
     assert any(f'holds "{stored}" in feature 2' in said for said in result.warnings) == named
+
+
+@both_ways
+@pytest.mark.parametrize("row", range(5))
+def test_a_misfit_is_found_in_each_part_of_a_long_table(tmp_path, monkeypatch, way, row):
+    monkeypatch.setattr(stored_values, "_ROWS_AT_ONCE", 2)
+    values = [n + 0.5 if n == row else n for n in range(5)]
+    path = geopackage(tmp_path / "in.gpkg", {"v INTEGER": values}, [HERE] * 5)
+    result = run("deduplicate", INPUT=path + way, OUTPUT=tmp_path / "out.gpkg")
+    assert result.table("OUTPUT")["v"].tolist() == values
 
 
 def test_an_unsaved_correction_stands(tmp_path):
