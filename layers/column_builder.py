@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.data.arrays import Ints, Mask, Objects, factorize
 from ..core.data.digest import prefix_hashes
+from ..core.data.progress import checkpoint, phase
 from ..core.data.table import Column, Field, Kind
 from ..core.data.text import apply
 
@@ -64,7 +65,9 @@ class _Texts:
         if any(part.dtype == object for part in self._found):
             self._found = list(map(_texts, self._found))
         codes, distinct = _factorized(np.concatenate(self._found or [np.empty(0, object)]))
+        checkpoint(0.3)
         texts = _texts(distinct)
+        checkpoint(0.3)
         if self._field.kind is Kind.DATETIME:
             recoded, texts = factorize(apply(_moment, texts))
             codes = recoded[codes]
@@ -73,12 +76,21 @@ class _Texts:
 
 
 def column_builder(field: Field) -> _Values | _Texts:
-    """`add` each batch's values and its mask of NULLs, then ask for the `column`.
+    """`add` each batch's values and its mask of NULLs, then give it to `finished`.
 
     Text comes as strings or UTF-8 bytes, a date as ISO text or datetime64, a moment as ISO text.
     """
     is_text = field.kind in (Kind.TEXT, Kind.DATE, Kind.DATETIME)
     return (_Texts if is_text else _Values)(field)
+
+
+def finished(builders: list[_Values | _Texts], share: float) -> tuple[Column, ...]:
+    """Each builder's column, in `share` of the running phase. Empties the list, to free memory."""
+    columns, each = [], share / max(1, len(builders))
+    while builders:
+        with phase(each):
+            columns.append(builders.pop(0).column())
+    return tuple(columns)
 
 
 def _factorized(stored: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:

@@ -17,7 +17,7 @@ from ..core.data.progress import checkpoint
 from ..core.data.table import Column, Field, Kind, Table
 from ..core.geometry import wkb as wkb_format
 from ..storage.connection import quoted
-from .column_builder import DiffersError, column_builder
+from .column_builder import DiffersError, column_builder, finished
 from .gdal_table import GdalTable, among, key_of
 from .message_capture import capture_messages
 from .stored_values import suspects_in
@@ -121,18 +121,15 @@ def _arrow_table(layer: Any, driver: str, empty: Table, count: int) -> tuple[Tab
 
 def _columns(layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
     """`count` is the number of rows that is expected, for the progress bar, or 0."""
-    builders = {field.name: column_builder(field) for field in fields}
+    named = {field.name: field for field in fields}
+    builders = list(map(column_builder, named.values()))
     for batch in layer.GetArrowStreamAsNumPy(_STREAM):
-        for name, column in builders.items():
+        for name, column in zip(named, builders, strict=True):
             if name not in batch:
                 raise DiffersError(f'GDAL finds no field "{name}"')
             column.add(np.ma.getdata(batch[name]), np.ma.getmaskarray(batch[name]))
         checkpoint(0.4 * len(batch[fields[0].name]) / count if count > 0 else 0.0)
-    columns = {}
-    for name in list(builders):
-        columns[name] = builders.pop(name).column()
-        checkpoint(0.5 / len(fields) if count > 0 else 0.0)
-    return columns
+    return dict(zip(named, finished(builders, 0.5 if count > 0 else 0.0), strict=True))
 
 
 def _with_stored(

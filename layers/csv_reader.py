@@ -17,7 +17,7 @@ from ..core.data.progress import checkpoint, in_parallel
 from ..core.data.table import PARSERS, Field, Kind, Table
 from ..core.data.text import apply
 from ..core.geometry import wkb as wkb_format
-from .column_builder import DiffersError, column_builder
+from .column_builder import DiffersError, column_builder, finished
 from .column_reader import read_by_columns
 from .csv_file import CsvFile
 from .gdal_table import GdalTable
@@ -79,7 +79,7 @@ def read_delimited_text(file: CsvFile, empty: Table, count: int) -> Table:
                 raise DiffersError("its geometry is not in columns with plain headings")
             shapes.append(_wkb(*(objects(cells[name or _WKT]) for name in axes)))
         checkpoint(0.8 * len(cells[fields[0].name]) / max(1, count))
-    table = replace(empty, columns=tuple(builder.column() for builder in builders))
+    table = replace(empty, columns=finished(builders, 0.15))
     if empty.geometry is not None:
         table = replace(table, geometry=replace(empty.geometry, wkb=np.concatenate(shapes)))
     if len(table) != count or any(column.has_impossible_dates for column in table.columns):

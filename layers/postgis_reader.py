@@ -17,7 +17,7 @@ from ..core.data.table import Field, Kind, Table
 from ..core.data.text import apply
 from ..core.geometry import wkb as wkb_format
 from ..storage.connection import quoted
-from .column_builder import DiffersError, column_builder
+from .column_builder import DiffersError, column_builder, finished
 from .qgis_values import plain_value
 from .restrictions import saved_rows
 from .stored_values import Suspects, restored
@@ -70,7 +70,7 @@ class PostgisTable:
             if shapes is not None:
                 wkb.append(objects(None if t == _NULL else bytes.fromhex(t) for t in texts[-1]))
             checkpoint(0.8 * len(texts[0]) / max(1, count))
-        table = replace(empty, columns=tuple(builder.column() for builder in builders))
+        table = replace(empty, columns=finished(builders, 0.15))
         if shapes is not None:
             table = replace(table, geometry=replace(shapes, wkb=(found := np.concatenate(wkb))))
             if not np.isin(wkb_format.type_codes(found), (-1, shapes.wkb_type)).all():

@@ -48,15 +48,18 @@ class SpatialIndex:
         """Index every row that has a geometry. `keys` and `wkb` are what was written."""
         xy = plain_points(wkb)
         keys, boxes = self._stored_boxes(len(keys)) if xy is None else (keys, xy.repeat(2, axis=1))
+        checkpoint(0.03)
         located = ~np.isnan(boxes).any(axis=1)
         if not located.any():
             return
         nodes = quoted(f"{self._name}_node")
         size = query(self._dataset, f"SELECT length(data) FROM {nodes}")[0][0]  # nosec B608
         ids, boxes = keys[located], _rounded_outward(boxes[located])
+        checkpoint(0.05)
         depth, free = 0, _ROOT + 1
         while depth == 0 or len(ids) > 1:
             cells, counts, node_of = _packed(ids, boxes, (size - _HEAD.itemsize) // _CELL.itemsize)
+            checkpoint(0.0 if depth else 0.05)
             numbers = np.arange(free, free + len(cells)) if len(cells) > 1 else np.array([_ROOT])
             self._write_nodes(numbers, cells, counts, depth, size)
             self._write_links("parent" if depth else "rowid", ids, numbers[node_of])

@@ -250,12 +250,12 @@ class Table:
         meant = nearest(name, self.names, cutoff=0.5)
         return f'"{name}"' + (f' (did you mean "{meant}"?)' if meant else "")
 
-    def take(self, rows: Ints | Mask | slice) -> "Table":
-        """These rows, in this order."""
+    def take(self, rows: Ints | Mask | slice, share: float = 0.0) -> "Table":
+        """These rows, in this order. The bar moves by `share` of the running phase."""
         columns = []
         for column in self.columns:
             columns.append(column.take(rows))
-            checkpoint()
+            checkpoint(share / len(self.columns))
         geometry = None if self.geometry is None else self.geometry.take(rows)
         return Table(tuple(columns), geometry, self.name)
 

@@ -106,7 +106,7 @@ class DuplicateOutputs:
         columns = dict.fromkeys(self.records.delivery.table.require(named))
         collected = [self._collected(column).take(kept) for column in columns]
         table = (
-            self.merged_input.take(kept[: len(self.records.input)])
+            self.merged_input.take(kept[: len(self.records.input)], share=0.8)
             if len(self.absorbed)
             else self.records.input.table
         )
