@@ -37,6 +37,7 @@ class Grid:
         if blocks is not None:
             keys += blocks.astype(np.int64).view(np.uint64) * _BLOCK_WEIGHT
         self._order = sort_order(keys)
+        checkpoint(0.05)
         keys = keys[self._order]
         self._starts, self._sizes = runs(keys)
         self._neighbours = list(self._touching(keys[self._starts]))

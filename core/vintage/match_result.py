@@ -77,10 +77,12 @@ class MatchResult:
         events, features = self.events, self.events.features
         ids = features.ids(np.arange(len(features)))
         ids[list(events.old_ids)] = objects(events.old_ids.values())
+        checkpoint(0.2)
         fresh = features.is_new & ~events.having(RETAINED, CHANGED, AMBIGUOUS, REINSTATED)
         unnamed = np.flatnonzero(fresh & ~features.brings_id)
         if len(unnamed):
             known = {*features.previous.ids.distinct, *features.current.ids.distinct, *self.issued}
+            checkpoint(0.2)
             places, reserved = unnamed - features.first_new, len(features.current.rows)
             ids[unnamed] = self.minter.identifiers(places, reserved, known)
         old, new = events.kept_pairs()

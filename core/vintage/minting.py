@@ -112,7 +112,7 @@ class IdMinter:
         highest = 0
         for found in filter(None, map(re.compile("".join(parts)).fullmatch, known)):
             highest = max(highest, int(found[1]))
-        checkpoint()
+        checkpoint(0.2)
         return highest
 
 

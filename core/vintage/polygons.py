@@ -90,7 +90,9 @@ class Polygons(Measure):
 
     @cached_property
     def partners(self) -> Pairs:
-        old, new = self._candidates(*self.stacks_of(), 0.5, share=0.4)
+        stacks = self.stacks_of()
+        checkpoint(0.05)
+        old, new = self._candidates(*stacks, 0.5, share=0.4)
         pairs = self._measured(old, new, share=0.5)
         return Pairs.joined([pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0.5)])
 
@@ -147,7 +149,9 @@ class Polygons(Measure):
     def _candidates(self, old: Ints, new: Ints, least: float, share: float = 0.0) -> Ints:
         """The pairs whose boxes share more than `least` of the smaller feature's area."""
         shapes, boxes = self.features.geometries, self.features.bounds
+        checkpoint(0.05 * share)
         sizes, rectangles = self.sizes, self._rectangles
+        checkpoint(0.1 * share)
 
         def likely(left: Ints, right: Ints) -> Ints:
             left, right = old[left], new[right]
@@ -157,7 +161,7 @@ class Polygons(Measure):
             kept[kept] = rectangles.room(left[kept], right[kept]) > needed[kept]
             return np.stack([left[kept], right[kept]])
 
-        found = overlapping_boxes(shapes[old], shapes[new], likely, share, MAX_POLYGON_PAIRS)
+        found = overlapping_boxes(shapes[old], shapes[new], likely, 0.85 * share, MAX_POLYGON_PAIRS)
         return np.hstack([np.empty((2, 0), np.int64), *found])
 
     def _measured(self, old: Ints, new: Ints, share: float = 0.0) -> Pairs:
