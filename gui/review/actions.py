@@ -5,7 +5,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsProject
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
@@ -54,21 +54,25 @@ class Actions(QObject):
 
     def open(self, layer: Any) -> ReviewPanel:
         self._message.remove()
+        window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
+        size = window.size()
         if self.panel is None:
-            window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
-            size = window.size()
             self.panel = ReviewPanel(self._iface.mapCanvas(), window)
             # Beside the toolbox, not under it: the panel needs the window's whole height.
             self._iface.addTabifiedDockWidget(area, self.panel, [], True)
             width = PANEL_WIDTH * self.panel.fontMetrics().height()
             window.resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
-            # QGIS stacks the two docks before it tabs them, which can push the window off screen.
             window.layout().activate()
-            window.resize(size)
         self.panel.setUserVisible(True)
         is_new = layer and not (self.panel.state and self.panel.state.layer is layer)
         if is_new and not self.panel.run_bar.is_running:
             self.panel.review(layer)
+        # QGIS stacks two docks before it tabs them, and an empty panel shows every button. Either
+        # can push the window off screen, so it gets its size back once the case is laid out.
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        window.layout().activate()
+        if window.size() != size:
+            window.resize(size)
         self.panel.form.members.setFocus()
         return self.panel
 
