@@ -40,19 +40,23 @@ _TRUTHS = {"": False, "0": False, "false": False, "1": True, "true": True}
 def read_through_gdal(file: CsvFile, source: GdalTable, empty: Table) -> Table:
     """The rows of a layer whose fields QGIS gives as `empty`, or `DiffersError`.
 
-    GDAL warns of most values that do not fit their field. This looks for the rest.
+    GDAL warns of most values that do not fit their field. This looks for the rest. Numbers are
+    taken from the cells, since GDAL silently rounds long ones and reads a space as 0.
     """
     dates = [column.name for column in empty.columns if column.field.kind is Kind.DATE]
+    numeric = [column.field for column in empty.columns if column.field.kind.numeric]
+    builders = list(map(column_builder, numeric))
     count, days = 0, {""}
     for cells in _cells(file):
         count += len(cells[empty.names[0]])
         days.update(*(cells[name] for name in dates))
+        for field, builder in zip(numeric, builders, strict=True):
+            builder.add(*_values(field, objects(cells[field.name])))
     if not all(PARSERS[Kind.DATE](as_iso(day)) for day in days - {""}):
         raise DiffersError("it holds a date that is not plainly written")
     table, _ = read_by_columns(source, empty, count)
-    large = [column.values for column in table.columns if column.field.kind is Kind.BIG_INTEGER]
-    if any(np.isin(values, (-(2**63), 2**63 - 1)).any() for values in large):
-        raise DiffersError("it holds a number that may be too large for its field")
+    numbers = {column.name: column for column in finished(builders, 0.0)}
+    table = replace(table, columns=tuple(numbers.get(c.name, c) for c in table.columns))
     if table.geometry and any(_NO_COORDINATE in one for one in filter(None, table.geometry.wkb)):
         raise DiffersError("it holds an empty point")  # which QGIS puts at 0, 0
     return table

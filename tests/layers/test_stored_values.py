@@ -150,6 +150,23 @@ def test_a_value_that_its_csvt_file_does_not_allow_is_kept(
     assert f'The field "n" of "in" holds "1.5" in {place}' in warnings_given[0]
 
 
+@either_provider
+@pytest.mark.parametrize("subset", ["", "code <> 'z'"])
+def test_a_long_whole_number_in_a_csv_file_keeps_every_digit(tmp_path, provider, subset):
+    text = f"code,n\na,{2**53}\nb,{2**53 + 1}\nc,\nd,{-(10**18) - 1}\n"
+    layer = csv_layer(tmp_path, text, provider, "String,Integer64")
+    layer.setSubsetString(subset)
+    assert read_layer(layer)["n"].tolist() == [2**53, 2**53 + 1, None, -(10**18) - 1]
+
+
+@pytest.mark.parametrize("kind", ["Integer", "Integer64", "Real", "Real(Float32)"])
+@pytest.mark.parametrize(("cell", "value"), [(" ", None), ("+", "+"), ("16777217", 16777217)])
+def test_gdal_makes_up_no_number_for_a_csv_cell(tmp_path, kind, cell, value, warnings_given):
+    layer = csv_layer(tmp_path, f"code,n\na,{cell}\n", "ogr", f"String,{kind}")
+    assert read_layer(layer)["n"].tolist() == [value]
+    assert len(warnings_given) == (cell == "+")
+
+
 def test_records_that_qgis_drops_are_named(tmp_path, warnings_given):
     (path := tmp_path / "in.csv").write_text("code,x,y\na,1,2\nb,one,2\nc,,\n")
     layer = QgsVectorLayer(f"{path.as_uri()}?xField=x&yField=y&crs={UTM}", "in", "delimitedtext")
