@@ -118,9 +118,9 @@ def reading(given):
     return [*cells, fields, digest, said], notes
 
 
-def assert_read_alike(address, odd, provider="ogr"):
+def assert_read_alike(address, odd, opened_by="ogr"):
     """Both readers agree, and the one by columns stands aside only for an `odd` value."""
-    layer = QgsVectorLayer(address, "layer", provider)
+    layer = QgsVectorLayer(address, "layer", opened_by)
     assert layer.isValid()
     given = source.source_of(layer, QgsProcessingFeatureSource(layer, QgsProcessingContext()))
     first, stood_aside = reading(given)
@@ -205,10 +205,10 @@ IN_WKT = {
 }
 
 
-@pytest.mark.parametrize("provider", ["ogr", "delimitedtext"])
-def test_csv_files(seed, tmp_path, provider):
+@pytest.mark.parametrize("opened_by", ["ogr", "delimitedtext"])
+def test_csv_files(seed, tmp_path, opened_by):
     # GDAL's Arrow stream shifts times, so a field of them is always left to QGIS.
-    values = {kind: own for kind, own in IN_CSV.items() if (provider, kind) != ("ogr", "DateTime")}
+    values = {kind: own for kind, own in IN_CSV.items() if (opened_by, kind) != ("ogr", "DateTime")}
     for n, (columns, wkts, kind, odd) in enumerate(awkward_layers(seed, values, IN_WKT)):
         delimiter, path = ",;\t"[n % 3], tmp_path / f"{n}.csv"
         axes = {"X": "CoordX", "Y": "CoordY"} if kind == "xy" else {"WKT": "WKT"}
@@ -225,7 +225,7 @@ def test_csv_files(seed, tmp_path, provider):
         named = delimiter.replace("\t", "%5Ct")
         shapes = "xField=X&yField=Y" if kind == "xy" else "wktField=WKT"
         text = f"{path.as_uri()}?type=csv&delimiter={named}&{shapes}&crs=EPSG:25832"
-        assert_read_alike(str(path) if provider == "ogr" else text, odd, provider)
+        assert_read_alike(str(path) if opened_by == "ogr" else text, odd, opened_by)
 
 
 IN_POSTGIS = {

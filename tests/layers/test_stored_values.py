@@ -117,20 +117,20 @@ def test_a_byte_order_mark_and_an_open_ring_are_read_as_qgis_shows_them(tmp_path
     assert contents(read_layer(QgsVectorLayer(path + way))) == [{"fid": 1, "t": "a", "wkb": closed}]
 
 
-def csv_layer(tmp_path, text, provider, types=None):
+def csv_layer(tmp_path, text, opened_by, types=None):
     (path := tmp_path / "in.csv").write_text(text, encoding="utf-8")
     if types:
         path.with_suffix(".csvt").write_text(types)
-    address = str(path) if provider == "ogr" else f"{path.as_uri()}?type=csv&geomType=none"
-    return QgsVectorLayer(address, "in", provider)
+    address = str(path) if opened_by == "ogr" else f"{path.as_uri()}?type=csv&geomType=none"
+    return QgsVectorLayer(address, "in", opened_by)
 
 
-either_provider = pytest.mark.parametrize("provider", ["ogr", "delimitedtext"])
+either_provider = pytest.mark.parametrize("opened_by", ["ogr", "delimitedtext"])
 
 
 @either_provider
-def test_a_cell_without_a_heading_is_refused(tmp_path, provider):
-    layer = csv_layer(tmp_path, 'code,name,people\n0300,"a\nb",5,,\n0301,c,1,200\n', provider)
+def test_a_cell_without_a_heading_is_refused(tmp_path, opened_by):
+    layer = csv_layer(tmp_path, 'code,name,people\n0300,"a\nb",5,,\n0301,c,1,200\n', opened_by)
     with pytest.raises(QgsProcessingException, match=r'Line 4 of "in\.csv" has 4 cells under 3'):
         run("deduplicate", INPUT=layer)
 
@@ -138,23 +138,23 @@ def test_a_cell_without_a_heading_is_refused(tmp_path, provider):
 @either_provider
 @pytest.mark.parametrize("subset", ["", "code <> 'a'"])
 def test_a_value_that_its_csvt_file_does_not_allow_is_kept(
-    tmp_path, provider, subset, warnings_given
+    tmp_path, opened_by, subset, warnings_given
 ):
     text = "code,n,day\na,1,\n\nb,1.5,2023-02-30\nc,,2023-02-01\n"
-    layer = csv_layer(tmp_path, text, provider, "String,Integer,Date")
+    layer = csv_layer(tmp_path, text, opened_by, "String,Integer,Date")
     layer.setSubsetString(subset)
     read = read_layer(layer)
     assert read["n"].tolist()[-2:] == [1.5, None] and read["n"].field.kind is Kind.REAL
     assert read["day"].tolist()[-2:] == ["2023-02-30", "2023-02-01"]
-    place = "row 2" if provider == "ogr" else "line 4"
+    place = "row 2" if opened_by == "ogr" else "line 4"
     assert f'The field "n" of "in" holds "1.5" in {place}' in warnings_given[0]
 
 
 @either_provider
 @pytest.mark.parametrize("subset", ["", "code <> 'z'"])
-def test_a_long_whole_number_in_a_csv_file_keeps_every_digit(tmp_path, provider, subset):
+def test_a_long_whole_number_in_a_csv_file_keeps_every_digit(tmp_path, opened_by, subset):
     text = f"code,n\na,{2**53}\nb,{2**53 + 1}\nc,\nd,{-(10**18) - 1}\n"
-    layer = csv_layer(tmp_path, text, provider, "String,Integer64")
+    layer = csv_layer(tmp_path, text, opened_by, "String,Integer64")
     layer.setSubsetString(subset)
     assert read_layer(layer)["n"].tolist() == [2**53, 2**53 + 1, None, -(10**18) - 1]
 
