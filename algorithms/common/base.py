@@ -173,6 +173,15 @@ class Algorithm(QgsProcessingAlgorithm):
     def processAlgorithm(
         self, parameters: dict[str, Any], context: Any, feedback: Any
     ) -> dict[str, Any]:
+        # QGIS never frees an exception or its frames, so it must not come from one that holds rows.
+        outcome = self._results_or_error(parameters, context, feedback)
+        if isinstance(outcome, str):
+            raise QgsProcessingException(outcome)
+        return outcome
+
+    def _results_or_error(
+        self, parameters: dict[str, Any], context: Any, feedback: Any
+    ) -> dict[str, Any] | str:
         from .main_thread_inputs import Prepared
         from .present_outputs import present
 
@@ -191,7 +200,7 @@ class Algorithm(QgsProcessingAlgorithm):
             if not (message or notice):
                 raise
             whole = f"{message or traceback.format_exc()} {notice}"
-            raise QgsProcessingException(self.worded(whole.rstrip())) from None
+            return self.worded(whole.rstrip())
         if feedback.isCanceled() and run.log.commit_notice:  # QGIS will call the task failed
             feedback.pushWarning(tr("It was too late to cancel. {}").format(run.log.commit_notice))
         return {**results, **run.destinations}

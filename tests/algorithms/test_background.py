@@ -187,3 +187,15 @@ def test_a_task_destroys_nothing_that_pyqt_would_confuse_with_a_later_layer(
     ended = [in_background(provider.algorithm("deduplicate"), given) for _ in ("new", "replacing")]
     QgsApplication.instance().removeEventFilter(news)
     assert (ended, news.count) == ([[True], [True]], 0)
+
+
+def test_a_task_that_fails_destroys_nothing_in_the_wrong_thread(provider, work):
+    given, news = work["deduplicate"] | {"OUTPUT": TEMPORARY, "SURVIVOR": "misspelt"}, LateNews()
+    gc.collect()
+    QgsApplication.processEvents()
+    QgsApplication.instance().installEventFilter(news)
+    for _ in range(RUNS):
+        error, *_, succeeded = in_background(provider.algorithm("deduplicate"), given)
+        assert ("misspelt" in error, succeeded) == (True, False)
+    QgsApplication.instance().removeEventFilter(news)
+    assert news.count == 0

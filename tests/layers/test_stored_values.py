@@ -8,6 +8,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSource,
+    QgsProject,
     QgsVectorLayer,
 )
 from raw_files import geopackage, wkb_of, written_by_gdal
@@ -131,8 +132,10 @@ either_provider = pytest.mark.parametrize("opened_by", ["ogr", "delimitedtext"])
 @either_provider
 def test_a_cell_without_a_heading_is_refused(tmp_path, opened_by):
     layer = csv_layer(tmp_path, 'code,name,people\n0300,"a\nb",5,,\n0301,c,1,200\n', opened_by)
+    QgsProject.instance().addMapLayer(layer)  # else the error's traceback keeps it past QGIS's end
     with pytest.raises(QgsProcessingException, match=r'Line 4 of "in\.csv" has 4 cells under 3'):
         run("deduplicate", INPUT=layer)
+    QgsProject.instance().removeMapLayer(layer)
 
 
 @either_provider
@@ -179,7 +182,7 @@ def test_the_headings_of_a_sheet_of_text_are_no_record(tmp_path, field):
     (tmp_path / "in.csv").write_text("name,street\na,x\nb,y\n")
     subprocess.run(["ogr2ogr", tmp_path / "in.xlsx", tmp_path / "in.csv"], check=True)
     assert QgsVectorLayer(str(tmp_path / "in.xlsx")).featureCount() == 3
-    result = run("deduplicate", INPUT=tmp_path / "in.xlsx", ID_FIELD=field)
+    result = run("deduplicate", INPUT=tmp_path / "in.xlsx", SURVIVOR=field)
     assert result["INPUT_COUNT"] == 2
     assert result.table("OUTPUT")["name"].tolist() == ["a", "b"]
 
