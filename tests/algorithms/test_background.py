@@ -3,6 +3,7 @@
 import gc
 import os
 import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -175,27 +176,33 @@ class LateNews(QObject):
         return False
 
 
+@contextmanager
+def late_news():
+    news = LateNews()
+    gc.collect()
+    QgsApplication.processEvents()
+    QgsApplication.instance().installEventFilter(news)
+    try:
+        yield news
+    finally:
+        QgsApplication.instance().removeEventFilter(news)
+
+
 @pytest.mark.parametrize("ending", ["gpkg", "csv", "fgb"])
 def test_a_task_destroys_nothing_that_pyqt_would_confuse_with_a_later_layer(
     provider, work, tmp_path, ending
 ):
     outputs = {n: f"{tmp_path}/{n}.{ending}" for n in ("OUTPUT", "MATCHES", "REVIEW")}
-    given, news = work["deduplicate"] | outputs, LateNews()
-    gc.collect()
-    QgsApplication.processEvents()
-    QgsApplication.instance().installEventFilter(news)
-    ended = [in_background(provider.algorithm("deduplicate"), given) for _ in ("new", "replacing")]
-    QgsApplication.instance().removeEventFilter(news)
+    algorithm, given = provider.algorithm("deduplicate"), work["deduplicate"] | outputs
+    with late_news() as news:
+        ended = [in_background(algorithm, given) for _ in ("new", "replacing")]
     assert (ended, news.count) == ([[True], [True]], 0)
 
 
 def test_a_task_that_fails_destroys_nothing_in_the_wrong_thread(provider, work):
-    given, news = work["deduplicate"] | {"OUTPUT": TEMPORARY, "SURVIVOR": "misspelt"}, LateNews()
-    gc.collect()
-    QgsApplication.processEvents()
-    QgsApplication.instance().installEventFilter(news)
-    for _ in range(RUNS):
-        error, *_, succeeded = in_background(provider.algorithm("deduplicate"), given)
-        assert ("misspelt" in error, succeeded) == (True, False)
-    QgsApplication.instance().removeEventFilter(news)
+    given = work["deduplicate"] | {"OUTPUT": TEMPORARY, "SURVIVOR": "misspelt"}
+    with late_news() as news:
+        for _ in range(RUNS):
+            error, *_, succeeded = in_background(provider.algorithm("deduplicate"), given)
+            assert ("misspelt" in error, succeeded) == (True, False)
     assert news.count == 0
