@@ -10,13 +10,13 @@ from qgis.core import (
     QgsProcessingParameterField,
 )
 
-from ..core.crosswalk.crosswalk_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
+from ..core.crosswalk.columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
 from ..core.data.progress import phase
 from ..core.data.spreadsheet import with_header
 from ..styling.shading import Shading
 from .common.base import STATISTICS, Algorithm, tr
-from .common.parameters import add_field, add_table
 from .common.run import Run
+from .parameters.plain import add_field, add_table
 
 _TABLE_FIELDS = {
     "SUM_FIELDS": (tr("Fields to sum"), tr("Counts and amounts, such as population.")),

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..core.data.progress import phase, warn
-from ..core.register.register_columns import VIOLATION_FIELDS
-from .common import register_parameters as shared
+from ..core.register.columns import VIOLATION_FIELDS
 from .common.base import REGISTER, Algorithm, tr
 from .common.run import Run
+from .parameters import register as shared
 
 
 class AuditRegister(Algorithm):

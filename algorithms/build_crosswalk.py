@@ -10,13 +10,13 @@ from qgis.core import (
     QgsProcessingParameterNumber,
 )
 
-from ..core.crosswalk.crosswalk_columns import BUILD_COUNTS, BUILD_REPORT_FIELDS, GROUND_FIELDS
+from ..core.crosswalk.columns import BUILD_COUNTS, BUILD_REPORT_FIELDS, GROUND_FIELDS
 from ..core.data.left_out import LEFT_OUT
 from ..core.data.progress import phase
 from ..core.geometry.problems import PROBLEM_FIELDS
 from .common.base import STATISTICS, Algorithm, tr
 from .common.run import Run
-from .common.weight_parameters import add_weight_layer
+from .parameters.weights import add_weight_layer
 
 
 class BuildCrosswalk(Algorithm):

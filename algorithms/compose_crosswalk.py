@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ..core.crosswalk.crosswalk_columns import WEIGHTED_BY, WEIGHTS
+from ..core.crosswalk.columns import WEIGHTED_BY, WEIGHTS
 from ..core.data.progress import phase
-from ..core.vintage.vintage_columns import CROSSWALK_FIELDS
-from .common import register_parameters as shared
+from ..core.vintage.outputs.columns import CROSSWALK_FIELDS
 from .common.base import REGISTER, Algorithm, tr
-from .common.parameters import Choice, add_string, chosen_word
 from .common.run import Run
-from .common.weight_parameters import add_weight_layer
+from .parameters import register as shared
+from .parameters.plain import Choice, add_string, chosen_word
+from .parameters.weights import add_weight_layer
 
 
 class ComposeCrosswalk(Algorithm):

@@ -6,14 +6,14 @@ from typing import Any
 from qgis.core import QgsProcessingParameterString, QgsProcessingUtils
 
 from ..core.data.progress import phase, warn
-from ..core.vintage.options import DEFAULT_PATTERN
-from ..core.vintage.vintage_columns import STABLE_ID
-from .common import register_parameters as shared
-from .common import vintage_parameters as matching
+from ..core.vintage.outputs.columns import STABLE_ID
+from ..core.vintage.settings.options import DEFAULT_PATTERN
 from .common.base import REGISTER, Algorithm, tr
-from .common.parameters import add_field, add_layer, add_string
 from .common.run import Run
 from .common.window_runs import confirm_partial_start
+from .parameters import register as shared
+from .parameters import vintages as matching
+from .parameters.plain import add_field, add_layer, add_string
 
 
 class CreateRegister(Algorithm):
@@ -82,9 +82,9 @@ class CreateRegister(Algorithm):
 
     def work(self, run: Run) -> dict[str, Any]:
         from ..core.register.commits import first_commit, vintage_label
-        from ..core.vintage.minting import IdMinter
+        from ..core.vintage.outputs.minting import IdMinter
         from ..layers.gdal_connection import GdalConnection
-        from ..storage.register_writer import create_register, require_unused
+        from ..storage.writer import create_register, require_unused
 
         path = Path(self.parameterAsFileOutput(run.parameters, "REGISTER", run.context))
         require_unused(path)

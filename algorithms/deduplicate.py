@@ -5,10 +5,10 @@ from typing import Any
 from ..core.rules.manifest_writer import manifest_text
 from .common.base import tr
 from .common.deduplicate_base import RuleJob
-from .common.deduplicate_parameters import add_rule
-from .common.manifest_from_parameters import explain_no_merge, manifest_of
-from .common.reference_parameters import add_reference
 from .common.run import Run
+from .parameters.as_manifest import explain_no_merge, manifest_of
+from .parameters.deduplicate import add_rule
+from .parameters.reference import add_reference
 
 
 class Deduplicate(RuleJob):

@@ -4,9 +4,9 @@ from typing import Any
 
 from .common.base import tr
 from .common.deduplicate_base import RuleJob
-from .common.manifest_parameter import add_manifest, read_manifest
-from .common.reference_parameters import add_reference
 from .common.run import Run
+from .parameters.manifest import add_manifest, read_manifest
+from .parameters.reference import add_reference
 
 
 class DeduplicateByManifest(RuleJob):

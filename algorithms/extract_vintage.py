@@ -3,11 +3,11 @@
 from typing import Any
 
 from ..core.data.progress import phase
-from ..core.vintage.vintage_columns import STABLE_ID
-from .common import register_parameters as shared
+from ..core.vintage.outputs.columns import STABLE_ID
 from .common.base import REGISTER, Algorithm, tr
-from .common.parameters import add_string
 from .common.run import Run
+from .parameters import register as shared
+from .parameters.plain import add_string
 
 
 class ExtractVintage(Algorithm):

@@ -3,13 +3,13 @@
 from typing import Any
 
 from ..core.data.progress import phase, warn
-from ..core.vintage.match_rules import match_options, rules_text
-from ..core.vintage.vintage_columns import STABLE_ID
-from .common import vintage_parameters as shared
+from ..core.vintage.outputs.columns import STABLE_ID
+from ..core.vintage.settings.rules import match_options, rules_text
 from .common.base import VINTAGES, tr
 from .common.job_base import Job
-from .common.parameters import add_field, add_string, add_table
 from .common.run import Run
+from .parameters import vintages as shared
+from .parameters.plain import add_field, add_string, add_table
 
 
 class MatchVintages(Job):

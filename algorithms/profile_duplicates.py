@@ -7,10 +7,10 @@ from ..core.data.table import Table
 from ..core.profile.profile_counts import COUNTS, LEARNT
 from ..core.rules.rule import Manifest
 from .common.base import DUPLICATES, Algorithm, tr
-from .common.manifest_parameter import add_manifest, read_manifest
-from .common.parameters import add_table
-from .common.reference_parameters import add_reference, reference_of
 from .common.run import Run
+from .parameters.manifest import add_manifest, read_manifest
+from .parameters.plain import add_table
+from .parameters.reference import add_reference, reference_of
 
 
 class ProfileDuplicates(Algorithm):

@@ -6,10 +6,10 @@ from typing import Any
 from qgis.core import QgsProcessingParameterFolderDestination, QgsProcessingParameterString
 
 from ..core.data.progress import phase
-from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
-from .common.parameters import add_string, add_table
 from .common.run import Run
+from .parameters import register as shared
+from .parameters.plain import add_string, add_table
 
 
 class PublishVintage(Algorithm):
@@ -59,8 +59,8 @@ class PublishVintage(Algorithm):
         from ..core.register.iso_quality import commission
         from ..core.register.stored_links import crosswalk_to
         from ..layers.gdal_connection import GdalConnection
-        from ..layers.publish_folder import Folder
-        from ..storage.register_writer import record_publication
+        from ..layers.write.publish_folder import Folder
+        from ..storage.writer import record_publication
 
         path = Path(self.parameterAsFileOutput(run.parameters, "OUTPUT_FOLDER", run.context))
         folder = Folder("OUTPUT_FOLDER", path, run.outputs)

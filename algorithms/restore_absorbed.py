@@ -4,8 +4,8 @@ from typing import Any
 
 from ..core.data.progress import phase
 from .common.base import DUPLICATES, Algorithm, tr
-from .common.parameters import add_table
 from .common.run import Run
+from .parameters.plain import add_table
 
 
 class RestoreAbsorbed(Algorithm):

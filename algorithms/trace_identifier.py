@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..core.register.register_columns import TRACE_FIELDS
-from .common import register_parameters as shared
+from ..core.register.columns import TRACE_FIELDS
 from .common.base import REGISTER, Algorithm, tr
-from .common.parameters import add_string
 from .common.run import Run
+from .parameters import register as shared
+from .parameters.plain import add_string
 
 
 class TraceIdentifier(Algorithm):

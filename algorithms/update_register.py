@@ -7,15 +7,15 @@ from qgis.core import Qgis, QgsProcessingOutputFile, QgsProcessingParameterBoole
 
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import phase, warn
-from ..core.vintage.match_rules import rules_text
-from ..core.vintage.options import ON_RETURN, REINSTATE
-from .common import register_parameters as shared
-from .common import vintage_parameters as matching
+from ..core.vintage.settings.options import ON_RETURN, REINSTATE
+from ..core.vintage.settings.rules import rules_text
 from .common.base import REGISTER, tr
 from .common.job_base import Job
-from .common.parameters import Choice, add_string, chosen_word
 from .common.run import Run
 from .common.window_runs import may_commit
+from .parameters import register as shared
+from .parameters import vintages as matching
+from .parameters.plain import Choice, add_string, chosen_word
 
 if TYPE_CHECKING:
     from ..core.register.history import Commit
@@ -152,7 +152,7 @@ class UpdateRegister(Job):
 
 def _commit(run: Run, path: Path, commit: "Commit") -> bool:
     from ..layers.gdal_connection import GdalConnection
-    from ..storage.register_writer import commit_to
+    from ..storage.writer import commit_to
 
     with phase(1.0, tr("Committing")):
         added = commit_to(path, GdalConnection, commit)

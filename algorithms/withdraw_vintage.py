@@ -5,10 +5,10 @@ from typing import Any
 from qgis.core import QgsProcessingOutputFile
 
 from ..core.data.progress import phase
-from .common import register_parameters as shared
 from .common.base import REGISTER, Algorithm, tr
-from .common.parameters import add_string
 from .common.run import Run
+from .parameters import register as shared
+from .parameters.plain import add_string
 
 
 class WithdrawVintage(Algorithm):
@@ -41,7 +41,7 @@ class WithdrawVintage(Algorithm):
     def work(self, run: Run) -> dict[str, Any]:
         from ..core.register.withdrawal import withdrawal_of
         from ..layers.gdal_connection import GdalConnection
-        from ..storage.register_writer import withdraw_from
+        from ..storage.writer import withdraw_from
 
         path, reading = shared.register_path(run), tr("Reading {input}").format(input="REGISTER")
         with phase(0.5, reading), shared.opened(run) as register:

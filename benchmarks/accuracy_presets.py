@@ -20,7 +20,7 @@ from feature_identity.core.data.table import Table
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.rule_values import parse_votes
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.match_rules import match_options
+from feature_identity.core.vintage.settings.rules import match_options
 from feature_identity.layers.standalone_files import read_file
 
 MEASURES = ("traced", "contradicted", "silent", "held")

@@ -15,12 +15,12 @@ from feature_identity.core.register.commits import first_commit
 from feature_identity.core.register.history import texts
 from feature_identity.core.register.job import propose
 from feature_identity.core.register.update_inputs import UpdateInputs
-from feature_identity.core.vintage.minting import IdMinter
-from feature_identity.core.vintage.options import CARRY, DEFAULT_PATTERN, REINSTATE
+from feature_identity.core.vintage.outputs.minting import IdMinter
+from feature_identity.core.vintage.settings.options import CARRY, DEFAULT_PATTERN, REINSTATE
 from feature_identity.layers.standalone_files import read_file
-from feature_identity.storage.register_reader import StoredRegister, open_register
-from feature_identity.storage.register_writer import commit_to, create_register
+from feature_identity.storage.reader import StoredRegister, open_register
 from feature_identity.storage.sqlite_connection import SqliteConnection
+from feature_identity.storage.writer import commit_to, create_register
 
 from .accuracy_vintages import truth
 

@@ -16,8 +16,8 @@ from qgis.PyQt.QtTest import QTest
 
 from feature_identity.algorithms.provider import Provider
 from feature_identity.core.data.table import Field, Kind, Table
+from feature_identity.core.review.cases import CURRENT, PREVIOUS
 from feature_identity.core.review.effects import Part
-from feature_identity.core.review.review_cases import CURRENT, PREVIOUS
 from feature_identity.gui.layer_values import cell_text
 from feature_identity.gui.review.alike_cases import AlikeDialog, alike
 from feature_identity.gui.review.panel import ReviewPanel

@@ -15,8 +15,8 @@ from feature_identity.core.dedup.job import deduplicate
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.match_rules import preset_settings
-from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.core.vintage.settings.options import MatchOptions
+from feature_identity.core.vintage.settings.rules import preset_settings
 from feature_identity.layers.standalone_files import read_file
 
 Link = tuple[str, str, str]  # previous code, current code, event

@@ -19,7 +19,7 @@ from feature_identity.core.dedup.job import deduplicate
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.core.vintage.settings.options import MatchOptions
 
 RULE = """
 manifest_version: "1"

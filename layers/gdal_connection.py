@@ -20,9 +20,9 @@ from ..core.data.table import Column, Field, Kind
 from ..core.data.text import apply
 from ..core.geometry.wkb import from_geopackage
 from ..storage.connection import SHAPE, Batches, Connection
-from .column_reader import HAS_ARROW
 from .message_capture import capture_messages
 from .qgis_reprojector import qgis_crs
+from .read.columns import HAS_ARROW
 
 _IN_HEX = "\x01"  # starts a text that was fetched as hexadecimal digits
 

@@ -7,8 +7,8 @@ from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource, QgsVecto
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.table import Table
 from .location import Location
-from .run_outputs import RunOutputs
-from .source import source_of
+from .read.source import source_of
+from .write.outputs import RunOutputs
 
 
 def read_layer(layer: QgsVectorLayer) -> Table:

@@ -10,7 +10,7 @@ from ..core.data.colours import BLUE, VERMILION
 from ..core.data.number_wording import counted
 from ..core.data.outcome import Outcome
 from ..core.data.table import Table
-from ..core.dedup.duplicate_columns import BY_HAND, COUNTS, IN_REVIEW, SURVIVOR, SURVIVOR_SIDE
+from ..core.dedup.columns import BY_HAND, COUNTS, IN_REVIEW, SURVIVOR, SURVIVOR_SIDE
 from ..core.rules.rule import BlockingKey, Merge, Preference, Rule, Spatial, Vote
 from . import shared_sections
 from .markup import Html

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..core.data.table import Field, Table
+from ..core.review.cases import CURRENT, PREVIOUS
 from ..core.review.reason_text import is_made_up
-from ..core.review.review_cases import CURRENT, PREVIOUS
 from ..core.rules.field_guesses import naming_fields
 from .markup import cut
 

@@ -16,8 +16,8 @@ from ..core.data.table import Column, Table
 from ..core.geometry.problems import MESSAGES, PROBLEM_FIELDS
 from ..core.geometry.working_crs import GEODESIC
 from ..core.profile.advice import WARN
+from ..core.review.cases import CONTEXT, DECIDED, OPEN, REVIEW_FIELDS
 from ..core.review.reason_text import with_names
-from ..core.review.review_cases import CONTEXT, DECIDED, OPEN, REVIEW_FIELDS
 from .feature_names import names_of
 from .markup import Content, Html, cut, tag
 from .overview_map import Marks

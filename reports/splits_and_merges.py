@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.data.table import Table
 from ..core.vintage.event_names import ANNEXED, DETACHED, MERGED, REORGANIZED, SPLIT
-from ..core.vintage.vintage_columns import CHANGES_FIELDS
+from ..core.vintage.outputs.columns import CHANGES_FIELDS
 from .feature_names import names_of
 from .markup import Html
 from .page_layout import aside, grid, section

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.crosswalk.crosswalk_columns import BY_AREA, REASONS, WEIGHTED_BY
+from ..core.crosswalk.columns import BY_AREA, REASONS, WEIGHTED_BY
 from ..core.crosswalk.job import Applied, Sum
 from ..core.crosswalk.moves import added
 from ..core.data.arrays import Floats, Ints

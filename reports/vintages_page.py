@@ -11,8 +11,8 @@ from ..core.data.outcome import Outcome
 from ..core.data.table import Table
 from ..core.vintage import event_names
 from ..core.vintage.event_names import EDITED, EVENT_COLOURS
-from ..core.vintage.options import CARRY, REORGANIZE, REVIEW
-from ..core.vintage.vintage_columns import COUNTS, REPORT_FIELDS
+from ..core.vintage.outputs.columns import COUNTS, REPORT_FIELDS
+from ..core.vintage.settings.options import CARRY, REORGANIZE, REVIEW
 from . import overview_map, plots, shared_sections
 from .markup import Content, Html, tag
 from .page_layout import aside, bullets, code, facts, grid, page, section, side_by_side, tiles

@@ -15,9 +15,9 @@ from ..core.data.progress import chunks
 from ..core.data.table import Column, Field, Kind, Table
 from ..core.data.text import apply
 from ..core.geometry import wkb as wkb_format
+from ..core.register.columns import StoredTable
 from ..core.register.history import Commit
-from ..core.register.register_columns import StoredTable
-from ..core.vintage.vintage_columns import STABLE_ID
+from ..core.vintage.outputs.columns import STABLE_ID
 from .schema import definitions, stored_columns
 
 _FOUND = (Field("shape", Kind.BIG_INTEGER), Field("attributes", Kind.BIG_INTEGER))

@@ -12,8 +12,7 @@ import numpy as np
 from ..core.data.arrays import Ints
 from ..core.data.digest import canonical_json
 from ..core.data.table import Column, Field, Kind
-from ..core.register.history import Vintage
-from ..core.register.register_columns import (
+from ..core.register.columns import (
     FORMAT_VERSION,
     IDENTIFIERS,
     PUBLICATIONS,
@@ -23,6 +22,7 @@ from ..core.register.register_columns import (
     WITHDRAWN_IDENTIFIERS,
     StoredTable,
 )
+from ..core.register.history import Vintage
 from .connection import Connection
 
 KEY = "fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"

@@ -6,8 +6,8 @@ from typing import Any
 
 from qgis.core import QgsEditorWidgetSetup, QgsExpression, QgsValueMapFieldFormatter
 
-from ..core.review.review_cases import CONTINUES, LINKED, SEPARATE
-from ..core.vintage.vintage_columns import CAUSE
+from ..core.review.cases import CONTINUES, LINKED, SEPARATE
+from ..core.vintage.outputs.columns import CAUSE
 
 CHOICES = {"REVIEW": (LINKED, SEPARATE), "MATCHES": (SEPARATE,)}
 NOT_TO_EDIT = ("case_id", "side", "reason", "case_status", "case_role")

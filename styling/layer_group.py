@@ -14,7 +14,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 
-from ..core.review.review_cases import REVIEW_FIELDS
+from ..core.review.cases import REVIEW_FIELDS
 from ..layers.location import MEMORY
 from ..layers.translate_text import tr
 from .run_settings import RunSettings

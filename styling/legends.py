@@ -21,7 +21,7 @@ from qgis.core import (
 from ..core.data.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 from ..core.data.number_wording import counted
 from ..core.data.table import Table
-from ..core.review.review_cases import ADDED, CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
+from ..core.review.cases import ADDED, CONTEXT, CURRENT, DECIDED, OPEN, PREVIOUS
 from ..core.vintage.event_names import EDITED, EVENT_COLOURS
 from .symbols import QUIET, RARE, SLIGHT, ClassStyle, symbol
 

@@ -1,8 +1,7 @@
-"""Each folder imports only what `docs/architecture.md` allows it, and files are easy to find."""
+"""Each folder imports only what `docs/architecture.md` allows it."""
 
 import ast
 import sys
-from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -15,7 +14,6 @@ CORE = BASE | JOBS
 ARRAYS = {"numpy", "shapely", "pyproj"}
 QGIS = {"qgis", "osgeo"}
 PLUGIN = CORE | ARRAYS | QGIS | {"storage", "reports", "layers", "styling", "sqlite3", "yaml"}
-API = {"api", "api_conversions", "api_register"}
 MAY_IMPORT = {
     **dict.fromkeys(BASE, BASE | ARRAYS),
     **dict.fromkeys(JOBS, CORE | ARRAYS | {"yaml"}),
@@ -23,16 +21,14 @@ MAY_IMPORT = {
     "reports": CORE | ARRAYS,
     "layers": CORE | ARRAYS | QGIS | {"storage"},
     "styling": CORE | ARRAYS | QGIS | {"layers"},
-    "dataframes": CORE | ARRAYS | {"geopandas", "pandas"},
-    **dict.fromkeys(API, CORE | ARRAYS | API | {"storage", "reports", "dataframes"}),
+    "api": CORE | ARRAYS | {"storage", "reports", "geopandas", "pandas"},
     "algorithms": PLUGIN,
     "gui": PLUGIN | {"algorithms", "processing"},
 }
 
 
 def files_of(part):
-    path = CHECKOUT.joinpath(*part.split("."))
-    return sorted(path.rglob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+    return sorted(CHECKOUT.joinpath(*part.split(".")).rglob("*.py"))
 
 
 def imported_by(file):
@@ -52,7 +48,7 @@ def imported_by(file):
 
 @pytest.mark.parametrize("part", sorted(MAY_IMPORT))
 def test_a_folder_imports_only_what_it_may(part):
-    beyond = {file.name: imported_by(file) - MAY_IMPORT[part] - {part} for file in files_of(part)}
+    beyond = {file: imported_by(file) - MAY_IMPORT[part] - {part} for file in files_of(part)}
     assert beyond
     assert {name: others for name, others in beyond.items() if others} == {}
 
@@ -65,11 +61,6 @@ def test_the_engines_jobs_import_each_other_without_cycles():
 def test_every_file_of_the_engine_is_in_a_package():
     found = {path.name for path in (CHECKOUT / "core").iterdir()} - {"__init__.py", "__pycache__"}
     assert {f"core.{name}" for name in found} == CORE
-
-
-def test_no_two_files_share_a_name():
-    names = Counter(file.name for part in MAY_IMPORT for file in files_of(part))
-    assert {name for name, count in names.items() if count > 1} == {"__init__.py", "job.py"}
 
 
 def test_processings_own_modules_are_imported_only_on_use():

@@ -1,1 +1,1 @@
-"""What the algorithms share: their base classes, parameters and one run."""
+"""What the algorithms share: their base classes, and one run."""

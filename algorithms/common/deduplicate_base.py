@@ -4,7 +4,7 @@ from typing import Any
 
 from ...core.data.progress import phase
 from ...core.data.table import Table
-from ...core.dedup.duplicate_columns import (
+from ...core.dedup.columns import (
     ABSORBED_FIELDS,
     COUNTS,
     MATCHES_FIELDS,
@@ -12,10 +12,10 @@ from ...core.dedup.duplicate_columns import (
     REPORT_FIELDS,
 )
 from ...core.rules.rule import Manifest
+from ..parameters.plain import add_table
+from ..parameters.reference import reference_of
 from .base import DUPLICATES, tr
 from .job_base import Job
-from .parameters import add_table
-from .reference_parameters import reference_of
 from .run import Run
 
 

@@ -15,8 +15,8 @@ from ...core.data.outcome import Outcome
 from ...core.data.progress import phase
 from ...core.data.table import Field, Table
 from ...core.geometry.problems import PROBLEM_FIELDS
+from ...core.review.cases import REVIEW_FIELDS
 from ...core.review.decisions import Decisions
-from ...core.review.review_cases import REVIEW_FIELDS
 from .base import Algorithm, tr
 from .run import Run
 

@@ -13,7 +13,7 @@ from typing import Any
 from qgis.core import QgsApplication, QgsProcessingParameterFeatureSource
 
 from ...layers.location import Location
-from ...layers.source import Source, model_layers, open_source
+from ...layers.read.source import Source, model_layers, open_source
 from ...styling.run_settings import Input, given_input
 
 

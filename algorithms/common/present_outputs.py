@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from qgis.core import QgsProcessingContext, QgsSettings
 
-from ...core.vintage.options import REVIEW
+from ...core.vintage.settings.options import REVIEW
 from ...layers.location import Location
 from ...styling.layer_group import LayerGroup, Summary
 from ...styling.layer_style import LayerStyle

@@ -28,7 +28,7 @@ from ...layers.translate_text import tr
 from ...styling.shading import Shading
 
 if TYPE_CHECKING:
-    from ...layers.column_reader import Box
+    from ...layers.read.columns import Box
     from .main_thread_inputs import Prepared
 
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
@@ -88,7 +88,7 @@ class Run:
         inputs: "Prepared",
     ) -> None:
         from ...layers.qgis_reprojector import QgisReprojector
-        from ...layers.run_outputs import RunOutputs
+        from ...layers.write.outputs import RunOutputs
 
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.feedback, self.sources = feedback, inputs.sources

@@ -14,7 +14,7 @@ from ...core.data.table import Table
 from ...core.review.decisions import Decisions
 from ...layers.location import Location
 from ...layers.open_files import opened_layer
-from ...layers.source import plain_source
+from ...layers.read.source import plain_source
 from .run import Run
 
 _KEPT = ("case_id", "member_id", "absorbed_id", "side", "decision", "part", "reviewer", "note")

@@ -16,7 +16,7 @@ from ..geometry.problems import problems_table
 from ..geometry.reprojector import Reprojector, in_crs
 from ..geometry.shapes import UNUSABLE
 from ..vintage.features import of_one_kind
-from .crosswalk_columns import (
+from .columns import (
     BUILD_REPORT_FIELDS,
     BY_AREA,
     BY_WEIGHT_LAYER,

@@ -23,8 +23,8 @@ from ..data.table import Column, Table
 from ..data.text import apply
 from ..geometry.reprojector import Reprojector
 from ..register.carried_cases import CarriedCases
+from ..register.columns import ABSORBED, LINKS, REINSTATEMENTS
 from ..register.history import History, Vintage, among, checked_layer, held_ids, texts
-from ..register.register_columns import ABSORBED, LINKS, REINSTATEMENTS
 from ..register.stored_links import (
     crosswalk_to,
     in_order,
@@ -34,9 +34,9 @@ from ..register.stored_links import (
     with_keys,
 )
 from ..vintage import event_names
-from ..vintage.vintage_columns import CROSSWALK_FIELDS, STABLE_ID
+from ..vintage.outputs.columns import CROSSWALK_FIELDS, STABLE_ID
 from .build import BuildOptions, build_crosswalk
-from .crosswalk_columns import GROUND, LINEAGE, WEIGHTED_BY
+from .columns import GROUND, LINEAGE, WEIGHTED_BY
 
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
 _CHANGED, _SPLIT, _MERGED, _REVIEWED, _RETURNED, _LIVES_ON = 1, 2, 4, 8, 16, 32

@@ -13,13 +13,13 @@ from ..data.progress import checkpoint, warn
 from ..data.spreadsheet import numbers, require_headed
 from ..data.table import Column, Field, Geometry, Kind, Table
 from ..geometry.delivery import require_identifier
-from ..vintage.vintage_columns import CROSSWALK_FIELDS
-from .crosswalk_columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
+from ..vintage.outputs.columns import CROSSWALK_FIELDS
+from .columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
 from .doubtful_figures import complete_rows, warn_of_no_data_codes, warn_of_repeated_rows
 from .join_codes import find_codes, refuse_if_another_fits, warn_if_another_fits_better
 from .link_weights import usual_total
 from .moves import Moves
-from .read_crosswalk import Links, read_crosswalk
+from .read import Links, read_crosswalk
 from .round_sums import round_sums
 from .weight_layer import amounts_of
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, combine, matching_rows, sort_order
 from ..data.table import Column
-from .crosswalk_columns import UNKNOWN
-from .read_crosswalk import Links
+from .columns import UNKNOWN
+from .read import Links
 
 _TINY = 1e-12  # makes a plain mean where the links have no area in common
 

@@ -9,10 +9,10 @@ from ..data.progress import phase
 from ..geometry.reprojector import Reprojector
 from ..rules.rule import Rule
 from ..rules.vote_counting import VoteCounter
-from .duplicate_reasons import reasons
 from .grouping import grouped
 from .merge import Merge, merge
 from .pair_search import PairSearch
+from .reasons import reasons
 from .records import Records
 
 

@@ -17,11 +17,11 @@ from ..review.decisions import Decisions
 from ..rules.presets import rules_to_run
 from ..rules.rule import Manifest, described
 from .apply_rule import apply_rule
-from .duplicate_cases import Cases
-from .duplicate_columns import REPORT_FIELDS
-from .duplicate_outputs import DuplicateOutputs
+from .cases import Cases
+from .columns import REPORT_FIELDS
 from .loose_rules import warn_of_loose_rules
 from .merge_record import merge_record
+from .outputs import DuplicateOutputs
 from .records import Records
 from .reference_layer import Reference
 from .survivor_order import warn_of_misleading_steps

@@ -17,10 +17,10 @@ from ..geometry.shapes import parse
 from ..rules.rule import CONTENT_HASH
 from . import replaced_values
 from .apply_rule import AppliedRule
-from .duplicate_cases import Cases
-from .duplicate_columns import BY_HAND, BY_RULE, MATCHES_FIELDS
-from .duplicate_outputs import DuplicateOutputs
+from .cases import Cases
+from .columns import BY_HAND, BY_RULE, MATCHES_FIELDS
 from .merge import Merge
+from .outputs import DuplicateOutputs
 from .predicates import distances
 from .survivor_order import deciding_steps
 

@@ -13,7 +13,7 @@ from ..geometry import wkb as wkb_format
 from ..geometry.delivery import Delivery, prepare, require_identifier
 from ..geometry.reprojector import Reprojector
 from ..geometry.working_crs import WorkingCrs
-from ..review.review_cases import REFERENCE
+from ..review.cases import REFERENCE
 from ..rules.rule import CONTENT_HASH, Rule
 from .reference_layer import HeldRecords, Reference, within_reach
 

@@ -13,7 +13,7 @@ from ..data.progress import chunks
 from ..data.table import Column, Kind, Table, stacked
 from ..geometry.reprojector import Reprojector, in_crs
 from . import replaced_values
-from .duplicate_columns import ABSORBED_FIELDS, OUTPUT_FIELDS, SURVIVOR_SIDE, UNIQUE
+from .columns import ABSORBED_FIELDS, OUTPUT_FIELDS, SURVIVOR_SIDE, UNIQUE
 
 _SAME_RUN = "Give the OUTPUT, ABSORBED and MATCHES of one run, whole and unedited."
 

@@ -9,7 +9,7 @@ from ..data.arrays import Ints, Objects, factorize, objects
 from ..data.errors import some_of
 from ..data.progress import checkpoint, warn
 from ..data.table import Kind, Table
-from ..review.review_cases import REFERENCE
+from ..review.cases import REFERENCE
 from ..rules.normalizers import casefold, normalized
 from ..rules.rule import (
     COMPLETENESS,

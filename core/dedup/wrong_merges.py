@@ -9,8 +9,8 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.spreadsheet import as_spreadsheet_number
 from ..data.text import apply
+from ..review.cases import LINKED, SEPARATE, Members, Rulings
 from ..review.decisions import Decisions, conflict
-from ..review.review_cases import LINKED, SEPARATE, Members, Rulings
 from ..rules.rule import CONTENT_HASH
 from .records import Records
 

@@ -12,8 +12,8 @@ from ..data.errors import some_of
 from ..data.progress import warn
 from ..dedup.records import Records
 from ..dedup.wrong_merges import rows_by_id
+from ..review.cases import LINKED, REFERENCE
 from ..review.decisions import Decisions, Entry
-from ..review.review_cases import LINKED, REFERENCE
 
 HELD_BACK = 3  # one case in so many is kept out of the learning, to test it
 _MOST_PARTNERS = 20  # for each member, so that a huge case neither swamps the rest nor costs n²

@@ -10,7 +10,7 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import phase
 from ..data.table import Table
 from ..dedup.apply_rule import AppliedRule, apply_rule
-from ..dedup.duplicate_cases import Cases
+from ..dedup.cases import Cases
 from ..dedup.records import Records
 from ..dedup.reference_layer import Reference
 from ..dedup.survivor_order import warn_of_misleading_steps

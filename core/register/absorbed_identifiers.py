@@ -12,8 +12,8 @@ from ..data.spreadsheet import numbers
 from ..data.table import Column, Table, stacked
 from ..data.text import apply
 from ..vintage.event_names import AMBIGUOUS, BY_ID, kept_event_ids
+from .columns import ABSORBED, LINKS, MERGE_RECORDS, table_of
 from .history import among, texts
-from .register_columns import ABSORBED, LINKS, MERGE_RECORDS, table_of
 
 _WHICH = (
     "The records must hold the register's identifiers: deduplicate with that field as the last "

@@ -13,8 +13,7 @@ from ..data.progress import checkpoint
 from ..data.table import Table
 from ..data.text import apply
 from ..vintage import event_names
-from .history import History, Vintage, among, records_seal, texts, vintage_records_seal
-from .register_columns import (
+from .columns import (
     ABSORBED,
     IDENTIFIERS,
     LINKS,
@@ -30,6 +29,7 @@ from .register_columns import (
     StoredTable,
     table_of,
 )
+from .history import History, Vintage, among, records_seal, texts, vintage_records_seal
 
 # With one of these, a commit could issue an identifier again, or a published link be wrong.
 _GRAVE = {

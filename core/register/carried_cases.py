@@ -16,13 +16,13 @@ from ..data.arrays import objects
 from ..data.digest import canonical_json
 from ..data.table import Column, Table
 from ..geometry.reprojector import Reprojector
-from ..review.review_cases import ADDED, MEMBER, OPEN, PREVIOUS
+from ..review.cases import ADDED, MEMBER, OPEN, PREVIOUS
+from ..vintage.cases.untouched import Carried, CarriedRow
 from ..vintage.event_names import AMBIGUOUS
 from ..vintage.keys import Key
-from ..vintage.options import MatchOptions
-from ..vintage.untouched_cases import Carried, CarriedRow
+from ..vintage.settings.options import MatchOptions
+from .columns import CARRIED_CASES, table_of
 from .history import History, Layer, Vintage, among, joined, texts, up_to, vintage_named
-from .register_columns import CARRIED_CASES, table_of
 from .renamed_keys import with_later_key
 
 Row = dict[str, Any]

@@ -15,11 +15,10 @@ from ..geometry.delivery import prepare, require_identifier
 from ..geometry.reprojector import Reprojector
 from ..vintage.features import canonical_order
 from ..vintage.keys import Key
-from ..vintage.minting import IdMinter
+from ..vintage.outputs.minting import IdMinter
 from ..vintage.refusals import refuse_open_cases
 from .absorbed_identifiers import Merges
-from .history import Commit, History, Layer, Vintage, find_vintage, vintage_records_seal
-from .register_columns import (
+from .columns import (
     ABSORBED,
     IDENTIFIERS,
     LIVE,
@@ -29,6 +28,7 @@ from .register_columns import (
     StoredTable,
     table_of,
 )
+from .history import Commit, History, Layer, Vintage, find_vintage, vintage_records_seal
 
 MAX_LABEL_LENGTH = 100
 

@@ -9,8 +9,8 @@ import numpy as np
 from ..data.progress import checkpoint
 from ..data.table import Table
 from ..vintage.event_names import DETACHED
+from .columns import FORWARDING_FIELDS, IDENTIFIERS, LINKS, WITHDRAWN
 from .history import History, Vintage, endings, up_to, withdrawals_until_next, withdrawn_ids
-from .register_columns import FORWARDING_FIELDS, IDENTIFIERS, LINKS, WITHDRAWN
 
 
 def forwarding(history: History, vintage: Vintage) -> Table:

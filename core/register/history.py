@@ -17,10 +17,10 @@ from ..data.progress import checkpoint, chunks, warn
 from ..data.table import Column, Field, Geometry, Kind, Table, stacked
 from ..data.text import apply, as_text
 from ..geometry.reprojector import Reprojector, in_crs
-from ..review.review_cases import MEMBER, PREVIOUS
-from ..vintage.minting import with_stable_id
-from ..vintage.vintage_columns import STABLE_ID
-from .register_columns import (
+from ..review.cases import MEMBER, PREVIOUS
+from ..vintage.outputs.columns import STABLE_ID
+from ..vintage.outputs.minting import with_stable_id
+from .columns import (
     CARRIED_CASES,
     FORMAT_VERSION,
     IDENTIFIERS,

@@ -16,12 +16,10 @@ from ..geometry.reprojector import Reprojector, in_crs
 from ..geometry.shapes import parse
 from ..review.decisions import Decisions
 from ..vintage.job import match_vintages
-from ..vintage.options import CARRY, REINSTATE, REVIEW, MatchOptions
-from ..vintage.vintage_columns import OUTPUT_FIELDS, STABLE_ID
+from ..vintage.outputs.columns import OUTPUT_FIELDS, STABLE_ID
+from ..vintage.settings.options import CARRY, REINSTATE, REVIEW, MatchOptions
 from .absorbed_identifiers import Merges
-from .commits import build_commit, conflict, require_features
-from .history import Commit, Layer, Vintage, among, held_in, joined, texts
-from .register_columns import (
+from .columns import (
     CARRIED_CASES,
     DECISIONS,
     LINKS,
@@ -29,6 +27,8 @@ from .register_columns import (
     REINSTATEMENTS,
     table_of,
 )
+from .commits import build_commit, conflict, require_features
+from .history import Commit, Layer, Vintage, among, held_in, joined, texts
 from .released_values import as_previous, with_ids_as_issued
 from .returning_features import RetiredFeatures
 from .stored_links import as_stored, keys_by_id, usual_link, without_plain

@@ -13,8 +13,8 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import warn
 from ..data.spreadsheet import numbers
 from ..data.table import Table
+from .columns import CARRIED_CASES, DECISIONS, MERGE_RECORDS, WITHDRAWALS
 from .history import History, Vintage, texts, up_to, withdrawals_until_next
-from .register_columns import CARRIED_CASES, DECISIONS, MERGE_RECORDS, WITHDRAWALS
 
 LINEAGE_VERSION = 1
 MEDIA_TYPES = {

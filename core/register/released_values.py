@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..data.arrays import Objects
 from ..data.table import Column, Kind, Table
 from ..data.text import apply
-from ..vintage.vintage_columns import STABLE_ID
+from ..vintage.outputs.columns import STABLE_ID
 
 _MARK = "\ufeff"  # the byte order mark, which QGIS drops from the start of a text
 

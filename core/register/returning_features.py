@@ -10,9 +10,9 @@ from ..data.table import Table
 from ..geometry.reprojector import Reprojector
 from ..vintage.event_names import BY_ID, CHANGED, RETAINED
 from ..vintage.job import match_vintages
-from ..vintage.options import REFUSE, REVIEW, MatchOptions
-from ..vintage.reinstatement import Return
-from ..vintage.vintage_columns import STABLE_ID
+from ..vintage.link.reinstatement import Return
+from ..vintage.outputs.columns import STABLE_ID
+from ..vintage.settings.options import REFUSE, REVIEW, MatchOptions
 from .history import Layer, among, texts
 
 

@@ -11,8 +11,8 @@ from ..data.arrays import Objects, combine, factorize, objects
 from ..data.table import Column, Table, stacked
 from ..vintage.event_names import AMBIGUOUS, REINSTATED, RETAINED, kept_event_ids
 from ..vintage.keys import Key
+from .columns import LINKS, REINSTATEMENTS, table_of
 from .history import History, Layer, Vintage, among, before, texts
-from .register_columns import LINKS, REINSTATEMENTS, table_of
 
 _MEASURES = ("old_to_new", "new_to_old", "area_delta", "weight")
 _ALIKE = (*_MEASURES, "decided_by", "case_id", "changed_fields", "note", "evidence")

@@ -14,22 +14,22 @@ from ..data.progress import checkpoint
 from ..data.table import Geometry, Table
 from ..data.text import as_text
 from ..geometry.reprojector import Reprojector
-from ..review.review_cases import MEMBER, PREVIOUS
+from ..review.cases import MEMBER, PREVIOUS
 from ..vintage.event_names import AMBIGUOUS, ANNEXED, DETACHED, REINSTATED
 from .cited_keys import holders_of_key
-from .history import (
-    History,
-    Layer,
-    joined,
-    last_features,
-)
-from .register_columns import (
+from .columns import (
     ABSORBED,
     CARRIED_CASES,
     IDENTIFIERS,
     LINKS,
     LIVE,
     TRACE_FIELDS,
+)
+from .history import (
+    History,
+    Layer,
+    joined,
+    last_features,
 )
 
 

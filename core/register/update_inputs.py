@@ -8,10 +8,11 @@ from typing import Any
 from ..data.table import Table
 from ..review.decisions import Decisions, Entry
 from ..vintage.event_names import RETIRED
-from ..vintage.match_rules import Settings, match_options
-from ..vintage.options import DEFAULT_PATTERN, MatchOptions
-from ..vintage.vintage_columns import STABLE_ID
+from ..vintage.outputs.columns import STABLE_ID
+from ..vintage.settings.options import DEFAULT_PATTERN, MatchOptions
+from ..vintage.settings.rules import Settings, match_options
 from .carried_cases import CarriedCases
+from .columns import DECISIONS, LINKS
 from .commits import conflict, vintage_label
 from .history import (
     History,
@@ -26,7 +27,6 @@ from .history import (
     vintage_named,
     withdrawn_ids,
 )
-from .register_columns import DECISIONS, LINKS
 from .renamed_keys import with_later_key
 
 

@@ -8,8 +8,7 @@ from ..data.progress import warn
 from ..data.table import Table
 from ..data.text import as_text
 from .audit import require_sound
-from .history import History, Vintage, now, records_seal, texts, vintage_named
-from .register_columns import (
+from .columns import (
     IDENTIFIERS,
     LIVE,
     PUBLICATIONS,
@@ -21,6 +20,7 @@ from .register_columns import (
     StoredTable,
     table_of,
 )
+from .history import History, Vintage, now, records_seal, texts, vintage_named
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import warn
 from ..data.spreadsheet import as_spreadsheet_number
 from ..data.text import apply
+from .cases import ADDED, CONTINUES, LINKED, REFERENCE, Members, Rulings
 from .decisions import Decisions, Entry, conflict
-from .review_cases import ADDED, CONTINUES, LINKED, REFERENCE, Members, Rulings
 
 _REASON = "A person added it to the case."
 

@@ -13,7 +13,7 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.spreadsheet import as_spreadsheet_number, require_headed
 from ..data.table import Table
-from .review_cases import (
+from .cases import (
     ADDED,
     CONTINUES,
     CURRENT,

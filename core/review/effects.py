@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from .review_cases import CURRENT, PREVIOUS, REFERENCE
+from .cases import CURRENT, PREVIOUS, REFERENCE
 
 Part = tuple[int, ...]  # members that belong together, by their positions in the case
 MOST_NAMED = 5

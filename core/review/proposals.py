@@ -10,8 +10,8 @@ import numpy as np
 import shapely
 
 from ..data.arrays import Floats, Objects
+from .cases import PREVIOUS
 from .effects import Part, letter, letters
-from .review_cases import PREVIOUS
 
 MOST_MEMBERS = 100  # the work grows with their pairs
 LINE_WIDTH = 8.0  # metres to each side, within which two lines run together

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ..data.arrays import Objects
+from .cases import Members
 from .decisions import Decisions, Entry
-from .review_cases import Members
 
 
 def under_todays_names(

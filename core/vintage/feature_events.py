@@ -5,9 +5,9 @@ from enum import IntEnum
 import numpy as np
 
 from ..data.arrays import Ints, Mask, Objects
-from .compare_geometry import Measure, Pairs
 from .event_names import AMBIGUOUS, ANNEXED, CHANGED, DECIDERS, DETACHED, EVENTS, RETAINED
 from .features import Features
+from .measure.base import Measure, Pairs
 
 
 class Reason(IntEnum):

@@ -18,7 +18,7 @@ from ..data.progress import checkpoint
 from ..data.text import Coded
 from ..geometry.delivery import Delivery
 from ..geometry.shapes import UNUSABLE
-from ..review.review_cases import CURRENT, PREVIOUS
+from ..review.cases import CURRENT, PREVIOUS
 from .keys import Key, key_codes
 
 KINDS = ("points", "lines", "polygons")

@@ -16,35 +16,35 @@ from ..geometry.delivery import Delivery, require_identifier
 from ..geometry.reprojector import Reprojector
 from ..geometry.working_crs import WorkingCrs
 from ..review.decisions import Decisions
-from .apply_decisions import review
-from .causes import open_causes
-from .changed_fields import field_changes
-from .classify import classify, hold_unseen_ids, matched_by_id
-from .compare_geometry import Measure
-from .contested_events import hold_conflicting_votes, hold_contested_events
-from .continuing_codes import continue_codes, end_replaced_codes
-from .corrections import hold_links_against_keys, hold_moved_lines, settle_table_rows
-from .coverage import Coverage
+from .cases.causes import open_causes
+from .cases.contested import hold_conflicting_votes, hold_contested_events
+from .cases.corrections import hold_links_against_keys, hold_moved_lines, settle_table_rows
+from .cases.decide import review
+from .cases.gather import gather_cases
+from .cases.untouched import Carried, UntouchedCases
 from .event_names import BY_ID
 from .feature_events import FeatureEvents
 from .features import KINDS, Features, Side, common_dimension, of_one_kind
 from .keys import Key
-from .lines import Lines
-from .match_result import MatchResult
-from .match_votes import Votes
-from .minting import IdMinter
-from .offset import without_offset
-from .options import CARRY, REFUSE, MatchOptions
-from .passes import link_in_passes
-from .points import Points
-from .polygons import Polygons
-from .prepare_vintages import prepare_both
+from .link.classify import classify, hold_unseen_ids, matched_by_id
+from .link.continuing_codes import continue_codes, end_replaced_codes
+from .link.passes import link_in_passes
+from .link.reinstatement import ReturnFinder, reinstate_by_evidence, reinstate_by_identifier
+from .measure.base import Measure
+from .measure.coverage import Coverage
+from .measure.lines import Lines
+from .measure.offset import without_offset
+from .measure.points import Points
+from .measure.polygons import Polygons
+from .measure.votes import Votes
+from .outputs.changed_fields import field_changes
+from .outputs.columns import COUNTS, REPORT_FIELDS
+from .outputs.minting import IdMinter
+from .outputs.result import MatchResult
+from .outputs.tables import MatchOutputs
+from .prepare import prepare_both
 from .refusals import check_offset, check_retirements, refuse_open_cases
-from .reinstatement import ReturnFinder, reinstate_by_evidence, reinstate_by_identifier
-from .untouched_cases import Carried, UntouchedCases
-from .vintage_cases import gather_cases
-from .vintage_columns import COUNTS, REPORT_FIELDS
-from .vintage_outputs import MatchOutputs
+from .settings.options import CARRY, REFUSE, MatchOptions
 
 
 def match_vintages(

@@ -6,10 +6,10 @@ from ..data.arrays import Floats
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.table import Table
-from .compare_geometry import MIN_SAMPLE, Measure
 from .event_names import AMBIGUOUS, EVENTS, RETIRED
 from .feature_events import FeatureEvents
-from .vintage_columns import OUTPUT_FIELDS
+from .measure.base import MIN_SAMPLE, Measure
+from .outputs.columns import OUTPUT_FIELDS
 
 
 def refuse_open_cases(previous: Table) -> None:

@@ -10,13 +10,13 @@ from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
 from ...algorithms.provider import ICONS, NAME
-from ...core.vintage.options import REVIEW
+from ...core.vintage.settings.options import REVIEW
 from ...layers.translate_text import tr
 from ...styling import layer_group
 from ...styling.layer_group import Summary
+from .layer import is_review
 from .panel import ReviewPanel
 from .result_message import ResultMessage
-from .review_layer import is_review
 
 PANEL_WIDTH = 28  # in lines of text
 

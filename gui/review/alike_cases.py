@@ -10,15 +10,15 @@ from qgis.PyQt.QtCore import QPointF, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
 from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QLabel, QProgressDialog
 
+from ...core.review.cases import LINKED, SEPARATE
 from ...core.review.effects import letter
 from ...core.review.proposals import Proposal
-from ...core.review.review_cases import LINKED, SEPARATE
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .answers import Choices, fault_in, for_the_rest, outcome, proposed
+from .layer import Case, Refusal
 from .overlay import MEMBERS, role
-from .review_layer import Case, Refusal
-from .review_state import ReviewState
+from .state import ReviewState
 
 COLUMNS, SHOWN, AT_ONCE = 3, 6, 200
 WIDTH, HEIGHT, EDGE = 230, 130, 14  # of a sketch, in pixels

@@ -9,10 +9,7 @@ import numpy as np
 
 from ...core.data.arrays import objects
 from ...core.data.errors import FeatureIdentityError
-from ...core.review.decisions import Decisions, Entry
-from ...core.review.effects import effect, letters
-from ...core.review.proposals import Proposal
-from ...core.review.review_cases import (
+from ...core.review.cases import (
     CONTINUES,
     CURRENT,
     LINKED,
@@ -21,8 +18,11 @@ from ...core.review.review_cases import (
     SEPARATE,
     Members,
 )
+from ...core.review.decisions import Decisions, Entry
+from ...core.review.effects import effect, letters
+from ...core.review.proposals import Proposal
 from ...layers.translate_text import tr
-from .review_layer import Answer, Case, Member
+from .layer import Answer, Case, Member
 
 Choices = dict[Member, tuple[str, str]]  # a decision and a part, for every member of a case
 UNDECIDED, ALONE = ("", ""), (SEPARATE, "")

@@ -8,10 +8,10 @@ from typing import Any
 from qgis.PyQt.QtCore import QAbstractListModel, QModelIndex, Qt
 
 from ...algorithms.common.window_runs import with_labels
-from ...core.vintage.causes import CAUSES
+from ...core.vintage.cases.causes import CAUSES
 from ...layers.translate_text import tr
+from .layer import Case
 from .member_table import tooltip
-from .review_layer import Case
 
 SIZES = {tr("Any size"): range(2**31), tr("1 or 2 members"): range(3)}
 SIZES |= {tr("3 to 5 members"): range(3, 6), tr("6 or more members"): range(6, 2**31)}

@@ -10,11 +10,11 @@ from ...algorithms.common.window_runs import with_labels
 from ...core.review.effects import letter
 from ...core.review.proposals import Proposal
 from ...core.review.reason_text import with_names
+from .layer import Case, Member
 from .member_table import MemberTable
 from .overlay import Overlay
 from .panel_widgets import Form
-from .review_layer import Case, Member
-from .review_state import ReviewState
+from .state import ReviewState
 
 MOST_STRETCHED = 12
 MOST_NAMED = 8

@@ -11,16 +11,16 @@ from qgis.core import Qgis, QgsGeometry, QgsUnitTypes
 
 from ...core.data.arrays import Objects, objects
 from ...core.review import proposals
+from ...core.review.cases import CURRENT, PREVIOUS, REVIEW_FIELDS
 from ...core.review.effects import Part, letter
 from ...core.review.proposals import Proposal
 from ...core.review.reason_text import voted_fields
-from ...core.review.review_cases import CURRENT, PREVIOUS, REVIEW_FIELDS
 from ...core.rules.field_guesses import naming_fields
 from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings
 from ..layer_values import cell_text, first_rows
+from .layer import Case
 from .neighbours import InputLayers
-from .review_layer import Case
 
 SAMPLE = 500
 MOST_AT_TOP = 4

@@ -14,7 +14,7 @@ from ...core.review.effects import letter
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .case_view import CaseView
-from .review_state import ReviewState
+from .state import ReviewState
 
 REACH = 6  # pixels
 MOST_OFFERED = 12

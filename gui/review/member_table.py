@@ -10,13 +10,13 @@ from qgis.PyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qgis.PyQt.QtGui import QColor, QFont, QPixmap
 
 from ...core.data.text import as_text
+from ...core.review.cases import CONTINUES, LINKED
 from ...core.review.effects import letter
-from ...core.review.review_cases import CONTINUES, LINKED
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .evidence import OURS, Evidence
+from .layer import Case, Member
 from .overlay import MEMBERS, role
-from .review_layer import Case, Member
 
 DIFFERS = QColor(240, 228, 66, 55)  # translucent, to suit light and dark themes
 LONGEST = 1000

@@ -12,7 +12,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ...core.review.review_cases import CURRENT, PREVIOUS, REFERENCE
+from ...core.review.cases import CURRENT, PREVIOUS, REFERENCE
 from ...storage.geopackage_layers import CURRENT as LATEST_VINTAGE
 from ...styling.layer_group import siblings
 from ...styling.run_settings import Input, RunSettings

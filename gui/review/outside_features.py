@@ -11,9 +11,9 @@ from qgis.core import (
 )
 
 from ...core.geometry.delivery import prepare
-from ...core.review.review_cases import PREVIOUS
+from ...core.review.cases import PREVIOUS
 from ...layers.qgis_reprojector import QgisReprojector
-from ...layers.source import plain_source
+from ...layers.read.source import plain_source
 from ...styling.run_settings import RunSettings
 from ..layer_values import cell_text
 

@@ -20,11 +20,11 @@ from qgis.PyQt.QtCore import QObject, Qt, QTimer
 from qgis.PyQt.QtGui import QColor
 
 from ...core.data.colours import BLUE, GREY, VERMILION, YELLOW
+from ...core.review.cases import CONTEXT, CURRENT, PREVIOUS, REFERENCE
 from ...core.review.effects import letter
-from ...core.review.review_cases import CONTEXT, CURRENT, PREVIOUS, REFERENCE
 from .canvas_items import Badge, Badges, Fade
+from .layer import Member
 from .neighbours import InputLayers, NeighbourSearch
-from .review_layer import Member
 
 MARGIN = 2.0  # the view, as a multiple of the case's size
 SMALLEST_VIEW = 60  # metres

@@ -11,8 +11,8 @@ from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QFileDialog
 
+from ...core.review.cases import LINKED, SEPARATE
 from ...core.review.proposals import Proposal
-from ...core.review.review_cases import LINKED, SEPARATE
 from ...layers.translate_text import tr
 from .alike_cases import AlikeDialog
 from .answers import (
@@ -27,14 +27,14 @@ from .answers import (
 )
 from .case_list import ORDERS, SIZES
 from .case_view import CaseView
+from .layer import Case, Refusal, is_review
 from .map_picker import MapPicker
 from .outside_features import member_id_of
 from .panel_widgets import Form
-from .review_layer import Case, Refusal, is_review
-from .review_state import ReviewState
 from .run_bar import RunBar
 from .save_review_layer import default_path
 from .shortcut_keys import ShortcutKeys
+from .state import ReviewState
 
 REVIEWER = "feature_identity/reviewer"
 

@@ -34,7 +34,7 @@ from qgis.PyQt.QtWidgets import (
 from ...layers.translate_text import tr
 from .case_list import ORDERS, SIZES
 from .member_table import tooltip
-from .review_state import ReviewState
+from .state import ReviewState
 
 NO_FOCUS = Qt.FocusPolicy.NoFocus  # a click on a button leaves the keys working
 

@@ -20,7 +20,7 @@ from ...layers.translate_text import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import Destination, Input, RunSettings, selection_digest
 from ..layer_values import cell_text
-from .review_layer import Answer, Refusal, saved_edit
+from .layer import Answer, Refusal, saved_edit
 
 
 def parameters_for(

@@ -13,7 +13,7 @@ from qgis.PyQt.QtWidgets import QMessageBox, QPushButton
 from ...algorithms.provider import NAME
 from ...core.data.number_wording import counted
 from ...core.vintage.event_names import AMBIGUOUS, EVENTS
-from ...core.vintage.options import CARRY, REORGANIZE, REVIEW
+from ...core.vintage.settings.options import CARRY, REORGANIZE, REVIEW
 from ...layers.translate_text import tr
 from ...styling.layer_group import Summary
 

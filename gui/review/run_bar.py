@@ -11,10 +11,10 @@ from ...layers.translate_text import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import RunSettings
 from ..background_run import BackgroundRun
+from .layer import Refusal
 from .panel_widgets import Form
 from .rerun import carry_wrong_merges, parameters_for
-from .review_layer import Refusal
-from .review_state import ReviewState
+from .state import ReviewState
 
 MOST_WARNINGS = 3
 

@@ -18,7 +18,7 @@ from ...layers.location import FILE, MEMORY, Location
 from ...layers.translate_text import tr
 from ...styling.run_settings import is_lasting
 from ...styling.stored_style import store_style
-from .review_layer import Refusal
+from .layer import Refusal
 
 TABLE = "review"
 

@@ -8,9 +8,9 @@ from qgis.PyQt.QtCore import QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDialogButtonBox, QPushButton
 
-from ...algorithms.common.deduplicate_parameters import add_rule
-from ...algorithms.common.manifest_from_parameters import manifest_of
 from ...algorithms.common.run import Run
+from ...algorithms.parameters.as_manifest import manifest_of
+from ...algorithms.parameters.deduplicate import add_rule
 from ...algorithms.profile_duplicates import ProfileDuplicates
 from ...core.data.number_wording import counted
 from ...core.data.table import Table

@@ -14,7 +14,7 @@ from qgis.core import (
 from qgis.gui import QgsProcessingModelerParameterWidget
 from qgis.PyQt.QtWidgets import QComboBox, QWidget
 
-from ...algorithms.common.deduplicate_parameters import WORDS
+from ...algorithms.parameters.deduplicate import WORDS
 from ..layer_values import content_fields
 
 

@@ -9,12 +9,12 @@ from qgis.core import Qgis, QgsProcessingContext
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel, QVBoxLayout
 
-from ...algorithms.common.deduplicate_parameters import WORDS
+from ...algorithms.parameters.deduplicate import WORDS
 from ...core.data.number_wording import setting
 from ...core.review.proposals import identifying
 from ...core.rules.field_guesses import code_field, likely_preset
 from ...core.rules.presets import preset, preset_path
-from ...core.vintage import match_rules
+from ...core.vintage.settings import rules as match_rules
 from ...layers.translate_text import tr
 from ..layer_values import first_rows
 from .other_settings import OtherSettings

@@ -8,7 +8,7 @@ from running import Feedback, file_layer, run
 from samples import addresses
 
 from feature_identity.core.data.table import Table
-from feature_identity.layers.source import Source
+from feature_identity.layers.read.source import Source
 
 
 def rows_and_sources_held():

@@ -19,11 +19,11 @@ from tables import HOST, UTM, box, contents, table
 from feature_identity.core.data.arrays import objects
 from feature_identity.core.data.table import Geometry, Kind
 from feature_identity.core.register.commits import first_commit
-from feature_identity.core.vintage.minting import IdMinter
+from feature_identity.core.vintage.outputs.minting import IdMinter
 from feature_identity.layers import gdal_connection
 from feature_identity.layers.qgis_reprojector import QgisReprojector
 from feature_identity.layers.standalone_files import read_layer
-from feature_identity.storage.register_writer import create_register
+from feature_identity.storage.writer import create_register
 
 SHAPES = [
     "POLYGON ZM ((0 0 1 2,9 0 3 4,9 9 5 6,0 0 1 2))",

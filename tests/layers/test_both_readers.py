@@ -16,8 +16,8 @@ from tables import contents
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.progress import Observer, watched
 from feature_identity.core.geometry.delivery import prepare
-from feature_identity.layers import source
 from feature_identity.layers.qgis_reprojector import QgisReprojector
+from feature_identity.layers.read import source
 
 ZONES = ["UTC", "Europe/Berlin", "America/Sao_Paulo", "Australia/Lord_Howe", "Pacific/Apia"]
 # Times that the clocks skip or repeat in those zones.

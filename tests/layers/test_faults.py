@@ -10,9 +10,9 @@ from running import TEMPORARY, Feedback, memory_layer, qgis_process, run
 from samples import addresses, parcels
 from tables import contents, point, table
 
-from feature_identity.layers import drafts
 from feature_identity.layers.message_capture import without_password
 from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.layers.write import drafts
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "code"}
 

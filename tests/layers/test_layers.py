@@ -12,8 +12,9 @@ from samples import KINDS, SHAPES, drawn, every_kind
 from tables import UTM, contents, point, table
 
 from feature_identity.core.data.table import Kind
-from feature_identity.layers import column_reader, layer_writer
+from feature_identity.layers.read import columns as column_reader
 from feature_identity.layers.standalone_files import read_file, read_layer, write_file
+from feature_identity.layers.write import layer as layer_writer
 
 
 @pytest.fixture(params=["bulk", "ordinary"])

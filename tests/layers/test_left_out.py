@@ -15,7 +15,7 @@ from running import TEMPORARY, file_layer, memory_layer, run
 from samples import addresses, parcels
 from tables import box, point, table
 
-from feature_identity.layers.source import source_of
+from feature_identity.layers.read.source import source_of
 from feature_identity.layers.standalone_files import read_file, write_file
 
 LABELS = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2", "PREVIOUS_ID_FIELD": "code"}

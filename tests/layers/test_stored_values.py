@@ -17,8 +17,8 @@ from samples import addresses
 from tables import UTM, contents, point, table
 
 from feature_identity.core.data.table import Kind
-from feature_identity.layers import stored_values
-from feature_identity.layers.source import source_of
+from feature_identity.layers.read import stored_values
+from feature_identity.layers.read.source import source_of
 from feature_identity.layers.standalone_files import read_file, read_layer, write_file
 
 HERE = "POINT (500000 5500000)"

@@ -17,10 +17,10 @@ from running import Feedback, memory_layer, qgis_process, run
 from samples import addresses, parcels
 
 from feature_identity.algorithms.common import present_outputs
-from feature_identity.layers import drafts
 from feature_identity.layers.location import Location
 from feature_identity.layers.message_capture import capture_messages
 from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.layers.write import drafts
 
 pytestmark = pytest.mark.skipif(
     not windows_rule.is_loaded(), reason="Windows's rule needs Linux and a C compiler"

@@ -10,9 +10,9 @@ from feature_identity.core.geometry.problems import MESSAGES
 from feature_identity.core.register.commits import MAX_LABEL_LENGTH
 from feature_identity.core.rules import comparators, yaml_reader
 from feature_identity.core.rules.rule import Rule
-from feature_identity.core.vintage import minting
+from feature_identity.core.vintage.outputs import minting
 from feature_identity.storage.connection import PATIENCE_MS
-from feature_identity.storage.register_writer import MAX_FIELDS
+from feature_identity.storage.writer import MAX_FIELDS
 from feature_identity.tools import package, reference
 
 
@@ -51,7 +51,7 @@ def test_everything_has_help(provider):
 
 
 def test_every_code_is_explained_and_no_other(checkout):
-    files = [checkout / path for path in [*package.shipped(), "api.py"]]
+    files = [checkout / path for path in package.shipped()] + list(checkout.glob("api/*.py"))
     raised = [code for f in files if f.suffix == ".py" for code in codes_in(f.read_text())]
     explained = re.findall(r"(?m)^\| `([A-Z_]+)` \|", (checkout / "docs/errors.md").read_text())
     assert sorted(explained) == sorted({*raised, *MESSAGES})

@@ -10,7 +10,7 @@ from tables import HOST, box, line, point, shuffled, table
 from feature_identity.core.rules.rule import BlockingKey
 from feature_identity.core.vintage.event_names import EDITED, EVENT_COLOURS
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.core.vintage.settings.options import MatchOptions
 from feature_identity.reports.duplicates_page import duplicates_page
 from feature_identity.reports.vintages_page import vintages_page
 

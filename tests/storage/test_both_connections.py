@@ -12,11 +12,11 @@ from tables import HOST, UTM, box, contents, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Kind
-from feature_identity.core.register.register_columns import ABSORBED
+from feature_identity.core.register.columns import ABSORBED
 from feature_identity.core.vintage.event_names import EVENTS
 from feature_identity.storage import connection
-from feature_identity.storage.register_writer import MAX_FIELDS
 from feature_identity.storage.schema import TABLES
+from feature_identity.storage.writer import MAX_FIELDS
 
 SHAPES = [
     "POLYGON Z ((0 0 1,9 0 3,9 9 5,0 0 1))",

@@ -11,7 +11,7 @@ import pytest
 from register_files import plots, sql
 
 from feature_identity.core.register.withdrawal import withdrawal_of
-from feature_identity.storage.register_writer import commit_to, withdraw_from
+from feature_identity.storage.writer import commit_to, withdraw_from
 
 resource = pytest.importorskip("resource", reason="needs fork and signals")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

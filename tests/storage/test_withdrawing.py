@@ -11,7 +11,7 @@ from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.forwarding import forwarding
 from feature_identity.core.register.publish import lineage
 from feature_identity.core.register.withdrawal import withdrawal_of
-from feature_identity.storage.register_writer import commit_to, record_publication, withdraw_from
+from feature_identity.storage.writer import commit_to, record_publication, withdraw_from
 
 TWO = plots((0, 20), (20, 40), code=["a", "b"])
 SPLIT = plots((0, 10), (10, 20), (20, 40), code=["c", "d", "b"])

@@ -8,7 +8,7 @@ from register_files import dump, plots, sql
 from tables import HOST, contents
 
 from feature_identity.core.register.audit import audit
-from feature_identity.storage.register_writer import commit_to
+from feature_identity.storage.writer import commit_to
 
 VALUES = {
     "text": ["a", "A", "a ", "", None],

@@ -20,12 +20,12 @@ from qgis.core import QgsApplication, QgsCoordinateTransformContext
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.job import propose
 from feature_identity.core.register.update_inputs import UpdateInputs
-from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.core.vintage.settings.options import MatchOptions
 from feature_identity.layers.gdal_connection import GdalConnection
 from feature_identity.layers.qgis_reprojector import QgisReprojector
 from feature_identity.layers.standalone_files import read_file
-from feature_identity.storage import register_writer
-from feature_identity.storage.register_reader import open_register
+from feature_identity.storage import writer as register_writer
+from feature_identity.storage.reader import open_register
 
 
 def prepared(register, delivery, label):

@@ -10,8 +10,8 @@ from feature_identity.core.data.table import Table
 from feature_identity.core.review.decisions import Decisions, Entry
 from feature_identity.core.rules.rule_values import parse_votes
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.match_rules import preset_settings
-from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.core.vintage.settings.options import MatchOptions
+from feature_identity.core.vintage.settings.rules import preset_settings
 
 KEYED = {"previous_key_fields": ("key",), "current_key_fields": ("key",)}
 TABLES = ("OUTPUT", "PREVIOUS_OUTPUT", "CROSSWALK", "CHANGES", "KEY_CHANGES", "REVIEW", "PROBLEMS")

@@ -18,15 +18,15 @@ from feature_identity.core.register.trace import trace
 from feature_identity.core.register.update_inputs import UpdateInputs
 from feature_identity.core.register.withdrawal import withdrawal_of
 from feature_identity.core.review.decisions import Decisions, Entry
-from feature_identity.core.vintage.minting import IdMinter
-from feature_identity.storage.register_reader import open_register
-from feature_identity.storage.register_writer import (
+from feature_identity.core.vintage.outputs.minting import IdMinter
+from feature_identity.storage.reader import open_register
+from feature_identity.storage.sqlite_connection import SqliteConnection
+from feature_identity.storage.writer import (
     commit_to,
     create_register,
     record_publication,
     withdraw_from,
 )
-from feature_identity.storage.sqlite_connection import SqliteConnection
 
 _INCIDENTAL = ("fid", "last_change", "rootpage")
 DRIVERS = {"sqlite3": SqliteConnection}

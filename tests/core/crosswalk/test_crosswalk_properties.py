@@ -114,7 +114,7 @@ def test_the_truth_lies_within_the_bounds_wherever_the_people_are(seed, kind):
 
 def test_by_area_it_agrees_with_tobler():
     tobler = pytest.importorskip("tobler.area_weighted")
-    from feature_identity.dataframes import as_dataframe
+    from feature_identity.api.dataframes import as_dataframe
 
     random, old, new, _ = scene(0, "area", overlapping=False)
     source = zones(old, n=random.uniform(0, 99, 20).tolist(), rate=random.random(20).tolist())

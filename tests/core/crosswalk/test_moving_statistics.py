@@ -9,7 +9,7 @@ from zones import build, by_code, move, strips
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.core.vintage.settings.options import MatchOptions
 
 pytestmark = pytest.mark.usefixtures("warnings_given")
 THIRDS = strips(x=(0, 100), y=(100, 200), z=(200, 300))

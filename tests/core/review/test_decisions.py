@@ -6,8 +6,8 @@ from tables import shuffled, table
 
 from feature_identity.core.data.arrays import objects
 from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.core.review.cases import Members
 from feature_identity.core.review.decisions import Decisions, Entry
-from feature_identity.core.review.review_cases import Members
 
 pytestmark = pytest.mark.usefixtures("warnings_given")
 

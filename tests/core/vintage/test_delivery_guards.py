@@ -7,7 +7,7 @@ from matching import causes, column, decide, events, match, old, plots, strips
 from tables import box, line, placed, point, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
-from feature_identity.core.vintage.options import MatchOptions
+from feature_identity.core.vintage.settings.options import MatchOptions
 
 
 def refusal(*layers, **options):

@@ -13,9 +13,9 @@ from tables import HOST, ORIGIN, contents, line, shuffled, table, unordered
 from feature_identity.core.geometry.delivery import prepare
 from feature_identity.core.geometry.rectangles import Rectangles
 from feature_identity.core.geometry.shared_areas import shared_areas
-from feature_identity.core.vintage.lines import Lines
-from feature_identity.core.vintage.match_rules import PRESETS
-from feature_identity.core.vintage.prepare_vintages import prepare_both
+from feature_identity.core.vintage.measure.lines import Lines
+from feature_identity.core.vintage.prepare import prepare_both
+from feature_identity.core.vintage.settings.rules import PRESETS
 
 LOOSE = {"allow_offset": True, "max_retired_share": 1}
 pytestmark = pytest.mark.usefixtures("warnings_given")

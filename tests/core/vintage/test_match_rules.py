@@ -8,14 +8,14 @@ import pytest
 import yaml
 
 from feature_identity.core.data.errors import FeatureIdentityError
-from feature_identity.core.vintage.match_rules import (
+from feature_identity.core.vintage.settings.options import KEY_ROLES, ON_OPEN_CASES, MatchOptions
+from feature_identity.core.vintage.settings.rules import (
     KEYS,
     PRESETS,
     match_options,
     parse_rules,
     rules_text,
 )
-from feature_identity.core.vintage.options import KEY_ROLES, ON_OPEN_CASES, MatchOptions
 
 RULES = """
 preset: roads

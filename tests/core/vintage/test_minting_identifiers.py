@@ -9,7 +9,7 @@ from tables import HOST, table
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.commits import first_commit
 from feature_identity.core.vintage.event_names import kept_event_ids
-from feature_identity.core.vintage.minting import IdMinter
+from feature_identity.core.vintage.outputs.minting import IdMinter
 
 
 def minted(pattern, count=2, known=(), vintage="2024", has_register=False):

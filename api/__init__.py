@@ -1,0 +1,21 @@
+"""The plugin's jobs for GeoPandas users. It needs no QGIS; see `docs/python.md`."""
+
+from ..core.data.errors import FeatureIdentityError
+from ..core.rules.manifest import parse_manifest
+from .conversions import Result
+from .duplicates import deduplicate, preset
+from .register import Register
+from .statistics import apply_crosswalk, build_crosswalk
+from .vintages import match_vintages
+
+__all__ = [
+    "FeatureIdentityError",
+    "Register",
+    "Result",
+    "apply_crosswalk",
+    "build_crosswalk",
+    "deduplicate",
+    "match_vintages",
+    "parse_manifest",
+    "preset",
+]

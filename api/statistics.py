@@ -1,0 +1,57 @@
+"""Building a crosswalk, and moving a data frame along one."""
+
+from typing import Any
+
+from ..core.crosswalk import build as build_job
+from ..core.crosswalk import job as apply_job
+from ..core.data.outcome import Outcome
+from ..core.geometry.reprojector import PyprojReprojector
+from .conversions import (
+    Result,
+    as_names,
+    optional_table,
+)
+from .dataframes import as_table
+
+
+def build_crosswalk(
+    source: Any,
+    target: Any,
+    source_id_field: str,
+    target_id_field: str,
+    *,
+    weight_layer: Any = None,
+    weight_field: str | None = None,
+    min_share: float = 0.0,
+    crs: str | None = None,
+) -> Result:
+    """The share of each `source` polygon in each `target` polygon, as `buildcrosswalk` gives it."""
+    options = build_job.BuildOptions(
+        source_id_field, target_id_field, crs and str(crs), weight_field, float(min_share)
+    )
+    layers = as_table(source, "source"), as_table(target, "target")
+    weights = optional_table(weight_layer, "weight_layer")
+    return Result(build_job.build_crosswalk(*layers, options, PyprojReprojector(), weights))
+
+
+def apply_crosswalk(
+    table: Any, crosswalk: Any, id_field: str, *, target: Any = None, **options: Any
+) -> Result:
+    """`options` are the other parameters of `applycrosswalk`, in lower case.
+
+    `crosswalk` is a data frame, or a result that has one.
+    """
+    given: dict[str, Any] = {
+        name: list(as_names(value)) if name.endswith("_fields") else value
+        for name, value in options.items()
+        if value is not None
+    }
+    links = crosswalk["CROSSWALK"] if isinstance(crosswalk, Result) else crosswalk
+    applied = apply_job.apply_crosswalk(
+        as_table(table, "table"),
+        as_table(links, "crosswalk"),
+        apply_job.ApplyOptions(id_field, **given),
+        optional_table(target, "target"),
+    )
+    builders = {"OUTPUT": lambda: applied.moved, "UNRESOLVED": lambda: applied.unresolved}
+    return Result(Outcome(applied.run_id, applied.counts, builders))

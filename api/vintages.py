@@ -1,0 +1,61 @@
+"""Matching two GeoDataFrames as vintages of one layer."""
+
+from collections.abc import Sequence
+from functools import partial
+from os import PathLike
+from typing import Any
+
+from ..core.geometry.reprojector import PyprojReprojector
+from ..core.vintage import job as vintage_job
+from ..core.vintage.settings.rules import match_options
+from .conversions import (
+    Result,
+    as_decisions,
+    as_match_options,
+    as_rules,
+    optional_table,
+)
+from .dataframes import as_table
+
+
+def match_vintages(
+    previous: Any,
+    current: Any,
+    from_vintage: str | int,
+    to_vintage: str | int,
+    *,
+    previous_key_field: str | Sequence[str] = (),
+    current_key_field: str | Sequence[str] = (),
+    compare_fields: str | Sequence[str] = (),
+    match_fields: Any = None,
+    rules: str | PathLike[str] | None = None,
+    rules_output: str | PathLike[str] | None = None,
+    dataset_id: str = "layer",
+    coverage: Any = None,
+    decisions: Any = None,
+    **options: Any,
+) -> Result:
+    """`options` are the other parameters of `matchvintages`, in lower case, such as `preset`.
+
+    `match_fields` is a field's name, or a list of names and of votes as dictionaries. `rules` is
+    the path of a rules file to read, and `rules_output` that of one to write.
+    """
+    layers = as_table(previous, "previous"), as_table(current, "current")
+    settings = as_match_options(
+        partial(match_options, str(from_vintage), str(to_vintage)),
+        layers[1],
+        as_rules(rules),
+        rules_output,
+        previous_key_field=previous_key_field,
+        current_key_field=current_key_field,
+        compare_fields=compare_fields,
+        match_fields=match_fields,
+        **options,
+    )
+    area = optional_table(coverage, "coverage")
+    decided = as_decisions(decisions)
+    return Result(
+        vintage_job.match_vintages(
+            *layers, settings, PyprojReprojector(), dataset_id, decided, area
+        )
+    )

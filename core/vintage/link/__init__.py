@@ -1,0 +1,1 @@
+"""Linking features, one pass after another."""

@@ -1,0 +1,1 @@
+"""How the two vintages are compared: overlaps, distances, offsets and votes."""

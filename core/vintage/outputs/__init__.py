@@ -1,0 +1,1 @@
+"""What a match gives: identifiers, the crosswalk, changes and the report."""

@@ -1,0 +1,1 @@
+"""The settings of a match, as one frozen value."""

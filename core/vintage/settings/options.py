@@ -1,0 +1,142 @@
+"""All that steers a match, as one frozen value."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+from ...data.errors import FeatureIdentityError
+from ...data.text import as_text
+from ...rules.manifest_writer import vote_entry
+from ...rules.rule import Vote
+
+DEFAULT_PATTERN = "{vintage}-{n:06}"
+HINT, EVIDENCE = KEY_ROLES = ("hint", "evidence")  # dialogs store a position: only append
+REVIEW, REORGANIZE, CARRY = ON_OPEN_CASES = ("review", "reorganize", "carry")
+REFUSE, REINSTATE = ON_RETURN = ("refuse", "reinstate")
+RANGES = {  # the lowest and the highest value of each number
+    "match_distance": (0, math.inf),
+    "search_distance": (0, math.inf),
+    "tolerance": (0, math.inf),
+    "retained_ratio": (0.5, 1),
+    "changed_ratio": (0.5, 1),
+    "part_of_ratio": (0.5, 1),
+    "loose_ratio": (0.1, 1),
+    "clear_margin": (1.5, math.inf),
+    "match_score": (0, math.inf),
+    "max_retired_share": (0, 1),
+}
+# These go into every `run_id`. A later option goes in only where it is set, so it changes no other.
+_ALWAYS_HASHED = (
+    *("from_vintage", "to_vintage", "previous_id_field", "current_id_field", "id_pattern"),
+    *("previous_key_fields", "current_key_fields", "compare_fields", "tolerance"),
+    *("retained_ratio", "changed_ratio", "part_of_ratio", "match_distance"),
+    *("allow_offset", "max_retired_share"),
+)
+_NEVER_HASHED = ("crs", "preset", "rules", "as_first_released")
+
+
+@dataclass(frozen=True)
+class MatchOptions:
+    """The parameters of `matchvintages`, in lower case. Distances are in the run's units."""
+
+    from_vintage: str
+    to_vintage: str
+    crs: str | None = None  # None measures in metres, in a CRS that fits the previous layer
+    previous_id_field: str | None = None
+    current_id_field: str | None = None
+    previous_key_fields: tuple[str, ...] = ()
+    current_key_fields: tuple[str, ...] = ()
+    compare_fields: tuple[str, ...] = ()
+    retained_ratio: float = 0.98
+    changed_ratio: float = 0.80
+    part_of_ratio: float = 0.90
+    tolerance: float | None = None  # None is worked out from the layers, and is not 0
+    match_distance: float = 2.0
+    allow_offset: bool = False
+    max_retired_share: float = 0.25
+    id_pattern: str = DEFAULT_PATTERN
+    match_fields: tuple[Vote, ...] = ()
+    match_score: float | None = None  # None takes every vote
+    key_role: str = HINT
+    search_distance: float | None = None  # None is worked out from the layers
+    remove_offset: bool = False
+    loose_ratio: float | None = None  # None leaves out the loose pass for lines and polygons
+    clear_margin: float | None = None  # None never prefers one candidate to another
+    code_continues: bool = False
+    on_open_cases: str = REVIEW  # a match treats `carry` as `review`; the register then commits
+    on_return: str = REFUSE  # needs a register, which knows what was retired
+    # For the report: the preset, and the rules file that a register remembers. See `match_rules`.
+    preset: str | None = None
+    rules: str | None = None
+    as_first_released: bool = False  # without `corrections`, to repeat a commit made before them
+
+    def __post_init__(self) -> None:
+        if faults := self._faults():
+            raise FeatureIdentityError("PARAMETER_INVALID", " ".join(faults))
+
+    @property
+    def in_passes(self) -> bool:
+        """Whether a setting asks for linking in passes, strongest evidence first."""
+        by_geometry = self.loose_ratio is not None or self.clear_margin is not None
+        return by_geometry or self.key_role == EVIDENCE or bool(self.match_fields)
+
+    @property
+    def voting_fields(self) -> list[str]:
+        names = (name for vote in self.match_fields for name in (vote.field, vote.followed_by))
+        return [name for name in dict.fromkeys(names) if name]
+
+    def parameters(self) -> dict[str, Any]:
+        """What goes into `run_id` and the report, by parameter. 2 and 2.0 are the same distance."""
+        values = {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name in _ALWAYS_HASHED
+            or (field.name not in _NEVER_HASHED and getattr(self, field.name) != field.default)
+        }
+        if self.match_fields:
+            values["match_fields"] = [vote_entry(vote) for vote in self.match_fields]
+        return {
+            name.upper().replace("KEY_FIELDS", "KEY_FIELD"): float(value)
+            if type(value) is int
+            else value
+            for name, value in values.items()
+        }
+
+    def _faults(self) -> list[str]:
+        faults = [
+            f"{name.upper()} is blank. Give the vintage a label, such as its year."
+            for name in ("from_vintage", "to_vintage")
+            if not as_text(getattr(self, name))
+        ]
+        for name, (least, most) in RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not (least <= value <= most and math.isfinite(value)):
+                wanted = f"a share from {least:g} to 1" if most == 1 else f"{least:g} or more"
+                faults.append(f"{name.upper()} is {value}. Give {wanted}.")
+        if self.changed_ratio > self.retained_ratio:
+            faults.append("CHANGED_RATIO is above RETAINED_RATIO. Lower it, or raise the other.")
+        if self.on_open_cases not in ON_OPEN_CASES:
+            faults.append(
+                f'ON_OPEN_CASES is "{self.on_open_cases}". Give {REVIEW}, {REORGANIZE} or {CARRY}.'
+            )
+        if self.on_return not in ON_RETURN:
+            faults.append(f'ON_RETURN is "{self.on_return}". Give {REFUSE} or {REINSTATE}.')
+        if self.key_role not in KEY_ROLES:
+            faults.append(f'KEY_ROLE is "{self.key_role}". Give {HINT} or {EVIDENCE}.')
+        if self.match_fields and not any(vote.field and vote.weight for vote in self.match_fields):
+            faults.append("MATCH_FIELDS has no vote on a field that has any weight. Add one.")
+        top = sum(vote.weight for vote in self.match_fields)
+        if self.match_score is not None and not 0 < self.match_score <= top + 1e-9:
+            faults.append(
+                f"MATCH_SCORE is {self.match_score:g}, and the votes of MATCH_FIELDS add up to "
+                f"{top:g}. Give a score above 0 that they can reach, or leave it empty."
+            )
+        if not 0 <= self.match_distance < math.inf:
+            faults.append(f"MATCH_DISTANCE is {self.match_distance}. Give 0 or more.")
+        counts = len(self.previous_key_fields), len(self.current_key_fields)
+        if all(counts) and counts[0] != counts[1]:
+            faults.append(
+                f"PREVIOUS_KEY_FIELD names {counts[0]} fields and CURRENT_KEY_FIELD {counts[1]}. "
+                "Name the same parts of the key on both sides, in the same order."
+            )
+        return faults

@@ -1,0 +1,168 @@
+"""The settings of a match as a rules file; the presets; and which setting wins over which."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...data.did_you_mean import did_you_mean
+from ...data.errors import FeatureIdentityError
+from ...data.progress import note
+from ...rules.manifest import read_vote
+from ...rules.manifest_writer import vote_entry, yaml_text
+from ...rules.rule import Vote, keys_of
+from ...rules.rule_values import parse_votes, usual_normalizers
+from ...rules.yaml_reader import Value, read_yaml
+from .options import KEY_ROLES, ON_OPEN_CASES, ON_RETURN, RANGES, MatchOptions
+
+Settings = dict[str, Any]
+"""Values by the name of their parameter, in lower case. What is left empty is absent."""
+
+NO_PRESET = "none"
+PRESETS = (NO_PRESET, "parcels", "zones", "buildings", "roads", "assets")  # only ever append
+_FOLDER = Path(__file__).resolve().parents[3] / "resources" / "vintage_presets"
+_CHOICES = {
+    "preset": PRESETS,
+    "key_role": KEY_ROLES,
+    "on_open_cases": ON_OPEN_CASES,
+    "on_return": ON_RETURN,
+}
+_TEXTS = ("previous_id_field", "current_id_field", "crs", "id_pattern")
+_FIELD_LISTS = ("previous_key_field", "current_key_field", "compare_fields")
+SWITCHES = ("allow_offset", "remove_offset", "code_continues")
+KEYS = (*_CHOICES, *_TEXTS, *_FIELD_LISTS, "match_fields", *RANGES, *SWITCHES)
+# A register knows its own keys and pattern, and each run must ask to go on without a person.
+_NOT_REMEMBERED = (
+    "previous_id_field",
+    "previous_key_field",
+    "current_key_field",
+    "id_pattern",
+    "on_open_cases",
+    "on_return",
+)
+# Lifting a guard for one odd delivery must not lift it for every later year.
+_GUARDS = ("allow_offset", "max_retired_share")
+
+
+def parse_rules(source: str | bytes) -> Settings:
+    """The settings in a rules file's content, or `RULE_INVALID` with every fault and its line."""
+    whole = read_yaml(source, "rules file")
+    top = whole.section(KEYS, required=[])
+    settings: Settings = {key: _read(top[key]) for key in KEYS if top[key]}
+    changed, retained = settings.get("changed_ratio"), settings.get("retained_ratio")
+    if changed and retained and changed > retained:
+        top["changed_ratio"].fault("changed_ratio must not be above retained_ratio.")
+    whole.faults.refuse_if_any()
+    return settings
+
+
+def _read(value: Value) -> Any:
+    key = value.key
+    if key in _CHOICES:
+        return value.choice(_CHOICES[key])
+    if key in SWITCHES:
+        return _switch(value)
+    if key in _FIELD_LISTS:
+        return tuple(entry.text() for entry in value.one_or_more())
+    if key == "match_fields":
+        return tuple(vote for entry in value.one_or_more() for vote in _votes(entry))
+    if key in RANGES:
+        least, most = RANGES[key]
+        if (number := value.number(most=most)) is not None and number < least:
+            value.fault(f"{key} must be {least:g} or more, but is {number:g}.")
+        return number
+    return value.text()
+
+
+def _switch(value: Value) -> bool:
+    word = value.text()
+    if word and word.lower() not in ("true", "yes", "false", "no"):
+        value.choice(("true", "false"))  # which words the fault
+    return str(word).lower() in ("true", "yes")
+
+
+def _votes(entry: Value) -> tuple[Vote, ...]:
+    """As in the parameter: a plain name will do, and letter case counts only if it is asked to."""
+    if not entry.has_keys:
+        return parse_votes(entry.text(), name="match_fields")
+    keys = entry.section(keys_of(Vote), required=[])
+    if keys["normalize"] or not keys["field"]:
+        return (read_vote(entry),)
+    compare = keys["compare"].text() or "exact"
+    usual = read_yaml(f"normalize: {usual_normalizers(compare)}").node
+    if entry.node and usual:
+        entry.node.value += usual.value
+    return (read_vote(entry),)
+
+
+def preset_settings(name: str) -> Settings:
+    """The settings of one of `PRESETS`."""
+    if name not in PRESETS:
+        raise FeatureIdentityError(
+            "RULE_INVALID",
+            f'There is no preset "{str(name)[:80]}". {did_you_mean(str(name), PRESETS)}',
+        )
+    return {} if name == NO_PRESET else parse_rules((_FOLDER / f"{name}.yaml").read_bytes())
+
+
+def match_options(
+    from_vintage: str,
+    to_vintage: str,
+    given: Mapping[str, Any],
+    rules: Settings | None = None,
+    remembered: str | None = None,
+) -> MatchOptions:
+    """Each setting as `given`, else from `rules`, else from the preset, else its default.
+
+    None and () are not given. `remembered` is the `rules` column of a register's latest report,
+    and stands in for `rules` unless rules or a preset, `none` included, are given.
+    """
+    given = {key: value for key, value in given.items() if value is not None and value != ()}
+    if rules is None and remembered and "preset" not in given:
+        rules = parse_rules(remembered)
+        listed = "; ".join(remembered.splitlines())
+        note(f"The register remembers these settings, until PRESET is none: {listed}")
+    own = {**(rules or {}), **given}
+    preset = own.pop("preset", NO_PRESET)
+    settings = {**preset_settings(preset), **own}
+    options = MatchOptions(
+        from_vintage, to_vintage, **{_option(key): value for key, value in settings.items()}
+    )
+    if rules is None and preset == NO_PRESET:
+        return options
+    lasting = {key: value for key, value in settings.items() if key not in _NOT_REMEMBERED}
+    for key in _GUARDS:
+        lasting.pop(key, None)
+    lasting |= {key: value for key, value in (rules or {}).items() if key in _GUARDS}
+    return replace(
+        options,
+        preset=None if preset == NO_PRESET else preset,
+        rules=_as_yaml({"preset": preset, **lasting}),
+    )
+
+
+def rules_text(options: MatchOptions) -> str:
+    """A rules file that gives these options by itself, whatever a preset holds by then."""
+    origin = f", from the preset {options.preset}" if options.preset else ""
+    settings = {key: getattr(options, _option(key)) for key in KEYS if key != "preset"}
+    return f"# The settings of a match{origin}. Give this file as RULES.\n{_as_yaml(settings)}"
+
+
+def _option(key: str) -> str:
+    return key.replace("key_field", "key_fields")
+
+
+def _as_yaml(settings: Settings) -> str:
+    written = {key: settings[key] for key in KEYS if settings.get(key) not in (None, ())}
+    for key, value in written.items():
+        if isinstance(value, tuple):
+            written[key] = list(map(vote_entry, value) if key == "match_fields" else value)
+        elif key in RANGES:
+            written[key] = float(value)
+    return "".join(_line(key, value) for key, value in written.items())
+
+
+def _line(key: str, value: Any) -> str:
+    """Each key on a line of its own, where YAML would put plain values between braces."""
+    text = yaml_text({key: value})
+    return f"{text[1:-2]}\n" if text.startswith("{") else text

@@ -1,0 +1,1 @@
+"""The one reader of layers. Start at `source.py`."""

@@ -1,0 +1,169 @@
+"""Fitting a table to a destination: its geometry type, names, field sizes and row key."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.data.errors import some_of
+from ...core.data.progress import warn
+from ...core.data.table import Column, Field, Geometry, Kind, Table
+from ...core.data.text import apply
+from ...core.geometry import wkb as wkb_format
+from ...core.geometry.wkb import (
+    ARC,
+    COMPOUND_CURVE,
+    CURVE_POLYGON,
+    LINE,
+    MULTI_CURVE,
+    MULTI_LINE,
+    MULTI_POINT,
+    MULTI_POLYGON,
+    MULTI_SURFACE,
+    POINT,
+    POLYGON,
+)
+from ...storage.connection import free_name
+from ..location import Location
+
+_ODS_FORMULA = re.compile("^(?=of:=)")
+_NO_ZONE = re.compile(r"T[\d:.]+$")
+_FORMATS_FOR = {  # "" is a database or memory
+    Kind.BINARY: ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet"),
+    Kind.JSON: ("", ".gpkg"),
+}
+
+# The types that can hold others, from the narrowest.
+_HOLDS = {
+    MULTI_POINT: {POINT},
+    COMPOUND_CURVE: {LINE, ARC},
+    MULTI_LINE: {LINE},
+    MULTI_CURVE: {LINE, ARC, COMPOUND_CURVE, MULTI_LINE},
+    CURVE_POLYGON: {POLYGON},
+    MULTI_POLYGON: {POLYGON},
+    MULTI_SURFACE: {POLYGON, CURVE_POLYGON, MULTI_POLYGON},
+}
+
+
+def with_one_type(geometry: Geometry) -> tuple[Geometry, set[int]]:
+    """`geometry` declared as the narrowest type that holds all its rows, or 0 if none does.
+
+    Also returns the ISO WKB codes that its rows had.
+    """
+    present = set(np.unique(wkb_format.type_codes(geometry.wkb)).tolist()) - {-1}
+    codes = present | {geometry.wkb_type} - {0}
+    flat = {code % 1000 for code in codes}
+    fitting = [code for code, held in _HOLDS.items() if flat <= held | {code}]
+    base = next(iter(fitting if len(flat) > 1 else flat), 0)
+    dimensions = int(np.bitwise_or.reduce([code // 1000 for code in codes] or [0]))
+    wkb = geometry.wkb
+    if base in wkb_format.MULTI_OF.values() and {c % 1000 for c in present} - {base}:
+        wkb = wkb_format.as_multipart(wkb)
+    return replace(geometry, wkb=wkb, wkb_type=base and base + 1000 * dimensions), present
+
+
+def lacks_one_type(geometry: Geometry) -> bool:
+    """Whether no one type holds all its rows, which a temporary layer needs."""
+    return with_one_type(geometry)[0].wkb_type == 0
+
+
+def with_distinct_names(table: Table, location: Location, output: str) -> Table:
+    """Renames, with a warning, fields such as "name" after "Name": most formats ignore case."""
+    # In SQLite, QGIS's writer keeps this name for itself, and would number the rows afresh.
+    taken = ["ogc_fid"] if location.suffix == ".sqlite" else []
+    columns = []
+    for column in table.columns:
+        field = column.field
+        if field.name.casefold() in map(str.casefold, taken):
+            wanted = "fid" if field.row_key else field.name
+            field = replace(field, name=free_name(wanted, table.names + taken))
+            warn(f'In {output}, the field "{column.name}" is written as "{field.name}".')
+        taken.append(field.name)
+        columns.append(column if field is column.field else replace(column, field=field))
+    return replace(table, columns=tuple(columns))
+
+
+def with_room(table: Table) -> Table:
+    """With a wider field wherever a value does not fit its own, as a GeoPackage allows.
+
+    QGIS's writers would refuse such a text, and round such a number.
+    """
+
+    def widened(column: Column) -> Column:
+        field = column.field
+        if field.kind is Kind.INTEGER and (abs(column.values) >= 2**31).any():
+            field = Field(column.name, Kind.BIG_INTEGER)
+        elif field.kind is Kind.TEXT and field.length:
+            # Qt counts an emoji as two.
+            texts = {text for text in column.values if text and 2 * len(text) > field.length}
+            sizes = (len(text.encode("utf-16-le", "replace")) // 2 for text in texts)
+            field = replace(field, length=max([field.length, *sizes]))
+        elif field.kind is Kind.REAL and field.length and not _fits(column):
+            field = replace(field, length=0, precision=0, origin=None)
+        return column if field == column.field else column.converted(field)
+
+    return replace(table, columns=tuple(map(widened, table.columns)))
+
+
+def _fits(reals: Column) -> bool:
+    values, decimals = reals.values[~reals.null], reals.field.precision
+    return bool((abs(values) < 10.0 ** min(reals.field.length - decimals, 100)).all()) and (
+        not decimals or np.allclose(values.round(min(decimals, 100)), values, rtol=1e-14, atol=0)
+    )
+
+
+def without_formulas(table: Table, location: Location, output: str) -> Table:
+    """For ODS, with an apostrophe before each text that GDAL would write and read as a formula."""
+    if location.suffix != ".ods":
+        return table
+    columns, changed = [], []
+    for column in table.columns:
+        if column.field.kind is Kind.TEXT:
+            texts = apply(lambda text: text and _ODS_FORMULA.sub("'", text), column.values)
+            changed += [column.name] * bool((texts != column.values).any())
+            column = Column(column.field, texts, column.null)
+        columns.append(column)
+    if changed:
+        warn(
+            f'In {output}, text in {some_of(changed)} starts with "of:=", which ODS would run as '
+            "a formula. It was given a leading apostrophe. XLSX keeps it exact."
+        )
+    return replace(table, columns=tuple(columns))
+
+
+def as_qgis_accepts(table: Table, location: Location) -> Table:
+    """With another type for each column that QGIS's sink at `location` would refuse or drop."""
+    drops_zones = location.suffix in (".shp", ".dbf") or location.provider == "postgres"
+
+    def accepted(column: Column) -> Column:
+        kind = column.field.kind
+        if kind is Kind.DATETIME and drops_zones:
+            # As local time, an hour that this machine's clocks skip would be written as NULL.
+            in_utc = apply(lambda text: text and _NO_ZONE.sub(r"\g<0>Z", text), column.values)
+            return Column(column.field, in_utc, column.null)
+        unknown = kind in _FORMATS_FOR and location.suffix not in _FORMATS_FOR[kind]
+        if unknown or (kind is Kind.JSON and any(t[0] != "{" for t in column.text.distinct)):
+            return column.converted(Field(column.name))
+        return column
+
+    geometry = None if location.suffix == ".dbf" else table.geometry
+    untyped = geometry and not geometry.wkb_type and wkb_format.is_null(geometry.wkb).all()
+    if geometry and untyped and location.suffix == ".gdb":
+        geometry = replace(geometry, wkb_type=POINT)  # a File Geodatabase must be told a type
+    return Table(tuple(map(accepted, table.columns)), geometry)
+
+
+def row_key_name(table: Table, usual: str) -> str:
+    """The field that is to be a database's primary key: the table's own, or a new `usual`.
+
+    The table's own will do only if it is still unique. A repeated `fid` drops rows with no error.
+    """
+    keys = [column for column in table.columns if column.field.row_key and _can_number(column)]
+    return keys[0].name if keys else free_name(usual, table.names)
+
+
+def _can_number(column: Column) -> bool:
+    if column.field.kind not in (Kind.INTEGER, Kind.BIG_INTEGER) or column.null.any():
+        return False
+    ordered = np.sort(column.values)
+    return bool((ordered[:1] > 0).all() and (ordered[1:] != ordered[:-1]).all())
