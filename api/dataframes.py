@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import date, time
 from typing import Any
 
@@ -14,7 +13,6 @@ import shapely
 
 from ..core.data.arrays import objects
 from ..core.data.table import ROW_KEY_NAMES, Column, Field, Geometry, Kind, Table
-from ..core.data.text import apply
 
 # By what pandas infers of a column's values.
 _KINDS = {
@@ -54,25 +52,6 @@ def as_table(frame: Any, name: str) -> Table:
     return Table(tuple(_column(series) for _, series in attributes.items()), geometry, name)
 
 
-def as_register_table(frame: Any, name: str) -> Table:
-    """As `as_table`, with whole milliseconds spelt as QGIS spells them, so that both sides agree.
-
-    The jobs keep pandas' six digits, from which released `run_id`s and `case_id`s were made.
-    Decisions under those names apply here too.
-    """
-
-    def respelt(column: Column) -> Column:
-        if column.field.kind not in (Kind.TIME, Kind.DATETIME):
-            return column
-        texts = apply(lambda text: text and _SPARE_DIGITS.sub("", text), column.values)
-        return column if (texts == column.values).all() else replace(column, values=texts)
-
-    table = as_table(frame, name)
-    if (columns := tuple(map(respelt, table.columns))) == table.columns:
-        return table
-    return replace(table, columns=columns, released_readings=lambda: [table])
-
-
 def as_dataframe(table: Table) -> Any:
     """A GeoDataFrame, or a DataFrame for a table without geometry. Columns keep their dtypes."""
     table = table.with_impossible_dates_as_text()
@@ -105,7 +84,8 @@ def _text(value: Any, kind: Kind) -> str:
         return json.dumps(value, ensure_ascii=False, sort_keys=True, default=lambda v: v.tolist())
     if kind is Kind.TEXT:
         return value.wkb_hex if isinstance(value, shapely.Geometry) else str(value)
-    return value.isoformat().replace("+00:00", "Z")
+    # Whole milliseconds get three digits, as they do in QGIS.
+    return _SPARE_DIGITS.sub("", value.isoformat()).replace("+00:00", "Z")
 
 
 def _series(column: Column) -> Any:

@@ -33,7 +33,7 @@ from .conversions import (
     as_rules,
     optional_table,
 )
-from .dataframes import as_dataframe, as_register_table, as_table
+from .dataframes import as_dataframe, as_table
 
 Label = str | int
 
@@ -75,7 +75,7 @@ class Register:
         require_unused(register.path)
         minter = IdMinter(id_pattern, dataset_id, vintage_label(as_text(vintage)), True)
         fields = id_field, as_names(key_field)
-        table, matches = as_register_table(layer, dataset_id), _merge_records(merge_records)
+        table, matches = as_table(layer, dataset_id), _merge_records(merge_records)
         commit = first_commit(table, minter, PyprojReprojector(), *fields, matches)
         create_register(register.path, SqliteConnection, dataset_id, commit)
         return register
@@ -115,7 +115,7 @@ class Register:
             inputs = UpdateInputs.of(history, as_text(to_vintage), on_return == REINSTATE)
             if commit:
                 require_sound(history)
-        table = as_register_table(current, "current")
+        table = as_table(current, "current")
         proposal = propose(
             inputs,
             table,

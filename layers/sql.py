@@ -1,10 +1,6 @@
-"""SQL through GDAL, which takes no bound values, so names and texts must be quoted."""
+"""Running SQL through GDAL."""
 
 from typing import Any
-
-
-def literal(text: str) -> str:
-    return "'{}'".format(text.replace("'", "''"))
 
 
 def query(dataset: Any, sql: str) -> list[list[Any]]:

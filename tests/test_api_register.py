@@ -67,6 +67,13 @@ def test_milliseconds_are_stored_as_qgis_reads_them_and_a_matchs_decisions_apply
     assert register.update(redrawn, 2021, decisions=decisions).counts["REORGANIZED_COUNT"] == 1
 
 
+def test_one_instant_is_equal_however_many_digits_it_is_written_with(path):
+    timed = plots((0, 30)).assign(edited=pandas.Timestamp("2020-01-01T10:00:00.250000Z"))
+    typed = plots((0, 30)).assign(edited="2020-01-01T10:00:00.250Z")
+    result = api.match_vintages(timed, typed, 2020, 2021, compare_fields=["edited"])
+    assert result["CROSSWALK"]["event"].tolist() == ["retained"]
+
+
 def test_what_is_no_register_or_needs_one_is_refused(path):
     with pytest.raises(api.FeatureIdentityError, match="REGISTER_INVALID"):
         api.Register.open(path)

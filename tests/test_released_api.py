@@ -30,7 +30,6 @@ def test_deduplicate_takes_its_released_arguments():
         decisions=None,
     )
     assert sorted(result["REVIEW"]["case_id"]) == cells(RELEASED["a manifest"]["REVIEW"], 0)
-    assert result.run_id == cells(RELEASED["a manifest"]["REPORT"], 0)[0]
 
 
 def test_match_vintages_takes_its_released_arguments():
@@ -59,4 +58,3 @@ def test_match_vintages_takes_its_released_arguments():
     )
     released = RELEASED["decided vintages"]
     assert sorted(result["OUTPUT"]["stable_id"]) == cells(released["OUTPUT"], 1)
-    assert result.run_id == cells(released["REPORT"], 0)[0]

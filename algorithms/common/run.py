@@ -23,6 +23,7 @@ from ...core.data.outcome import Outcome
 from ...core.data.progress import Observer, checkpoint, phase, warn
 from ...core.data.spreadsheet import as_written, for_sheet
 from ...core.data.table import Table
+from ...core.data.text import as_truth
 from ...layers.location import Location
 from ...layers.translate_text import tr
 from ...styling.shading import Shading
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
 
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
 _SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
-_SWITCH = dict.fromkeys(["true", "yes", "on", "1"], True)
-_SWITCH |= dict.fromkeys(["false", "no", "off", "0"], False)
 
 
 @dataclass(frozen=True)
@@ -123,11 +122,11 @@ class Run:
         # Qt would take the texts "no" and "off" for true.
         if not isinstance(value := self._given(name), str):
             return self._read("Boolean", name)
-        if (word := value.strip().casefold()) not in _SWITCH:
+        if (truth := as_truth(value)) is None:
             raise FeatureIdentityError(
                 "PARAMETER_INVALID", f'{name} is "{value[:80]}". Write true or false.'
             )
-        return _SWITCH[word]
+        return truth
 
     def choice(self, name: str) -> int:
         """The position of the option that was chosen."""

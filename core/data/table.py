@@ -1,6 +1,6 @@
 """A layer held as columns: what both jobs take and give back."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
 from enum import Enum
@@ -185,9 +185,6 @@ class Table:
     geometry: Geometry | None = None
     name: str = ""
     left_out: str = ""  # of an input as it was read: the sentence of its `LeftOut`, if it has one
-    # Of an input as it was read: the same rows as the first release misread them, if it did.
-    released_readings: Callable[[], list["Table"]] = attribute(default=list, repr=False)
-    from_release: bool = False  # it was stored as that release read it
 
     @classmethod
     def of(

@@ -13,6 +13,8 @@ from .arrays import Ints, Mask, Objects, factorize, objects, picked
 from .progress import chunks, run_cancellable
 
 _LONGEST_IN_NUMPY = 64  # letters, up to which texts are sorted as an array of one width
+_TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True)
+_TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
 
 
 def as_text(value: Any) -> str:
@@ -26,6 +28,11 @@ def as_text(value: Any) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else str(int(value)) if value.is_integer() else repr(value)
     return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def as_truth(word: str) -> bool | None:
+    """What a word such as "Yes", "off" or "1" means, or None if it means neither true nor false."""
+    return _TRUTHS.get(word.strip().casefold())
 
 
 def apply(function: Callable[[Any], Any], values: NDArray[Any]) -> Objects:

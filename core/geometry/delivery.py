@@ -1,7 +1,7 @@
 """A layer made ready for either job: its table, its shapes, and the hashes of its content."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import checkpoint, phase, warn
 from ..data.table import Column, Geometry, Table
 from ..data.text import apply
-from .reprojector import PyprojReprojector, Reprojector
+from .reprojector import Reprojector
 from .shapes import Shapes, measure, parse
 from .working_crs import (
     WorkingCrs,
@@ -48,19 +48,6 @@ class Delivery:
         keys = {c.name: c for c in self.table.require(named) if c.field.row_key}
         crs = self.table.geometry.crs if self.table.geometry else ""
         return content_digest(self.row_hashes + attribute_hashes(keys.values(), len(self)), crs)
-
-    @cached_property
-    def as_released(self) -> "list[Delivery]":
-        """The same rows with the values and hashes of each of the table's `released_readings`."""
-        readings = []
-        for table in self.table.released_readings():
-            hashes = self.shapes.hashes.copy()
-            with phase(0.0):
-                if table.geometry is not None and self.table.geometry is not None:
-                    rows = table.geometry.wkb != self.table.geometry.wkb
-                    hashes[rows] = parse(table.geometry.take(rows), PyprojReprojector()).hashes
-                readings.append(Delivery.of(table, replace(self.shapes, hashes=hashes)))
-        return readings
 
     @cached_property
     def copy_numbers(self) -> Ints:

@@ -29,7 +29,6 @@ from .columns import (
 )
 from .commits import build_commit, conflict, require_features
 from .history import Commit, Layer, Vintage, among, held_in, joined, texts
-from .released_values import as_previous, with_ids_as_issued
 from .returning_features import RetiredFeatures
 from .stored_links import as_stored, keys_by_id, usual_link, without_plain
 from .update_inputs import Committed, UpdateInputs
@@ -54,13 +53,11 @@ def propose(
     live = inputs.carried.live(inputs.layer, reprojector)
 
     # A label that the register has already must come with the same delivery.
-    as_read = current
     if inputs.committed is not None:
-        as_read = _as_committed(inputs.committed, current, reprojector)
-    offered = with_ids_as_issued(as_read, options.current_id_field, live.ids)
+        _require_same_delivery(inputs.committed, current, reprojector)
 
     # A withdrawn identifier is never minted again, but a delivery may bring its own again.
-    delivered = set(texts(offered, options.current_id_field)) if options.current_id_field else set()
+    delivered = set(texts(current, options.current_id_field)) if options.current_id_field else set()
     ended = {name: "" for name, minted in inputs.withdrawn.items() if minted} | inputs.ended
     merges = Merges.of(matches, inputs.label, set(live.ids), delivered, ended)
     issued = {*live.ids, *ended, *merges.survivors, *(inputs.withdrawn.keys() - delivered)}
@@ -69,22 +66,19 @@ def propose(
     compared = inputs.carried.as_compared(live, reprojector)
     kept = compared.take(~among(live.ids, merges.survivors)) if merges.survivors else compared
     previous = kept.identified()
-    if inputs.previous.format_version == 1 and as_read is current:
-        previous = as_previous(previous)
     find_returns = None
     if options.on_return == REINSTATE:
         retired = joined([live.take(slice(0)), *inputs.retired], reprojector)
-        find_returns = RetiredFeatures(retired, offered, reprojector).find
-    carried = inputs.carried.for_match(inputs.layer, offered, options)
+        find_returns = RetiredFeatures(retired, current, reprojector).find
+    carried = inputs.carried.for_match(inputs.layer, current, options)
     given = inputs.decisions(decisions), coverage, issued, find_returns, carried
     with phase(1.0):
-        matched = match_vintages(previous, offered, options, reprojector, inputs.dataset_id, *given)
+        matched = match_vintages(previous, current, options, reprojector, inputs.dataset_id, *given)
 
     reshaped = live.ids[compared.geometry.wkb != live.geometry.wkb] if compared is not live else []
     proposal = Proposal(inputs, live, set(reshaped), current, options, reprojector, merges, matched)
     if inputs.committed is not None and not proposal.open_count:
-        as_stored_then = proposal if as_read is current else replace(proposal, _current=offered)
-        as_stored_then.require_same_result(inputs.committed)
+        proposal.require_same_result(inputs.committed)
     return proposal
 
 
@@ -225,16 +219,10 @@ class Proposal:
         return dict.fromkeys(set(self._live.ids) - self._now_live, "") | self._merges.survivors
 
 
-def _as_committed(committed: Committed, current: Table, reprojector: Reprojector) -> Table:
-    """The delivery, or how the first release misread it, whichever the register holds."""
+def _require_same_delivery(committed: Committed, current: Table, reprojector: Reprojector) -> None:
     rows = committed.layer.table.take(slice(committed.vintage.delivered_count))
-    stored = _content(rows, reprojector)
-    if _same(stored, _content(current, reprojector)):
-        return current
-    for reading in current.released_readings() if committed.vintage.format_version == 1 else []:
-        if _same(stored, _content(reading, reprojector)):
-            return reading
-    raise conflict(committed.vintage.label, "with other features")
+    if not _same(_content(rows, reprojector), _content(current, reprojector)):
+        raise conflict(committed.vintage.label, "with other features")
 
 
 def _same(first: Hashes, second: Hashes) -> bool:

@@ -74,14 +74,9 @@ class Decisions:
 
     @property
     def digest(self) -> str:
-        """A hash of the entries, which goes into `run_id`, or "" where there are none.
-
-        It leaves out the times, and a blank role, so stored decisions keep the hash they had.
-        """
-        timeless = Decisions.of(replace(entry, decided_at="") for entry in self.entries).entries
-        described = canonical_json(
-            [(*astuple(entry)[:-2], *filter(None, [entry.case_role])) for entry in timeless]
-        )
+        """A hash of the entries without their times, for `run_id`, or "" where there are none."""
+        timeless = self.mapped(lambda entry: replace(entry, decided_at="")).entries
+        described = canonical_json(list(map(astuple, timeless)))
         return hashlib.sha256(described.encode()).hexdigest() if self.entries else ""
 
     def mapped(self, function: Callable[[Entry], Entry | None]) -> "Decisions":

@@ -50,25 +50,12 @@ def read_by_columns(
         with closing(suspects_in(dataset, layer, fields, ids, within is None)) as suspects:
             for name, _, text in suspects:
                 raise DiffersError(f'"{name}" holds "{text[:40]}"')
-        table = _with_stored(table, ids, dataset, layer, wanted, narrow_too=True)
+        table = _with_stored(table, ids, dataset, layer, wanted)
     if any("\0\ufeff" in "\0".join(["", *c.text.distinct]) for c in _texts(table)):
         raise DiffersError("a text starts with a byte order mark")
     if table.geometry is not None and wkb_format.any_unclosed(table.geometry.wkb):
         raise DiffersError("a ring is not closed")
     return table, ids
-
-
-def read_unchecked(file: GdalTable, empty: Table, if_narrow: bool) -> tuple[Table, Ints]:
-    """All rows and their feature ids, with every value that Arrow rounds, wraps or shifts.
-
-    With `if_narrow` it stands aside unless the file has a Float32 or Int16 field.
-    """
-    with _opened(file) as (dataset, layer):
-        if if_narrow and not any(field.GetSubType() in _NARROW for field in layer.schema):
-            raise DiffersError("it has no narrow field")
-        own = [c for c in empty.columns if layer.FindFieldIndex(c.name, True) >= 0]
-        table, ids = _arrow_table(layer, file.driver, replace(empty, columns=tuple(own)), 0)
-        return _with_stored(table, ids, dataset, layer, None, narrow_too=False), ids
 
 
 def _texts(table: Table) -> Iterator[Column]:
@@ -132,16 +119,14 @@ def _columns(layer: Any, fields: list[Field], count: int) -> dict[str, Column]:
     return dict(zip(named, finished(builders, 0.5 if count > 0 else 0.0), strict=True))
 
 
-def _with_stored(
-    table: Table, ids: Ints, dataset: Any, layer: Any, wanted: Ints | None, narrow_too: bool
-) -> Table:
+def _with_stored(table: Table, ids: Ints, dataset: Any, layer: Any, wanted: Ints | None) -> Table:
     """Arrow turns times into UTC, and fits numbers into 16 or 32 bits. SQL gives what is stored."""
     moments = [c for c in table.columns if c.field.kind is Kind.DATETIME]
     if dataset.GetDriver().ShortName != "GPKG":
         if moments:
             raise DiffersError("it has a field of dates with times")
         return table
-    narrow = [f.GetName() for f in layer.schema if narrow_too and f.GetSubType() in _NARROW]
+    narrow = [f.GetName() for f in layer.schema if f.GetSubType() in _NARROW]
     # GDAL types an expression by its first value, which must therefore be no NULL.
     cells = {Field(name, Kind.REAL): f"ifnull({quoted(name)}, 0) + 0.0" for name in narrow}
     cells |= {column.field: f"CAST({quoted(column.name)} AS TEXT)" for column in moments}

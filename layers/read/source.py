@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,6 @@ from .csv_reader import read_delimited_text, read_through_gdal
 from .features import count_features, iso_type, read_features
 from .gdal_table import GdalTable
 from .postgis import PostgisTable
-from .released_readings import released_readings
 from .restrictions import Restrictions
 from .stored_values import Suspects, restored, suspects_of
 
@@ -105,7 +103,7 @@ class Source:
             ):
                 return found
         try:
-            shown, (table, ids) = None, self._by_columns(within)
+            return self._by_columns(within)[0]
         except DiffersError as reason:
             if not 0 <= self.features.featureCount() < _ROWS_WORTH_A_NOTE:
                 note(
@@ -116,10 +114,7 @@ class Source:
             if self.headings_id is not None:
                 note(f'The first row of the sheet "{self.name}" is taken for its headings.')
                 return shown.take(ids != self.headings_id)
-            table = self._as_stored(shown, ids, whole=within is None)
-        edited = self.restrictions.edited
-        readings = partial(released_readings, table, shown, ids, self.file, edited)
-        return replace(table, released_readings=cache(readings))
+            return self._as_stored(shown, ids, whole=within is None)
 
     def _by_columns(self, within: Box | None) -> tuple[Table, Ints]:
         if self.not_as_stored:

@@ -17,7 +17,7 @@ from ...core.data.arrays import Ints
 from ...core.data.errors import some_of
 from ...core.data.progress import checkpoint, chunks, warn
 from ...core.data.table import PARSERS, Column, Field, Kind, Table
-from ...core.data.text import as_text
+from ...core.data.text import as_text, as_truth
 from ...storage.connection import quoted
 from .gdal_table import GdalTable, among, key_of
 
@@ -36,8 +36,6 @@ _SUSPECT_IN_SQLITE = {
 }
 _SUSPECT_DATES = ("%/02/29%", "%/02/30%", "%/31%", "%:60%", "0000%", "-%", "_____/%")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?|-?Infinity")
-_TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True)
-_TRUTHS |= dict.fromkeys(["false", "f", "no", "n", "off", "0"], False)
 
 
 def suspects_of(
@@ -138,7 +136,7 @@ def is_shown(kind: Kind, stored: str, shown: Any) -> bool:
     if shown is None or not stored:
         return shown is None and not stored
     if kind is Kind.BOOLEAN:
-        return _TRUTHS.get(stored.lower()) == shown
+        return as_truth(stored) == shown
     if kind.numeric:
         number = _number(stored)
         return bool(number == shown or (kind is Kind.REAL and _same_real(stored, shown)))
@@ -200,9 +198,9 @@ def restored(table: Table, ids: Ints, suspects: Suspects, noun: str) -> Table:
 
 def _with_texts(column: Column, texts: dict[int, str]) -> Column:
     field, values = column.field, column.tolist()
-    parse = _TRUTHS.get if field.kind is Kind.BOOLEAN else _number if field.kind.numeric else str
+    parse = as_truth if field.kind is Kind.BOOLEAN else _number if field.kind.numeric else str
     for row, text in texts.items():
-        value = parse(text.strip().lower() if field.kind is Kind.BOOLEAN else text.strip())
+        value = parse(text.strip())
         values[row] = None if not text.strip() else text if value is None else value
     if field.kind not in PARSERS and any(text.strip() for text in texts.values()):
         kind = _holding(field.kind, [value for value in values if value is not None])

@@ -16,8 +16,8 @@ from osgeo import ogr
 from ...core.data.arrays import Floats, Ints, Objects, sort_order
 from ...core.data.progress import checkpoint, chunks, in_parallel
 from ...core.geometry.wkb import plain_points
-from ...storage.connection import quoted
-from ..sql import literal, query
+from ...storage.connection import literal, quoted
+from ..sql import query
 from .arrow_batches import ArrowColumn, Batch
 
 _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])  # west, east, south, north

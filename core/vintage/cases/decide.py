@@ -11,7 +11,6 @@ from ...data.progress import warn
 from ...review.added_rows import rule_with_added
 from ...review.cases import CONTINUES, Members, Rulings
 from ...review.decisions import Decisions, conflict
-from ...review.released_names import under_todays_names
 from ..event_names import (
     AMBIGUOUS,
     BY_ID,
@@ -32,7 +31,7 @@ from ..settings.options import REORGANIZE, REVIEW
 from .causes import causes, reasons
 from .corrections import pair_off_copies
 from .gather import Cases
-from .names import case_names, every_name, released_case_names
+from .names import case_names, every_name
 from .untouched import UntouchedCases
 
 Columns = TypeVar("Columns", Cases, Members, Rulings)
@@ -86,8 +85,7 @@ def review(
     members = Members(ids, names, why, features.sides(shown), cases.context)
     case_causes = causes(cases, events, measure)
     is_untouched = untouched.restore_words(shown, members, case_causes)
-    released = released_case_names(cases, features, options)
-    decisions = untouched.fitted(under_todays_names(decisions, members, released), members)
+    decisions = untouched.fitted(decisions, members)
     ruled = rule_with_added(decisions, members, shown, lambda: every_name(features))
     members, rulings = ruled.members, ruled.rulings
     cases = Cases(ruled.features, cases.labels[ruled.origin], members.is_context)

@@ -8,10 +8,8 @@ import numpy as np
 
 from ...data.arrays import Ints, Objects, combine, objects
 from ...data.table import Column, Kind, Table
-from ...data.text import as_text, shared_codes
+from ...data.text import as_text, as_truth, shared_codes
 from .columns import OUTPUT_FIELDS
-
-_TRUTHS = {"true": "1", "t": "1", "yes": "1", "y": "1", "false": "0", "f": "0", "no": "0", "n": "0"}
 
 
 def changed_fields(
@@ -23,15 +21,7 @@ def changed_fields(
     differs = []
     for old, new in zip(previous.require(names), current.require(names), strict=True):
         old_codes, new_codes = _codes(old, new)
-        differ = old_codes[old_rows] != new_codes[new_rows]
-        # What the first release misread is no edit. Its outputs hold its rounding of Float32 too.
-        if differ.any() and (
-            previous.from_release or old.field.kind is new.field.kind is Kind.REAL
-        ):
-            for reading in current.released_readings():
-                old_codes, new_codes = _codes(old, reading[new.name])
-                differ &= old_codes[old_rows] != new_codes[new_rows]
-        differs.append(differ.astype(np.int8))
+        differs.append((old_codes[old_rows] != new_codes[new_rows]).astype(np.int8))
     _, first, pattern = np.unique(combine(*differs), return_index=True, return_inverse=True)
     spelt = [column.name for column in current.require(names)]
     lists = (
@@ -69,10 +59,15 @@ def _codes(old: Column, new: Column) -> tuple[Ints, Ints]:
     if Kind.DATETIME in kinds or kinds == {Kind.DATE, Kind.TEXT}:
         texts = [text.map(_as_moment) for text in texts]
     elif Kind.BOOLEAN in kinds:
-        texts = [text.map(lambda value: _TRUTHS.get(value.casefold(), value)) for text in texts]
+        texts = [text.map(_as_digit) for text in texts]
     elif Kind.TEXT in kinds and any(kind.numeric for kind in kinds):
         texts = [text.map(_as_number) for text in texts]
     return shared_codes(*texts)
+
+
+def _as_digit(text: str) -> str:
+    truth = as_truth(text)
+    return text if truth is None else str(int(truth))
 
 
 def _as_moment(text: str) -> str:
