@@ -10,7 +10,7 @@ import re
 import sys
 from pathlib import Path
 
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..layers.translate_text import tr
@@ -25,6 +25,8 @@ LIBRARIES = {
     "pyproj": ("pyproj", "3.3"),
     "yaml": ("PyYAML", "5.4"),
 }
+# pip does not see QGIS's numpy, so it is told of a shapely that works with all that we allow.
+FOR_PIP = {"shapely": "shapely==2.1.*"}
 
 
 class Provider(QgsProcessingProvider):
@@ -66,19 +68,28 @@ def unmet_needs(unchecked: str = "") -> str:
             "Install a QGIS that comes with a later Python: on macOS, the current installer "
             "from qgis.org, or QGIS from conda-forge."
         ).format(version=".".join(map(str, sys.version_info[:2])))
+    if not _installed("numpy", LIBRARIES["numpy"][1]):
+        return tr(
+            "Feature Identity needs numpy {lowest} or later, and this QGIS has none that works. "
+            "Install a later QGIS. Do not install numpy with pip: QGIS is built for its own "
+            "numpy, and breaks with another."
+        ).format(lowest=LIBRARIES["numpy"][1])
     missing = [
-        f'"{package}>={lowest}"'
+        '"{}"'.format(FOR_PIP.get(package, f"{package}>={lowest}"))
         for module, (package, lowest) in LIBRARIES.items()
         if module != unchecked and not _installed(module, lowest)
     ]
     if not missing:
         return ""
+    # QGIS looks in the profile first, and pip may write there even where the system forbids it.
     return tr(
         "Feature Identity needs a Python package that this QGIS lacks, or has too old. Run "
-        "python3 -m pip install {packages} with the Python that QGIS uses (on Windows, in "
-        "the OSGeo4W Shell), or install it with your system's package manager. "
-        "Then restart QGIS."
-    ).format(packages=" ".join(missing))
+        'python3 -m pip install --no-deps --upgrade --target "{folder}" {packages} with the '
+        "Python that QGIS uses (on Windows, in the OSGeo4W Shell). Then restart QGIS. "
+        "This adds the package to your QGIS profile, and changes nothing else."
+    ).format(
+        folder=Path(QgsApplication.qgisSettingsDirPath(), "python"), packages=" ".join(missing)
+    )
 
 
 def _installed(module: str, lowest: str) -> bool:

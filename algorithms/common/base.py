@@ -196,11 +196,7 @@ class Algorithm(QgsProcessingAlgorithm):
             if run.refusal is not None:
                 raise run.refusal
         except Exception as error:
-            message, notice = _message(error), run.log.commit_notice
-            if not (message or notice):
-                raise
-            whole = f"{message or traceback.format_exc()} {notice}"
-            return self.worded(whole.rstrip())
+            return f"{self._message(error)} {self.worded(run.log.commit_notice)}".rstrip()
         if feedback.isCanceled() and run.log.commit_notice:  # QGIS will call the task failed
             feedback.pushWarning(tr("It was too late to cancel. {}").format(run.log.commit_notice))
         return {**results, **run.destinations}
@@ -210,11 +206,12 @@ class Algorithm(QgsProcessingAlgorithm):
             if isinstance(count := results.get(output.name()), int):
                 feedback.pushInfo(f"{output.description()}: {count:,}")
 
-
-def _message(error: Exception) -> str | None:
-    """What the user is told. None for a fault of the plugin's own, which needs its traceback."""
-    if isinstance(error, CancelledError):
-        return tr("CANCELLED: No output was written.")
-    if isinstance(error, MemoryError):
-        return tr("OUT_OF_MEMORY: The input does not fit in memory. Run one region at a time.")
-    return str(error) if isinstance(error, FeatureIdentityError) else None
+    def _message(self, error: Exception) -> str:
+        """What the user is told. A fault of the plugin's own is shown with its traceback."""
+        if isinstance(error, CancelledError):
+            return tr("CANCELLED: No output was written.")
+        if isinstance(error, MemoryError):
+            return tr("OUT_OF_MEMORY: The input does not fit in memory. Run one region at a time.")
+        if isinstance(error, FeatureIdentityError | QgsProcessingException):
+            return self.worded(str(error))
+        return "".join(traceback.format_exception(error))

@@ -14,6 +14,7 @@ from qgis.core import (
     QgsProcessingParameterFileDestination,
     QgsProcessingUtils,
     QgsProperty,
+    QgsSettings,
     QgsVariantUtils,
 )
 
@@ -48,8 +49,8 @@ class Written:
 class Log(Observer):
     """The engine's progress and warnings, shown through Processing's feedback."""
 
-    def __init__(self, feedback: Any, worded: Callable[[str], str]) -> None:
-        self._feedback, self._worded = feedback, worded
+    def __init__(self, feedback: Any, worded: Callable[[str], str], threads: int) -> None:
+        self._feedback, self._worded, self.threads = feedback, worded, threads
         self.warnings: list[str] = []
         self.commit_notice = ""  # set once a register has changed, when it is too late to cancel
 
@@ -75,6 +76,13 @@ class Log(Observer):
             self._feedback.pushWarning(self._worded(message))
 
 
+def _allowed_threads(context: Any) -> int:
+    """The lower of the limits in the dialog's settings and in Processing's options."""
+    in_options = QgsSettings().value("Processing/Configuration/MAX_THREADS", 0, int)
+    limits = [limit for limit in (context.maximumThreads(), in_options) if limit > 0]
+    return min(limits, default=Observer.threads)
+
+
 class Run:
     """What an algorithm's `work` is handed. `name` is always the name of a parameter."""
 
@@ -91,7 +99,7 @@ class Run:
 
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self.feedback, self.sources = feedback, inputs.sources
-        self.log = Log(feedback, algorithm.worded)
+        self.log = Log(feedback, algorithm.worded, _allowed_threads(context))
         self.reprojector = QgisReprojector(context.transformContext())
         self.outputs = RunOutputs(context)
         self.written: dict[str, Written] = {}

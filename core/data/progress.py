@@ -30,6 +30,8 @@ class CancelledError(Exception):
 class Observer:
     """Receives a run's progress and messages. This default shows warnings alone."""
 
+    threads = os.cpu_count() or 1  # how many the run may use
+
     def cancelled(self) -> bool:
         """Whether the user has pressed Cancel."""
         return False
@@ -144,8 +146,8 @@ def chunks(count: int, size: int = CHUNK, share: float = 0.0) -> Iterator[slice]
 
 
 def thread_count() -> int:
-    """How many threads a run may use: FEATURE_IDENTITY_THREADS, else one for each core."""
-    return max(1, int(os.environ.get("FEATURE_IDENTITY_THREADS") or os.cpu_count() or 1))
+    """How many threads a run may use: FEATURE_IDENTITY_THREADS, or else what its observer says."""
+    return max(1, int(os.environ.get("FEATURE_IDENTITY_THREADS") or _span().observer.threads))
 
 
 def _awaited(future: Future[T]) -> T:
@@ -161,7 +163,7 @@ class Background(Observer):
     """
 
     def __init__(self, work: Callable[[], None]) -> None:
-        self._stopped = False
+        self._stopped, self.threads = False, thread_count()
         span = replace(_span().part(1.0), observer=self)
 
         def follow() -> None:
@@ -199,7 +201,7 @@ def run_cancellable(count: int, work: Callable[[], T]) -> T:
 def in_parallel(
     work: Callable[[slice], T], count: int, size: int = CHUNK, share: float = 0.0
 ) -> Iterator[T]:
-    """The results of `work` on each chunk, in order, computed on all cores.
+    """The results of `work` on each chunk, in order, computed on the run's threads.
 
     `work` has no observer, and must not share a prepared geometry with another chunk.
     """

@@ -7,6 +7,7 @@ from qgis.core import QgsProcessingException
 from running import Feedback, file_layer, run
 from samples import addresses
 
+from feature_identity.algorithms.deduplicate import Deduplicate
 from feature_identity.core.data.table import Table
 from feature_identity.layers.read.source import Source
 
@@ -25,4 +26,17 @@ def test_its_rows_and_open_inputs_are_freed(tmp_path, field, cancel_at, message)
     feedback.progressChanged.connect(lambda percent: percent > cancel_at and feedback.cancel())
     with pytest.raises(QgsProcessingException, match=message):
         run("deduplicate", feedback, INPUT=path, SURVIVOR=field)
+    assert rows_and_sources_held() == before
+
+
+def test_an_unexpected_fault_shows_its_traceback_and_frees_the_rows(tmp_path):
+    class Faulty(Deduplicate):
+        def work(self, run):
+            rows = run.table("INPUT")
+            return {"COUNT": len(rows) / 0}
+
+    path = file_layer(addresses(), tmp_path / "in.gpkg").source()
+    before = rows_and_sources_held()
+    with pytest.raises(QgsProcessingException, match=r"(?s)in work.*ZeroDivisionError"):
+        run(Faulty().create(), INPUT=path)
     assert rows_and_sources_held() == before

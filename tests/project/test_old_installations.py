@@ -3,8 +3,11 @@
 import ast
 import os
 import re
+import shutil
 import sys
+from pathlib import Path
 
+import shapely
 from running import qgis_process
 
 from feature_identity.algorithms import provider as provider_module
@@ -33,17 +36,37 @@ def test_old_or_broken_libraries_are_named_together(tmp_path, monkeypatch):
     modules = {
         "shapely": '__version__ = "1.8.5"',
         "pyproj": 'raise ValueError("numpy.dtype size changed")',
-        "sitecustomize": 'import numpy; numpy.__version__ = "1.20.1"',
     }
     said = said_with(modules, tmp_path, monkeypatch)
-    assert 'pip install "numpy>=1.23" "shapely>=2" "pyproj>=3.3" with' in said
+    assert re.search(r'install --no-deps .*" "shapely==2.1.\*" "pyproj>=3.3" with', said)
+
+
+def test_numpy_is_never_left_to_pip(tmp_path, monkeypatch):
+    modules = {"sitecustomize": 'import numpy; numpy.__version__ = "1.20.1"'}
+    said = said_with(modules, tmp_path, monkeypatch)
+    assert "Install a later QGIS" in said
+    assert "pip install" not in said
+
+
+def test_a_package_in_the_advised_folder_comes_before_the_systems(tmp_path, monkeypatch):
+    profile = Path(os.environ["PRIVATE_QGIS_SETTINGS"])
+    own = shutil.copytree(profile, tmp_path / "settings", symlinks=True)
+    for name in ("PRIVATE_QGIS_SETTINGS", "QGIS_CUSTOM_CONFIG_PATH"):
+        monkeypatch.setenv(name, str(own))
+    said = said_with({"shapely": '__version__ = "1.8.5"'}, tmp_path, monkeypatch)
+    folder = Path(re.search(r'--target "(.*?)"', said)[1])
+    assert own in folder.parents
+    (folder / "shapely").symlink_to(Path(shapely.__file__).parent)
+    (names := tmp_path / "names.csv").write_text("name\nAda\nAda\n")
+    qgis_process("deduplicate", INPUT=names, OUTPUT=tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().count("Ada") == 1
 
 
 def test_a_run_names_a_broken_pyproj(tmp_path, monkeypatch):
     modules = {"pyproj": 'raise ValueError("numpy.dtype size changed")'}
     (points := tmp_path / "points.csv").write_text("name\nAda\n")
     said = said_with(modules, tmp_path, monkeypatch, INPUT=points, OUTPUT=tmp_path / "out.csv")
-    assert 'pip install "pyproj>=3.3" with' in said
+    assert '" "pyproj>=3.3" with' in said
 
 
 def test_too_old_a_python_loads_no_algorithm_and_says_why(monkeypatch):
