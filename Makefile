@@ -3,12 +3,12 @@ PYTHON ?= python3
 export QGIS ?= 3.44
 IN_QGIS = $(PYTHON) tools/with_qgis.py
 
-.PHONY: demo test check lint pytest test-core test-windows install package accuracy benchmark screenshots reference
+.PHONY: demo test check lint pytest test-core test-oldest test-windows install package accuracy benchmark screenshots reference
 
 demo:
 	$(IN_QGIS) python tools/demo.py demo
 
-test: lint pytest test-core
+test: lint pytest test-core test-oldest
 
 check: lint test-core
 
@@ -22,6 +22,9 @@ pytest:
 
 test-core:
 	$(PYTHON) tools/without_qgis.py -m pytest -n auto
+
+test-oldest:
+	$(PYTHON) tools/with_oldest.py -m pytest tests/test_*api*.py
 
 test-windows:
 	$(PYTHON) tools/with_wine.py -m pytest

@@ -99,4 +99,6 @@ def _series(column: Column) -> Any:
         return geopandas.GeoSeries.from_wkb(series)
     if own is None or own.name == "category":
         own = own.name if own else float if kind is Kind.REAL else _NULLABLE.get(kind, object)
+    if isinstance(own, pandas.DatetimeTZDtype):  # pandas 1.5 takes zoned times for local ones
+        series = pandas.to_datetime(series, utc=True).dt.tz_convert(own.tz)
     return series.astype(own)
