@@ -4,8 +4,6 @@ All text here is in lower case, without accents or punctuation. A list such as "
 rd road" is read as groups, in each of which the first word stands for the others. Words are
 shortened, not spelt out: "St" cannot be told to be Street or Saint, and a long word that many
 streets share would make them all look alike.
-
-Stored rules depend on the `street_*` lists of English, German and French: do not change those.
 """
 
 import re

@@ -1,6 +1,5 @@
 """A rule as one frozen value, whether it came from a dialog or from a manifest."""
 
-import dataclasses
 import math
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
@@ -35,15 +34,9 @@ def keys_of(part: type) -> tuple[str, ...]:
     return tuple(key.name for key in fields(part))
 
 
-def _added(default: Any = None) -> Any:
-    """A key that the first release lacked. Every further key must be declared with this."""
-    return dataclasses.field(default=default, metadata={"added": True})
-
-
 def described(part: Any) -> Any:
     """A rule as the plain values that `run_id` hashes and the report records.
 
-    A key that was `_added` counts only where it is set, so that older rules keep their `run_id`.
     The layer's name is left out: it changes with the file format, and decides nothing.
     """
     if isinstance(part, tuple):
@@ -51,9 +44,7 @@ def described(part: Any) -> Any:
     if not is_dataclass(part):
         return int(part) if isinstance(part, float) and part.is_integer() else part  # 2.0 is 2
     return {
-        key.name: described(getattr(part, key.name))
-        for key in fields(part)
-        if key.name != "layer" and not (key.metadata and getattr(part, key.name) == key.default)
+        key.name: described(getattr(part, key.name)) for key in fields(part) if key.name != "layer"
     }
 
 
@@ -115,11 +106,11 @@ class Vote:
     on_conflict: str | None = None
     both_blank: str = "completes"
     max_count: int | None = None  # a value that more records hold is too common to agree
-    between: str = _added("nearest_points")  # of lines and polygons, for `within`
-    penalty: float = _added(0.0)  # taken off the score where two values disagree
-    followed_by: str | None = _added()  # a field whose value is appended, such as a number's suffix
-    neighbourhood: float | None = _added()  # words that most values this near hold are left out
-    max_holders: int | None = _added()  # in place of most: more values than this
+    between: str = "nearest_points"  # of lines and polygons, for `within`
+    penalty: float = 0.0  # taken off the score where two values disagree
+    followed_by: str | None = None  # a field whose value is appended, such as a number's suffix
+    neighbourhood: float | None = None  # words that most values this near hold are left out
+    max_holders: int | None = None  # in place of most: more values than this
 
 
 @dataclass(frozen=True)
@@ -128,7 +119,7 @@ class Preference:
 
     prefer: str
     order: str = "asc"
-    ranking: tuple[str, ...] = _added(())  # values from the best to the worst, in place of `order`
+    ranking: tuple[str, ...] = ()  # values from the best to the worst, in place of `order`
 
 
 @dataclass(frozen=True)
@@ -157,7 +148,7 @@ class Rule:
     transitivity: str = "clique"
     max_block_size: int = 100_000
     max_pairs: int = 50_000_000
-    one_per_source: str | None = _added()
+    one_per_source: str | None = None
 
     @property
     def top_score(self) -> float:
