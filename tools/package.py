@@ -7,7 +7,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PACKAGE = "feature_identity"
-_FILES = ["__init__.py", "plugin.py", "metadata.txt", "LICENSE", "README.md"]
+_FILES = ["__init__.py", "plugin.py", "metadata.txt", "LICENSE", "README.md", "CHANGELOG.md"]
 _FOLDERS = ["algorithms", "core", "gui", "layers", "reports", "resources", "storage", "styling"]
 
 
