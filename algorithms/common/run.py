@@ -177,9 +177,14 @@ class Run:
             return replace(table, left_out=str(left_out))
         return table
 
-    def audit_table(self, name: str) -> Table:
+    def sheet(self, name: str, *headings: str, share: float = 0.1) -> Table:
+        """A table that may come from a spreadsheet. `headings` may each be its code field."""
+        return self.table(name, share)
+
+    def audit_table(self, name: str, *headings: str) -> Table:
         """One of our own tables, given back, perhaps by way of a spreadsheet."""
-        return as_written(self.table(name, 0.01), self.sources[name].location.suffix)
+        table = self.sheet(name, *headings, share=0.01)
+        return as_written(table, self.sources[name].location.suffix)
 
     def wants(self, name: str) -> bool:
         """Whether this output was asked for."""
