@@ -1,6 +1,7 @@
 """A run's outputs: refused early if they are unsafe, and put in place together at the end."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import Any
 from osgeo import gdal
 from qgis.core import QgsProcessingUtils
 
-from ...core.data.errors import FeatureIdentityError
+from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.progress import Background, phase, thread_count
+from ...core.data.spreadsheet import WORKBOOKS
 from ...core.data.table import Table
 from ...storage.schema import FORMAT
 from ..location import DATABASE_FILES, MEMORY, Location
@@ -23,6 +25,8 @@ from .fit_to_format import lacks_one_type
 from .layer import write_layer
 
 ROWS_WORTH_A_THREAD = 20_000
+_CONTAINERS = (*DATABASE_FILES, *WORKBOOKS, ".gml", ".kml")  # each can hold several tables
+_NO_DATA = re.compile(r"layer_styles$|(unfinished|gpkg|rtree|sqlite)_")
 
 
 class RunOutputs:
@@ -69,6 +73,8 @@ class RunOutputs:
                     f"{name} is aimed at {location}, but that format cannot replace one table and "
                     "keep the rest. Leave out the table's name to replace the whole file.",
                 )
+            if not location.table and (others := _other_tables(location.path)):
+                raise FeatureIdentityError("OUTPUT_UNSAFE", _would_lose(name, location, others))
             with _writing(name, location):
                 _require_writable(location.path.resolve(), location.table)
         self._claims.append((name, location))
@@ -199,6 +205,43 @@ def _is_register(path: Path) -> bool:
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"], ["LIST_ALL_TABLES=YES"])
         return dataset is not None and dataset.GetLayerByName(FORMAT.name) is not None
     return False
+
+
+def _other_tables(path: Path) -> list[str]:
+    """What a file holds besides styles and the one table that is named after it.
+
+    An output that was given no table's name is such a file, so a second run may replace it.
+    """
+    if path.suffix.lower() not in _CONTAINERS or not path.exists():
+        return []
+    names: list[str] = []
+    options = ["WRITE_GFS=NO"] if path.suffix.lower() == ".gml" else ["LIST_ALL_TABLES=YES"]
+    with suppress(RuntimeError), capture_messages():
+        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, open_options=options)
+        public = (n for n in range(dataset.GetLayerCount()) if not dataset.IsLayerPrivate(n))
+        names += [dataset.GetLayer(n).GetName() for n in public]
+    with suppress(RuntimeError), capture_messages():
+        gdal.OpenEx(str(path), gdal.OF_RASTER)
+        names.append("a raster")
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\W_]", "", text).casefold()
+
+    # Formats replace the punctuation in a table's name, and a sheet's name is cut short.
+    spellings = letters(path.stem), letters(path.stem[:31])
+    own = next((name for name in names if letters(name) in spellings), None)
+    return [name for name in names if name != own and not _NO_DATA.match(name)]
+
+
+def _would_lose(name: str, location: Location, others: list[str]) -> str:
+    way_on = "Choose another file."
+    if location.suffix in DATABASE_FILES:
+        way_on = (
+            "Choose another file, or add a table to this one: "
+            f'"{Path(location.address).name}|layername={name.lower()}". In the dialog, that is '
+            '"Save to GeoPackage".'
+        )
+    return f"{name} would replace all of {location}, which holds {some_of(others)}. {way_on}"
 
 
 def _require_writable(path: Path, table: str) -> None:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from osgeo import gdal
 from qgis.core import QgsFeature, QgsGeometry, QgsProcessingException, QgsVectorLayer
 from running import TEMPORARY, Feedback, memory_layer, qgis_process, run
 from samples import addresses, parcels
@@ -70,6 +71,28 @@ def test_nor_the_decisions_a_register_or_another_output(source, tmp_path):
     refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=f"{register}|layername=extra")
     both = tmp_path / "both.gpkg"
     refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=both, MATCHES=both)
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "sqlite", "gdb", "xlsx", "ods", "gml"])
+def test_a_file_with_other_tables_is_not_replaced_but_our_own_output_is(source, tmp_path, suffix):
+    town = tmp_path / f"town.{suffix}"
+    write_file(addresses(), town, "roads")
+    said = refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=town)
+    assert "roads" in said
+    assert (f"town.{suffix}|layername=output" in said) == (suffix in ("gpkg", "sqlite", "gdb"))
+    ours = tmp_path / f"2024 clean-copy of the town's Straßen, second try.{suffix}"
+    for _ in range(2):
+        run("deduplicate", INPUT=source, **RULE, MATCHES=ours)
+
+
+def test_nor_is_a_geopackage_with_a_second_table_or_a_raster(source, tmp_path):
+    town, relief = tmp_path / "town.gpkg", tmp_path / "relief.gpkg"
+    run("deduplicate", INPUT=source, OUTPUT=town)
+    write_file(table(note=["mine"]), town, "notes")
+    assert 'holds "notes".' in refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=town)
+    with gdal.GetDriverByName("GPKG").Create(str(relief), 4, 4) as raster:
+        raster.SetGeoTransform([0, 1, 0, 4, 0, -1])
+    assert "raster" in refused("OUTPUT_UNSAFE", tmp_path, INPUT=source, OUTPUT=relief)
 
 
 @pytest.fixture(params=["gpkg", "sqlite", "gdb"])
