@@ -5,6 +5,7 @@ from ..core.rules.manifest import parse_manifest
 from .conversions import Result
 from .duplicates import deduplicate, preset
 from .register import Register
+from .related_tables import rekey_table
 from .statistics import apply_crosswalk, build_crosswalk
 from .vintages import match_vintages
 
@@ -18,4 +19,5 @@ __all__ = [
     "match_vintages",
     "parse_manifest",
     "preset",
+    "rekey_table",
 ]

@@ -63,6 +63,7 @@ def work(tmp_path_factory):
         "applycrosswalk": {"INPUT": before, "ID_FIELD": "code", "CROSSWALK": links},
         "buildcrosswalk": {"SOURCE": before, "SOURCE_ID_FIELD": "code", "CROSSWALK": TEMPORARY}
         | {"TARGET": after, "TARGET_ID_FIELD": "fid", "WEIGHT_LAYER": points["INPUT"]},
+        "rekeytable": {"INPUT": before, "ID_FIELD": "code", "CROSSWALK": links},
         "auditregister": register,
         "withdrawvintage": {
             "REGISTER": f"{folder}/w{{n}}.gpkg",
