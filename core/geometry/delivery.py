@@ -16,7 +16,6 @@ from .reprojector import Reprojector
 from .shapes import Shapes, measure, parse
 from .working_crs import (
     WorkingCrs,
-    clear_of_antimeridian,
     declared_crs,
     fitting_crs,
     warn_of_distortion,
@@ -107,11 +106,12 @@ def prepare(
     else:
         known = [layer for layer in parsed if layer.crs] or parsed
         guide = next((layer for layer in known if layer.hashes.any()), known[0])
-        working_crs = fitting_crs(guide.crs, guide.sample(), points_only, reprojector, areas_only)
         for layer in parsed:
             layer.crs = layer.crs or guide.crs
-        samples = ((layer.crs, layer.sample()) for layer in parsed)
-        working_crs = clear_of_antimeridian(working_crs, samples, reprojector)
+        footprints = [layer.footprint(reprojector) for layer in parsed]
+        footprints.insert(0, footprints.pop(parsed.index(guide)))
+        working_crs = fitting_crs(footprints, points_only, reprojector, areas_only)
+    mixed_crss = len({layer.crs for layer in parsed if layer.xy is None}) > 1
     deliveries = []
     for table, layer in zip(tables, parsed, strict=True):
         if table.geometry is not None and not table.geometry.crs:
@@ -122,7 +122,7 @@ def prepare(
             )
             warn(f'The layer "{table.name}" has no CRS. Its coordinates are taken {taken}.')
         with phase(0.4 * share):
-            shapes = measure(layer, working_crs, reprojector)
+            shapes = measure(layer, working_crs, reprojector, mixed_crss)
         with phase(0.3 * share):
             deliveries.append(Delivery.of(table, shapes))
     return working_crs, deliveries

@@ -16,8 +16,9 @@ from ..data.progress import chunks, in_parallel
 from ..data.table import Geometry
 from ..data.text import apply
 from . import wkb as wkb_format
+from .long_edges import POLYGON_STEP, cut_at_the_side, extents, repaired, torn, with_short_edges
 from .reprojector import Reprojector
-from .working_crs import WorkingCrs
+from .working_crs import LON_LAT, Footprint, WorkingCrs, units_per_degree
 
 UNUSABLE = -1
 _SHAPES_AT_ONCE = 8192
@@ -48,6 +49,17 @@ class Parsed:
                 extreme.any(axis=1) | (hashes <= np.partition(hashes, _SAMPLE)[_SAMPLE])
             ]
         return np.unique(corners, axis=0)
+
+    def footprint(self, reprojector: Reprojector) -> Footprint:
+        """The `sample`, and the shapes that are too large for one corner to show where they lie."""
+        if self.shapes is None or not self.crs:
+            return Footprint(self.crs, self.sample())
+        degree, size = units_per_degree(self.crs, reprojector), extents(self.shapes)
+        rows = np.flatnonzero(size > POLYGON_STEP * degree)
+        rows = rows[np.lexsort([self.hashes[rows], -size[rows]])][:_SAMPLE]
+        large = self.shapes[rows]
+        outlines = shapely.get_coordinates(with_short_edges(large, degree, coarse=True))
+        return Footprint(self.crs, self.sample(), outlines[:: 1 + len(outlines) // _SAMPLE], large)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,8 +157,13 @@ def parse(geometry: Geometry, reprojector: Reprojector) -> Parsed:
     return Parsed(geometry.crs, None, shapes, hashes, problems)
 
 
-def measure(parsed: Parsed, working_crs: WorkingCrs, reprojector: Reprojector) -> Shapes:
-    """Reproject into the working CRS, flatten and repair. `parsed` is overwritten."""
+def measure(
+    parsed: Parsed, working_crs: WorkingCrs, reprojector: Reprojector, mixed_crss: bool = False
+) -> Shapes:
+    """Reproject into the working CRS, flatten and repair. `parsed` is overwritten.
+
+    `mixed_crss` says that it will be compared with a layer that came in another CRS.
+    """
     problems = parsed.problems
     if parsed.xy is not None:
         xy = parsed.xy
@@ -160,11 +177,15 @@ def measure(parsed: Parsed, working_crs: WorkingCrs, reprojector: Reprojector) -
         )
 
     shapes = np.asarray(parsed.shapes)
+    given = shapes.copy()
     if working_crs.moves(parsed.crs):
         for rows in chunks(len(shapes), _SHAPES_AT_ONCE, share=0.4):
-            _project(shapes[rows], problems[rows], parsed.crs, working_crs, reprojector)
+            _project(shapes[rows], problems[rows], parsed.crs, working_crs, reprojector, mixed_crss)
     repairs = in_parallel(
-        lambda rows: _repair(shapes[rows], problems[rows]), len(shapes), _SHAPES_AT_ONCE, share=0.6
+        lambda rows: _repair(shapes[rows], problems[rows], given[rows]),
+        len(shapes),
+        _SHAPES_AT_ONCE,
+        share=0.6,
     )
     # shapely.is_valid swaps the process's warning filters. Threads that do so at once can leave
     # every warning switched off for good.
@@ -186,32 +207,51 @@ def single_rings(shapes: Objects) -> Objects:
 
 
 def _project(
-    shapes: Objects, problems: Objects, crs: str, working_crs: WorkingCrs, reprojector: Reprojector
+    shapes: Objects,
+    problems: Objects,
+    crs: str,
+    working_crs: WorkingCrs,
+    reprojector: Reprojector,
+    coarse: bool,
 ) -> None:
+    reprojected = crs not in ("", working_crs.crs)
+    if reprojected:
+        given = shapes.copy()
+        shapes[:] = with_short_edges(given, units_per_degree(crs, reprojector), coarse)
+        large = np.flatnonzero(
+            shapely.get_num_coordinates(shapes) != shapely.get_num_coordinates(given)
+        )
+        problems[large[~shapely.is_valid(given[large])]] = "GEOMETRY_INVALID"
     xy, owners = shapely.get_coordinates(shapes, return_index=True)
     xy = working_crs.project(xy, crs, reprojector)
     lost = np.unique(owners[~np.isfinite(xy).all(axis=1)])
     problems[lost], shapes[lost] = "GEOMETRY_UNPROJECTABLE", None
     shapely.set_coordinates(shapes, xy[~np.isin(owners, lost)])
+    if reprojected and working_crs.cylindrical:
+        ((quarter, north),) = working_crs.project(np.array([[90.0, 90.0]]), LON_LAT, reprojector)
+        rows = torn(shapes, 2 * quarter)
+        shapes[rows] = apply(lambda shape: cut_at_the_side(shape, 2 * quarter, north), shapes[rows])
+    elif reprojected:
+        rows = torn(shapes)
+        problems[rows], shapes[rows] = "GEOMETRY_UNPROJECTABLE", None
 
 
-def _repair(shapes: Objects, problems: Objects) -> None:
+def _repair(shapes: Objects, problems: Objects, given: Objects) -> None:
+    """A shape is at fault only if it was `given` invalid: reprojecting can make parts touch."""
     raised = shapely.has_z(shapes)
     shapes[raised] = shapely.force_2d(shapes[raised])
     with np.errstate(invalid="ignore"):
         invalid = ~shapely.is_valid(shapes) & ~shapely.is_missing(shapes)
-    problems[invalid] = "GEOMETRY_INVALID"
+        if len(rows := np.flatnonzero(invalid)):
+            problems[rows[~shapely.is_valid(given[rows])]] = "GEOMETRY_INVALID"
     for row in np.flatnonzero(
-        invalid | (shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION)
+        invalid
+        | shapely.is_empty(shapes)
+        | (shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION)
     ):
         if not np.isfinite(shapely.get_coordinates(shapes[row])).all():
             problems[row], shapes[row] = "GEOMETRY_UNPROJECTABLE", None
             continue
-        # Each part alone, since repairing them together turns their overlaps into holes.
-        parts = shapely.get_parts(
-            shapely.get_parts(shapely.make_valid(shapely.get_parts(shapes[row])))
-        )
-        parts = parts[shapely.get_dimensions(parts) == shapely.get_dimensions(shapes[row])]
-        shapes[row] = shapely.union_all(parts)
+        shapes[row] = repaired(shapes[row])
         if shapes[row].is_empty:
             problems[row], shapes[row] = "GEOMETRY_COLLAPSED", None

@@ -1,15 +1,17 @@
 """The CRS in which a run measures distances and areas."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import numpy as np
+import shapely
 
-from ..data.arrays import Floats
+from ..data.arrays import Floats, Objects
 from ..data.errors import FeatureIdentityError
 from ..data.progress import warn
+from .long_edges import METRES_PER_DEGREE
 from .reprojector import Reprojector
 
 GEODESIC = "geodesic"
@@ -17,6 +19,18 @@ LON_LAT = "EPSG:4326"
 TRUE_TO_SCALE = 0.005  # national grids stay within this; Web Mercator nowhere does
 _MISLEADING = 0.05
 _CYLINDRICAL = "+proj=cea +datum=WGS84 +units=m"
+_REACH = np.cos(np.radians(120))  # so far from its middle, an azimuthal map halves some distances
+_CENTRES = np.stack(np.meshgrid(range(-180, 180, 5), range(-85, 90, 5)), axis=-1).reshape(-1, 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """Where a layer lies, in its own CRS."""
+
+    crs: str
+    sample: Floats  # a point for each of some features
+    outlines: Floats = field(default_factory=lambda: np.empty((0, 2)))  # points along `large`
+    large: Objects = field(default_factory=lambda: np.empty(0, object))  # shapes over a degree wide
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,11 @@ class WorkingCrs:
     @property
     def geodesic(self) -> bool:
         return self.crs == GEODESIC
+
+    @property
+    def cylindrical(self) -> bool:
+        """Whether it is our own map of the whole world, whose sides are the antimeridian."""
+        return self.crs.startswith(_CYLINDRICAL)
 
     def moves(self, source: str) -> bool:
         """Whether coordinates in the CRS `source` change on the way into this one."""
@@ -112,19 +131,31 @@ def _on_earth(sample: Floats, crs: str, reprojector: Reprojector) -> Floats:
     return lon_lat[np.isfinite(lon_lat).all(axis=1)]
 
 
+def units_per_degree(crs: str, reprojector: Reprojector) -> float:
+    """About how many of this CRS's units make one degree of latitude."""
+    facts = reprojector.facts(crs)
+    return METRES_PER_DEGREE / facts.metres_per_unit if facts and facts.projected else 1.0
+
+
 def fitting_crs(
-    crs: str, sample: Floats, points_only: bool, reprojector: Reprojector, areas_only: bool = False
+    layers: Sequence[Footprint], points_only: bool, reprojector: Reprojector, areas_only: bool
 ) -> WorkingCrs:
-    """A working CRS in metres for a layer in `crs`, judged at a sample of its points."""
+    """A working CRS in metres that suits the first layer, and leaves no shape of any layer torn."""
+    crs = layers[0].crs
     facts = reprojector.facts(crs) if crs else None
     if facts is None:
         return WorkingCrs("")
     own = WorkingCrs(crs, facts.metres_per_unit if facts.projected else 1.0)
-    if not len(lon_lat := _on_earth(sample, crs, reprojector)):
+    if not len(lon_lat := _on_earth(layers[0].sample, crs, reprojector)):
         return own if facts.projected else WorkingCrs(GEODESIC if points_only else "EPSG:6933")
+    outlines = np.vstack([_on_earth(each.outlines, each.crs, reprojector) for each in layers])
     # A few stray features must not push a layer out of its own CRS.
     allowed = _MISLEADING if areas_only else TRUE_TO_SCALE
-    if facts.projected and np.mean(_distortion(own, lon_lat, reprojector) <= allowed) >= 0.98:
+    if (
+        facts.projected
+        and np.mean(_distortion(own, lon_lat, reprojector) <= allowed) >= 0.98
+        and not (areas_only and (_distortion(own, outlines, reprojector) > allowed).any())
+    ):
         return own
     x, y, z = np.median(WorkingCrs(GEODESIC).positions(lon_lat), axis=0)
     lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
@@ -132,14 +163,17 @@ def fitting_crs(
         # Parallels and meridians stay straight, so that no sliver opens along a long border.
         return WorkingCrs(f"{_CYLINDRICAL} +lat_ts={int(np.clip(lat, -85, 85))}")
     utm = WorkingCrs(f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6) % 60}")
-    if _distortion(utm, lon_lat, reprojector).max() <= TRUE_TO_SCALE:
+    samples = (_on_earth(each.sample, each.crs, reprojector) for each in layers)
+    everywhere = np.vstack([outlines, *samples])
+    if (
+        _distortion(utm, lon_lat, reprojector).max() <= TRUE_TO_SCALE
+        and _distortion(utm, everywhere, reprojector).max() <= _MISLEADING
+    ):
         return utm
     if points_only:
         return WorkingCrs(GEODESIC)
-    equal_area = WorkingCrs(
-        f"+proj=laea +lat_0={round(lat)} +lon_0={round(lon)} +datum=WGS84 +units=m"
-    )
-    if (worst := _distortion(equal_area, lon_lat, reprojector).max()) > 2 * TRUE_TO_SCALE:
+    equal_area = _world_map(np.round([lon, lat]), everywhere, layers, reprojector)
+    if (worst := _distortion(equal_area, everywhere, reprojector).max()) > 2 * TRUE_TO_SCALE:
         warn(
             "No flat CRS fits the whole layer. Areas are true, but distances far from its middle "
             f"are off by up to {min(worst, 9.99):.0%}. Where that matters, run each region alone."
@@ -147,20 +181,31 @@ def fitting_crs(
     return equal_area
 
 
-def clear_of_antimeridian(
-    working_crs: WorkingCrs, samples: Iterable[tuple[str, Floats]], reprojector: Reprojector
+def _world_map(
+    middle: Floats, lon_lat: Floats, layers: Sequence[Footprint], reprojector: Reprojector
 ) -> WorkingCrs:
-    """A cylindrical CRS is centred on the Pacific if the layers are, so that no polygon is torn.
+    """An azimuthal equal-area CRS, centred as near to `middle` as the farthest places allow.
 
-    `samples` has each layer's CRS, and points in it.
+    Such a map turns a polygon inside out that covers the opposite point of the Earth. So layers
+    that leave no room for that point get a cylindrical map.
     """
-    if not working_crs.crs.startswith(_CYLINDRICAL):
-        return working_crs
-    lon = np.concatenate([_on_earth(sample, crs, reprojector)[:, 0] for crs, sample in samples])
-    from_greenwich = np.abs((lon + 180) % 360 - 180)
-    if from_greenwich.max() > 150 and from_greenwich.min() > 10:
-        return WorkingCrs(f"{working_crs.crs} +lon_0=180")
-    return working_crs
+    centres = np.vstack([middle, _CENTRES])
+    directions = _directions(centres)
+    farthest = np.minimum((directions @ _directions(lon_lat).T).min(axis=1), _REACH)
+    lon, lat = centres[np.lexsort([-directions @ directions[0], -farthest.round(9)])[0]]
+    opposite = np.array([[lon - np.copysign(180, lon), -lat]])
+    for layer in layers:
+        if len(layer.large):
+            x, y = reprojector.transform(opposite, LON_LAT, layer.crs)[0]
+            if shapely.intersects_xy(layer.large, x, y).any():
+                return WorkingCrs(f"{_CYLINDRICAL} +lat_ts=30")
+    return WorkingCrs(f"+proj=laea +lat_0={int(lat)} +lon_0={int(lon)} +datum=WGS84 +units=m")
+
+
+def _directions(lon_lat: Floats) -> Floats:
+    """From the middle of the Earth, each of length 1."""
+    positions = WorkingCrs(GEODESIC).positions(lon_lat)
+    return np.asarray(positions / np.linalg.norm(positions, axis=1, keepdims=True))
 
 
 def _distortion(working_crs: WorkingCrs, lon_lat: Floats, reprojector: Reprojector) -> Floats:

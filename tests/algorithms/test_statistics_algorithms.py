@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from pytest import approx
-from qgis.core import QgsProcessingException, QgsRenderContext, QgsVectorLayer
+from qgis.core import QgsApplication, QgsProcessingException, QgsRenderContext, QgsVectorLayer
 from registers import create, update
 from running import TEMPORARY, file_layer, memory_layer, qgis_process, run
 from saving import as_csv
@@ -83,6 +83,20 @@ def test_layers_in_degrees_are_measured_by_area_in_qgis_too():
     layers = {"SOURCE": memory_layer(old), "TARGET": memory_layer(new)}
     done = run("buildcrosswalk", **layers, CROSSWALK=TEMPORARY, **CODES)
     assert done.table("CROSSWALK")["weight"].tolist() == approx([0.576, 0.424], abs=0.001)
+
+
+def test_countries_on_both_sides_of_the_world_each_go_wholly_to_themselves():
+    world = QgsVectorLayer(
+        f"{QgsApplication.pkgDataPath()}/resources/data/world_map.gpkg|layername=countries"
+    )
+    world.setSubsetString(
+        "ISO_A3 IN ('USA', 'JPN', 'FJI', 'TON', 'WSM', 'AUS', 'NZL') OR NAME = 'France'"
+    )
+    codes = dict.fromkeys(CODES, "NAME")
+    done = run("buildcrosswalk", SOURCE=world, TARGET=world, CROSSWALK=TEMPORARY, **codes)
+    links = done.table("CROSSWALK")
+    assert links["predecessor_id"].tolist() == links["successor_id"].tolist()
+    assert links["weight"].tolist() == [1] * 8
 
 
 def test_by_ground_a_register_gives_back_a_border_that_moved_and_moved_back(tmp_path):
