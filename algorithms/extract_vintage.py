@@ -18,7 +18,7 @@ class ExtractVintage(Algorithm):
     HELP = tr(
         "Gives back a vintage of a register as it went in, with its identifiers.\n"
         "It has its own fields, types, CRS and row order, whatever later deliveries changed. A "
-        "partial delivery comes with the features that were carried over from outside its coverage."
+        "partial delivery comes with the features that were kept from outside its coverage."
     )
 
     def declare(self) -> None:

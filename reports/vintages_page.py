@@ -12,7 +12,7 @@ from ..core.data.table import Table
 from ..core.vintage import event_names
 from ..core.vintage.event_names import EDITED, EVENT_COLOURS
 from ..core.vintage.outputs.columns import COUNTS, REPORT_FIELDS
-from ..core.vintage.settings.options import CARRY, REORGANIZE, REVIEW
+from ..core.vintage.settings.options import CARRY, EVIDENCE, REORGANIZE, REVIEW
 from . import overview_map, plots, shared_sections
 from .markup import Content, Html, tag
 from .page_layout import aside, bullets, code, facts, grid, page, section, side_by_side, tiles
@@ -85,9 +85,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
                 ("Open cases", f"{counts['REVIEW_COUNT']:,}"),
             ]
         ),
-        shared_sections.notices(
-            outcome, _MEANWHILE[parameters.get("ON_OPEN_CASES", REVIEW)], warnings
-        ),
+        shared_sections.notices(outcome, _MEANWHILE[parameters["ON_OPEN_CASES"]], warnings),
         _causes(json.loads(report["open_causes"])),
         overview_map.overview_map("Where", outcome["OUTPUT"].geometry, marks),
         section(
@@ -143,18 +141,17 @@ def _causes(groups: list[dict[str, Any]]) -> Html | None:
     )
 
 
-def _findings(report: Mapping[str, Any]) -> Html | None:
+def _findings(report: Mapping[str, Any]) -> Html:
     found: list[tuple[str, Content]] = []
     if report["preset"]:
         found.append(("Preset", code(report["preset"])))
-    if report["search_distance"] is not None:
-        found.append(("Search distance", _shown(report["search_distance"])))
+    found.append(("Search distance", _shown(report["search_distance"])))
     if report["offset_x"] is not None:
         east, north = _shown(report["offset_x"]), _shown(report["offset_y"])
         found.append(("Shift that was removed", f"{east} east, {north} north"))
     if report["field_changes"]:
         found.append(("Fields", report["field_changes"]))
-    return facts(found) if found else None
+    return facts(found)
 
 
 def _evidence(crosswalk: Table) -> Html:
@@ -204,7 +201,7 @@ def _shown(value: Any) -> str:
 
 
 def _method(report: Mapping[str, Any], parameters: Mapping[str, Any]) -> Content:
-    kind, in_passes = report["geometry_kind"], report["search_distance"] is not None
+    kind = report["geometry_kind"]
     distance, tolerance = setting(parameters["MATCH_DISTANCE"]), _shown(parameters["TOLERANCE"])
     retained, changed, part = (
         f"{setting(100 * parameters[f'{name}_RATIO'])}%"
@@ -223,14 +220,11 @@ def _method(report: Mapping[str, Any], parameters: Mapping[str, Any]) -> Content
         "points": f"Points match if each is the other's only candidate within {distance}. They are "
         f"retained if they moved by at most {tolerance}, else changed.",
     }[kind]
-    if in_passes:
-        method = (
-            f"Sure links are made first, in passes, by the evidence above. Of the rest: {method}"
-        )
-    follows = parameters.get("KEY_ROLE") and parameters["CURRENT_KEY_FIELD"]
+    method = f"Sure links are made first, in passes, by the evidence above. Of the rest: {method}"
+    follows = parameters["KEY_ROLE"] == EVIDENCE and parameters["CURRENT_KEY_FIELD"]
     moved = (
         "beyond the search distance"
-        if follows or "MATCH_FIELDS" in parameters
+        if follows or parameters["MATCH_FIELDS"]
         else "clear of its old place"
     )
     by_id, compared = parameters["CURRENT_ID_FIELD"], parameters["COMPARE_FIELDS"]

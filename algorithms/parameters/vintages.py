@@ -241,7 +241,7 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
         ),
         tr(
             "For a delivery that is partial on purpose. Unmatched previous features that lie "
-            "mostly outside these polygons are carried into the result as retained."
+            "mostly outside these polygons are kept in the result as retained."
         ),
     )
     algorithm.add(

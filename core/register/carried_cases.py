@@ -4,9 +4,8 @@ Their previous members are *held*: live, though the vintage does not show them. 
 members *wait* in the vintage, without an identifier.
 """
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +20,7 @@ from ..vintage.cases.untouched import Carried, CarriedRow
 from ..vintage.event_names import AMBIGUOUS
 from ..vintage.keys import Key
 from ..vintage.settings.options import MatchOptions
+from ..vintage.settings.rules import stored_options
 from .columns import CARRIED_CASES, table_of
 from .history import History, Layer, Vintage, among, joined, texts, up_to, vintage_named
 from .renamed_keys import with_later_key
@@ -33,7 +33,7 @@ class CarriedCases:
     """Those of one vintage, as the next delivery meets them."""
 
     _labels: list[str]  # of the vintages up to that one
-    _parameters: dict[str, Any]  # of its match
+    _options: MatchOptions  # of its match
     _rows: list[Row]
     _earlier: list[Layer]  # their previous features, as they were when the cases arose
 
@@ -49,7 +49,7 @@ class CarriedCases:
             for then in (vintage_named(history, label) for label in sorted(ids))
         ]
         labels = [each.label for each in up_to(history, vintage)]
-        return cls(labels, json.loads(vintage.report["parameters"]), rows, earlier)
+        return cls(labels, stored_options(vintage.report), rows, earlier)
 
     def live(self, vintage: Layer, reprojector: Reprojector) -> Layer:
         """The vintage's features without those that wait, and with those that are held."""
@@ -75,7 +75,7 @@ class CarriedCases:
 
     def for_match(self, vintage: Layer, current: Table, options: MatchOptions) -> Carried:
         """What lets a match show an untouched case as it was. Other settings judge all anew."""
-        if not self._rows or not _same_settings(self._parameters, options):
+        if not self._rows or not _same_settings(self._options, options):
             return Carried()
         earlier = {
             name: wkb
@@ -172,12 +172,12 @@ _NO_BEARING = (
 _FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason", "cause")
 
 
-def _same_settings(parameters: Mapping[str, Any], options: MatchOptions) -> bool:
+def _same_settings(stored: MatchOptions, options: MatchOptions) -> bool:
     """In all that bears on a case. A report does not say whether its tolerance was worked out."""
     ignored = {*_NO_BEARING, *(["TOLERANCE"] if options.tolerance is None else [])}
     then, now = (
         canonical_json({name: each[name] for name in each.keys() - ignored})
-        for each in (parameters, options.parameters())
+        for each in (stored.parameters(), options.parameters())
     )
     return then == now
 

@@ -1,6 +1,5 @@
 """All that an update needs from the register, read at once so that no lock outlasts it."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -9,8 +8,8 @@ from ..data.table import Table
 from ..review.decisions import Decisions, Entry
 from ..vintage.event_names import RETIRED
 from ..vintage.outputs.columns import STABLE_ID
-from ..vintage.settings.options import DEFAULT_PATTERN, MatchOptions
-from ..vintage.settings.rules import Settings, match_options
+from ..vintage.settings.options import MatchOptions
+from ..vintage.settings.rules import Settings, match_options, stored_options
 from .carried_cases import CarriedCases
 from .columns import DECISIONS, LINKS
 from .commits import conflict, vintage_label
@@ -106,14 +105,8 @@ class UpdateInputs:
 
     def match_options(self, given: Settings, rules: Settings | None = None) -> MatchOptions:
         """The options of this update: `given`, then `rules`, then what the register remembers."""
-        report = self.previous.report
-        options = match_options(self.previous.label, self.label, given, rules, report.get("rules"))
-        if not given.get("id_pattern") and "id_pattern" not in (rules or {}):
-            pattern = json.loads(report["parameters"]).get("ID_PATTERN", DEFAULT_PATTERN)
-            options = replace(options, id_pattern=pattern)
-        # The first release wrote no causes. What it committed is matched again as it was then.
-        early = self.committed is not None and "open_causes" not in self.committed.vintage.report
-        return replace(options, as_first_released=early)
+        stored = stored_options(self.previous.report)
+        return match_options(self.previous.label, self.label, given, rules, stored)
 
     def decisions(self, given: Decisions) -> Decisions:
         """What is given now replaces, case by case, what was decided in earlier years."""

@@ -1,12 +1,12 @@
 """Taking the latest commit back."""
 
-import json
 from dataclasses import dataclass
 
 from ..data.errors import FeatureIdentityError
 from ..data.progress import warn
 from ..data.table import Table
 from ..data.text import as_text
+from ..vintage.settings.rules import stored_options
 from .audit import require_sound
 from .columns import (
     IDENTIFIERS,
@@ -68,7 +68,7 @@ def withdrawal_of(history: History, label: str, reason: str) -> Withdrawal:
         r for r in history.rows(IDENTIFIERS, "ended_in", [label]).rows() if r["issued_in"] != label
     ]
     returned = history.rows(REINSTATEMENTS, "vintage", [label]).rows()
-    id_field = json.loads(vintage.report["parameters"]).get("CURRENT_ID_FIELD")
+    id_field = stored_options(vintage.report).current_id_field
     brought = (
         set(texts(history.columns(vintage, [id_field]).table, id_field)) if id_field else set()
     )

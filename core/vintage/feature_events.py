@@ -43,7 +43,7 @@ class FeatureEvents:
         self.features = features
         self.group = np.arange(count)
         self.reason = np.zeros(count, np.int8)
-        self.carried = np.zeros(count, bool)  # from outside the coverage
+        self.outside = np.zeros(count, bool)  # previous features kept from outside the coverage
         self.evidence = np.full(count, None)  # in words, where a pass or a correction decided
         self.old_ids: dict[int, str] = {}  # of the features that are reinstated
         self.ties: list[tuple[Ints, Ints]] = []  # pairs of features that belong in one case
@@ -65,7 +65,7 @@ class FeatureEvents:
         self._event[features] = EVENTS.index(event)
         self._decider[features] = DECIDERS.index(by or self._measured)
         self.group[features] = groups
-        self.carried[features] = False
+        self.outside[features] = False
         self.evidence[features] = evidence
 
     def mark_ambiguous(self, features: Ints, reason: Reason) -> None:

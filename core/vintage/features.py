@@ -53,6 +53,7 @@ class Features:
 
     previous: Side
     current: Side
+    removed_offset: tuple[float, float] | None = None  # by which the previous ones were moved
 
     def __len__(self) -> int:
         return len(self.previous.rows) + len(self.current.rows)

@@ -63,7 +63,7 @@ def check_retirements(events: FeatureEvents, max_share: float, crs: str) -> None
     shapes = features.current.delivery.shapes
     if shapes.usable.any() or not (shapes.problems == "GEOMETRY_UNPROJECTABLE").any():
         retired -= int(np.sum(features.is_new & ~features.usable & events.having(AMBIGUOUS)))
-    expected = features.first_new - int(events.carried.sum())
+    expected = features.first_new - int(events.outside.sum())
     if retired >= MIN_SAMPLE and retired > max_share * expected:
         old, new = map(_extent, np.split(features.bounds, [features.first_new]))
         raise FeatureIdentityError(

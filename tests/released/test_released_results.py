@@ -42,8 +42,8 @@ def assert_as_released(name):
 
 
 def lasting(results):
-    """Without the `run_id`, which may change between releases."""
-    return json.loads(re.sub(r" r[0-9a-f]{16}\b", "", json.dumps(results)))
+    """Without the `run_id`, and which evidence came first. Both may change between releases."""
+    return json.loads(re.sub(r" (r[0-9a-f]{16}|overlap|source_key)\b", "", json.dumps(results)))
 
 
 def model(path):

@@ -8,6 +8,7 @@ from ..feature_events import FeatureEvents, Reason
 from ..measure.base import NEAR_MISS, Measure, Pairs
 from ..measure.votes import Votes
 from ..settings.options import EVIDENCE
+from .corrections import hold_links_against_keys, hold_moved_lines
 
 LIKE_SIZE = 2 / 3  # of the larger one's area or length
 
@@ -37,7 +38,9 @@ def hold_conflicting_votes(events: FeatureEvents, measure: Measure, votes: Votes
 
 
 def hold_contested_events(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
-    """Once every feature has an event or a reason, and the corrections are made."""
+    """This comes once every feature has an event or a reason."""
+    hold_links_against_keys(events, measure)
+    hold_moved_lines(events, measure)
     if measure.options.key_role == EVIDENCE:
         _keys_that_jumped(events)
     if votes:

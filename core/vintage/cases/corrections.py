@@ -1,4 +1,4 @@
-"""Results that overlap and distance alone get wrong. They are corrected in every match."""
+"""Results that overlap and distance alone get wrong."""
 
 import numpy as np
 import shapely
@@ -14,13 +14,12 @@ from ..measure.partner_sets import side_counts
 from ..measure.polygons import Polygons
 from .gather import Cases
 
-KEY_NEARBY = 25  # times MATCH_DISTANCE; or the feature's own extent, if that is more
 FAR_MOVE = 5  # times the tolerance, or MATCH_DISTANCE if that is more
 
 
 def hold_links_against_keys(events: FeatureEvents, measure: Measure) -> None:
     """A pair that is not in the same place is a case, if either one's key is on another nearby."""
-    features, options = measure.features, measure.options
+    features = measure.features
     first, second = features.lasting_keys
     elsewhere = np.full(len(features), -1)
     elsewhere[first], elsewhere[second] = second, first
@@ -31,10 +30,8 @@ def hold_links_against_keys(events: FeatureEvents, measure: Measure) -> None:
     pairs = pairs.take(~(measure.is_retained(pairs) & measure.in_same_place(pairs)))
     ends, _, _ = pairs.both_ways()
     ends = ends[elsewhere[ends] >= 0]
-    reach = np.maximum(KEY_NEARBY * options.match_distance, measure.extents(ends))
-    if len(ends) and (options.in_passes or options.search_distance is not None):
-        reach = np.full(len(ends), NEAR_MISS * measure.search_distance)
-    ends = ends[measure.distances(ends, elsewhere[ends]) <= reach]
+    if len(ends):
+        ends = ends[measure.distances(ends, elsewhere[ends]) <= NEAR_MISS * measure.search_distance]
     pairs = pairs.take(np.isin(pairs.old, ends) | np.isin(pairs.new, ends))
     events.hold_together(pairs.old, pairs.new, Reason.KEY_ELSEWHERE)
     others = elsewhere[ends]
@@ -80,7 +77,8 @@ def pairs_of_copies(members: Ints, measure: Measure) -> tuple[Ints, Ints]:
     is_new = features.is_new[members]
     rows = features.rows[members[~is_new]], features.rows[members[is_new]]
     previous, current = (s.delivery.table.content for s in (features.previous, features.current))
-    codes = [factorize(features.shape_hashes[members])[0], features.keys[members]]
+    places = combine(factorize(features.shape_hashes[members])[0], features.usable[members] * 1)
+    codes = [places, features.keys[members]]
     for column in current.columns if is_new.any() and not is_new.all() else ():
         if (before := previous.find(column.name)) is not None:
             both = shared_codes(before.take(rows[0]).text, column.take(rows[1]).text)
@@ -94,8 +92,7 @@ def pairs_of_copies(members: Ints, measure: Measure) -> tuple[Ints, Ints]:
         members[side][np.argsort(alike[side], kind="stable")]
         for side in (even & ~is_new, even & is_new)
     )
-    unusable = ~features.usable[old] & ~features.usable[new]
-    same = unusable | measure.identical(old, new)
+    same = ~features.usable[old] | measure.identical(old, new)
     return old[same], new[same]
 
 

@@ -89,12 +89,10 @@ def review(
     ruled = rule_with_added(decisions, members, shown, lambda: every_name(features))
     members, rulings = ruled.members, ruled.rulings
     cases = Cases(ruled.features, cases.labels[ruled.origin], members.is_context)
-    kept = np.arange(len(cases.features))
-    if not options.as_first_released:
-        # After the decisions are known, so that what a person said of such a case still holds.
-        undecided = ~rulings.decided & ~is_untouched[ruled.origin]
-        kept = np.flatnonzero(~pair_off_copies(cases, undecided, events, measure))
-        cases, members, rulings = _taken(cases, kept), _taken(members, kept), _taken(rulings, kept)
+    # Copies are paired off once the decisions are known, so that a person's word still holds.
+    undecided = ~rulings.decided & ~is_untouched[ruled.origin]
+    kept = np.flatnonzero(~pair_off_copies(cases, undecided, events, measure))
+    cases, members, rulings = _taken(cases, kept), _taken(members, kept), _taken(rulings, kept)
     found = CaseRows(cases.features, members, rulings, case_causes[ruled.origin[kept]])
     ids, still_open = members.case_id, ~rulings.decided
     decisions.warn_of_lapsed(ids)

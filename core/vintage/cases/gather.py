@@ -66,7 +66,7 @@ def _same_key(events: FeatureEvents) -> Mask:
 
 def _confirmed(events: FeatureEvents) -> Mask:
     by_pass = np.not_equal(events.evidence, np.array(None))
-    return events.decided_by(BY_ID, BY_KEY) | events.carried | _same_key(events) | by_pass
+    return events.decided_by(BY_ID, BY_KEY) | events.outside | _same_key(events) | by_pass
 
 
 def _covers(

@@ -20,7 +20,7 @@ from ...review.decisions import Decisions, Entry
 from ..event_names import AMBIGUOUS, REORGANIZED
 from ..feature_events import FeatureEvents, Reason
 from ..features import Features
-from ..measure.base import NEAR_MISS, Measure
+from ..measure.base import Measure
 from ..measure.partner_sets import lowest
 from .gather import Cases
 
@@ -166,14 +166,14 @@ def _without_twin(features: Features, known: Mask) -> Mask:
 
 def _touched(members: Ints, changed: Mask, measure: Measure) -> Mask:
     """The changed features, and the members that one of them is near or shares a key with."""
-    features, options = measure.features, measure.options
+    features = measure.features
     keys, touched = features.keys, changed.copy()
     if not changed.any():
         return touched
     touched[members] |= ~features.usable[members] | np.isin(
         keys[members], keys[changed & (keys >= 0)]
     )
-    reach = measure.search_distance if options.in_passes else NEAR_MISS * options.match_distance
+    reach = measure.search_distance
     members, others = members[features.usable[members]], np.flatnonzero(changed & features.usable)
     is_new = features.is_new
     touched[measure.around(members[~is_new[members]], others[is_new[others]], reach).old] = True

@@ -7,15 +7,16 @@ from ...data.progress import checkpoint, warn
 from ...data.text import shared_codes
 from ..event_names import AMBIGUOUS, BY_ID, BY_KEY, CREATED, MERGED, RETAINED, RETIRED, SPLIT
 from ..feature_events import FeatureEvents, Reason
-from ..features import Features
 from ..measure.base import Measure, Pairs, rounded
 from ..measure.coverage import Coverage
 from ..measure.partner_sets import PartnerSets
 
 
-def matched_by_id(features: Features) -> tuple[Ints, Ints]:
+def link_by_identifier(events: FeatureEvents, measure: Measure) -> int:
+    """Link the features that both vintages give one identifier. Returns how many pairs they are."""
+    features = events.features
     if not features.brings_id.any():
-        return np.empty(0, np.int64), np.empty(0, np.int64)
+        return 0
     codes = features.joined(*shared_codes(features.previous.ids, features.current.ids))
     old, new = matching_rows(codes[: features.first_new], codes[features.first_new :])
     if not len(old) and features.first_new:
@@ -23,7 +24,8 @@ def matched_by_id(features: Features) -> tuple[Ints, Ints]:
             "No value of CURRENT_ID_FIELD is an identifier of the previous vintage. If these are "
             "the source's own codes, name the field as CURRENT_KEY_FIELD instead."
         )
-    return old, new + features.first_new
+    events.link(measure, measure.ratios(old, new + features.first_new), BY_ID)
+    return len(old)
 
 
 def classify(events: FeatureEvents, measure: Measure, coverage: Coverage | None) -> None:
@@ -50,6 +52,11 @@ def settle_splits_and_merges(events: FeatureEvents, measure: Measure, sets: Part
 
 
 def _one_to_one(events: FeatureEvents, measure: Measure, pairs: Pairs) -> None:
+    # A flat that goes and one that comes on the same outline may or may not be the same.
+    keys, stacked = measure.features.keys, measure.stacked[pairs.old] | measure.stacked[pairs.new]
+    replaced = stacked & (keys[pairs.old] != keys[pairs.new])
+    events.hold_together(pairs.old[replaced], pairs.new[replaced], Reason.KEYS_LEFT_OPEN)
+    pairs = pairs.take(~replaced)
     alike = measure.keeps_identifier(pairs)
     events.link(measure, pairs.take(alike))
     events.mark_ambiguous(np.append(pairs.old[~alike], pairs.new[~alike]), Reason.TOO_DIFFERENT)
@@ -119,10 +126,10 @@ def _leftovers(
 
     if coverage is not None:
         old = alone[~features.is_new[alone]]
-        carried = old[coverage.outside(features.geometries[old])]
-        events.settle(carried, RETAINED, carried)
-        events.carried[carried] = True
-        alone = alone[~events.carried[alone]]
+        outside = old[coverage.outside(features.geometries[old])]
+        events.settle(outside, RETAINED, outside)
+        events.outside[outside] = True
+        alone = alone[~events.outside[alone]]
     if len(alone):
         covered = measure.covered_beyond(alone, measure.most_cover)
         events.mark_ambiguous(alone[covered], Reason.COVERED)

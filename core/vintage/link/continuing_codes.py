@@ -28,11 +28,13 @@ def end_replaced_codes(events: FeatureEvents, measure: Measure) -> None:
     Where a key contradicts that, or more are replaced than may be retired, as when the wrong field
     is named, they are left to become cases.
     """
+    if not measure.options.code_continues:
+        return
     features, (old, new) = events.features, events.kept_pairs()
     with_key = np.concatenate(features.lasting_keys)
     replaced = features.brings_id[new] & ~events.decided_by(BY_ID)[new]
     replaced &= ~np.isin(old, with_key) & ~np.isin(new, with_key)
-    most = measure.options.max_retired_share * (features.first_new - events.carried.sum())
+    most = measure.options.max_retired_share * (features.first_new - events.outside.sum())
     if measure.has_ratios and 0 < replaced.sum() <= most:
         old, new = old[replaced], new[replaced]
         events.settle(np.append(old, new), REORGANIZED, np.tile(old, 2), evidence=_NEW_CODE)
@@ -45,6 +47,8 @@ def end_replaced_codes(events: FeatureEvents, measure: Measure) -> None:
 def continue_codes(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
     """Find the annexations and detachments, once the rest is classified."""
     features, options = measure.features, measure.options
+    if not options.code_continues:
+        return
     by_key = options.key_role == EVIDENCE and bool((features.keys >= 0).any())
     if not measure.has_ratios:
         warn("CODE_CONTINUES has no effect on points, which are neither split nor merged.")

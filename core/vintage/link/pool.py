@@ -20,6 +20,11 @@ class Pool:
         self.events, self.measure, self.votes = events, measure, votes
         self.features, self.options = measure.features, measure.options
 
+    @classmethod
+    def of(cls, measure: Measure) -> "Pool":
+        """The pool at the start of a match, which holds every feature that has a geometry."""
+        return cls(FeatureEvents(measure.features, measure.decided_by), measure, Votes(measure))
+
     @property
     def members(self) -> Ints:
         return np.flatnonzero(self.events.pool)

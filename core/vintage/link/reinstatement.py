@@ -68,12 +68,10 @@ def _reinstate(
     if find is None or not len(new):
         return
     # What is worked out from the layers would come out otherwise from a few of their features.
-    options = replace(measure.options, tolerance=measure.tolerance)
-    if options.in_passes:
-        reach = measure.search_distance
-        if by_identifier and options.search_distance is None and not measure.has_ratios:
-            reach *= 2  # an identifier says more than a key: the whole usual way between points
-        options = replace(options, search_distance=reach)
+    reach = measure.search_distance
+    if by_identifier and measure.options.search_distance is None and not measure.has_ratios:
+        reach *= 2  # an identifier says more than a key: the whole usual way between points
+    options = replace(measure.options, tolerance=measure.tolerance, search_distance=reach)
     rows = events.features.rows[new]
     found = find(rows, options, by_identifier)
     for feature, row in zip(new.tolist(), rows.tolist(), strict=True):

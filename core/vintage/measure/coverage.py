@@ -8,17 +8,17 @@ from ...data.digest import content_digest, mix
 from ...data.errors import FeatureIdentityError
 from ...data.progress import chunks, in_parallel, warn
 from ...data.table import Geometry, Table
-from ...geometry.reprojector import Reprojector
 from ...geometry.shapes import measure, parse
 from ...geometry.shared_areas import shared_areas
-from ...geometry.working_crs import WorkingCrs
+from ..inputs.prepare import Vintages
 from .base import rounded
 
 
 class Coverage:
-    def __init__(
-        self, table: Table, working_crs: WorkingCrs, fallback_crs: str, reprojector: Reprojector
-    ) -> None:
+    def __init__(self, table: Table, vintages: Vintages) -> None:
+        working_crs, reprojector = vintages.working_crs, vintages.reprojector
+        delivered = vintages.current.table.geometry
+        fallback_crs = delivered.crs if delivered else ""
         parsed = parse(table.geometry or Geometry(np.full(len(table), None)), reprojector)
         if table.geometry is not None and not parsed.crs and fallback_crs:
             warn(f"COVERAGE has no CRS. Its coordinates are taken to be in {fallback_crs[:80]}.")

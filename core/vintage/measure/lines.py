@@ -115,7 +115,7 @@ class Lines(Measure):
         features, options = self.features, self.options
         members = np.flatnonzero(features.usable)
         forbidding = any(vote.on_conflict for vote in options.match_fields)
-        if not options.in_passes or forbidding or self._among is not None:
+        if forbidding or self._among is not None:
             return members[:0], members[:0]
         old, new = features.once_on_each_side(members, factorize(features.shape_hashes[members])[0])
         sure = self.identical(old, new)

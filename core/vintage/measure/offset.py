@@ -26,16 +26,16 @@ _MAX_PROPOSALS = 2_000_000
 
 def without_offset(
     features: Features, dimension: int, options: MatchOptions, working_crs: WorkingCrs
-) -> tuple[Features, tuple[float, float] | None]:
-    """With the previous vintage moved onto the current one; and the shift, or None if unknown."""
+) -> Features:
+    """With the previous vintage moved onto the current one, if they share a shift."""
     shift = _find_shift(features, dimension, options, working_crs)
     if shift is None:
         note("REMOVE_OFFSET found no shift that many features share.")
-        return features, None
+        return features
     east, north = (np.round(shift, 6) + 0.0).tolist()
     note(f"The current layer lies ({east:.3f}, {north:.3f}) east and north of the previous one.")
     if east == north == 0:
-        return features, (east, north)
+        return replace(features, removed_offset=(east, north))
 
     def moved(xy: Floats) -> Floats:
         return xy + shift / _units(xy, working_crs)
@@ -46,7 +46,7 @@ def without_offset(
     geometries = shapely.transform(old.geometries, moved) if xy is None else None
     shapes = Shapes(old.dimension, xy, old.hashes, old.problems, geometries)
     previous = replace(features.previous, delivery=replace(delivery, shapes=shapes))
-    return Features(previous, features.current), (east, north)
+    return Features(previous, features.current, (east, north))
 
 
 def _units(xy: Floats, working_crs: WorkingCrs) -> Floats:

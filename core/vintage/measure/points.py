@@ -118,11 +118,6 @@ class Points(Measure):
         own, nearest = shapely.STRtree(points).query_nearest(points[::step], exclusive=True)
         return float(np.median(self._gaps(old[::step][own], old[nearest]))) / 2 if len(own) else 0.0
 
-    @property
-    def most_cover(self) -> float:
-        """In passes, a point that is surely linked does not make its neighbours ambiguous."""
-        return 1.0 if self.options.in_passes else 0.0
-
     def in_same_place(self, pairs: Pairs) -> Mask:
         return self.is_retained(pairs)
 
@@ -137,7 +132,8 @@ class Points(Measure):
         return Pairs(old, new, near, near.copy())
 
     def covered_beyond(self, features: Ints, share: float) -> Mask:
-        return np.isin(self.stacks[features], self.partners.both_ways()[0]) & (share < 1)
+        """Never: a point that is surely linked does not make its neighbours ambiguous."""
+        return np.zeros(len(features), bool)
 
     def overlap_among_parts(self, wholes: Ints, parts: Ints) -> Floats:
         """A point has no parts: several candidates all claim the whole of it."""

@@ -94,7 +94,7 @@ COUNTS = {
     "DETACHED_COUNT": "Detached from a feature that lives on",
     "REINSTATED_COUNT": "Reinstated by a register",
     "DECIDED_BY_ID_COUNT": "Matched by identifier",
-    "CARRIED_COUNT": "Carried over from outside the coverage",
+    "CARRIED_COUNT": "Kept from outside the coverage",
     "EDITED_COUNT": "Retained with edited attributes",
     "RENUMBERED_COUNT": "Features that the source renumbered",
     "RECYCLED_COUNT": "Codes that the source recycled",
@@ -118,7 +118,7 @@ REPORT_FIELDS = (
     Field(
         "rules", meaning="With a preset or rules: the settings that a register remembers, as YAML"
     ),
-    Field("search_distance", Kind.REAL, "When linking in passes: as given, or as worked out"),
+    Field("search_distance", Kind.REAL, "The search distance that was used, given or worked out"),
     Field("offset_x", Kind.REAL, "With `REMOVE_OFFSET`: how far east the current layer lies"),
     Field("offset_y", Kind.REAL, "And how far north"),
     Field("field_changes", meaning="The fields that were added, dropped or retyped"),

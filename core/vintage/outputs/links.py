@@ -57,8 +57,8 @@ def links(events: FeatureEvents, measure: Measure) -> Links:
             (settled.new_to_old, ambiguous.new_to_old),
         )
     ]
-    carried = np.where(events.carried[single], 1.0, np.nan)
-    weight = np.concatenate([_weights(settled, measure), np.full(len(ambiguous), np.nan), carried])
+    outside = np.where(events.outside[single], 1.0, np.nan)
+    weight = np.concatenate([_weights(settled, measure), np.full(len(ambiguous), np.nan), outside])
     detached = (new != NO_FEATURE) & events.having(DETACHED)[new]
     either = np.where((old == NO_FEATURE) | detached, new, old)
     order = np.argsort(events.group[either], kind="stable")

@@ -69,7 +69,6 @@ class MatchResult:
     review: CaseRows
     minter: IdMinter
     issued: Collection[str]
-    offset: tuple[float, float] | None  # the shift that was removed
 
     @cached_property
     def stable_ids(self) -> Objects:
@@ -145,7 +144,7 @@ class MatchResult:
         return {
             **{f"{event.upper()}_COUNT": events.count(events.having(event)) for event in EVENTS},
             "DECIDED_BY_ID_COUNT": events.count(events.decided_by(BY_ID)),
-            "CARRIED_COUNT": int(events.carried.sum()),
+            "CARRIED_COUNT": int(events.outside.sum()),
             "EDITED_COUNT": int(np.sum(events.having(RETAINED) & (self.edits != ""))),
             **{f"{word.upper()}_COUNT": int(np.sum(findings == word)) for word in FINDINGS},
             "REVIEW_COUNT": self.review.open_count,
@@ -166,7 +165,7 @@ class MatchResult:
             words[unsaid & events.having(event)] = text
         for decider, text in _DECIDER_EVIDENCE.items():
             words[unsaid & events.decided_by(decider)] = text
-        words[events.carried] = "Outside the coverage."
+        words[events.outside] = "Outside the coverage."
         return picked(words, features)
 
     def notes(self) -> Objects:
@@ -180,7 +179,7 @@ class MatchResult:
             notes[rows] += texts
             checkpoint()
 
-        add(np.flatnonzero(events.carried[either]), "Outside the coverage, and carried over.")
+        add(np.flatnonzero(events.outside[either]), "Outside the coverage, and kept as it was.")
         rows = np.flatnonzero(events.decided_by(BY_ID)[either])
         usable = features.usable[found.old[rows]] & features.usable[found.new[rows]]
         add(rows[~usable], "The identifiers match; the geometry could not be compared.")

@@ -30,12 +30,12 @@ class MatchOutputs:
         self._current = self._features.current.delivery.table
 
     def output(self) -> Table:
-        """The current rows in their own order, then those carried from outside the coverage."""
+        """The current rows in their own order, then those kept from outside the coverage."""
         features, table = self._features, self._current
-        carried = np.flatnonzero(self._events.carried)
-        if len(carried):
-            table = stacked([table, self._previous_rows(carried)])
-        shown = np.append(np.argsort(features.current.rows) + features.first_new, carried)
+        outside = np.flatnonzero(self._events.outside)
+        if len(outside):
+            table = stacked([table, self._previous_rows(outside)])
+        shown = np.append(np.argsort(features.current.rows) + features.first_new, outside)
         values = {
             "stable_id": self._result.stable_ids[shown],
             "event": self._events.names(shown),
@@ -51,7 +51,7 @@ class MatchOutputs:
         links, options = result.links, result.measure.options
         either = links.either
         ambiguous = events.having(AMBIGUOUS)[either]
-        new = np.where(events.carried[either], links.old, links.new)
+        new = np.where(events.outside[either], links.old, links.new)
         successors = np.where(new == NO_FEATURE, "", result.stable_ids[new])
         successors[ambiguous] = None
         changed = np.full(len(either), "", object)
@@ -83,7 +83,7 @@ class MatchOutputs:
         """By event; NaN for points, and where a member has no usable geometry."""
         events, measure = self._events, self._result.measure
         sizes = np.where(self._features.usable & measure.has_ratios, measure.sizes, np.nan)
-        signs = np.where(self._features.is_new, 1, np.where(events.carried, 0, -1))
+        signs = np.where(self._features.is_new, 1, np.where(events.outside, 0, -1))
         return np.round(np.bincount(events.group, sizes * signs, len(sizes)), 6) + 0.0
 
     def changes(self) -> Table:

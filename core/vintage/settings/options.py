@@ -25,14 +25,8 @@ RANGES = {  # the lowest and the highest value of each number
     "match_score": (0, math.inf),
     "max_retired_share": (0, 1),
 }
-# These go into every `run_id`. A later option goes in only where it is set, so it changes no other.
-_ALWAYS_HASHED = (
-    *("from_vintage", "to_vintage", "previous_id_field", "current_id_field", "id_pattern"),
-    *("previous_key_fields", "current_key_fields", "compare_fields", "tolerance"),
-    *("retained_ratio", "changed_ratio", "part_of_ratio", "match_distance"),
-    *("allow_offset", "max_retired_share"),
-)
-_NEVER_HASHED = ("crs", "preset", "rules", "as_first_released")
+NO_PRESET = "none"
+_NO_PARAMETERS = ("crs", "preset", "lasting")  # `run_id` and the report hold the CRS apart
 
 
 @dataclass(frozen=True)
@@ -65,36 +59,40 @@ class MatchOptions:
     code_continues: bool = False
     on_open_cases: str = REVIEW  # a match treats `carry` as `review`; the register then commits
     on_return: str = REFUSE  # needs a register, which knows what was retired
-    # For the report: the preset, and the rules file that a register remembers. See `match_rules`.
-    preset: str | None = None
-    rules: str | None = None
-    as_first_released: bool = False  # without `corrections`, to repeat a commit made before them
+    preset: str = NO_PRESET
+    # What a register is to remember for its next vintage, by the names of a rules file.
+    lasting: tuple[tuple[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
         if faults := self._faults():
             raise FeatureIdentityError("PARAMETER_INVALID", " ".join(faults))
 
     @property
-    def in_passes(self) -> bool:
-        """Whether a setting asks for linking in passes, strongest evidence first."""
-        by_geometry = self.loose_ratio is not None or self.clear_margin is not None
-        return by_geometry or self.key_role == EVIDENCE or bool(self.match_fields)
-
-    @property
     def voting_fields(self) -> list[str]:
         names = (name for vote in self.match_fields for name in (vote.field, vote.followed_by))
         return [name for name in dict.fromkeys(names) if name]
+
+    @property
+    def previous_fields(self) -> list[str]:
+        """The fields that the settings name on the previous layer."""
+        return self._named(self.previous_id_field, self.previous_key_fields)
+
+    @property
+    def current_fields(self) -> list[str]:
+        return self._named(self.current_id_field, self.current_key_fields)
+
+    def _named(self, id_field: str | None, key_fields: tuple[str, ...]) -> list[str]:
+        names = (id_field, *key_fields, *self.compare_fields, *self.voting_fields)
+        return [name for name in names if name]
 
     def parameters(self) -> dict[str, Any]:
         """What goes into `run_id` and the report, by parameter. 2 and 2.0 are the same distance."""
         values = {
             field.name: getattr(self, field.name)
             for field in fields(self)
-            if field.name in _ALWAYS_HASHED
-            or (field.name not in _NEVER_HASHED and getattr(self, field.name) != field.default)
+            if field.name not in _NO_PARAMETERS
         }
-        if self.match_fields:
-            values["match_fields"] = [vote_entry(vote) for vote in self.match_fields]
+        values["match_fields"] = [vote_entry(vote) for vote in self.match_fields]
         return {
             name.upper().replace("KEY_FIELDS", "KEY_FIELD"): float(value)
             if type(value) is int
@@ -131,8 +129,6 @@ class MatchOptions:
                 f"MATCH_SCORE is {self.match_score:g}, and the votes of MATCH_FIELDS add up to "
                 f"{top:g}. Give a score above 0 that they can reach, or leave it empty."
             )
-        if not 0 <= self.match_distance < math.inf:
-            faults.append(f"MATCH_DISTANCE is {self.match_distance}. Give 0 or more.")
         counts = len(self.previous_key_fields), len(self.current_key_fields)
         if all(counts) and counts[0] != counts[1]:
             faults.append(

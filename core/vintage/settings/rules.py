@@ -1,24 +1,24 @@
 """The settings of a match as a rules file; the presets; and which setting wins over which."""
 
+import json
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ...data.did_you_mean import did_you_mean
 from ...data.errors import FeatureIdentityError
 from ...data.progress import note
+from ...data.text import as_truth
 from ...rules.manifest import read_vote
 from ...rules.manifest_writer import vote_entry, yaml_text
 from ...rules.rule import Vote, keys_of
 from ...rules.rule_values import parse_votes, usual_normalizers
 from ...rules.yaml_reader import Value, read_yaml
-from .options import KEY_ROLES, ON_OPEN_CASES, ON_RETURN, RANGES, MatchOptions
+from .options import KEY_ROLES, NO_PRESET, ON_OPEN_CASES, ON_RETURN, RANGES, MatchOptions
 
 Settings = dict[str, Any]
 """Values by the name of their parameter, in lower case. What is left empty is absent."""
 
-NO_PRESET = "none"
 PRESETS = (NO_PRESET, "parcels", "zones", "buildings", "roads", "assets")  # only ever append
 _FOLDER = Path(__file__).resolve().parents[3] / "resources" / "vintage_presets"
 _CHOICES = {
@@ -76,9 +76,9 @@ def _read(value: Value) -> Any:
 
 def _switch(value: Value) -> bool:
     word = value.text()
-    if word and word.lower() not in ("true", "yes", "false", "no"):
+    if word and as_truth(word) is None:
         value.choice(("true", "false"))  # which words the fault
-    return str(word).lower() in ("true", "yes")
+    return bool(word and as_truth(word))
 
 
 def _votes(entry: Value) -> tuple[Vote, ...]:
@@ -110,40 +110,56 @@ def match_options(
     to_vintage: str,
     given: Mapping[str, Any],
     rules: Settings | None = None,
-    remembered: str | None = None,
+    stored: MatchOptions | None = None,
 ) -> MatchOptions:
     """Each setting as `given`, else from `rules`, else from the preset, else its default.
 
-    None and () are not given. `remembered` is the `rules` column of a register's latest report,
-    and stands in for `rules` unless rules or a preset, `none` included, are given.
+    None and () are not given. `stored` holds the options of a register's latest vintage. What
+    lasts of them stands in for `rules`, unless rules or a preset are given.
     """
     given = {key: value for key, value in given.items() if value is not None and value != ()}
-    if rules is None and remembered and "preset" not in given:
-        rules = parse_rules(remembered)
-        listed = "; ".join(remembered.splitlines())
+    if rules is None and stored and stored.lasting and "preset" not in given:
+        rules = dict(stored.lasting)
+        listed = "; ".join(_as_yaml(rules).splitlines())
         note(f"The register remembers these settings, until PRESET is none: {listed}")
-    own = {**(rules or {}), **given}
-    preset = own.pop("preset", NO_PRESET)
-    settings = {**preset_settings(preset), **own}
-    options = MatchOptions(
-        from_vintage, to_vintage, **{_option(key): value for key, value in settings.items()}
-    )
-    if rules is None and preset == NO_PRESET:
-        return options
-    lasting = {key: value for key, value in settings.items() if key not in _NOT_REMEMBERED}
-    for key in _GUARDS:
-        lasting.pop(key, None)
+    own = {"preset": NO_PRESET, **(rules or {}), **given}
+    inherited = {"id_pattern": stored.id_pattern} if stored else {}
+    settings = {**inherited, **preset_settings(own["preset"]), **own}
+    lasting = {key: own[key] for key in own if key not in (*_NOT_REMEMBERED, *_GUARDS)}
     lasting |= {key: value for key, value in (rules or {}).items() if key in _GUARDS}
-    return replace(
-        options,
-        preset=None if preset == NO_PRESET else preset,
-        rules=_as_yaml({"preset": preset, **lasting}),
-    )
+    is_remembered = rules is not None or own["preset"] != NO_PRESET
+    return _as_options(from_vintage, to_vintage, settings, lasting if is_remembered else {})
+
+
+def stored_options(report: Mapping[str, Any]) -> MatchOptions:
+    """The options that a vintage was committed with, from the report that a register keeps.
+
+    This is the one reader of stored settings. A setting that the report lacks has its default.
+    """
+    parameters = {name.lower(): value for name, value in json.loads(report["parameters"]).items()}
+    filled = {key: parameters[key] for key in KEYS if parameters.get(key) not in (None, [])}
+    lasting = parse_rules(report["rules"]) if report.get("rules") else {}
+    settings = {**lasting, **parse_rules(json.dumps(filled, ensure_ascii=False))}
+    settings["preset"] = report.get("preset") or NO_PRESET
+    label = report["to_vintage"]
+    return _as_options(report.get("from_vintage") or label, label, settings, lasting)
+
+
+def _as_options(
+    from_vintage: str, to_vintage: str, settings: Settings, lasting: Settings
+) -> MatchOptions:
+    values = {_option(key): value for key, value in settings.items()}
+    return MatchOptions(from_vintage, to_vintage, **values, lasting=tuple(lasting.items()))
+
+
+def remembered_rules(options: MatchOptions) -> str | None:
+    """What a register is to remember of these options, as a rules file; None if nothing."""
+    return _as_yaml(dict(options.lasting)) or None
 
 
 def rules_text(options: MatchOptions) -> str:
     """A rules file that gives these options by itself, whatever a preset holds by then."""
-    origin = f", from the preset {options.preset}" if options.preset else ""
+    origin = f", from the preset {options.preset}" if options.preset != NO_PRESET else ""
     settings = {key: getattr(options, _option(key)) for key in KEYS if key != "preset"}
     return f"# The settings of a match{origin}. Give this file as RULES.\n{_as_yaml(settings)}"
 

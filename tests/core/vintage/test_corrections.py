@@ -28,12 +28,6 @@ def test_rows_that_are_alike_in_everything_pair_off_unless_one_is_missing():
     assert causes(match(before, table(flats[:2], use=["flat", "shop"]))) == {"stack": 1}
 
 
-def test_what_a_person_decided_of_copies_still_holds():
-    shapes = [point(0, 0), point(1.5, 0)]
-    decisions = decide(match(shapes, shapes, as_first_released=True), "separate")
-    assert events(match(shapes, shapes, decisions)) == {"retired": 2, "created": 2}
-
-
 @pytest.mark.parametrize(
     ("preset", "expected"), [("none", ["p0", "ambiguous"]), ("assets", ["p0", "p1"])]
 )

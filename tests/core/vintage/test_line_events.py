@@ -28,7 +28,7 @@ def ray(x, degrees, length, back=0):
         ([MAIN], [line((0, 0), (99, 0)), line((100, 0), (99, 0))], {"split": 1}),
         ([line((0, 0), (50, 0)), line((50, 0), (50, 50))], [BEND], {"merged": 1}),
         ([MAIN], [line((0, 1.5), (100, 1.5)), line((0, -1.5), (100, -1.5))], {"ambiguous": 1}),
-        ([MAIN], [MAIN, MAIN.reverse()], {"ambiguous": 1}),
+        ([MAIN], [MAIN, MAIN.reverse()], {"retained": 1, "ambiguous": 1}),
         ([MAIN], [MAIN, line((100, 0), (101, 0))], {"retained": 1, "created": 1}),
         ([MAIN], [line((0, 0), (40, 0), (40, 60))], {"ambiguous": 1}),
         (
@@ -64,7 +64,7 @@ def test_the_sides_of_a_dual_carriageway_keep_their_identifiers():
     before = [MAIN, line((100, 4), (0, 4))]
     after = [line((0, 4.5), (100, 4.5)), line((0, 0.5), (100, 0.5))]
     assert column(match(before, after), "OUTPUT", "stable_id") == ["p1", "p0"]
-    assert events(match(before, after, match_distance=5)) == {"ambiguous": 1}
+    assert column(match(before, after, match_distance=5), "OUTPUT", "stable_id") == ["p1", "p0"]
 
 
 def test_ratios_and_weights_come_from_length():

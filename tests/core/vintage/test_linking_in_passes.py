@@ -57,8 +57,7 @@ def test_the_same_geometry_comes_before_a_key_that_was_handed_on():
 
 def test_a_sure_link_clears_the_way_for_its_neighbour():
     before, after = along(0, 1.5), along(0, 1.9)
-    assert events(match(before, after)) == {"ambiguous": 1}
-    assert heirs(match(before, after, key_role="evidence")) == ["p0", "p1"]
+    assert heirs(match(before, after)) == ["p0", "p1"]
 
 
 @pytest.mark.parametrize(

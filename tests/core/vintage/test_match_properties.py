@@ -13,8 +13,8 @@ from tables import HOST, ORIGIN, contents, line, shuffled, table, unordered
 from feature_identity.core.geometry.delivery import prepare
 from feature_identity.core.geometry.rectangles import Rectangles
 from feature_identity.core.geometry.shared_areas import shared_areas
+from feature_identity.core.vintage.inputs.prepare import prepare_both
 from feature_identity.core.vintage.measure.lines import Lines
-from feature_identity.core.vintage.prepare import prepare_both
 from feature_identity.core.vintage.settings.rules import PRESETS
 
 LOOSE = {"allow_offset": True, "max_retired_share": 1}
@@ -178,6 +178,11 @@ def oracle(kind, before, after):
         for a, b in product(range(cut), range(cut, len(shapes)))
         if shapes[a].dwithin(shapes[b], 2)
     ]
+    # Points that have not moved are linked first, and are then nobody's candidates.
+    still = [(a, b) for a, b in near if kind == "points" and shapes[a].dwithin(shapes[b], 0.01)]
+    ends = [end for pair in still for end in pair]
+    linked = {end for a, b in still if ends.count(a) == ends.count(b) == 1 for end in (a, b)}
+    near = [pair for pair in near if linked.isdisjoint(pair) or pair in still]
     covers = defaultdict(float)
     for a, b in near:
         covers[a, b], covers[b, a] = (

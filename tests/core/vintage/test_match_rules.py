@@ -1,7 +1,6 @@
 """Rules files, presets, their JSON Schema, and which setting wins."""
 
 import json
-from dataclasses import replace
 
 import jsonschema
 import pytest
@@ -51,7 +50,7 @@ def test_a_setting_comes_from_the_run_then_the_rules_then_the_preset_then_its_de
     assert options({"preset": "none"}, RULES).clear_margin is None
 
 
-def test_no_preset_and_no_rules_are_the_released_defaults():
+def test_no_preset_and_no_rules_are_the_defaults():
     assert options() == options({"preset": "none"}) == MatchOptions("1", "2")
 
 
@@ -59,11 +58,11 @@ def test_no_preset_and_no_rules_are_the_released_defaults():
 def test_saved_rules_give_the_same_options(rules):
     first = options(rules=rules)
     second = options(rules=rules_text(first))
-    assert replace(first, preset=None, rules=None) == replace(second, rules=None)
+    assert first.parameters() == second.parameters()
 
 
 def test_settings_are_remembered_until_the_preset_is_none_but_a_lifted_guard_is_not():
-    remembered = options({"preset": "roads", "match_distance": 5, "max_retired_share": 1}).rules
+    remembered = options({"preset": "roads", "match_distance": 5, "max_retired_share": 1})
     later = options(remembered=remembered)
     assert (later.preset, later.match_distance, later.max_retired_share) == ("roads", 5, 0.25)
     assert options({"preset": "none"}, remembered=remembered) == options()

@@ -18,8 +18,9 @@ def along(*xs):
         (along(0), along(2.01), {"ambiguous": 1}),
         (along(0), along(10), {"ambiguous": 1}),
         (along(0), along(10.01), {"retired": 1, "created": 1}),
-        (along(0), along(0, 1), {"ambiguous": 1}),
-        (along(0, 1), along(0), {"ambiguous": 1}),
+        (along(0), along(0, 1), {"retained": 1, "created": 1}),
+        (along(0, 1), along(0), {"retained": 1, "retired": 1}),
+        (along(0), along(0.5, 1), {"ambiguous": 1}),
         (along(0), along(0, 3), {"retained": 1, "created": 1}),
         (along(0, 0), along(0, 0), {"retained": 2}),
         (along(0, 0), along(0.001, 0.001), {"ambiguous": 1}),
@@ -62,7 +63,8 @@ def test_a_key_of_several_fields_in_which_blank_equals_blank():
 
 
 def test_a_blank_key_settles_nothing():
-    before, after = old(along(0, 0), key=["a", None]), table(along(0.001, 0.001), key=["a", None])
+    keys = ["a", None, None]
+    before, after = old(along(0) * 3, key=keys), table(along(0.001) * 3, key=keys)
     assert events(match(before, after, **KEYED)) == {"retained": 1, "ambiguous": 1}
 
 
@@ -91,8 +93,7 @@ def test_a_stack_without_keys_has_a_row_for_each_feature_and_none_for_each_pair(
     assert len(outcome["CROSSWALK"]) == len(outcome["REVIEW"]) == 6000
 
 
-def test_a_flat_gone_from_a_tall_stack_shows_one_neighbour_and_marks_the_output():
+def test_a_flat_gone_from_a_tall_stack_is_retired_once_keys_have_linked_the_others():
     before = old(along(0) * 100, key=list(range(100)))
     outcome = match(before, table(along(0) * 99, key=list(range(99))), **KEYED)
-    assert (len(shown(outcome)), len(shown(outcome, "context"))) == (1, 2)
-    assert sum(map(bool, column(outcome, "OUTPUT", "case_id"))) == 1
+    assert events(outcome) == {"retained": 99, "retired": 1}

@@ -22,7 +22,7 @@ from tables import HOST, UTM, box, placed, point, table
         (strips(0, 100), strips(90, 190), {"retired": 1, "created": 1}),
         (strips(0, 100), strips(89, 189), {"ambiguous": 1}),
         (strips(0, 100), strips(0, 100) * 2, {"ambiguous": 1}),
-        (strips(0, 100), strips(0, 100) + strips(10, 12), {"ambiguous": 1}),
+        (strips(0, 100), strips(0, 100) + strips(10, 12), {"retained": 1, "ambiguous": 1}),
         (strips(0, 100), strips(0, 70) + strips(30, 100), {"ambiguous": 1}),
         (strips(0, 100), strips(0, 51) + strips(50, 100), {"split": 1}),
         ([], strips(0, 10) * 2, {"created": 2}),
@@ -163,9 +163,9 @@ def test_six_condominiums_on_one_outline_are_settled_by_key():
 def test_what_keys_leave_open_in_a_stack_is_not_guessed():
     stack = strips(0, 10) * 4
     outcome = match(old(stack, key=list("abcc")), table(stack, key=list("axcc")), **KEYED)
-    assert events(outcome) == {"retained": 1, "ambiguous": 1}
-    assert sorted(row["key"] for row in shown(outcome)) == list("bccccx")
-    assert [row["key"] for row in shown(outcome, "context")] == ["a", "a"]
+    assert events(outcome) == {"retained": 3, "ambiguous": 1}
+    assert sorted(row["key"] for row in shown(outcome)) == list("bx")
+    assert sorted(row["key"] for row in shown(outcome, "context")) == list("aacccc")
 
 
 def test_a_key_links_nothing_that_geometry_would_not_call_changed():

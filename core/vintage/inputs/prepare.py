@@ -1,18 +1,61 @@
 """Both vintages in one working CRS."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
-from ..data.arrays import Ints, picked, sort_order
-from ..data.digest import prefix_hashes
-from ..data.progress import chunks, phase
-from ..data.table import Table
-from ..geometry import wkb
-from ..geometry.delivery import Delivery, prepare
-from ..geometry.reprojector import Reprojector
-from ..geometry.shapes import Shapes
-from ..geometry.working_crs import WorkingCrs
+from ...data.arrays import Ints, picked, sort_order
+from ...data.digest import prefix_hashes
+from ...data.progress import chunks, phase
+from ...data.table import Table
+from ...data.text import Coded
+from ...geometry import wkb
+from ...geometry.delivery import Delivery, prepare
+from ...geometry.reprojector import Reprojector
+from ...geometry.shapes import Shapes
+from ...geometry.working_crs import WorkingCrs
+from ..features import Features, Side, common_dimension, of_one_kind
+from ..keys import Key
+from ..outputs.minting import IdMinter
+from ..settings.options import MatchOptions
 
 _FIRST_BYTES = 72  # three vertices
+
+
+@dataclass(frozen=True, eq=False)
+class Vintages:
+    """Two layers whose usable shapes are of one kind, and in one CRS."""
+
+    previous: Delivery
+    current: Delivery
+    dimension: int
+    working_crs: WorkingCrs
+    reprojector: Reprojector
+
+    @classmethod
+    def of(
+        cls, previous: Table, current: Table, crs: str | None, reprojector: Reprojector
+    ) -> "Vintages":
+        with phase(0.85):
+            working_crs, old, new = prepare_both(previous, current, crs, reprojector)
+        dimension = common_dimension(old, new)
+        old, new = of_one_kind(old, dimension), of_one_kind(new, dimension)
+        return cls(old, new, dimension, working_crs, reprojector)
+
+    def features(self, options: MatchOptions, minter: IdMinter) -> Features:
+        """Their features. A previous layer that has no identifiers is numbered."""
+        previous = _side(self.previous, options.previous_id_field, options.previous_key_fields)
+        current = _side(self.current, options.current_id_field, options.current_key_fields)
+        if not options.previous_id_field:
+            first, count = replace(minter, vintage=options.from_vintage), len(self.previous)
+            numbered = first.identifiers(np.arange(count), count)
+            previous = replace(previous, ids=Coded(np.argsort(previous.rows), numbered))
+        return Features(previous, current)
+
+
+def _side(delivery: Delivery, id_field: str | None, key_fields: tuple[str, ...]) -> Side:
+    ids = delivery.table[id_field].text if id_field else None
+    return Side.of(delivery, Key.of(delivery.table, key_fields), ids)
 
 
 def prepare_both(

@@ -1,0 +1,1 @@
+"""The two layers, checked and made ready to be compared."""
