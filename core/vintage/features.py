@@ -20,6 +20,7 @@ from ..geometry.delivery import Delivery
 from ..geometry.shapes import UNUSABLE
 from ..review.cases import CURRENT, PREVIOUS
 from .keys import Key, key_codes
+from .settings.made_anew import made_anew
 
 KINDS = ("points", "lines", "polygons")
 
@@ -113,6 +114,11 @@ class Features:
         once = (np.bincount(codes)[codes] == 2) & (np.bincount(codes, is_new)[codes] == 1)
         old, new = (members[s][np.argsort(codes[s])] for s in (once & ~is_new, once & is_new))
         return old, new
+
+    @cached_property
+    def made_anew(self) -> list[str]:
+        """The fields that each export makes anew, as the current layer spells them."""
+        return made_anew(self.previous.delivery.table, self.current.delivery.table)
 
     @cached_property
     def brings_id(self) -> Mask:

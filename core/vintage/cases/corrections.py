@@ -80,7 +80,8 @@ def pairs_of_copies(members: Ints, measure: Measure) -> tuple[Ints, Ints]:
     places = combine(factorize(features.shape_hashes[members])[0], features.usable[members] * 1)
     codes = [places, features.keys[members]]
     for column in current.columns if is_new.any() and not is_new.all() else ():
-        if (before := previous.find(column.name)) is not None:
+        before = previous.find(column.name)
+        if before is not None and column.name not in features.made_anew:
             both = shared_codes(before.take(rows[0]).text, column.take(rows[1]).text)
             codes.append(np.concatenate(both))
     alike = combine(*codes)
