@@ -1,4 +1,4 @@
-"""A crosswalk of ground, between any two layers of polygons."""
+"""A crosswalk of ground, between any two layers of polygons, or of lines."""
 
 from typing import Any
 
@@ -31,16 +31,28 @@ class BuildCrosswalk(Algorithm):
         "layers need have nothing in common but their ground. Each source's weights sum to 1, "
         "counting a row for what no target covers.\n"
         "By area, people are taken to be spread evenly, which is seldom true. A weight layer is "
-        "much better. Nothing is counted twice, on a boundary or where targets overlap."
+        "much better. Nothing is counted twice, on a boundary or where targets overlap.\n"
+        "Two layers of lines work too, to move speed limits, counts or cycle lanes onto a network "
+        "that is cut differently. The weights are then the length that runs alongside."
     )
 
     def declare(self) -> None:
-        polygons = [Qgis.ProcessingSourceType.VectorPolygon]
+        kinds = [Qgis.ProcessingSourceType.VectorPolygon, Qgis.ProcessingSourceType.VectorLine]
         for name, title, code, help_text in (
-            ("SOURCE", tr("Old zones"), tr("Their code"), tr("The zones that have the figures.")),
-            ("TARGET", tr("New zones"), tr("Their code"), tr("The zones that are to get them.")),
+            (
+                "SOURCE",
+                tr("Old zones or lines"),
+                tr("Their code"),
+                tr("The zones that have the figures."),
+            ),
+            (
+                "TARGET",
+                tr("New zones or lines"),
+                tr("Their code"),
+                tr("The zones that are to get them."),
+            ),
         ):
-            self.add(QgsProcessingParameterFeatureSource(name, title, polygons), help_text)
+            self.add(QgsProcessingParameterFeatureSource(name, title, kinds), help_text)
             self.add(
                 QgsProcessingParameterField(f"{name}_ID_FIELD", code, None, name),
                 tr("A field that is filled and different in every feature."),
@@ -52,6 +64,15 @@ class BuildCrosswalk(Algorithm):
             tr(
                 "Drops each piece that has less than this share of its source's area and of its "
                 "weight, and shares it among the rest. 0.01 suits layers that were drawn apart."
+            ),
+        )
+        self.add(
+            QgsProcessingParameterNumber(
+                "MATCH_DISTANCE", tr("For lines: greatest distance (metres)"), kind, None, True, 0
+            ),
+            tr(
+                "How far to the side a line may run and still follow another. Left empty, it is "
+                "worked out from the layers. With CRS, it is in that CRS's units."
             ),
         )
         self.add(
@@ -92,6 +113,7 @@ class BuildCrosswalk(Algorithm):
             run.crs("CRS"),
             run.text("WEIGHT_FIELD") or None,
             run.number("MIN_SHARE") or 0.0,
+            match_distance=run.number("MATCH_DISTANCE"),
         )
         source, target = run.table("SOURCE", 0.05), run.table("TARGET", 0.05)
         weights = run.table("WEIGHT_LAYER") if run.has("WEIGHT_LAYER") else None

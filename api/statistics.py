@@ -23,11 +23,17 @@ def build_crosswalk(
     weight_layer: Any = None,
     weight_field: str | None = None,
     min_share: float = 0.0,
+    match_distance: float | None = None,
     crs: str | None = None,
 ) -> Result:
-    """The share of each `source` polygon in each `target` polygon, as `buildcrosswalk` gives it."""
+    """The share of each `source` polygon or line in each `target`, as `buildcrosswalk` gives it."""
     options = build_job.BuildOptions(
-        source_id_field, target_id_field, crs and str(crs), weight_field, float(min_share)
+        source_id_field,
+        target_id_field,
+        crs and str(crs),
+        weight_field,
+        float(min_share),
+        match_distance=None if match_distance is None else float(match_distance),
     )
     layers = as_table(source, "source"), as_table(target, "target")
     weights = optional_table(weight_layer, "weight_layer")

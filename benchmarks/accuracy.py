@@ -11,6 +11,7 @@ from feature_identity.benchmarks import (
     accuracy_register,
     accuracy_review,
     accuracy_statistics,
+    accuracy_upkeep,
     accuracy_vintages,
 )
 from feature_identity.core.data.progress import Observer, watched
@@ -39,6 +40,7 @@ def main() -> None:
             accuracy_register,
             accuracy_presets,
             accuracy_statistics,
+            accuracy_upkeep,
             accuracy_review,
         ):
             for row in module.rows(data):

@@ -1,4 +1,4 @@
-"""A crosswalk of ground, between any two layers of polygons."""
+"""A crosswalk of ground, between any two layers of polygons, or of lines."""
 
 from dataclasses import dataclass, replace
 
@@ -11,11 +11,13 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.outcome import Outcome
 from ..data.progress import phase, warn
 from ..data.table import Geometry, Table, stacked
+from ..geometry import wkb
 from ..geometry.delivery import Delivery, prepare, require_identifier
 from ..geometry.problems import problems_table
 from ..geometry.reprojector import Reprojector, in_crs
 from ..geometry.shapes import UNUSABLE
 from ..vintage.features import of_one_kind
+from .build_lines import link_lines
 from .columns import (
     BUILD_REPORT_FIELDS,
     BY_AREA,
@@ -27,6 +29,7 @@ from .weight_layer import amounts_of, weigh
 from .zone_overlay import Pieces, Targets
 
 _SIDES = ("source", "target", "weight")
+_LINE_TYPES = (wkb.LINE, wkb.MULTI_LINE, wkb.ARC, wkb.COMPOUND_CURVE, wkb.MULTI_CURVE)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class BuildOptions:
     crs: str | None = None
     weight_field: str | None = None
     min_share: float = 0.0
+    match_distance: float | None = None  # for lines. None is worked out from the layers
 
 
 def build_crosswalk(
@@ -51,6 +55,8 @@ def build_crosswalk(
     values = _check(options, weight_layer)
     source, old = _by_code(source, options.source_id_field)
     target, new = _by_code(target, options.target_id_field)
+    if _holds_lines(source) and _holds_lines(target):
+        return _between_lines((source, target), (old, new), options, reprojector, weight_layer)
     with phase(0.2, "Preparing geometry"):
         tables = [source, target, *([] if weight_layer is None else [weight_layer])]
         working_crs, prepared = prepare(tables, options.crs, reprojector, areas_only=True)
@@ -118,7 +124,50 @@ def build_crosswalk(
         "SLIVER_COUNT": int(sliver.sum()),
         "PROBLEM_COUNT": len(problems),
     }
+    return _outcome(crosswalk, problems, counts, shares, layers, working_crs.crs, options)
 
+
+def _holds_lines(layer: Table) -> bool:
+    """Whether most of its geometries are lines, straight or curved."""
+    shapes = objects([]) if layer.geometry is None else layer.geometry.wkb
+    types = wkb.type_codes(shapes[~wkb.is_null(shapes)]) % 1000
+    return bool(2 * np.isin(types, _LINE_TYPES).sum() > len(types))
+
+
+def _between_lines(
+    tables: tuple[Table, Table],
+    codes: tuple[Objects, Objects],
+    options: BuildOptions,
+    reprojector: Reprojector,
+    weight_layer: Table | None,
+) -> Outcome:
+    if weight_layer is not None:
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID", "Lines are weighted by their length. Leave WEIGHT_LAYER empty."
+        )
+    with phase(0.2, "Preparing geometry"):
+        working_crs, prepared = prepare(tables, options.crs, reprojector)
+        source, target = (of_one_kind(layer, 1) for layer in prepared)
+    with phase(0.8, "Following the lines"):
+        links = link_lines((source, target), codes, options.match_distance, options.min_share)
+    layers = {"source": source, "target": target}
+    problems = _problems(layers, dict(zip(layers, codes, strict=True)), reprojector)
+    _warn_of({}, 0.0, len(problems))
+    counts = {"SOURCE_COUNT": len(source), "TARGET_COUNT": len(target), **links.counts}
+    counts |= {"LINK_COUNT": len(links.crosswalk), "PROBLEM_COUNT": len(problems)}
+    used = replace(options, match_distance=links.distance)
+    return _outcome(links.crosswalk, problems, counts, links.shares, layers, working_crs.crs, used)
+
+
+def _outcome(
+    crosswalk: Table,
+    problems: Table,
+    counts: dict[str, int],
+    shares: dict[str, float],
+    layers: dict[str, Delivery],
+    crs: str,
+    options: BuildOptions,
+) -> Outcome:
     named = options.source_id_field, options.target_id_field, options.weight_field
     digests = {
         side: layer.digest([field] if field else [])
@@ -126,11 +175,11 @@ def build_crosswalk(
     }
     parameters = {name.upper(): value for name, value in vars(options).items()}
     report = {
-        "run_id": run_id("", digests, working_crs.crs, parameters),
+        "run_id": run_id("", digests, crs, parameters),
         **{name.lower(): count for name, count in counts.items()},
         **shares,
         "input_digests": canonical_json(digests),
-        "crs": working_crs.crs,
+        "crs": crs,
         "parameters": canonical_json(parameters),
     }
     builders = {
@@ -175,7 +224,7 @@ def _checked_kind(layer: Delivery, side: str) -> Delivery:
         raise FeatureIdentityError(
             "GEOMETRY_KINDS_DIFFER",
             f'The {side} layer "{layer.table.name}" has no usable {needed}, and a crosswalk of '
-            "ground needs them. Give another layer, or check its CRS.",
+            "ground needs them. Give two layers of polygons or two of lines, and check their CRS.",
         )
     return of_one_kind(layer, kind)
 

@@ -4,15 +4,17 @@ from ..data.table import Field, Kind
 
 SAME_GROUND = 0.98  # of a feature's area: below this, its boundary counts as moved
 WEIGHTS = LINEAGE, GROUND = "lineage", "ground"  # models store the position
-BY_AREA, BY_WEIGHT_LAYER = "area", "weight_layer"
+BY_AREA, BY_WEIGHT_LAYER, BY_LENGTH = "area", "weight_layer", "length"
 WEIGHTED_BY = Field(
-    "weighted_by", meaning="`weight_layer`, or `area` if there is none or it has no weight there"
+    "weighted_by",
+    meaning="`weight_layer`, or `area` if there is none or it has no weight there. For lines, "
+    "`length`",
 )
 GROUND_FIELDS = (
     Field("predecessor_id", meaning="The source's code"),
     Field("successor_id", meaning='The target\'s code; "" for what no target covers'),
-    Field("old_to_new", Kind.REAL, "Shared area over the source's"),
-    Field("new_to_old", Kind.REAL, "Shared area over the target's"),
+    Field("old_to_new", Kind.REAL, "Shared area or length over the source's"),
+    Field("new_to_old", Kind.REAL, "Shared area or length over the target's"),
     Field("weight", Kind.REAL, "The share of the source that goes there. Its weights sum to 1"),
     WEIGHTED_BY,
 )

@@ -83,7 +83,10 @@ class Moves:
             return self._added(amounts * (counts / self._added(counts)[self.output]))
 
     def category(self, column: Column) -> Column:
-        """The value with the largest shared area. Of equals, the first in order."""
+        """The value with the largest shared area. Of equals, the first in order.
+
+        A line gets none if under half of it is covered: most of it has no such value.
+        """
         values = column.ranks()[self.row]
         known = np.flatnonzero(values >= 0)
         pair = combine(self.output[known], values[known])
@@ -93,6 +96,8 @@ class Moves:
             added(areas[known], pair, len(first)) / self._added(areas)[self.output[first]]
         ).round(9)
         first = first[sort_order(self.output[first], -shares, values[first])]
+        if self.links.of_lines:
+            first = first[self._added(areas)[self.output[first]].round(6) >= 0.5]
         return self.picked(column, first[np.unique(self.output[first], return_index=True)[1]])
 
     def carried(self, column: Column) -> Column:

@@ -11,7 +11,7 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.spreadsheet import numbers, require_headed
 from ..data.table import Column, Table
 from ..vintage.event_names import AMBIGUOUS, CHANGED, RETIRED
-from .columns import NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
+from .columns import BY_LENGTH, NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
 from .join_codes import find_codes
 from .link_weights import checked_weights, refuse
 
@@ -35,6 +35,7 @@ class Links:
     lost_ground: Mask  # whether part of the predecessor went where no link says
     gained_ground: Mask  # whether part of the successor came from where no link says
     uncovered: Mask  # in a crosswalk of ground, whether part of the successor is in no source
+    of_lines: bool  # whether it was built from lines, so that `shared_area` is a share of length
 
     def digest(self) -> str:
         """Of each link's two codes, its weight and its area."""
@@ -149,6 +150,7 @@ def read_crosswalk(
         per_link(lost) > 0,
         per_link(gained) > 0,
         unfilled[first] & of_ground & has_ratios,
+        has_ratios and BY_LENGTH in _texts(crosswalk, WEIGHTED_BY.name),
     )
     return links, places
 

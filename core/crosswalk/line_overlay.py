@@ -1,0 +1,136 @@
+"""How much of each line runs alongside each line of another network that is cut differently."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from ..data.arrays import Floats, Ints, Mask, Objects, matching_rows, ranges
+from ..data.progress import chunks, phase
+from ..geometry.box_search import check_pair_count
+from ..geometry.delivery import Delivery
+from ..vintage.features import Features, Side
+from ..vintage.keys import Key
+from ..vintage.measure.base import pair_codes
+from ..vintage.measure.lines import _WHOLE as WHOLE
+from ..vintage.measure.lines import Lines
+from ..vintage.measure.lines import _Stretches as Stretches
+from ..vintage.settings.options import MatchOptions
+
+_USUAL_DISTANCES = 2.0, 10.0  # the least and the most that is worked out, in the run's units
+_SAMPLE = 2000
+_PROBES = np.linspace(0.1, 0.9, 5)  # places along a line or a stretch
+
+
+@dataclass(frozen=True, eq=False)
+class Alongside:
+    """Pairs of a source's row and a target's row, sorted by both. No length is counted twice."""
+
+    source: Ints
+    target: Ints
+    whole_share: Floats  # of the source's length, all that runs alongside the target
+    source_share: Floats  # the same, with a stretch that several targets run along divided
+    target_share: Floats  # of the target's length, likewise divided among sources
+
+
+class _Network(Lines):
+    @property
+    def stretches(self) -> Stretches:
+        """Where each stack runs alongside each of the other layer. Exact copies do all the way."""
+        found, (old, new) = self._found[1], self._sure_copies()
+        return Stretches(
+            np.concatenate([found.own, old, new]),
+            np.concatenate([found.other, new, old]),
+            np.append(found.low, np.zeros(2 * len(old), np.int64)),
+            np.append(found.high, np.full(2 * len(old), WHOLE)),
+        )
+
+
+def run_alongside(source: Delivery, target: Delivery, distance: float) -> Alongside:
+    """By the measure that matches vintages of lines, so lines that meet or cross share nothing."""
+    features = Features(*(Side.of(layer, Key(()), None) for layer in (source, target)))
+    measure = _Network(features, MatchOptions("source", "target", match_distance=distance))
+    with phase(0.8):
+        stretches = _of_each_feature(measure.stretches, measure.stacks)
+    is_target = features.is_new[stretches.own]
+    ends = np.sort([stretches.own, stretches.other], axis=0)
+    pairs, pair = np.unique(pair_codes(*features.rows[ends]), return_inverse=True)
+    divided = _divided(stretches, features.geometries, distance)
+    whole, of_source, of_target = (
+        np.bincount(pair, lengths, len(pairs)) / WHOLE
+        for lengths in (
+            (stretches.high - stretches.low) * ~is_target,
+            divided * ~is_target,
+            divided * is_target,
+        )
+    )
+    real = (of_source > 0) | (of_target > 0)
+    return Alongside(*np.divmod(pairs[real], 2**31), whole[real], of_source[real], of_target[real])
+
+
+def usual_distance(source: Delivery, target: Delivery) -> float:
+    """A MATCH_DISTANCE that reaches most lines which follow the other layer, with room to spare.
+
+    The shorter network is probed, since most of it is likely to lie along the longer.
+    """
+    least, most = _USUAL_DISTANCES
+    layers = (layer.shapes.geometries[layer.shapes.usable] for layer in (source, target))
+    shorter, longer = sorted(layers, key=lambda lines: shapely.length(lines).sum())
+    if not len(shorter):
+        return least
+    sample = shorter[:: -(-len(shorter) // _SAMPLE), None]
+    points = shapely.line_interpolate_point(sample, _PROBES, normalized=True)
+    (found, _), gaps = shapely.STRtree(longer).query_nearest(
+        points.ravel(), most, return_distance=True, all_matches=False
+    )
+    offsets = np.full(points.shape, np.inf)
+    offsets.flat[found] = gaps
+    following = np.median(offsets[np.isfinite(offsets).all(axis=1)], axis=1)
+    reach = 1.25 * np.quantile(following, 0.75) if len(following) else least
+    return float(np.clip(np.ceil(reach), least, most))
+
+
+def _of_each_feature(stretches: Stretches, stacks: Ints) -> Stretches:
+    """Lines of one layer with the same geometry were measured once. Each gets the stretches."""
+    rows, own = matching_rows(stretches.own, stacks)
+    check_pair_count(int(np.bincount(stacks)[stretches.other[rows]].sum()), len(stacks))
+    again, other = matching_rows(stretches.other[rows], stacks)
+    return Stretches(own[again], other, stretches.low[rows[again]], stretches.high[rows[again]])
+
+
+def _divided(stretches: Stretches, lines: Objects, distance: float) -> Floats:
+    """The length of each stretch, where a part that lies in several is divided among them.
+
+    Two carriageways divide their centre line equally. A service road gets nothing of a street
+    that has a much nearer counterpart.
+    """
+    low, high = (stretches.own * 2 * WHOLE + end for end in (stretches.low, stretches.high))
+    marks = np.unique(np.append(low, high))  # the parts of all lines lie between these
+    first, last = np.searchsorted(marks, low), np.searchsorted(marks, high)
+    check_pair_count(int((last - first).sum()), len(lines))
+    stretch, part = np.repeat(np.arange(len(low)), last - first), ranges(first, last - first)
+    counts: Mask = np.ones(len(part), bool)
+
+    contested = np.flatnonzero(np.bincount(part)[part] > 1)
+    parts, place = np.unique(part[contested], return_inverse=True)
+    line, start = np.divmod(marks[parts], 2 * WHOLE)
+    along = (start[:, None] + np.diff(marks)[parts, None] * _PROBES) / WHOLE
+    offsets = np.empty(len(contested))
+    for rows in chunks(len(contested), 4096, share=0.2):
+        own = _in_one_piece(lines[line[place[rows]]])
+        points = shapely.line_interpolate_point(own[:, None], along[place[rows]], normalized=True)
+        others = lines[stretches.other[stretch[contested[rows]]], None]
+        offsets[rows] = shapely.distance(points, others).mean(axis=1)
+    nearest = np.full(len(parts), np.inf)
+    np.minimum.at(nearest, place, offsets)
+    counts[contested] = offsets <= 2 * nearest[place] + distance / 4
+
+    lengths = np.diff(marks)[part] * counts / np.bincount(part, counts)[part]
+    return np.bincount(stretch, lengths, len(low)).astype(float)
+
+
+def _in_one_piece(lines: Objects) -> Objects:
+    """With their parts joined as the measure joins them, so that places along them agree."""
+    several = shapely.get_num_geometries(lines) > 1
+    lines[several] = shapely.line_merge(lines[several])
+    return lines
