@@ -12,9 +12,7 @@ from ..geometry.delivery import Delivery
 from ..vintage.features import Features, Side
 from ..vintage.keys import Key
 from ..vintage.measure.base import pair_codes
-from ..vintage.measure.lines import _WHOLE as WHOLE
-from ..vintage.measure.lines import Lines
-from ..vintage.measure.lines import _Stretches as Stretches
+from ..vintage.measure.lines import WHOLE, Lines, Stretches
 from ..vintage.settings.options import MatchOptions
 
 _USUAL_DISTANCES = 2.0, 10.0  # the least and the most that is worked out, in the run's units
@@ -33,23 +31,10 @@ class Alongside:
     target_share: Floats  # of the target's length, likewise divided among sources
 
 
-class _Network(Lines):
-    @property
-    def stretches(self) -> Stretches:
-        """Where each stack runs alongside each of the other layer. Exact copies do all the way."""
-        found, (old, new) = self._found[1], self._sure_copies()
-        return Stretches(
-            np.concatenate([found.own, old, new]),
-            np.concatenate([found.other, new, old]),
-            np.append(found.low, np.zeros(2 * len(old), np.int64)),
-            np.append(found.high, np.full(2 * len(old), WHOLE)),
-        )
-
-
 def run_alongside(source: Delivery, target: Delivery, distance: float) -> Alongside:
     """By the measure that matches vintages of lines, so lines that meet or cross share nothing."""
     features = Features(*(Side.of(layer, Key(()), None) for layer in (source, target)))
-    measure = _Network(features, MatchOptions("source", "target", match_distance=distance))
+    measure = Lines(features, MatchOptions("source", "target", match_distance=distance))
     with phase(0.8):
         stretches = _of_each_feature(measure.stretches, measure.stacks)
     is_target = features.is_new[stretches.own]

@@ -18,13 +18,13 @@ MAX_ANGLE = 45  # degrees between two segments that run alongside
 # mean angle that is allowed, where neither line, one or both are mostly alongside the other:
 MAX_MEAN_ANGLES = np.array([5, 15, 30])
 MOSTLY = 0.8
-_WHOLE = 10**DIGITS  # places along a line are whole numbers up to this, so that sums are exact
+WHOLE = 10**DIGITS  # places along a line are whole numbers up to this, so that sums are exact
 _PROBES = np.linspace(0.1, 0.9, 5)  # places along a line
 _NOISE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class _Stretches:
+class Stretches:
     """Where along the line `own` it runs alongside the line `other`."""
 
     own: Ints
@@ -32,21 +32,21 @@ class _Stretches:
     low: Ints
     high: Ints
 
-    def take(self, rows: Ints | Mask) -> "_Stretches":
-        return _Stretches(self.own[rows], self.other[rows], self.low[rows], self.high[rows])
+    def take(self, rows: Ints | Mask) -> "Stretches":
+        return Stretches(self.own[rows], self.other[rows], self.low[rows], self.high[rows])
 
-    def united(self, groups: Ints) -> "_Stretches":
+    def united(self, groups: Ints) -> "Stretches":
         """With the stretches of each group joined where they overlap, group by group."""
-        shift = np.unique(groups, return_inverse=True)[1].astype(np.int64) * 2 * _WHOLE
+        shift = np.unique(groups, return_inverse=True)[1].astype(np.int64) * 2 * WHOLE
         order = np.argsort(self.low + shift)
         shift, ordered = shift[order], self.take(order)
         reached = np.maximum.accumulate(ordered.high + shift)
         fresh = np.ones(len(order), bool)
         fresh[1:] = (ordered.low + shift)[1:] > reached[:-1]
         high = (reached - shift)[np.roll(fresh, -1)]
-        return _Stretches(ordered.own[fresh], ordered.other[fresh], ordered.low[fresh], high)
+        return Stretches(ordered.own[fresh], ordered.other[fresh], ordered.low[fresh], high)
 
-    def by_pair(self) -> "_Stretches":
+    def by_pair(self) -> "Stretches":
         return self.united(pair_codes(self.own, self.other))
 
 
@@ -124,7 +124,7 @@ class Lines(Measure):
         return old[sure], new[sure]
 
     @cached_property
-    def _found(self) -> tuple[Pairs, _Stretches]:
+    def _found(self) -> tuple[Pairs, Stretches]:
         """The pairs of stacks that run alongside each other, and where all but sure copies do."""
         copies = self._sure_copies()
         with phase(0.8):
@@ -133,9 +133,7 @@ class Lines(Measure):
         distinct, pair = np.unique(codes, return_inverse=True)
         old, new = np.divmod(distinct, 2**31)
         is_new, lengths = self.features.is_new[stretches.own], stretches.high - stretches.low
-        ratios = [
-            np.bincount(pair, lengths * side, len(old)) / _WHOLE for side in (~is_new, is_new)
-        ]
+        ratios = [np.bincount(pair, lengths * side, len(old)) / WHOLE for side in (~is_new, is_new)]
         pairs = Pairs(old, new, *(np.where(self.identical(old, new), 1.0, r) for r in ratios))
         checkpoint()
 
@@ -146,7 +144,7 @@ class Lines(Measure):
         whole = Pairs(*copies, *np.ones((2, len(copies[0]))))
         return Pairs.joined([pairs.take(kept), whole]), stretches.take(kept[pair])
 
-    def _search(self, copies: Ints) -> tuple[_Stretches, tuple[Ints, np.ndarray]]:
+    def _search(self, copies: Ints) -> tuple[Stretches, tuple[Ints, np.ndarray]]:
         """The stretches; and by pair the turn from old to new, as a vector as long as they are."""
         stacks = np.concatenate(self.stacks_of(slice(None) if self._among is None else self._among))
         is_copy = np.zeros(len(self.features), bool)
@@ -156,7 +154,7 @@ class Lines(Measure):
             stacks = np.union1d(rest, self.near(rest, copies, self.options.match_distance))
         if not len(stacks):
             none = np.empty(0, np.int64)
-            return _Stretches(none, none, none, none), (none, np.empty(0, complex))
+            return Stretches(none, none, none, none), (none, np.empty(0, complex))
         distance = self.options.match_distance + _NOISE
         segments = Segments.of(self.features.geometries[stacks], distance)
         line = stacks[segments.line]
@@ -170,9 +168,9 @@ class Lines(Measure):
             left, right, turn = left[likely], right[likely], turn[likely]
             own, other = np.append(left, right), np.append(right, left)
             lengths = segments.alongside(own, other, distance)
-            low, high = (np.rint(segments.shares(own, at) * _WHOLE).astype(int) for at in lengths)
+            low, high = (np.rint(segments.shares(own, at) * WHOLE).astype(int) for at in lengths)
             real = high > low
-            found = _Stretches(line[own], line[other], low, high).take(real).by_pair()
+            found = Stretches(line[own], line[other], low, high).take(real).by_pair()
             codes = np.tile(pair_codes(line[left], line[right]), 2)[real]
             codes, pair = np.unique(codes, return_inverse=True)
             turns = np.zeros(len(codes), complex)
@@ -187,12 +185,23 @@ class Lines(Measure):
             share = 0.9 * len(old) / max(1, int(np.sum(~is_new)))
             batches += overlapping_boxes(*boxes, partial(compare, old, new), share)
         *found, codes, turns = map(np.concatenate, zip(*batches, strict=True))
-        return _Stretches(*found).by_pair(), (codes, turns)
+        return Stretches(*found).by_pair(), (codes, turns)
 
     @cached_property
     def partners(self) -> Pairs:
         pairs = self._found[0]
         return pairs.take(np.maximum(pairs.old_to_new, pairs.new_to_old) > 0.5)
+
+    @property
+    def stretches(self) -> Stretches:
+        """Where each stack runs alongside each of the other layer. Exact copies do all the way."""
+        found, (old, new) = self._found[1], self._sure_copies()
+        return Stretches(
+            np.concatenate([found.own, old, new]),
+            np.concatenate([found.other, new, old]),
+            np.append(found.low, np.zeros(2 * len(old), np.int64)),
+            np.append(found.high, np.full(2 * len(old), WHOLE)),
+        )
 
     def touching(self, features: Ints) -> Pairs:
         return self.involving(self._found[0], features)
@@ -204,7 +213,7 @@ class Lines(Measure):
         stretches = self._found[1]
         stretches = stretches.take(np.isin(stretches.own, self.stacks[features]))
         cover = stretches.united(stretches.own)
-        covered = np.bincount(cover.own, cover.high - cover.low, len(self.stacks)) / _WHOLE
+        covered = np.bincount(cover.own, cover.high - cover.low, len(self.stacks)) / WHOLE
         return np.asarray(covered[self.stacks[features]] > share)
 
     def overlap_among_parts(self, wholes: Ints, parts: Ints) -> Floats:
@@ -212,7 +221,7 @@ class Lines(Measure):
         stretches = self._found[1]
         wanted = pair_codes(self.stacks[wholes], self.stacks[parts])
         stretches = stretches.take(np.isin(pair_codes(stretches.own, stretches.other), wanted))
-        low, high = (stretches.own * 2 * _WHOLE + end for end in (stretches.low, stretches.high))
+        low, high = (stretches.own * 2 * WHOLE + end for end in (stretches.low, stretches.high))
         # Walk along the wholes, and add up the length that lies in two stretches or more.
         marks = np.sort(np.append(low, high))
         depth = np.searchsorted(np.sort(low), marks, "right")
