@@ -47,6 +47,12 @@ class Provider(QgsProcessingProvider):
     def warningMessage(self) -> str:
         return unmet_needs()
 
+    def load(self) -> bool:
+        # QGIS empties a CRS when the thread that first made it ends, and an idle task thread ends
+        # after half a minute. A layer with that CRS would then be saved with none.
+        QgsApplication.taskManager().threadPool().setExpiryTimeout(-1)
+        return super().load()
+
     def loadAlgorithms(self) -> None:
         # QGIS has loaded the others itself. pyproj is slow to import, so a run checks it.
         if unmet_needs(unchecked="pyproj"):

@@ -34,7 +34,12 @@ def crs_text(crs: Any) -> str:
 
 def qgis_crs(text: str) -> Any:
     """The reverse of `crs_text`. It also takes a PROJ string, and "" gives an invalid CRS."""
-    return QgsCoordinateReferenceSystem(f"PROJ:{text}" if text.startswith("+") else text)
+    definition = f"PROJ:{text}" if text.startswith("+") else text
+    crs = QgsCoordinateReferenceSystem(definition)
+    if crs.isValid() and not crs.toWkt():  # QGIS had cached it for a thread that has since ended
+        QgsCoordinateReferenceSystem.invalidateCache()
+        crs = QgsCoordinateReferenceSystem(definition)
+    return crs
 
 
 def qgis_geometry(wkb: bytes | None) -> Any:
