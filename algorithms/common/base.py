@@ -23,7 +23,8 @@ from ...layers.translate_text import tr
 from ..provider import ICONS, unmet_needs
 from .dialog_layout import fill_in, lay_out
 from .run import Run
-from .window_runs import is_from_window, labels_of, with_labels
+from .window_runs import PersonsFeedback, ask_again, batch_of, is_from_window
+from .wording import Wording
 
 if TYPE_CHECKING:
     from .main_thread_inputs import Prepared
@@ -62,6 +63,8 @@ class Algorithm(QgsProcessingAlgorithm):
         super().__init__()
         self.columns: dict[str, Sequence[Field]] = {}
         self.in_window = False  # whether a person started this run, and can be asked
+        self.batch = ""  # see `batch_of`
+        self.wording = Wording()
         self._prepared: Prepared | None = None
 
     def declare(self) -> None:
@@ -91,14 +94,17 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> None:
         """Add a layer output. `columns` are those that the plugin adds to the user's own.
 
-        With `optional` None, every output but `OUTPUT` can be skipped.
+        With `optional` None, every output but `OUTPUT` can be skipped. So can `OUTPUT` where
+        the run may commit, since the register then holds the result.
         """
+        if optional is None:
+            optional = name != "OUTPUT" or self.parameterDefinition("COMMIT") is not None
         kinds = Qgis.ProcessingSourceType
         sink = QgsProcessingParameterFeatureSink(
             name,
             title,
             kinds.VectorAnyGeometry if spatial else kinds.Vector,
-            optional=name != "OUTPUT" if optional is None else optional,
+            optional=optional,
             createByDefault=by_default,
         )
         self.add(sink, help_text)
@@ -159,14 +165,15 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def worded(self, message: str) -> str:
         """In the window a setting is called by its label, and in a script by its name."""
-        return with_labels(message, labels_of(self)) if self.in_window else message
+        return self.wording.message(message)
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
         if needs := unmet_needs():
             raise QgsProcessingException(needs)
         from .main_thread_inputs import Prepared
 
-        self.in_window = is_from_window(context)
+        self.in_window, self.batch = is_from_window(context), batch_of(context)
+        self.wording = Wording(self if self.in_window else None)
         self._prepared = Prepared.of(self, parameters, context, feedback)
         return True
 
@@ -175,6 +182,7 @@ class Algorithm(QgsProcessingAlgorithm):
     ) -> dict[str, Any]:
         # QGIS never frees an exception or its frames, so it must not come from one that holds rows.
         outcome = self._results_or_error(parameters, context, feedback)
+        self.wording = Wording()  # it may hold rows
         if isinstance(outcome, str):
             raise QgsProcessingException(outcome)
         return outcome
@@ -196,6 +204,9 @@ class Algorithm(QgsProcessingAlgorithm):
             if run.refusal is not None:
                 raise run.refusal
         except Exception as error:
+            ask_again(self.batch)
+            if isinstance(feedback, PersonsFeedback):
+                feedback.refusal = str(error)
             return f"{self._message(error)} {self.worded(run.log.commit_notice)}".rstrip()
         if feedback.isCanceled() and run.log.commit_notice:  # QGIS will call the task failed
             feedback.pushWarning(tr("It was too late to cancel. {}").format(run.log.commit_notice))

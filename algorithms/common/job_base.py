@@ -99,7 +99,9 @@ class Job(Algorithm):
 
         given = Decisions()
         if run.has("DECISIONS"):
-            given = Decisions.read(run.audit_table("DECISIONS"))
+            rows = run.audit_table("DECISIONS")
+            self.wording.know_cases(rows)
+            given = Decisions.read(rows)
         keep_unused_decisions(run, given)
         return given
 

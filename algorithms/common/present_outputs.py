@@ -90,7 +90,7 @@ def _summary(run: "Run", results: dict[str, Any], in_effect: dict[str, Any]) -> 
     return Summary(
         results,
         [run.algorithm.worded(warning) for warning in run.log.warnings],
-        run.page,
+        run.algorithm.wording.page(run.page),
         only_copies=run.algorithm.name() == "deduplicate" and not rule,
         has_reference="REFERENCE" in run.sources,
         on_open_cases=in_effect.get("ON_OPEN_CASES", REVIEW),

@@ -68,7 +68,7 @@ class Log(Observer):
             self._feedback.pushDebugInfo(f"{label}: {seconds:.1f} s")
 
     def noted(self, message: str) -> None:
-        self._feedback.pushInfo(message)
+        self._feedback.pushInfo(self._worded(message))
 
     def warned(self, message: str) -> None:
         if message not in self.warnings:
@@ -171,6 +171,7 @@ class Run:
             )
         with phase(share, tr("Reading {input}").format(input=name)):
             table = self.sources[name].read(within)
+        self.algorithm.wording.know_fields(table.names)
         if left_out := self.sources[name].left_out(None if within else len(table)):
             self.left_out[name] = left_out
             warn(f"{name}: {left_out}")
@@ -212,6 +213,8 @@ class Run:
         """Write a file output as UTF-8, unless it was skipped."""
         if self.wants(name):
             path = Path(self._locations[name].address)
+            if text.startswith("<!DOCTYPE html>"):
+                text = self.algorithm.wording.page(text)
             with self.outputs.file(name, path) as draft:
                 draft.write_text(text, encoding="utf-8", newline="\n")
             self.destinations[name] = str(path)

@@ -1,9 +1,13 @@
-"""What a run does only when a person started it in the window: it uses labels, and may ask."""
+"""Telling whether a person started a run in the window, and asking them before a commit."""
 
 import inspect
-import re
+import uuid
 from collections.abc import Callable
+from enum import Enum
 from typing import TYPE_CHECKING, Any
+
+from qgis.core import QgsApplication, QgsProcessingBatchFeedback, QgsProcessingFeedback
+from qgis.PyQt.QtCore import QThread
 
 from ...core.data.arrays import Mask
 from ...core.data.outcome import Outcome
@@ -15,44 +19,58 @@ from ...layers.translate_text import tr
 if TYPE_CHECKING:
     from .run import Run
 
-# QGIS's classes for a dialog and a batch, and the plugin's own in `gui/background_run.py`.
-_FEEDBACKS = (
-    "QgsProcessingAlgorithmDialogFeedback",
-    "QgsProcessingBatchFeedback",
-    "WindowFeedback",
-)
 MOST_SHOWN = 1000
+Reply = Enum("Reply", "YES YES_TO_ALL NO NO_TO_ALL")
 
-# Set once the plugin has a window. It is given a question, its details, and a test of whether
-# the run was cancelled. It returns the answer, and may be called from a task.
-ask: Callable[[str, str, Callable[[], bool]], bool] | None = None
+# Set while the plugin has a window. It is given a question, its details, whether the run is a row
+# of a batch, and a test of whether the run was cancelled. It may be called from a task.
+ask: Callable[[str, str, bool, Callable[[], bool]], Reply] | None = None
+_for_all: dict[str, Reply] = {}  # by batch, the reply that stands for its remaining rows
+
+
+class PersonsFeedback(QgsProcessingFeedback):
+    """The feedback of a run that a person started from one of the plugin's own buttons."""
+
+    refusal = ""  # why the run failed, before it was reworded for the window
 
 
 def is_from_window(context: Any) -> bool:
     """True for a dialog, a batch, the review panel, and a model that one of these runs.
 
-    False for every script, even one that runs in the console or has a dialog of its own.
+    QGIS does not say who started a run. So in the window a run counts as a person's, and asks
+    before it commits, unless something shows that a script started it.
     """
-    if any(frame.function == "processAlgorithm" for frame in inspect.stack(0)):
-        return False
     feedback = context.feedback()
-    return feedback is not None and any(map(feedback.inherits, _FEEDBACKS))
+    if feedback is None or any(map(_is_in_script, inspect.stack(0)[1:])):
+        return False
+    if isinstance(feedback, PersonsFeedback):
+        return True
+    is_scripts_own = not type(feedback).__module__.startswith(("qgis.", "processing."))
+    is_on_main_thread = QThread.currentThread() == QgsApplication.instance().thread()
+    return ask is not None and is_on_main_thread and not is_scripts_own
 
 
-def labels_of(algorithm: Any) -> dict[str, str]:
-    """Each parameter's label by its name, less any remark in brackets."""
-    found = {each.name(): each.description() for each in algorithm.parameterDefinitions()}
-    found.pop("CRS", None)  # messages also use it as a plain word
-    return {name: label.partition(" (")[0] for name, label in found.items()}
-
-
-def with_labels(message: str, labels: dict[str, str]) -> str:
-    """The message with labels for the names of parameters. Quoted text and paths stay."""
-    return re.sub(
-        r'"[^"]*"|(?<![\w/\\.-])[A-Z_]+(?![\w/\\-]|\.\w)',
-        lambda word: f"“{labels[word[0]]}”" if word[0] in labels else word[0],
-        message,
+def _is_in_script(call: inspect.FrameInfo) -> bool:
+    is_processings = call.frame.f_globals.get("__name__", "").startswith("processing")
+    return call.function == "processAlgorithm" or (
+        is_processings and call.function in ("run", "runAndLoadResults")
     )
+
+
+def batch_of(context: Any) -> str:
+    """A name that all rows of one batch share, or "" outside a batch. Main thread only."""
+    feedback = context.feedback()
+    if feedback is None or not feedback.inherits(QgsProcessingBatchFeedback.__name__):
+        return ""
+    if not feedback.objectName():
+        feedback.setObjectName(uuid.uuid4().hex)
+    return feedback.objectName()
+
+
+def ask_again(batch: str) -> None:
+    """After a row has failed, "Yes to All" would commit the next vintage with one left out."""
+    if _for_all.get(batch) is Reply.YES_TO_ALL:
+        del _for_all[batch]
 
 
 def confirm_partial_start(run: "Run", rows: int) -> None:
@@ -107,9 +125,15 @@ def _identifiers(crosswalk: Table) -> tuple[int, dict[str, list[str]]]:
 
 
 def _agrees(run: "Run", question: str, details: str) -> bool:
-    answer = not run.algorithm.in_window or ask is None or ask(question, details, run.log.cancelled)
+    batch = run.algorithm.batch
+    if not run.algorithm.in_window or ask is None:
+        reply = Reply.YES
+    else:
+        reply = _for_all.get(batch) or ask(question, details, bool(batch), run.log.cancelled)
+    if reply in (Reply.YES_TO_ALL, Reply.NO_TO_ALL):
+        _for_all[batch] = reply
     checkpoint()
-    return answer
+    return reply in (Reply.YES, Reply.YES_TO_ALL)
 
 
 def _parts_left_out(run: "Run") -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from qgis.PyQt.QtCore import QAbstractListModel, QModelIndex, Qt
 
-from ...algorithms.common.window_runs import with_labels
+from ...algorithms.common.wording import with_labels
 from ...core.vintage.cases.causes import CAUSES
 from ...layers.translate_text import tr
 from .layer import Case

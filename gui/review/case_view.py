@@ -6,7 +6,7 @@ from typing import Any
 from qgis.PyQt.QtCore import QItemSelectionModel, QObject
 from qgis.PyQt.QtWidgets import QHeaderView
 
-from ...algorithms.common.window_runs import with_labels
+from ...algorithms.common.wording import with_labels
 from ...core.review.effects import letter
 from ...core.review.proposals import Proposal
 from ...core.review.reason_text import with_names

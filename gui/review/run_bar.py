@@ -55,7 +55,7 @@ class RunBar(QObject):
             if missing:
                 words = tr("{} is gone, or its selection has changed. Pick it in the dialog.")
                 raise Refusal(
-                    words.format(", ".join(f"“{state.labels.get(name, name)}”" for name in missing))
+                    words.format(", ".join(state.labels.get(name, name) for name in missing))
                 )
             raise Refusal(tr("This layer does not say how it was made. Fill in the dialog."))
         self._earlier = state.layer.id()
@@ -64,7 +64,7 @@ class RunBar(QObject):
         self._rerun.succeeded.connect(self._succeed)
         self._rerun.failed.connect(self._fail)
         self._form.show_running(True)
-        self._rerun.start()
+        self._rerun.start(is_in_history=True)
 
     def open_dialog(self, state: ReviewState) -> None:
         self._open(*self._prepare(state)[:2])
@@ -90,7 +90,8 @@ class RunBar(QObject):
 
         self.dialog = processing.createAlgorithmDialog(algorithm.id(), parameters)
         self.dialog.destroyed.connect(self._forget_dialog)
-        self.dialog.show()
+        # From QGIS 4.2 it lies inside a dialog or a dock, which has to be shown too.
+        getattr(self.dialog, "showWidget", self.dialog.show)()
 
     def _forget_dialog(self) -> None:
         self.dialog = None
@@ -113,9 +114,10 @@ class RunBar(QObject):
         self._form.say("\n".join([done, *warnings[:MOST_WARNINGS]]))
 
     def _fail(self, message: str) -> None:
+        refusal = self._rerun.refusal if self._rerun else ""
         self._stop()
         if state := self._state():
-            named = (word for word in re.findall(r"[\w-]+", message) if word in state.cases.all)
+            named = (word for word in re.findall(r"[\w-]+", refusal) if word in state.cases.all)
             state.go_to(next(named, ""))
         self._form.say(message)
 

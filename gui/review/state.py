@@ -8,7 +8,7 @@ from typing import Any
 from qgis.core import QgsApplication
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
-from ...algorithms.common.window_runs import labels_of
+from ...algorithms.common.wording import labels_of
 from ...layers.location import Location
 from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings

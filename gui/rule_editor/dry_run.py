@@ -4,7 +4,7 @@ import html
 from typing import Any
 
 from qgis.core import Qgis, QgsProcessing
-from qgis.PyQt.QtCore import QUrl
+from qgis.PyQt.QtCore import QEvent, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDialogButtonBox, QPushButton
 
@@ -17,6 +17,7 @@ from ...core.data.table import Table
 from ...core.rules.rule import Manifest
 from ...layers.translate_text import tr
 from ..background_run import BackgroundRun
+from .other_settings import OtherSettings
 
 
 class ProfileSettings(ProfileDuplicates):
@@ -34,20 +35,33 @@ class ProfileSettings(ProfileDuplicates):
 class DryRunButton(QPushButton):
     """Profiles the dialog's settings in the background, and opens the page."""
 
-    def __init__(self, dialog: Any) -> None:
+    def __init__(self, settings: OtherSettings) -> None:
         super().__init__(tr("Dry Run"), autoDefault=False)
         self.setToolTip(tr("See what these settings would do, on a web page. Nothing is changed."))
         self._run: BackgroundRun | None = None
-        dialog.buttonBox().addButton(self, QDialogButtonBox.ButtonRole.ActionRole)
+        self._settings = settings
+        self._bar = settings.widgets["INPUT"].widgetContext().messageBar()
         self.clicked.connect(self._start_or_cancel)
+        settings.widgets["INPUT"].wrappedWidget().installEventFilter(self)
+
+    def eventFilter(self, shown: Any, event: Any) -> bool:
+        """Join the nearest row of buttons above the settings, once they are in their dialog."""
+        if event.type() == QEvent.Type.Show:
+            shown.removeEventFilter(self)
+            while shown is not None and shown.findChild(QDialogButtonBox) is None:
+                shown = shown.parentWidget()
+            if shown is not None:
+                buttons = shown.findChild(QDialogButtonBox)
+                buttons.addButton(self, QDialogButtonBox.ButtonRole.ActionRole)
+        return False
 
     def _start_or_cancel(self) -> None:
         if self._run:
             self._run.cancel()
-        elif given := self.window().createProcessingParameters():
+        else:
             algorithm = ProfileSettings().create()
             known = (each for each in algorithm.parameterDefinitions() if not each.isDestination())
-            inputs = {each.name(): given.get(each.name()) for each in known}
+            inputs = {each.name(): self._settings.value(each.name()) for each in known}
             self._run = BackgroundRun(
                 algorithm, inputs | {"OUTPUT": QgsProcessing.TEMPORARY_OUTPUT}
             )
@@ -73,5 +87,5 @@ class DryRunButton(QPushButton):
     def _end(self, message: str, level: Any) -> None:
         self._run = None
         self.setText(tr("Dry Run"))
-        self.window().messageBar().clearWidgets()
-        self.window().messageBar().pushMessage("", html.escape(message), level, 0)
+        self._bar.clearWidgets()
+        self._bar.pushMessage("", html.escape(message), level, 0)

@@ -9,6 +9,7 @@ from qgis.core import Qgis, QgsProcessingContext
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel, QVBoxLayout
 
+from ...algorithms.common.wording import title_of
 from ...algorithms.parameters.deduplicate import WORDS
 from ...core.data.number_wording import setting
 from ...core.review.proposals import identifying
@@ -32,10 +33,11 @@ SAMPLE = 500
 
 
 class PresetSummary(QLabel):
-    def __init__(self, settings: OtherSettings, labels: dict[str, str]) -> None:
+    def __init__(self, settings: OtherSettings) -> None:
         choice = settings.widgets["PRESET"].wrappedWidget()
         super().__init__(choice.parentWidget(), wordWrap=True, textFormat=Qt.TextFormat.RichText)
-        self._settings, self._labels = settings, labels
+        self._settings = settings
+        self._labels = {n: title_of(w.parameterDefinition()) for n, w in settings.widgets.items()}
         for layout in choice.parentWidget().findChildren(QVBoxLayout):
             if layout.indexOf(choice) >= 0:
                 layout.insertWidget(layout.indexOf(choice) + 1, self)

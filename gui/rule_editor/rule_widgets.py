@@ -10,12 +10,11 @@ from typing import Any
 from qgis.gui import (
     QgsAbstractProcessingParameterWidgetWrapper,
     QgsGui,
-    QgsProcessingAlgorithmDialogBase,
     QgsProcessingGui,
     QgsProcessingParameterWidgetFactoryInterface,
 )
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QObject, pyqtSignal
 from qgis.PyQt.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -26,7 +25,6 @@ from qgis.PyQt.QtWidgets import (
 )
 
 from ...algorithms.common.dialog_layout import widget_type
-from ...algorithms.common.window_runs import labels_of
 from ...core.rules import rule_values
 from ...layers.translate_text import tr
 from .dry_run import DryRunButton
@@ -42,6 +40,7 @@ from .rule_tables import (
     tool_button,
 )
 
+_Kind = QgsProcessingGui.WidgetType
 _TABLES: dict[str, type[RuleTable]] = {
     "AGREEMENT": VoteTable,
     "MATCH_FIELDS": MatchVoteTable,
@@ -50,7 +49,7 @@ _TABLES: dict[str, type[RuleTable]] = {
     "REFERENCE_FIELDS": ReferenceFieldTable,
     "SYNONYMS": SynonymTable,
 }
-_alive: dict[int, Any] = {}
+_alive: dict[int, tuple[Any, Any]] = {}  # by `id`: each object, and a child that dies with Qt's
 
 
 class Factories:
@@ -92,9 +91,9 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
         self._address = sip.unwrapinstance(self)
 
     def createWidget(self) -> QWidget:
-        kinds, table = QgsProcessingGui.WidgetType, _TABLES[self._name]
-        holder: Any = _ModelStepHolder() if self._kind == kinds.Modeler else QWidget()
-        self._editor = _BatchCell(table, self._title) if self._kind == kinds.Batch else table()
+        table = _TABLES[self._name]
+        holder: Any = _ModelStepHolder() if self._kind == _Kind.Modeler else QWidget()
+        self._editor = _BatchCell(table, self._title) if self._kind == _Kind.Batch else table()
         self._editor.setObjectName(self._name)
         self._editor.changed.connect(lambda: self._announce())
         layout = QVBoxLayout(holder)
@@ -106,12 +105,11 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
         settings = OtherSettings(wrappers)
         self._editor.follow(settings)
         # Each job's dialog has one table of votes, which is the plugin's way into it.
-        dialog = self._editor.window() if isinstance(self._editor, VoteTable) else None
-        if isinstance(dialog, QgsProcessingAlgorithmDialogBase):
+        if isinstance(self._editor, VoteTable) and self._kind == _Kind.Standard:
             # Held here: the Python objects of their parents come and go.
-            self._additions = [PresetSummary(settings, labels_of(dialog.algorithm()))]
+            self._additions = [PresetSummary(settings)]
             if self._name == "AGREEMENT":
-                self._additions.append(DryRunButton(dialog))
+                self._additions.append(DryRunButton(settings))
 
     def setWidgetValue(self, value: Any, context: Any) -> None:
         self._editor.set_value(value)
@@ -120,7 +118,7 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
         return self._editor.value()
 
     def _announce(self) -> None:
-        if id(self) in _alive:
+        if id(self) in _alive and not sip.isdeleted(_alive[id(self)][1]):
             wrapper = sip.wrapinstance(self._address, QgsAbstractProcessingParameterWidgetWrapper)
             wrapper.widgetValueHasChanged.emit(wrapper)
 
@@ -179,7 +177,10 @@ class _BatchCell(QWidget):
 
 
 def _kept_alive(made: Any) -> Any:
-    key = id(made)
-    _alive[key] = made
-    made.destroyed.connect(lambda: _alive.pop(key))
+    """No Python is connected to `destroyed`. The garbage collector may be what destroys a dialog,
+    and it may have emptied the connected function by then, which crashes QGIS.
+    """
+    for key in [key for key, (_, child) in _alive.items() if sip.isdeleted(child)]:
+        del _alive[key]
+    _alive[id(made)] = made, QObject(made)
     return made

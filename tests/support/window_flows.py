@@ -13,6 +13,8 @@ from qgis import utils
 from qgis.core import (
     QgsApplication,
     QgsGeometry,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
     QgsProcessingModelAlgorithm,
     QgsProject,
     QgsVectorLayer,
@@ -28,6 +30,7 @@ from qgis.PyQt.QtWidgets import (
     QMessageBox,
     QPushButton,
     QScrollArea,
+    QVBoxLayout,
 )
 from reviewing import RULE, VINTAGES, Steward, added, addresses, cells, plots, wait_until
 from running import file_layer
@@ -369,6 +372,72 @@ def commit():
     return seen
 
 
+def as_in_qgis_4():
+    """From QGIS 4.2 the form lies inside another dialog, and its run gets a plain feedback.
+
+    `window_steps.py` has loaded the plugin without the class that QGIS 4.2 renamed.
+    """
+    old, new = map(added, plots())
+    register = Path("four.gpkg").absolute()
+    start = {"INPUT": old, "VINTAGE": "2023", "ID_FIELD": "id", "REGISTER": str(register)}
+    processing.run("featureidentity:createregister", start | {"OUTPUT": "TEMPORARY_OUTPUT"})
+
+    def inside_a_dialog(algorithm, **parameters):
+        form = processing.createAlgorithmDialog(f"featureidentity:{algorithm}", parameters)
+        form.createFeedback = QgsProcessingFeedback
+        outer = QDialog(window)
+        form.setParent(outer, Qt.WindowType.Widget)
+        QVBoxLayout(outer).addWidget(form)
+        outer.show()
+        return form
+
+    given = {"REGISTER": str(register), "CURRENT": new.id(), "TO_VINTAGE": "2024", "COMMIT": True}
+    before, seen = register.read_bytes(), {"asked": []}
+    form = inside_a_dialog("updateregister", **given, ON_OPEN_CASES=1)
+    press_run(form, lambda: seen["asked"].append(answer("No")))
+    seen["unchanged"] = register.read_bytes() == before
+    form = inside_a_dialog("deduplicate", INPUT=added(addresses()).id(), **RULE)
+    with Browser() as pages:
+        button(form, "Dry Run").click()
+        wait_until(lambda: pages)
+    seen["dry_run"] = form.messageBar().currentItem().text()
+    return seen
+
+
+def batch_of_commits():
+    """Four years, with no output. The third is refused, since it has nothing of the others."""
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    lots = [box(x, 0, x + 30, 30) for x in range(0, 4000, 100)]
+    years = {2020: lots, 2021: lots, 2022: lots, 2023: [box(0, 900, 30, 930)], 2024: lots}
+    first, *later = (added(table(shapes, name=f"lots_{year}")) for year, shapes in years.items())
+    register = str(Path("batch.gpkg").absolute())
+    press_run(dialog_of("createregister", INPUT=first.id(), REGISTER=register))
+    algorithm = QgsApplication.processingRegistry().createAlgorithmById(
+        "featureidentity:updateregister"
+    )
+    batch, context = BatchAlgorithmDialog(algorithm, window), QgsProcessingContext()
+    context.setProject(project)
+    batch.show()
+    rows = batch.mainWidget()
+    rows.addRow(len(later) - 1)
+    for cells_of_row, layer in zip(rows.wrappers, later, strict=True):
+        for name, value in {"REGISTER": register, "CURRENT": layer.id(), "COMMIT": True}.items():
+            cells_of_row[rows.parameter_to_column[name]].setParameterValue(value, context)
+    shot("batch-of-commits", batch)
+    batch.buttonBox().button(Button.Ok).click()
+    asked = [answer("Yes to All", "batch-question"), answer("No")]
+    wait_until(batch.buttonBox().button(Button.Ok).isEnabled)
+    batch.close()
+    dialog = dialog_of("extractvintage")
+    choice = dialog.findChild(QObject, "VINTAGE")
+    listed = [choice.itemText(row) for row in range(choice.count())]
+    choice.setCurrentText("2021")
+    shot("vintage-list", dialog)
+    press_run(dialog)
+    return {"asked": asked, "listed": listed, "extracted": result()["OUTPUT"].name()}
+
+
 def after_a_model():
     old, new = map(added, plots())
     rules = Path("rules.yaml").absolute()
@@ -486,5 +555,5 @@ def streets():
 
 
 FLOWS = [first_run, labels, reviewing, with_a_reference, commit, carrying, after_a_model]
-FLOWS += [picking_up, designer]
+FLOWS += [picking_up, designer, as_in_qgis_4]
 FLOWS += [san_francisco, parcels, streets] if DATA.is_dir() else []

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import processing
-from qgis import utils
+from qgis import gui, utils
 from qgis.core import QgsApplication, QgsFeature, QgsGeometry, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QEvent, QTimer
 from qgis.PyQt.QtTest import QTest
@@ -55,6 +55,7 @@ def review_from_the_message_bar():
 def steps(seen):
     utils.unloadPlugin(NAME)
     seen["bare"] = traces()
+    del gui.QgsProcessingAlgorithmDialogBase  # QGIS 4.2 has renamed it
     utils.loadPlugin(NAME)
     utils.startPlugin(NAME)
 

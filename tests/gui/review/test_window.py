@@ -144,6 +144,13 @@ def test_a_script_in_the_window_commits_unasked(seen):
     assert seen["commit"]["script"] == 1
 
 
+def test_a_dialog_like_that_of_qgis_4_still_asks_before_a_commit_and_has_its_dry_run(seen):
+    found = seen["as_in_qgis_4"]
+    assert "Commit the vintage 2024" in found["asked"][0]
+    assert found["unchanged"]
+    assert "absorb 1 record and open 3 cases" in found["dry_run"]
+
+
 def test_carried_cases_are_committed_open_and_settled_with_the_next_vintage(seen):
     found = seen["carrying"]
     assert "Commit…" in found["proposed"]

@@ -8,11 +8,15 @@ from duplicates import layer
 from qgis.core import (
     Qgis,
     QgsApplication,
+    QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingModelAlgorithm,
     QgsProject,
 )
-from qgis.PyQt.QtWidgets import QComboBox, QDialogButtonBox, QToolButton
+from qgis.gui import QgsGui, QgsProcessingGui
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject
+from qgis.PyQt.QtWidgets import QComboBox, QDialogButtonBox, QToolButton, QWidget
 from running import memory_layer, run
 from tables import point
 
@@ -230,3 +234,28 @@ def test_the_steps_of_a_released_model_open_and_keep_their_values(name, checkout
         assert {key: saved[key] for key in values(step)} == values(step)
         assert not any(saved[key][1] for key in TABLES if key in saved.keys() - values(step).keys())
         dialog.close()
+
+
+def test_a_batch_cell_outlives_the_garbage_collection_of_its_dialog():
+    """The collector empties a function before it frees the dialog, so none may run at that time."""
+    kind, made = QgsProcessingGui.WidgetType.Batch, algorithm()
+    gc.collect()
+    gc.disable()
+    for _ in range(3):
+        wrapper = QgsGui.processingGuiRegistry().createParameterWidgetWrapper(
+            made.parameterDefinition("AGREEMENT"), kind
+        )
+        cell = wrapper.createWrappedWidget(QgsProcessingContext())
+        garbage = [dialog := QWidget()]
+        garbage.append(garbage)
+        cell.setParent(dialog)
+        wrapper.setParent(dialog)
+        # PyQGIS gives the cell a later Python object, which the collector reaches last.
+        sip.transferto(cell, None)
+        address, ended = sip.unwrapinstance(cell), QObject(cell)
+        sip.setdeleted(cell)
+        sip.transferto(sip.wrapinstance(address, QWidget), dialog)
+        del wrapper, cell, dialog, garbage
+        gc.collect()
+    gc.enable()
+    assert sip.isdeleted(ended)
