@@ -10,6 +10,7 @@ import shapely
 from duplicates import cases, merges, run, scenario
 
 from feature_identity.core.dedup import box_pairs, judged_pairs, pair_search, stack_pairs
+from feature_identity.core.geometry import box_search
 from feature_identity.core.rules.vote_counting import VoteCounter
 
 GEOD = pyproj.Geod(ellps="WGS84")
@@ -151,7 +152,7 @@ def sizes(request, monkeypatch):
         monkeypatch.setattr(stack_pairs, "PAIRS_AT_ONCE", 20)
         monkeypatch.setattr(pair_search, "PAIRS_AT_ONCE", 60)
         monkeypatch.setattr(judged_pairs, "_PAIRS_HELD", 10)
-        monkeypatch.setattr(box_pairs, "_PAIRS_AT_ONCE", 100)
+        monkeypatch.setattr(box_search, "_PAIRS_AT_ONCE", 100)
 
 
 @pytest.mark.usefixtures("warnings_given", "sizes")
