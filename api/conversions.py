@@ -1,11 +1,12 @@
 """Between what a caller of the API gives and gets, and the engine's own values."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..core.data.outcome import Outcome
+from ..core.data.outcome import Outcome, RefusedOutcomeError
 from ..core.data.spreadsheet import unguarded
 from ..core.data.table import Table
 from ..core.review.decisions import Decisions
@@ -34,6 +35,16 @@ class Result(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._outcome.builders)
+
+
+@contextmanager
+def refusals_with_results() -> Iterator[None]:
+    """Give a refusal that keeps its outputs, such as `MASS_RETIREMENT`, a `result`."""
+    try:
+        yield
+    except RefusedOutcomeError as refusal:
+        refusal.result = Result(refusal.outcome)
+        raise
 
 
 def as_names(fields: str | Sequence[str] | None) -> tuple[str, ...]:

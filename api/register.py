@@ -32,6 +32,7 @@ from .conversions import (
     as_names,
     as_rules,
     optional_table,
+    refusals_with_results,
 )
 from .dataframes import as_dataframe, as_table
 
@@ -93,6 +94,7 @@ class Register:
         with self._opened() as history:
             return [vintage.label for vintage in history.vintages]
 
+    @refusals_with_results()
     def update(
         self,
         current: Any,

@@ -14,10 +14,12 @@ from .conversions import (
     as_match_options,
     as_rules,
     optional_table,
+    refusals_with_results,
 )
 from .dataframes import as_table
 
 
+@refusals_with_results()
 def match_vintages(
     previous: Any,
     current: Any,

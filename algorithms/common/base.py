@@ -17,6 +17,7 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ...core.data.errors import FeatureIdentityError
+from ...core.data.outcome import RefusedOutcomeError
 from ...core.data.progress import CancelledError, watched
 from ...core.data.table import Field
 from ...layers.translate_text import tr
@@ -198,7 +199,7 @@ class Algorithm(QgsProcessingAlgorithm):
         try:
             with watched(run.log):
                 with run.outputs_on_success():
-                    results = self.work(run)
+                    results = self._work_or_keep(run)
                 present(run, prepared, results)
             self._log_results(results, feedback)
             if run.refusal is not None:
@@ -211,6 +212,16 @@ class Algorithm(QgsProcessingAlgorithm):
         if feedback.isCanceled() and run.log.commit_notice:  # QGIS will call the task failed
             feedback.pushWarning(tr("It was too late to cancel. {}").format(run.log.commit_notice))
         return {**results, **run.destinations}
+
+    def _work_or_keep(self, run: Run) -> dict[str, Any]:
+        try:
+            return self.work(run)
+        except RefusedOutcomeError as refusal:
+            return self.keep_refused(run, refusal)
+
+    def keep_refused(self, run: Run, refusal: RefusedOutcomeError) -> dict[str, Any]:
+        """An algorithm that has the refused result's outputs writes them. Any other just fails."""
+        raise refusal
 
     def _log_results(self, results: dict[str, Any], feedback: Any) -> None:
         for output in self.outputDefinitions():

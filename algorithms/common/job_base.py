@@ -11,7 +11,7 @@ from qgis.core import (
 
 from ...core.data.errors import FeatureIdentityError
 from ...core.data.left_out import LEFT_OUT
-from ...core.data.outcome import Outcome
+from ...core.data.outcome import Outcome, RefusedOutcomeError
 from ...core.data.progress import phase
 from ...core.data.table import Field, Table
 from ...core.geometry.problems import PROBLEM_FIELDS
@@ -104,6 +104,14 @@ class Job(Algorithm):
             given = Decisions.read(rows)
         keep_unused_decisions(run, given)
         return given
+
+    def keep_refused(self, run: Run, refusal: RefusedOutcomeError) -> dict[str, Any]:
+        counts = self.finish(run, refusal.outcome)
+        run.refusal = FeatureIdentityError(
+            refusal.code,
+            f"{refusal.message} The output files were kept, and CHANGES shows what is missing.",
+        )
+        return counts
 
     def finish(self, run: Run, outcome: Outcome) -> dict[str, Any]:
         """Write the wanted outputs, in what is left of the progress bar. Returns the counts."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from .errors import FeatureIdentityError
 from .table import Table
 
 
@@ -22,3 +23,16 @@ class Outcome:
         if name not in self._built:
             self._built[name] = self.builders[name]()
         return self._built[name]
+
+
+class RefusedOutcomeError(FeatureIdentityError):
+    """A refusal of a finished result, whose tables show the user what went wrong."""
+
+    def __init__(self, code: str, message: str, outcome: Outcome) -> None:
+        super().__init__(code, message)
+        self.outcome = outcome
+        self.result: Mapping[str, object] = {}  # the Python API puts its data frames here
+
+    def __reduce__(self) -> tuple[type[FeatureIdentityError], tuple[str, str]]:
+        """Another process gets the refusal without its tables."""
+        return FeatureIdentityError, (self.code, self.message)

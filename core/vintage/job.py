@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..data.outcome import Outcome
+from ..data.outcome import Outcome, RefusedOutcomeError
 from ..data.progress import phase
 from ..data.table import Table
 from ..geometry.reprojector import Reprojector
@@ -19,12 +19,13 @@ from .link.continuing_codes import continue_codes, end_replaced_codes
 from .link.passes import run_passes
 from .link.pool import Pool
 from .link.reinstatement import ReturnFinder, reinstate_by_evidence, reinstate_by_identifier
+from .mass_retirement import mass_retirement
 from .measure.choice import measure_for
 from .measure.coverage import Coverage
 from .outputs.minting import IdMinter
 from .outputs.outcome import as_outcome
 from .outputs.result import MatchResult
-from .refusals import check_offset, check_retirements
+from .refusals import check_offset
 from .settings.options import MatchOptions
 
 
@@ -66,7 +67,7 @@ def match_vintages(
         hold_conflicting_votes(events, measure, votes)
         end_replaced_codes(events, measure)
         hold_unseen_ids(events)
-        check_retirements(events, options.max_retired_share, vintages.working_crs.crs)
+        refusal = mass_retirement(events, measure, vintages.working_crs.crs, bool(delivered))
         hold_contested_events(events, measure, votes)
         continue_codes(events, measure, votes)
     with phase(0.05, "Gathering cases"):
@@ -75,4 +76,7 @@ def match_vintages(
         reinstate_by_evidence(events, measure, find_returns)
         result = MatchResult(events, measure, reviewed, minter, issued or ())
     digests = {"COVERAGE": delivered.digest if delivered else "", "DECISIONS": decisions.digest}
-    return as_outcome(result, vintages, dataset_id, digests)
+    outcome = as_outcome(result, vintages, dataset_id, digests, is_refused=bool(refusal))
+    if refusal:
+        raise RefusedOutcomeError("MASS_RETIREMENT", refusal, outcome)
+    return outcome

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from ..data.arrays import Floats
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
 from ..data.table import Table
-from .event_names import AMBIGUOUS, EVENTS, RETIRED
-from .feature_events import FeatureEvents
+from .event_names import AMBIGUOUS, EVENTS
 from .measure.base import MIN_SAMPLE, Measure
 from .outputs.columns import OUTPUT_FIELDS
 
@@ -52,33 +50,3 @@ def check_offset(measure: Measure, matched_by_id: int) -> None:
             f"{finding} Check both layers' CRS and datum transformation, or move one layer back. "
             "If the shift is real and small, set ALLOW_OFFSET.",
         )
-
-
-def check_retirements(events: FeatureEvents, max_share: float, crs: str) -> None:
-    """Raise `MASS_RETIREMENT` where a cut-off delivery or a wrong CRS looks like demolition."""
-    features = events.features
-    retired = int(events.having(RETIRED).sum())
-    # Each current feature without a geometry may be one of them, and will go to review. But where
-    # none could be placed at all, the CRS is at fault.
-    shapes = features.current.delivery.shapes
-    if shapes.usable.any() or not (shapes.problems == "GEOMETRY_UNPROJECTABLE").any():
-        retired -= int(np.sum(features.is_new & ~features.usable & events.having(AMBIGUOUS)))
-    expected = features.first_new - int(events.outside.sum())
-    if retired >= MIN_SAMPLE and retired > max_share * expected:
-        old, new = map(_extent, np.split(features.bounds, [features.first_new]))
-        raise FeatureIdentityError(
-            "MASS_RETIREMENT",
-            f"{retired:,} of {expected:,} previous features ({retired / expected:.0%}) would be "
-            f"retired. In {crs[:80] or 'their own coordinates'}, the previous layer's extent is "
-            f"{old} and the current one's is {new}. Check that the delivery is whole and its CRS "
-            "right. Give COVERAGE if it is partial on purpose, or raise MAX_RETIRED_SHARE if they "
-            "are really gone.",
-        )
-
-
-def _extent(bounds: Floats) -> str:
-    bounds = bounds[np.isfinite(bounds).all(axis=1)]
-    if not len(bounds):
-        return "empty (no geometry could be placed)"
-    corners = bounds[:, :2].min(axis=0), bounds[:, 2:].max(axis=0)
-    return " to ".join(f"({x:.10g}, {y:.10g})" for x, y in np.round(corners, 2))

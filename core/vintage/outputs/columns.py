@@ -110,7 +110,7 @@ REPORT_FIELDS = (
     *(Field(name.lower(), Kind.BIG_INTEGER, meaning) for name, meaning in COUNTS.items()),
     Field("tolerance", Kind.REAL, "The tolerance that was used, given or worked out"),
     Field("review_pending", Kind.BIG_INTEGER, "Open cases"),
-    Field("result", meaning="`pass`, or `review` while a case is open"),
+    Field("result", meaning="`pass`, `review` while a case is open, or `refused`"),
     Field("input_digests", meaning="The digest of each input's content, as JSON"),
     Field("crs", meaning="The CRS in which the layers were measured"),
     Field("parameters", meaning="The effective parameters, as JSON"),

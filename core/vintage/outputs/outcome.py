@@ -17,7 +17,11 @@ from .tables import MatchOutputs
 
 
 def as_outcome(
-    result: MatchResult, vintages: Vintages, dataset_id: str, other_digests: dict[str, str]
+    result: MatchResult,
+    vintages: Vintages,
+    dataset_id: str,
+    other_digests: dict[str, str],
+    is_refused: bool,
 ) -> Outcome:
     """`other_digests` holds those of the inputs beside the two layers; "" for one not given."""
     crs, kind = vintages.working_crs.crs, KINDS[vintages.dimension]
@@ -43,7 +47,7 @@ def as_outcome(
         **{name.lower(): counts[name] for name in COUNTS},
         "tolerance": measure.tolerance,
         "review_pending": counts["REVIEW_COUNT"],
-        "result": "review" if counts["REVIEW_COUNT"] else "pass",
+        "result": "refused" if is_refused else "review" if counts["REVIEW_COUNT"] else "pass",
         "input_digests": canonical_json(digests),
         "crs": crs,
         "parameters": canonical_json(parameters),
