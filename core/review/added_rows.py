@@ -51,7 +51,7 @@ def rule_with_added(
     if not wanted:
         return RuledRows(features, origin, members, decisions.rulings(members))
     known = names()
-    found = _features_of(wanted, known)
+    found = features_named(wanted, known)
     lapsed = _lapsed(decisions, [entry for entry in wanted if entry not in found])
     found = {
         entry: feature if known.survivor is None else int(known.survivor[feature])
@@ -84,7 +84,7 @@ def rule_with_added(
     return RuledRows(features, origin, members, rulings)
 
 
-def _features_of(entries: list[Entry], known: Names) -> dict[Entry, int]:
+def features_named(entries: list[Entry], known: Names) -> dict[Entry, int]:
     """For those that name exactly one feature: as it is written, else as a spreadsheet left it."""
     found: dict[Entry, int] = {}
     for texts in (known.member_id, known.content_hash):

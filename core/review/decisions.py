@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Decisions:
     """The filled-in rows of a review layer. One without a `case_id` marks a merge as wrong."""
 
     entries: tuple[Entry, ...] = ()
+    # The rows that the run wrote for the cases with a decision, filled in or not, with their roles.
+    shown: tuple[Entry, ...] = field(default=(), kw_only=True, compare=False)
 
     @classmethod
     def read(cls, table: Table) -> "Decisions":
@@ -63,9 +65,14 @@ class Decisions:
         entries = [Entry(*row) for row in zip(*keys, *words, *remarks, roles, strict=True)]
         for line, entry in enumerate(entries, start=1):
             _check(entry, line)
-        return cls.of(
-            e for e in entries if e.decision or e.part or e.reviewer or e.note or e.case_role
+        filled = (e for e in entries if e.decision or e.part or e.reviewer or e.note or e.case_role)
+        decided = {entry.case_id for entry in entries if entry.decision}
+        shown = (
+            replace(entry, case_role=role.casefold())
+            for entry, role in zip(entries, _cells(table, "case_role"), strict=True)
+            if entry.case_id in decided and not entry.case_role
         )
+        return replace(cls.of(filled), shown=tuple(shown))
 
     @classmethod
     def of(cls, entries: Iterable[Entry]) -> "Decisions":
@@ -87,6 +94,11 @@ class Decisions:
     def given_entries(self) -> tuple[Entry, ...]:
         """Those that were given to this run, as against those that a register remembers."""
         return self.entries
+
+    @property
+    def given_rows(self) -> tuple[Entry, ...]:
+        """What the cases that were decided for this run showed, as far as that is known."""
+        return self.shown or tuple(entry for entry in self.given_entries if not entry.case_role)
 
     def rulings(self, members: Members) -> Rulings:
         """Lay the entries over a run's cases. A contradiction is `DECISION_CONFLICT`."""

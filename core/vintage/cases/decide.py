@@ -30,8 +30,9 @@ from ..measure.partner_sets import lowest, side_counts
 from ..settings.options import REORGANIZE, REVIEW
 from .causes import causes, reasons
 from .corrections import pair_off_copies
+from .decided_before import with_decided_cases
 from .gather import Cases
-from .names import case_names, every_name
+from .names import every_name
 from .untouched import UntouchedCases
 
 Columns = TypeVar("Columns", Cases, Members, Rulings)
@@ -79,10 +80,11 @@ def review(
     untouched: UntouchedCases,
 ) -> CaseRows:
     """Name the cases, and write into `events` those that people or the policy decide."""
-    features, options, shown = events.features, measure.options, cases.features
-    ids, names = case_names(cases, features)
-    why = reasons(cases, events, measure)
-    members = Members(ids, names, why, features.sides(shown), cases.context)
+    features, options = events.features, measure.options
+    cases, ids, put_back = with_decided_cases(cases, events, decisions, untouched)
+    shown, why = cases.features, reasons(cases, events, measure)
+    why[put_back & ~cases.context] = "A person decided this case in an earlier run."
+    members = Members(ids, features.member_ids(shown), why, features.sides(shown), cases.context)
     case_causes = causes(cases, events, measure)
     is_untouched = untouched.restore_words(shown, members, case_causes)
     decisions = untouched.fitted(decisions, members)

@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from ...data.arrays import Objects
+from ...data.arrays import Ints, Objects
 from ...data.digest import mix, text_hashes
 from ...review.added_rows import Names
 from ...review.cases import case_ids
 from ..features import Features
-from .gather import Cases
 
 
-def case_names(cases: Cases, features: Features) -> tuple[Objects, Objects]:
-    """The `case_id` and `member_id` of each feature that a case shows."""
-    shown = cases.features
-    names, fingerprints = features.member_ids(shown), features.shape_hashes[shown]
-    for texts in (features.sides(shown), names, features.key_texts(shown)):
+def name_cases(shown: Ints, labels: Ints, features: Features) -> Objects:
+    """The `case_id` of each feature that a case shows. `labels` are equal within a case."""
+    fingerprints = features.shape_hashes[shown]
+    for texts in (features.sides(shown), features.member_ids(shown), features.key_texts(shown)):
         fingerprints = mix(fingerprints) + text_hashes(texts)
-    return case_ids(cases.labels, fingerprints), names
+    return case_ids(labels, fingerprints)
 
 
 def every_name(features: Features) -> Names:

@@ -103,8 +103,15 @@ class UntouchedCases:
         return untouched
 
     @property
+    def case_ids(self) -> set[str]:
+        return {row.case_id for row in self._rows.values()}
+
+    @property
     def _members(self) -> Ints:
         return np.array([f for f, row in self._rows.items() if row.is_member], np.int64)
+
+    def shows(self, features: Ints) -> Mask:
+        return np.isin(features, list(self._rows))
 
     def put_back(self, cases: Cases, events: FeatureEvents) -> tuple[Cases, "UntouchedCases"]:
         """The match's own cases with these added, and these with their context as it is now."""
@@ -128,7 +135,7 @@ class UntouchedCases:
 
     def restore_words(self, features: Ints, members: Members, causes: Objects) -> Mask:
         """Write their `case_id`, reasons and cause into the rows of the cases, and tell which."""
-        here = np.isin(features, list(self._rows))
+        here = self.shows(features)
         for place in np.flatnonzero(here).tolist():
             row = self._rows[features[place]]
             members.case_id[place], causes[place] = row.case_id, row.cause
@@ -138,8 +145,7 @@ class UntouchedCases:
 
     def fitted(self, decisions: Decisions, members: Members) -> Decisions:
         """Without the entries on context that has ended. One that links it makes its case lapse."""
-        cases = {row.case_id for row in self._rows.values()}
-        forms = (str, as_spreadsheet_number)
+        cases, forms = self.case_ids, (str, as_spreadsheet_number)
         rows = zip(members.case_id, members.member_id, strict=True) if cases else ()
         shown = {(case, form(name)) for case, name in rows if case in cases for form in forms}
 
