@@ -1,5 +1,6 @@
 """One vintage of a register, as it was."""
 
+from dataclasses import replace
 from typing import Any
 
 from ..core.data.progress import phase
@@ -30,11 +31,14 @@ class ExtractVintage(Algorithm):
         self.add_count("OUTPUT_COUNT", tr("Features"))
 
     def work(self, run: Run) -> dict[str, Any]:
-        from ..core.register.history import extracted
+        from ..core.register.history import extracted, vintage_named
+        from .common.first_layers import vintage_name
 
         reading = tr("Reading {input}").format(input="REGISTER")
         with phase(0.5, reading), shared.opened(run) as register:
             layer = extracted(register, run.text("VINTAGE"))
+            label = vintage_named(register, run.text("VINTAGE")).label
+            layer = replace(layer, name=vintage_name(register.dataset_id, label))
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
             run.write("OUTPUT", layer)
         return {"OUTPUT_COUNT": len(layer)}

@@ -87,10 +87,10 @@ def open_cases(review: Table, parameters: Mapping[str, Any]) -> Html:
     sizes = np.bincount(cases.codes)
     largest = nsmallest(MOST_CASES, zip(-sizes, cases.distinct, range(len(sizes)), strict=True))
     lines: list[list[Content]] = []
-    for _, name, case in largest:
+    for number, (*_, case) in enumerate(largest, start=1):
         members = rows[cases.codes == case]
         shown = review.take(members[:MOST_MEMBERS])
-        lines.append([code(name), f"{len(members):,}", _members(shown, len(members), parameters)])
+        lines.append([str(number), f"{len(members):,}", _members(shown, len(members), parameters)])
     decided = review["case_id"].take(equal_to(review["case_status"], DECIDED)).text
     return section(
         "Open cases",

@@ -4,12 +4,15 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsProject, QgsSettings
+from qgis.core import Qgis, QgsProcessingParameterField, QgsProject, QgsSettings
 from qgis.PyQt.QtCore import QStandardPaths
 
 LAST_REGISTER = "feature_identity/register"
 # The parameters that `gui/rule_editor` has a table for. Without it they are plain text.
 TABLES = ("AGREEMENT", "MATCH_FIELDS", "SURVIVOR", "PRESET_FIELDS", "REFERENCE_FIELDS", "SYNONYMS")
+# Its other widgets: the label of a new vintage, one of a register's vintages, and a field of codes.
+LABEL, VINTAGE, CODE = BOXES = ("LABEL", "VINTAGE", "CODE")
+LABELLED = {"FROM_VINTAGE": "PREVIOUS", "TO_VINTAGE": "CURRENT", "VINTAGE": "INPUT"}
 _CURRENT = ("CURRENT", "TO_VINTAGE", "CURRENT_KEY_FIELD", "PRESET")
 # By algorithm, the inputs that are not under "Advanced".
 _FIRST = {
@@ -26,7 +29,7 @@ _FIRST = {
 
 
 def widget_type(name: str) -> str:
-    """What the widget factory for the parameter `name` is registered as."""
+    """What the widget factory for one of the `TABLES` or `BOXES` is registered as."""
     return f"feature_identity_{name.lower()}"
 
 
@@ -35,16 +38,36 @@ def lay_out(algorithm: Any) -> None:
     first, advanced = _FIRST.get(algorithm.name()), Qgis.ProcessingParameterFlag.Advanced
     for parameter in algorithm.parameterDefinitions():
         if (name := parameter.name()) in TABLES:
-            parameter.setMetadata({"widget_wrapper": {"widget_type": widget_type(name)}})
+            _show_as(name, parameter)
+        elif name in LABELLED and algorithm.parameterDefinition(LABELLED[name]):
+            _show_as(LABEL, parameter)
+        elif name in LABELLED and algorithm.parameterDefinition("REGISTER"):
+            _show_as(VINTAGE, parameter)
         if first and not parameter.isDestination():
             flags = parameter.flags() | advanced
             parameter.setFlags(flags ^ advanced if name in first else flags)
 
 
+def _show_as(widget: str, parameter: Any) -> None:
+    parameter.setMetadata({"widget_wrapper": {"widget_type": widget_type(widget)}})
+
+
 def fill_in(algorithm: Any) -> None:
     """Set what a dialog starts with. Main thread only."""
-    if (register := algorithm.parameterDefinition("REGISTER")) is None:
-        return
+    from .first_layers import first_layers
+
+    for name, layer in first_layers(algorithm).items():
+        algorithm.parameterDefinition(name).setGuiDefaultValueOverride(layer.id())
+    for parameter in algorithm.parameterDefinitions():
+        is_required = not parameter.flags() & Qgis.ProcessingParameterFlag.Optional
+        is_field = isinstance(parameter, QgsProcessingParameterField)
+        if is_required and is_field and not parameter.allowMultiple():
+            _show_as(CODE, parameter)  # QGIS's own box would open on the first field
+    if (register := algorithm.parameterDefinition("REGISTER")) is not None:
+        _offer_register(register)
+
+
+def _offer_register(register: Any) -> None:
     last = Path(QgsSettings().value(LAST_REGISTER, ""))
     if register.isDestination():
         documents = QStandardPaths.writableLocation(

@@ -10,6 +10,7 @@ from qgis.core import QgsProcessingContext, QgsSettings
 
 from ...core.vintage.settings.options import REVIEW
 from ...layers.location import Location
+from ...layers.translate_text import tr
 from ...styling.layer_group import LayerGroup, Summary
 from ...styling.layer_style import LayerStyle
 from ...styling.legends import Redraws
@@ -66,6 +67,8 @@ def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
             style = replace(style, settings=settings)
         if name in loaded:
             details = context.layerToLoadOnCompletionDetails(output.destination)
+            if run.algorithm.name() == "extractvintage" and details.name in ("", tr("Vintage")):
+                details.name, details.forceName = output.table.name, True
             group.expect(name, details, style.counting(output.table).put_on)
     if "REVIEW" in loaded:
         _keep_earlier_steps(run, inputs, prepared.temporary, group)

@@ -1,4 +1,4 @@
-"""Puts the rule's tables into Processing's dialog, batch table and model designer.
+"""Puts the plugin's tables and boxes into Processing's dialog, batch table and model designer.
 
 When Python asks QGIS for a wrapper or its widget, PyQGIS makes a second Python object for it and
 marks the first as deleted, although Qt goes on calling the first. So that one is kept alive for as
@@ -7,6 +7,7 @@ long as Qt's object, and none of Qt's methods is called on it.
 
 from typing import Any
 
+from qgis.core import Qgis
 from qgis.gui import (
     QgsAbstractProcessingParameterWidgetWrapper,
     QgsGui,
@@ -24,11 +25,12 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ...algorithms.common.dialog_layout import widget_type
+from ...algorithms.common.dialog_layout import BOXES, CODE, LABEL, VINTAGE, widget_type
 from ...core.rules import rule_values
 from ...layers.translate_text import tr
 from .dry_run import DryRunButton
 from .field_tables import PresetFieldTable, ReferenceFieldTable
+from .following_boxes import CodeBox, LabelBox, VintageBox
 from .other_settings import ModelStepSettings, OtherSettings
 from .preset_summary import PresetSummary
 from .rule_tables import (
@@ -53,10 +55,10 @@ _alive: dict[int, tuple[Any, Any]] = {}  # by `id`: each object, and a child tha
 
 
 class Factories:
-    """One for each table, registered with QGIS until `remove`."""
+    """One for each table and box, registered with QGIS until `remove`."""
 
     def __init__(self) -> None:
-        self._factories = [_Factory(name) for name in _TABLES]
+        self._factories = [_Factory(name) for name in (*_TABLES, *BOXES)]
         for factory in self._factories:
             QgsGui.processingGuiRegistry().addParameterWidgetFactory(factory)
 
@@ -87,19 +89,31 @@ class _Factory(QgsProcessingParameterWidgetFactoryInterface):
 class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
     def __init__(self, parameter: Any, kind: Any, name: str) -> None:
         super().__init__(parameter, kind)
-        self._kind, self._name, self._title = kind, name, parameter.description()
+        self._kind, self._name, self._parameter = kind, name, parameter
         self._address = sip.unwrapinstance(self)
 
     def createWidget(self) -> QWidget:
-        table = _TABLES[self._name]
-        holder: Any = _ModelStepHolder() if self._kind == _Kind.Modeler else QWidget()
-        self._editor = _BatchCell(table, self._title) if self._kind == _Kind.Batch else table()
-        self._editor.setObjectName(self._name)
+        is_step = self._kind == _Kind.Modeler and self._name in _TABLES
+        holder: Any = _ModelStepHolder() if is_step else QWidget()
+        self._editor = self._new_editor()
+        self._editor.setObjectName(self._parameter.name())
         self._editor.changed.connect(lambda: self._announce())
         layout = QVBoxLayout(holder)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._editor)
         return _kept_alive(holder)
+
+    def _new_editor(self) -> Any:
+        parameter = self._parameter
+        if self._name == LABEL:
+            return LabelBox(parameter.name())
+        if self._name == VINTAGE:
+            is_optional = parameter.flags() & Qgis.ProcessingParameterFlag.Optional
+            return VintageBox(parameter.name(), bool(is_optional))
+        if self._name == CODE:
+            return CodeBox(parameter.parentLayerParameterName())
+        table = _TABLES[self._name]
+        return _BatchCell(table, parameter.description()) if self._kind == _Kind.Batch else table()
 
     def postInitialize(self, wrappers: list[Any]) -> None:
         settings = OtherSettings(wrappers)

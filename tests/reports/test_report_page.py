@@ -45,7 +45,7 @@ def test_the_figures_of_a_deduplication():
     assert page.plot("Blanks filled") == {"phone": "1"}
     assert ["GEOMETRY_NULL", "1", "The feature has no geometry.", "8"] in page.rows
     case = outcome["REVIEW"].rows()[0]
-    assert any(row[:2] == [case["case_id"], "2"] and case["reason"] in row[2] for row in page.rows)
+    assert any(row[:2] == ["1", "2"] and case["reason"] in row[2] for row in page.rows)
     assert "Mind the gap." in page.text
     assert outcome.run_id in page.text
 

@@ -404,6 +404,27 @@ def as_in_qgis_4():
     return seen
 
 
+def first_values():
+    def opens_on(algorithm, *names, **changes):
+        dialog = dialog_of(algorithm, **changes)
+        shot(f"first-values-{algorithm}", dialog)
+        values = [dialog.mainWidget().wrappers[name].parameterValue() for name in names]
+        dialog.close()
+        return [layer.name() if (layer := project.mapLayer(str(v))) else v for v in values]
+
+    shapes, columns = [box(0, 0, 9, 9), box(9, 0, 18, 9)], {"size": [1.5, 2.5], "GEOID": ["a", "b"]}
+    layers = {}
+    for name in ("tracts_2021", "tracts_2017", "tracts_2010", "schools"):
+        rows = table(shapes, name=name, **columns)
+        layers[name] = project.addMapLayer(file_layer(rows, Path(f"{name}.gpkg").absolute())).id()
+    match = ("matchvintages", "PREVIOUS", "FROM_VINTAGE", "CURRENT", "TO_VINTAGE")
+    return {
+        "match": opens_on(*match),
+        "another_layer": opens_on(*match, PREVIOUS=layers["tracts_2010"], TO_VINTAGE="now"),
+        "codes": opens_on("buildcrosswalk", "SOURCE", "SOURCE_ID_FIELD", "TARGET_ID_FIELD"),
+    }
+
+
 def batch_of_commits():
     """Four years, with no output. The third is refused, since it has nothing of the others."""
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
@@ -555,5 +576,5 @@ def streets():
 
 
 FLOWS = [first_run, labels, reviewing, with_a_reference, commit, carrying, after_a_model]
-FLOWS += [picking_up, designer, as_in_qgis_4]
+FLOWS += [picking_up, designer, as_in_qgis_4, first_values, batch_of_commits]
 FLOWS += [san_francisco, parcels, streets] if DATA.is_dir() else []

@@ -151,6 +151,21 @@ def test_a_dialog_like_that_of_qgis_4_still_asks_before_a_commit_and_has_its_dry
     assert "absorb 1 record and open 3 cases" in found["dry_run"]
 
 
+def test_dialogs_open_on_two_vintages_with_their_years_and_on_a_field_of_codes(seen):
+    assert seen["first_values"] == {
+        "match": ["tracts_2017", "2017", "tracts_2021", "2021"],
+        "another_layer": ["tracts_2010", "2010", "tracts_2021", "now"],
+        "codes": ["tracts_2017", "GEOID", "GEOID"],
+    }
+
+
+def test_a_batch_needs_no_outputs_and_yes_to_all_holds_until_a_row_fails(seen):
+    found = seen["batch_of_commits"]
+    assert [question.split()[3] for question in found["asked"]] == ["2021", "2024"]
+    assert found["listed"] == ["2020", "2021", "2022"]
+    assert found["extracted"] == "lots 2021"
+
+
 def test_carried_cases_are_committed_open_and_settled_with_the_next_vintage(seen):
     found = seen["carrying"]
     assert "Commit…" in found["proposed"]
