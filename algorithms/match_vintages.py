@@ -67,6 +67,18 @@ class MatchVintages(Job):
             several=True,
         )
         shared.add_current(self)
+        add_field(
+            self,
+            "KEEP_FIELDS",
+            tr("Your own fields to keep"),
+            tr(
+                "Fields of the previous vintage, such as your notes and dates, that are copied to "
+                "the result. Each piece of a split gets its parent's value. A merge takes that of "
+                "its largest parent, and lists the others in VALUE_CHANGES."
+            ),
+            "PREVIOUS",
+            several=True,
+        )
         shared.add_matching(self)
         self.add_job_inputs()
         shared.add_match_outputs(self)
@@ -85,6 +97,7 @@ class MatchVintages(Job):
         given = shared.given_settings(run, current) | {
             "previous_id_field": run.text("PREVIOUS_ID_FIELD") or None,
             "previous_key_field": tuple(run.fields("PREVIOUS_KEY_FIELD")),
+            "keep_fields": tuple(dict.fromkeys(run.fields("KEEP_FIELDS"))),
         }
         options = match_options(run.text("FROM_VINTAGE"), run.text("TO_VINTAGE"), given, rules)
         run.write_text("RULES_OUTPUT", rules_text(options))

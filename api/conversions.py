@@ -12,6 +12,7 @@ from ..core.data.table import Table
 from ..core.review.decisions import Decisions
 from ..core.rules.rule_values import parse_votes
 from ..core.vintage.settings.options import MatchOptions
+from ..core.vintage.settings.renamed_fields import parse_renames
 from ..core.vintage.settings.rules import Settings, parse_rules, rules_text
 from .dataframes import as_dataframe, as_table
 
@@ -75,8 +76,9 @@ def as_match_options(
     **given: Any,
 ) -> MatchOptions:
     """The options of a match from its keyword arguments. `resolve` lays them over the rules."""
-    for name in ("previous_key_field", "current_key_field", "compare_fields"):
+    for name in ("previous_key_field", "current_key_field", "compare_fields", "keep_fields"):
         given[name] = as_names(given.get(name))
+    given["renamed_fields"] = parse_renames(given.get("renamed_fields"))
     given["match_fields"] = parse_votes(given.get("match_fields"), current.names, "MATCH_FIELDS")
     options = resolve(given, rules)
     if rules_output is not None:

@@ -6,6 +6,7 @@ from qgis.core import (
     QgsProcessingParameterCrs,
     QgsProcessingParameterFeatureSource,
     QgsProcessingParameterFile,
+    QgsProcessingParameterMatrix,
     QgsProcessingParameterNumber,
     QgsProcessingParameterString,
 )
@@ -20,6 +21,7 @@ from ...core.vintage.settings.options import (
     RANGES,
     MatchOptions,
 )
+from ...core.vintage.settings.renamed_fields import parse_renames
 from ...core.vintage.settings.rules import PRESETS, SWITCHES, Settings, parse_rules
 from ..common.base import Algorithm, tr
 from ..common.job_base import Job
@@ -227,10 +229,24 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
         tr("Fields to compare"),
         tr(
             "Fields of both vintages whose differences are listed in changed_fields and shown "
-            "among the changes. They never alter an event."
+            "among the changes. They never alter an event. VALUE_CHANGES covers these or, if "
+            "none is named, all that the two layers share."
         ),
         "CURRENT",
         several=True,
+    )
+    algorithm.add(
+        QgsProcessingParameterMatrix(
+            "RENAMED_FIELDS",
+            tr("Fields that were renamed"),
+            headers=[tr("Previous name"), tr("Current name")],
+            numberRows=1,
+            optional=True,
+        ),
+        tr(
+            "Fields that the source now calls by another name. They then count as one field in "
+            "keys, votes and comparisons. In a script: old=new; old=new."
+        ),
     )
     algorithm.add(
         QgsProcessingParameterFeatureSource(
@@ -325,6 +341,17 @@ def add_match_outputs(algorithm: Job) -> None:
         vintage_columns.CHANGES_FIELDS,
     )
     algorithm.add_sink(
+        "VALUE_CHANGES",
+        tr("Changed values"),
+        tr(
+            "A row for each value that changed on a feature that kept its identifier, with the old "
+            "and the new value. A reversed line or a changed height is a row too, and so is a kept "
+            "value that a merge passed over. Fields that each export makes anew are left out."
+        ),
+        vintage_columns.VALUE_CHANGES_FIELDS,
+        spatial=False,
+    )
+    algorithm.add_sink(
         "KEY_CHANGES",
         tr("Changes to the source's codes"),
         tr(
@@ -360,6 +387,7 @@ def given_settings(run: Run, current: Table) -> Settings:
         "current_id_field": run.text("CURRENT_ID_FIELD") or None,
         "current_key_field": tuple(run.fields("CURRENT_KEY_FIELD")),
         "compare_fields": tuple(dict.fromkeys(run.fields("COMPARE_FIELDS"))),
+        "renamed_fields": parse_renames(entries(run, "RENAMED_FIELDS")),
         "id_pattern": run.text("ID_PATTERN") or None,
         **{name.lower(): run.number(name) for name in _NUMBERS},
         **{name: on for name, on in switches.items() if on or not off_is_empty},

@@ -168,6 +168,7 @@ class CarriedCases:
 _NO_BEARING = (
     *("FROM_VINTAGE", "TO_VINTAGE", "ID_PATTERN", "COMPARE_FIELDS", "MAX_RETIRED_SHARE"),
     *("ALLOW_OFFSET", "ON_OPEN_CASES", "ON_RETURN", "PREVIOUS_KEY_FIELD"),
+    *("KEEP_FIELDS", "RENAMED_FIELDS"),
 )
 _FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason", "cause")
 

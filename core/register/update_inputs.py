@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from ..data.errors import FeatureIdentityError
 from ..data.table import Table
 from ..review.decisions import Decisions, Entry
 from ..vintage.event_names import RETIRED
 from ..vintage.outputs.columns import STABLE_ID
 from ..vintage.settings.options import MatchOptions
+from ..vintage.settings.renamed_fields import with_renames_applied
 from ..vintage.settings.rules import Settings, match_options, stored_options
 from .carried_cases import CarriedCases
 from .columns import DECISIONS, LINKS
@@ -119,6 +121,13 @@ class UpdateInputs:
 
         A side for which no key is named has the last vintage's, or else the other side's.
         """
+        if options.keep_fields:
+            raise FeatureIdentityError(
+                "PARAMETER_INVALID",
+                "A register stores each delivery as it came, so it takes no keep_fields. Keep your "
+                "own columns in a related table, and update that with rekeytable.",
+            )
+        options = with_renames_applied(options, self.layer.table, current)
         old, new = options.previous_key_fields, options.current_key_fields
         known = self.previous.key_fields
         if not old and known and len(new) in (0, len(known)):
@@ -127,7 +136,7 @@ class UpdateInputs:
             old = new
         if not new and all(current.find(name) is not None for name in old):
             new = old
-        return replace(
+        options = replace(
             options,
             from_vintage=self.previous.label,
             to_vintage=self.label,
@@ -135,6 +144,7 @@ class UpdateInputs:
             previous_key_fields=old,
             current_key_fields=new,
         )
+        return with_renames_applied(options, self.layer.table, current)
 
 
 def _survivors(ended: list[dict[str, Any]]) -> dict[str, str]:

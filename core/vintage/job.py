@@ -27,6 +27,7 @@ from .outputs.outcome import as_outcome
 from .outputs.result import MatchResult
 from .refusals import check_offset
 from .settings.options import MatchOptions
+from .settings.renamed_fields import with_renames_applied
 
 
 def match_vintages(
@@ -49,6 +50,7 @@ def match_vintages(
     `carried` holds the cases that its latest vintage left open.
     """
     minter = IdMinter(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
+    options = with_renames_applied(options, previous, current)
     check_inputs(previous, current, options, has_register=issued is not None)
     with phase(0.4, "Preparing both vintages"):
         vintages = Vintages.of(previous, current, options.crs, reprojector)

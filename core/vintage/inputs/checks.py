@@ -3,10 +3,12 @@
 import re
 
 from ...data.errors import FeatureIdentityError
-from ...data.progress import warn
+from ...data.number_wording import listed
+from ...data.progress import note, warn
 from ...data.table import Table
 from ...data.text import as_text
 from ...geometry.delivery import require_identifier
+from ..outputs.changed_fields import left_behind
 from ..refusals import refuse_open_cases
 from ..settings.options import CARRY, REFUSE, MatchOptions
 
@@ -21,6 +23,8 @@ def check_inputs(
     previous.require(options.previous_fields)
     current.require(options.current_fields)
     refuse_open_cases(previous)
+    if not has_register:  # which keeps each vintage with its own fields
+        _tell_of_own_fields(previous, current, options)
     if options.previous_id_field:
         require_identifier(
             previous[options.previous_id_field],
@@ -46,6 +50,19 @@ def check_inputs(
         warn(
             f'The labels run backwards: the previous vintage is "{options.from_vintage}" and the '
             f'current one "{options.to_vintage}". Check that the layers are not swapped.'
+        )
+
+
+def _tell_of_own_fields(previous: Table, current: Table, options: MatchOptions) -> None:
+    if names := left_behind(previous, current, options):
+        note(
+            f"These fields of PREVIOUS are left behind: {listed(names)}. To copy them to OUTPUT, "
+            "name them in KEEP_FIELDS. If the source has renamed one, say so in RENAMED_FIELDS."
+        )
+    if names := [name for name in options.keep_fields if current.content.find(name) is not None]:
+        note(
+            f"CURRENT has {listed(names)} too. In OUTPUT, the kept values have that name, and "
+            "those of the delivery have src_ before it."
         )
 
 

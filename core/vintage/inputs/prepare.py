@@ -18,6 +18,7 @@ from ..features import Features, Side, common_dimension, of_one_kind
 from ..keys import Key
 from ..outputs.minting import IdMinter
 from ..settings.options import MatchOptions
+from ..settings.renamed_fields import under_new_names
 
 _FIRST_BYTES = 72  # three vertices
 
@@ -43,13 +44,19 @@ class Vintages:
         return cls(old, new, dimension, working_crs, reprojector)
 
     def features(self, options: MatchOptions, minter: IdMinter) -> Features:
-        """Their features. A previous layer that has no identifiers is numbered."""
+        """Their features. A previous layer that has no identifiers is numbered.
+
+        From here on, a field that was renamed has its new name on both sides.
+        """
         previous = _side(self.previous, options.previous_id_field, options.previous_key_fields)
         current = _side(self.current, options.current_id_field, options.current_key_fields)
         if not options.previous_id_field:
             first, count = replace(minter, vintage=options.from_vintage), len(self.previous)
             numbered = first.identifiers(np.arange(count), count)
             previous = replace(previous, ids=Coded(np.argsort(previous.rows), numbered))
+        renamed = under_new_names(self.previous.table, options.renamed_fields)
+        # The hashes stay those of the layer as it came, so naming a renamed field ends no decision.
+        previous = replace(previous, delivery=replace(self.previous, table=renamed))
         return Features(previous, current)
 
 

@@ -6,9 +6,11 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from ...data.arrays import Ints, Objects, combine, objects
+from ...data.arrays import Ints, Mask, Objects, combine, objects, picked
 from ...data.table import Column, Kind, Table
 from ...data.text import as_text, as_truth, shared_codes
+from ..settings.options import MatchOptions
+from ..settings.renamed_fields import under_new_names
 from .columns import OUTPUT_FIELDS
 
 
@@ -18,10 +20,8 @@ def changed_fields(
     """For each pair of rows the names of the fields that differ, comma-separated, or ""."""
     if not names:
         return np.full(len(old_rows), "", object)
-    differs = []
-    for old, new in zip(previous.require(names), current.require(names), strict=True):
-        old_codes, new_codes = _codes(old, new)
-        differs.append((old_codes[old_rows] != new_codes[new_rows]).astype(np.int8))
+    pairs = zip(previous.require(names), current.require(names), strict=True)
+    differs = [differing(old, new, old_rows, new_rows).astype(np.int8) for old, new in pairs]
     _, first, pattern = np.unique(combine(*differs), return_index=True, return_inverse=True)
     spelt = [column.name for column in current.require(names)]
     lists = (
@@ -31,29 +31,75 @@ def changed_fields(
     return objects(lists)[pattern]
 
 
-def field_changes(previous: Table, current: Table, id_field: str | None) -> str | None:
-    """The fields that were added, dropped or retyped, in words; None if there is none.
+def differing(old: Column, new: Column, old_rows: Ints, new_rows: Ints) -> Mask:
+    """For each pair of rows, whether the value changed."""
+    differs = np.ones(len(old_rows), bool)
+    if old.values.dtype == new.values.dtype:  # most values come again exactly as they were
+        differs = picked(old.values, old_rows) != picked(new.values, new_rows)
+        differs |= old.null[old_rows] != new.null[new_rows]
+    codes = comparable_codes(old.take(old_rows[differs]), new.take(new_rows[differs]))
+    differs[differs] = codes[0] != codes[1]
+    return differs
 
-    The identifier, and the columns that last year's match added, are not missed in a delivery.
-    """
-    ours = [field.name for field in OUTPUT_FIELDS]
-    unmissed = [id_field, *(ours if set(ours) <= set(previous.names) else [])]
-    previous, current = previous.content, current.content
-    pairs = [(old.field, current.find(old.name)) for old in previous.columns]
+
+def shared_fields(
+    previous: Table, current: Table, options: MatchOptions
+) -> list[tuple[Column, Column]]:
+    """Each field of the source in both layers. `previous` is under the new names."""
+    pairs = _counterparts(previous, current, options)
+    return [(old, new) for old, new in pairs if new is not None]
+
+
+def left_behind(previous: Table, current: Table, options: MatchOptions) -> list[str]:
+    """The fields of `previous`, as it was given, that reach `OUTPUT` in no way."""
+    pairs = _counterparts(under_new_names(previous, options.renamed_fields), current, options)
+    return [old.name for old, new in pairs if new is None]
+
+
+def field_changes(previous: Table, current: Table, options: MatchOptions) -> str | None:
+    """The fields that were added, dropped, renamed or retyped, in words; None if there is none."""
+    pairs = _counterparts(previous, current, options)
+    known = {new.name for _, new in pairs if new is not None}
     found = {
-        "Added": [name for name in current.names if previous.find(name) is None],
-        "Dropped": [old.name for old, new in pairs if new is None and old.name not in unmissed],
+        "Added": [n for n in current.content.names if n not in known and previous.find(n) is None],
+        "Dropped": [old.name for old, new in pairs if new is None],
+        "Kept": list(options.keep_fields),
+        "Renamed": [f"{old} to {new}" for old, new in options.renamed_fields],
         "Retyped": [
-            f"{old.name} ({old.kind.value} to {new.field.kind.value})"
+            f"{old.name} ({old.field.kind.value} to {new.field.kind.value})"
             for old, new in pairs
-            if new is not None and new.field.kind is not old.kind
+            if new is not None and new.field.kind is not old.field.kind
         ],
     }
     said = (f"{what}: {', '.join(sorted(names))}." for what, names in found.items() if names)
     return " ".join(said) or None
 
 
-def _codes(old: Column, new: Column) -> tuple[Ints, Ints]:
+def _counterparts(
+    previous: Table, current: Table, options: MatchOptions
+) -> list[tuple[Column, Column | None]]:
+    """Each field of `previous` that is the source's, with the same field of `current` or None.
+
+    The kept fields are the user's, and last year's match added its own. A field of the source that
+    made way for one of those is known by its `src_`. An identifier is not missed in a delivery.
+    """
+    ours = [field.name for field in OUTPUT_FIELDS]
+    added = [*options.keep_fields, *(ours if set(ours) <= set(previous.names) else [])]
+    previous, current = previous.content, current.content
+    apart = [previous.find(name) for name in added]
+    displaced = {f"src_{name}".casefold(): name for name in added}
+    displaced = {name: own for name, own in displaced.items() if current.find(name) is None}
+    pairs = (
+        (old, current.find(displaced.get(old.name.casefold(), old.name)))
+        for old in previous.columns
+        if old not in apart
+    )
+    identifier = previous.find(options.previous_id_field or "")
+    return [(old, new) for old, new in pairs if old is not identifier or new is not None]
+
+
+def comparable_codes(old: Column, new: Column) -> tuple[Ints, Ints]:
+    """A code for each row of either column. Equal values have one code, whatever their type."""
     kinds = {old.field.kind, new.field.kind}
     texts = [old.text, new.text]
     if Kind.DATETIME in kinds or kinds == {Kind.DATE, Kind.TEXT}:

@@ -68,6 +68,15 @@ CHANGES_FIELDS = (
     _CASE_ID,
     _CHANGED_FIELDS,
 )
+DIRECTION, HEIGHT = "(direction)", "(height)"
+VALUE_CHANGES_FIELDS = (
+    Field("stable_id", meaning="The current feature's identifier"),
+    Field("field", meaning=f"The field's current name, or `{DIRECTION}` or `{HEIGHT}`"),
+    Field("old_value", meaning="The previous value as text; NULL if it was blank"),
+    Field("new_value", meaning="The current value as text; NULL if it is blank"),
+    Field("event", meaning="`retained` or `changed`; another where a kept value was passed over"),
+    Field("previous_id", meaning="The previous feature that had the old value"),
+)
 KEY_CHANGES_FIELDS = (
     Field(
         "finding",
@@ -121,7 +130,7 @@ REPORT_FIELDS = (
     Field("search_distance", Kind.REAL, "The search distance that was used, given or worked out"),
     Field("offset_x", Kind.REAL, "With `REMOVE_OFFSET`: how far east the current layer lies"),
     Field("offset_y", Kind.REAL, "And how far north"),
-    Field("field_changes", meaning="The fields that were added, dropped or retyped"),
+    Field("field_changes", meaning="The fields that were added, dropped, kept, renamed or retyped"),
     Field(
         "open_causes",
         meaning="The open cases by `cause`, with the setting that would settle them, as JSON",

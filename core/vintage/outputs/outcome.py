@@ -29,7 +29,7 @@ def as_outcome(
     options, features = measure.options, measure.features
     old, new = features.previous.delivery, features.current.delivery
     digests = {
-        "PREVIOUS": old.digest(options.previous_fields),
+        "PREVIOUS": vintages.previous.digest(options.previous_fields),
         "CURRENT": new.digest(options.current_fields),
         **other_digests,
     }
@@ -56,15 +56,16 @@ def as_outcome(
         "search_distance": measure.search_distance,
         "offset_x": features.removed_offset and features.removed_offset[0],
         "offset_y": features.removed_offset and features.removed_offset[1],
-        "field_changes": field_changes(old.table, new.table, options.previous_id_field),
+        "field_changes": field_changes(old.table, new.table, options),
         "open_causes": canonical_json(open_causes(result.review.open_causes, kind)),
     }
-    outputs = MatchOutputs(result, run, vintages.reprojector)
+    outputs = MatchOutputs(result, vintages.previous.table, run, vintages.reprojector)
     builders = {
         "OUTPUT": outputs.output,
         "PREVIOUS_OUTPUT": outputs.previous_output,
         "CROSSWALK": outputs.crosswalk,
         "CHANGES": outputs.changes,
+        "VALUE_CHANGES": outputs.value_changes,
         "KEY_CHANGES": outputs.key_changes,
         "REVIEW": outputs.review,
         "PROBLEMS": outputs.problems,

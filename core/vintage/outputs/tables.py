@@ -17,25 +17,35 @@ from .columns import (
     KEY_CHANGES_FIELDS,
     OUTPUT_FIELDS,
 )
+from .kept_fields import KeptFields
 from .links import NO_FEATURE
 from .minting import with_stable_id
 from .result import MatchResult
+from .value_changes import value_changes
 
 
 class MatchOutputs:
-    def __init__(self, result: MatchResult, run_id: str, reprojector: Reprojector) -> None:
+    def __init__(
+        self, result: MatchResult, previous: Table, run_id: str, reprojector: Reprojector
+    ) -> None:
+        """`previous` is the layer as it was given, before any field got a new name."""
         self._result, self._run_id, self._reprojector = result, run_id, reprojector
         self._events, self._features = result.events, result.events.features
-        self._previous = self._features.previous.delivery.table
+        self._as_given, self._previous = previous, self._features.previous.delivery.table
         self._current = self._features.current.delivery.table
+        self._kept = KeptFields.of(result, previous) if result.measure.options.keep_fields else None
 
     def output(self) -> Table:
         """The current rows in their own order, then those kept from outside the coverage."""
         features, table = self._features, self._current
+        delivered = np.argsort(features.current.rows) + features.first_new
+        if self._kept:
+            table = table.extended(self._kept.values_for(delivered))
+            self._kept.tell_what_did_not_arrive()
         outside = np.flatnonzero(self._events.outside)
         if len(outside):
             table = stacked([table, self._previous_rows(outside)])
-        shown = np.append(np.argsort(features.current.rows) + features.first_new, outside)
+        shown = np.append(delivered, outside)
         values = {
             "stable_id": self._result.stable_ids[shown],
             "event": self._events.names(shown),
@@ -44,7 +54,7 @@ class MatchOutputs:
         return table.extended(Table.of(OUTPUT_FIELDS, values, len(shown)))
 
     def previous_output(self) -> Table:
-        return with_stable_id(self._previous, self._features.previous.ids.values())
+        return with_stable_id(self._as_given, self._features.previous.ids.values())
 
     def crosswalk(self) -> Table:
         result, events, features = self._result, self._events, self._features
@@ -100,6 +110,9 @@ class MatchOutputs:
         }
         ours = Table.of(CHANGES_FIELDS, values, len(shown))
         return self._rows(shown).extended(ours, first=True)
+
+    def value_changes(self) -> Table:
+        return value_changes(self._result, self._kept, self._reprojector)
 
     def key_changes(self) -> Table:
         result, features, found = self._result, self._features, self._result.key_changes

@@ -41,6 +41,8 @@ class MatchOptions:
     previous_key_fields: tuple[str, ...] = ()
     current_key_fields: tuple[str, ...] = ()
     compare_fields: tuple[str, ...] = ()
+    keep_fields: tuple[str, ...] = ()
+    renamed_fields: tuple[tuple[str, str], ...] = ()  # pairs of an old and a new name
     retained_ratio: float = 0.98
     changed_ratio: float = 0.80
     part_of_ratio: float = 0.90
@@ -74,8 +76,11 @@ class MatchOptions:
 
     @property
     def previous_fields(self) -> list[str]:
-        """The fields that the settings name on the previous layer."""
-        return self._named(self.previous_id_field, self.previous_key_fields)
+        """The fields that the settings name on the previous layer, as that layer names them."""
+        old_names = {new.casefold(): old for old, new in self.renamed_fields}
+        shared = (old_names.get(name.casefold(), name) for name in self._named(None, ()))
+        own = (self.previous_id_field, *self.previous_key_fields, *self.keep_fields)
+        return [*filter(None, own), *shared]
 
     @property
     def current_fields(self) -> list[str]:

@@ -28,14 +28,16 @@ _CHOICES = {
     "on_return": ON_RETURN,
 }
 _TEXTS = ("previous_id_field", "current_id_field", "crs", "id_pattern")
-_FIELD_LISTS = ("previous_key_field", "current_key_field", "compare_fields")
+_FIELD_LISTS = ("previous_key_field", "current_key_field", "compare_fields", "keep_fields")
 SWITCHES = ("allow_offset", "remove_offset", "code_continues")
-KEYS = (*_CHOICES, *_TEXTS, *_FIELD_LISTS, "match_fields", *RANGES, *SWITCHES)
+KEYS = (*_CHOICES, *_TEXTS, *_FIELD_LISTS, "renamed_fields", "match_fields", *RANGES, *SWITCHES)
 # A register knows its own keys and pattern, and each run must ask to go on without a person.
 _NOT_REMEMBERED = (
     "previous_id_field",
     "previous_key_field",
     "current_key_field",
+    "keep_fields",
+    "renamed_fields",
     "id_pattern",
     "on_open_cases",
     "on_return",
@@ -64,6 +66,8 @@ def _read(value: Value) -> Any:
         return _switch(value)
     if key in _FIELD_LISTS:
         return tuple(entry.text() for entry in value.one_or_more())
+    if key == "renamed_fields":
+        return tuple(map(_pair_of_names, value.items()))
     if key == "match_fields":
         return tuple(vote for entry in value.one_or_more() for vote in _votes(entry))
     if key in RANGES:
@@ -72,6 +76,13 @@ def _read(value: Value) -> Any:
             value.fault(f"{key} must be {least:g} or more, but is {number:g}.")
         return number
     return value.text()
+
+
+def _pair_of_names(entry: Value) -> tuple[str | None, ...]:
+    names = tuple(name.text() for name in entry.items(at_least_one=True))
+    if names and len(names) != 2:
+        entry.fault("an entry of renamed_fields must be two names. Write [old, new].")
+    return names
 
 
 def _switch(value: Value) -> bool:
@@ -171,7 +182,9 @@ def _option(key: str) -> str:
 def _as_yaml(settings: Settings) -> str:
     written = {key: settings[key] for key in KEYS if settings.get(key) not in (None, ())}
     for key, value in written.items():
-        if isinstance(value, tuple):
+        if key == "renamed_fields":
+            written[key] = list(map(list, value))
+        elif isinstance(value, tuple):
             written[key] = list(map(vote_entry, value) if key == "match_fields" else value)
         elif key in RANGES:
             written[key] = float(value)
