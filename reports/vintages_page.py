@@ -17,6 +17,7 @@ from . import overview_map, plots, shared_sections
 from .markup import Content, Html, tag
 from .page_layout import aside, bullets, code, facts, grid, page, section, side_by_side, tiles
 from .splits_and_merges import splits_and_merges
+from .value_changes_section import value_changes_section
 
 # By event: what it means, and its marker on the map.
 _EVENTS = {
@@ -86,6 +87,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
             ]
         ),
         shared_sections.notices(outcome, _MEANWHILE[parameters["ON_OPEN_CASES"]], warnings),
+        value_changes_section(outcome["VALUE_CHANGES"]),
         _causes(json.loads(report["open_causes"])),
         overview_map.overview_map("Where", outcome["OUTPUT"].geometry, marks),
         section(
@@ -236,7 +238,7 @@ def _method(report: Mapping[str, Any], parameters: Mapping[str, Any]) -> Content
         "Whatever came and went between the two vintages.",
         f"Edits to fields other than {listed(compared)}."
         if compared
-        else "Edits to attributes: no COMPARE_FIELDS were named.",
+        else "Edits to fields that only one vintage has, or that each export makes anew.",
     ]
     return [
         tag("p", f"Where both sides have a {by_id}, it decides. " if by_id else None, method),
