@@ -10,8 +10,9 @@ from qgis.PyQt.QtCore import QStandardPaths
 LAST_REGISTER = "feature_identity/register"
 # The parameters that `gui/rule_editor` has a table for. Without it they are plain text.
 TABLES = ("AGREEMENT", "MATCH_FIELDS", "SURVIVOR", "PRESET_FIELDS", "REFERENCE_FIELDS", "SYNONYMS")
-# Its other widgets: the label of a new vintage, one of a register's vintages, and a field of codes.
-LABEL, VINTAGE, CODE = BOXES = ("LABEL", "VINTAGE", "CODE")
+# Its other widgets: the label of a new vintage, one of a register's vintages, a field of codes, and
+# the fields that only the previous layer has.
+LABEL, VINTAGE, CODE, OWN_FIELDS = BOXES = ("LABEL", "VINTAGE", "CODE", "OWN_FIELDS")
 LABELLED = {"FROM_VINTAGE": "PREVIOUS", "TO_VINTAGE": "CURRENT", "VINTAGE": "INPUT"}
 _CURRENT = ("CURRENT", "TO_VINTAGE", "CURRENT_KEY_FIELD", "PRESET")
 # By algorithm, the inputs that are not under "Advanced".
@@ -23,7 +24,9 @@ _FIRST = {
     "matchvintages": (
         *("PREVIOUS", "FROM_VINTAGE", "PREVIOUS_ID_FIELD", "PREVIOUS_KEY_FIELD"),
         *_CURRENT,
+        "KEEP_FIELDS",
     ),
+    "rekeytable": ("INPUT", "ID_FIELD", "CROSSWALK", "ON_SPLIT"),
     "updateregister": ("REGISTER", *_CURRENT, "CURRENT_ID_FIELD", "DECISIONS", "COMMIT"),
 }
 
@@ -63,6 +66,8 @@ def fill_in(algorithm: Any) -> None:
         is_field = isinstance(parameter, QgsProcessingParameterField)
         if is_required and is_field and not parameter.allowMultiple():
             _show_as(CODE, parameter)  # QGIS's own box would open on the first field
+        elif parameter.name() == "KEEP_FIELDS":
+            _show_as(OWN_FIELDS, parameter)
     if (register := algorithm.parameterDefinition("REGISTER")) is not None:
         _offer_register(register)
 

@@ -25,13 +25,14 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ...algorithms.common.dialog_layout import BOXES, CODE, LABEL, VINTAGE, widget_type
+from ...algorithms.common.dialog_layout import BOXES, CODE, LABEL, OWN_FIELDS, VINTAGE, widget_type
 from ...core.rules import rule_values
 from ...layers.translate_text import tr
 from .dry_run import DryRunButton
 from .field_tables import PresetFieldTable, ReferenceFieldTable
 from .following_boxes import CodeBox, LabelBox, VintageBox
 from .other_settings import ModelStepSettings, OtherSettings
+from .own_fields_box import OwnFieldsBox
 from .preset_summary import PresetSummary
 from .rule_tables import (
     MatchVoteTable,
@@ -112,6 +113,8 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
             return VintageBox(parameter.name(), bool(is_optional))
         if self._name == CODE:
             return CodeBox(parameter.parentLayerParameterName())
+        if self._name == OWN_FIELDS:
+            return OwnFieldsBox()
         table = _TABLES[self._name]
         return _BatchCell(table, parameter.description()) if self._kind == _Kind.Batch else table()
 
