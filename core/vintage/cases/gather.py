@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from ...data.arrays import Floats, Ints, Mask, components, matching_rows
 from ..event_names import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETIRED
 from ..feature_events import FeatureEvents, Reason
-from ..measure.base import Measure, Pairs, pair_codes, rounded
+from ..measure.base import NEAR_MISS, Measure, Pairs, pair_codes, rounded
 from ..measure.partner_sets import PartnerSets, first_in_stacks, lowest
 
 MAX_CONTEXT = 20  # settled features in one stack; of a taller stack, a case shows the first
@@ -35,7 +36,7 @@ def gather_cases(events: FeatureEvents, measure: Measure) -> Cases:
     taken = rounded(shares) > rounded(1 - measure.options.part_of_ratio + measure.slack(member))
     shown = events.in_events_of(other[taken]) & ~events.having(AMBIGUOUS)
     events.mark_ambiguous(np.flatnonzero(shown & ~confirmed), Reason.TAKEN_IN)
-    ties = [(member[taken], other[taken]), *_without_geometry(events), *events.ties]
+    ties = [(member[taken], other[taken]), *_without_geometry(events, measure), *events.ties]
     shown |= events.in_events_of(np.concatenate([other[:0], *(tie[1] for tie in events.ties)]))
     shown |= events.having(AMBIGUOUS)
     ties.append((np.flatnonzero(shown), groups[shown]))
@@ -92,7 +93,7 @@ def _covers(
     return member, other, np.asarray(np.bincount(pair, shares[rows], len(codes)), float)
 
 
-def _without_geometry(events: FeatureEvents) -> list[tuple[Ints, Ints]]:
+def _without_geometry(events: FeatureEvents, measure: Measure) -> list[tuple[Ints, Ints]]:
     """Tie each such feature to its same-key counterpart, else to all that it might be."""
     features = events.features
     lost = np.flatnonzero(events.having(AMBIGUOUS) & ~features.usable)
@@ -112,6 +113,9 @@ def _without_geometry(events: FeatureEvents) -> list[tuple[Ints, Ints]]:
     events.mark_ambiguous(np.flatnonzero(settled), Reason.COUNTERPART)
 
     lost = lost[~tied[lost]]
+    is_stray = ~shapely.is_missing(features.geometries[lost])
+    ties.append(_around_strays(lost[is_stray], events, measure))
+    lost = lost[~is_stray]
     for side, event in ((False, CREATED), (True, RETIRED)):
         if (is_new[lost] == side).any():
             candidates = np.flatnonzero(events.having(event))
@@ -119,3 +123,21 @@ def _without_geometry(events: FeatureEvents) -> list[tuple[Ints, Ints]]:
             both = np.append(lost, candidates)
             ties.append((both, np.full(len(both), lost[0])))
     return ties
+
+
+def _around_strays(strays: Ints, events: FeatureEvents, measure: Measure) -> tuple[Ints, Ints]:
+    """A shape of another kind has a place, so it can only be what came or went there."""
+    if not len(strays):
+        return strays, strays
+    shapes, is_new = events.features.geometries, events.features.is_new
+    others = np.union1d(np.flatnonzero(events.having(CREATED, RETIRED) | events.pool), strays)
+    own, found = shapely.STRtree(shapes[others]).query(
+        shapes[strays], "dwithin", NEAR_MISS * measure.options.match_distance
+    )
+    own, found = strays[own], others[found]
+    own, found = (ends[is_new[own] != is_new[found]] for ends in (own, found))
+    events.mark_ambiguous(found[events.having(CREATED, RETIRED)[found]], Reason.COUNTERPART)
+    for event, side in ((CREATED, True), (RETIRED, False)):
+        alone = np.setdiff1d(strays[is_new[strays] == side], own)
+        events.settle(alone, event, alone)
+    return own, found

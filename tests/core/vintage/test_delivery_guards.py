@@ -74,6 +74,65 @@ def test_the_guard_needs_both_its_share_and_thirty_features():
     assert events(match(plots(), plots()[:70], max_retired_share=0.3))["retired"] == 30
 
 
+@pytest.mark.parametrize(
+    ("count", "left", "refused"),
+    [(1, 0, True), (29, 0, True), (15, 1, True), (5, 2, True), (6, 3, False), (4, 1, False)],
+)
+def test_a_small_layer_may_lose_neither_all_nor_over_half_of_five(count, left, refused):
+    before, after = plots()[:count], plots()[:left]
+    if refused:
+        assert refusal(before, after).startswith("MASS_RETIREMENT")
+    allowed = {"max_retired_share": 1} if refused else {}
+    assert events(match(before, after, **allowed))["retired"] == count - left
+
+
+@pytest.mark.parametrize("crs", ["EPSG:25833", "EPSG:4326"])
+def test_a_mislabelled_crs_is_refused_at_any_size(crs):
+    assert "lie far apart" in refusal(plots()[:2], table(plots()[:2], crs=crs))
+
+
+def test_the_refusal_says_what_the_missing_features_have_in_common():
+    scattered = np.random.default_rng(0).permutation(100) < 40
+    before = old(plots(), use=["shop" if gone else "house" for gone in scattered])
+    rest = [plot for plot, gone in zip(plots(), scattered, strict=True) if not gone]
+    assert 'In 40 of them, the field "use" holds "shop"' in refusal(before, rest)
+    assert "neither a part of the map nor a value" in refusal(plots(), rest)
+    western = refusal(before, plots()[:60])
+    assert "They lie together, from (500120, 5500000) to (500200, 5500300)" in western
+    assert "give its outline as COVERAGE" in western
+    covered = refusal(before, plots()[:60], coverage=table([box(0, 0, 999, 999)]))
+    assert "COVERAGE reaches no further" in covered
+
+
+def test_following_the_advice_links_features_that_only_moved():
+    turns = np.random.default_rng(0).uniform(0, 2 * np.pi, 100)
+    places = 50 * np.array(list(np.ndindex(10, 10))) + 14.5 * np.c_[np.cos(turns), np.sin(turns)]
+    after = [point(*place) for place in places]
+    assert "set MATCH_DISTANCE to 15." in refusal(posts(), after)
+    assert events(match(posts(), after, match_distance=15)) == {"changed": 100}
+
+
+def test_the_refusal_keeps_its_tables_and_names_a_share_that_would_do():
+    with pytest.raises(FeatureIdentityError, match=r"MAX_RETIRED_SHARE to 0\.41") as raised:
+        match(plots(), plots()[:60])
+    assert events(raised.value.outcome) == {"retained": 60, "retired": 40}
+    assert column(raised.value.outcome, "REPORT", "result") == ["refused"]
+
+
+def test_a_stray_shape_holds_up_only_what_went_beside_it():
+    strays = [line((5, 5), (15, 5)), line((900, 0), (910, 0))]
+    outcome = match(plots(), plots()[1:80] + strays)
+    assert events(outcome) == {"retained": 79, "retired": 20, "created": 1, "ambiguous": 1}
+    assert column(outcome, "PROBLEMS", "code") == ["GEOMETRY_OTHER_KIND"] * 2
+
+
+def test_a_long_line_in_degrees_is_retained_with_a_midpoint_added():
+    ends = [(8.0, 60.0), (8.25, 60.0)]
+    before, after = (shapely.LineString(xy) for xy in (ends, [ends[0], (8.125, 60.0), ends[1]]))
+    layers = table([before], id=["p0"], crs="EPSG:4326"), table([after], crs="EPSG:4326")
+    assert events(match(*layers)) == {"retained": 1}
+
+
 @pytest.mark.parametrize("layer", [plots, posts, streets])
 def test_coverage_carries_what_lies_outside_and_retires_what_lies_inside(layer):
     before = old(layer(), owner=list(range(len(layer()))))

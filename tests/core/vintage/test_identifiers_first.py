@@ -101,5 +101,5 @@ def test_many_lost_geometries_do_not_stop_the_run():
 
 def test_a_stray_point_among_polygons_is_a_problem_and_not_a_refusal():
     outcome = match(strips(0, 10, 20), [*strips(0, 10, 20), point(5, 5)])
-    assert events(outcome) == {"retained": 2, "ambiguous": 1}
+    assert events(outcome) == {"retained": 2, "created": 1}
     assert column(outcome, "PROBLEMS", "code") == ["GEOMETRY_OTHER_KIND"]

@@ -316,7 +316,9 @@ def test_layers_that_are_empty_or_have_no_geometry_give_every_output(kind):
     layers = [old(shapes, key=["a"] * len(shapes)) for shapes in ([], [None], [shape], [shape] * 2)]
     layers.append(table(id=["p0"], key=["a"]))
     for before, after, by_id in product(layers, layers, ("id", None)):
-        outcome = match(before, after, current_id_field=by_id, compare_fields=("key",), **KEYED)
+        outcome = match(
+            before, after, current_id_field=by_id, compare_fields=("key",), **KEYED, **LOOSE
+        )
         sizes = {name: len(outcome[name]) for name in TABLES}
         assert (sizes["PREVIOUS_OUTPUT"], sizes["OUTPUT"]) == (len(before), len(after))
         assert sizes["CROSSWALK"] >= max(len(before), len(after))

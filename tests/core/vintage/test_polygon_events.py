@@ -31,7 +31,7 @@ from tables import HOST, UTM, box, placed, point, table
     ],
 )
 def test_each_shape_of_set_gets_its_event(before, after, expected):
-    outcome = match(before, after)
+    outcome = match(before, after, max_retired_share=1)
     assert events(outcome) == expected
     for event, count in expected.items():
         assert outcome.counts[f"{event.upper()}_COUNT"] == count
@@ -139,7 +139,10 @@ def test_multipart_z_and_another_crs_all_match(shape):
 
 def test_equal_coordinates_in_another_crs_are_another_place():
     elsewhere = table(strips(0, 10), crs="EPSG:25833")
-    assert events(match(strips(0, 10), elsewhere)) == {"retired": 1, "created": 1}
+    assert events(match(strips(0, 10), elsewhere, max_retired_share=1)) == {
+        "retired": 1,
+        "created": 1,
+    }
 
 
 def test_a_large_polygon_with_holes_among_many_small_ones():
