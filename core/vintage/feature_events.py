@@ -30,6 +30,7 @@ class Reason(IntEnum):
     VOTES_ELSEWHERE = 14
     VOTES_TOO_FAR = 15
     DISPLACED = 16
+    SHIFTED_ROW = 17
 
 
 class FeatureEvents:
@@ -48,6 +49,8 @@ class FeatureEvents:
         self.old_ids: dict[int, str] = {}  # of the features that are reinstated
         self.ties: list[tuple[Ints, Ints]] = []  # pairs of features that belong in one case
         self.wider_ratios: list[Pairs] = []  # of lines that were linked beyond MATCH_DISTANCE
+        self.moved_in_rows = np.zeros(count, bool)  # current features, linked with their neighbours
+        self.doubted_rows: list[tuple[Pairs, Ints]] = []  # that may have moved, with their labels
         self._attached = np.empty((2, 0), np.int64)
         self._event = np.full(count, EVENTS.index(AMBIGUOUS), np.int8)
         self._decider = np.full(count, DECIDERS.index(decided_by), np.int8)

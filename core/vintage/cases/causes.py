@@ -35,6 +35,8 @@ _SHAPES = {
     "further away than SEARCH_DISTANCE. It may have been moved.",
     Reason.DISPLACED: "One feature has gone, and one of about its size has come beside it. It may "
     "have been redrawn.",
+    Reason.SHIFTED_ROW: "It is one of a row of neighbours that may have been shifted as a whole. "
+    "If so, the feature that now lies in its place is its neighbour.",
 }
 _CANDIDATES = "There are several candidates within MATCH_DISTANCE, and no key settles them."
 _POINTS = {
@@ -66,6 +68,9 @@ CAUSES = {
     ),
     "votes_conflict": Cause(
         "The same place, but a vote conflicts", "MATCH_FIELDS without on_conflict: review"
+    ),
+    "shifted_row": Cause(
+        "A row of neighbours may have been shifted", "MATCH_FIELDS, or a key as evidence"
     ),
     "key_too_far": Cause("A key turned up far away", "A larger SEARCH_DISTANCE"),
     "key_elsewhere": Cause(
@@ -110,6 +115,7 @@ _CAUSE_OF = {
     Reason.NO_GEOMETRY: "no_geometry",
     Reason.UNSEEN_ID: "unseen_identifier",
     Reason.VOTES_CONFLICT: "votes_conflict",
+    Reason.SHIFTED_ROW: "shifted_row",
     Reason.KEY_TOO_FAR: "key_too_far",
     Reason.KEY_ELSEWHERE: "key_elsewhere",
     Reason.VOTES_TOO_FAR: "votes_too_far",

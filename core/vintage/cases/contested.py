@@ -3,14 +3,26 @@
 import numpy as np
 
 from ...data.arrays import Floats
-from ..event_names import AMBIGUOUS, BY_ID, BY_PROXIMITY, BY_VOTES, CHANGED, CREATED, RETIRED
+from ..event_names import (
+    AMBIGUOUS,
+    BY_ID,
+    BY_KEY,
+    BY_PROXIMITY,
+    BY_VOTES,
+    CHANGED,
+    CREATED,
+    RETAINED,
+    RETIRED,
+)
 from ..feature_events import FeatureEvents, Reason
 from ..measure.base import NEAR_MISS, Measure, Pairs
+from ..measure.partner_sets import lowest
 from ..measure.votes import Votes
 from ..settings.options import EVIDENCE
 from .corrections import hold_links_against_keys, hold_moved_lines
 
 LIKE_SIZE = 2 / 3  # of the larger one's area or length
+BETTER_FIT = 5  # times better than a key's own pair, from which the fit of a place outweighs it
 
 
 def hold_conflicting_votes(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
@@ -39,6 +51,8 @@ def hold_conflicting_votes(events: FeatureEvents, measure: Measure, votes: Votes
 
 def hold_contested_events(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
     """This comes once every feature has an event or a reason."""
+    _doubted_rows(events)
+    _keys_against_place(events, measure)
     hold_links_against_keys(events, measure)
     hold_moved_lines(events, measure)
     if measure.options.key_role == EVIDENCE:
@@ -48,6 +62,51 @@ def hold_contested_events(events: FeatureEvents, measure: Measure, votes: Votes)
         _votes_that_jumped(events, measure, votes)
     if measure.has_ratios and measure.options.loose_ratio is not None:
         _displaced_shapes(events, measure)
+
+
+def _doubted_rows(events: FeatureEvents) -> None:
+    """A row that may have been shifted is one case, unless it has been linked as that row."""
+    for pairs, labels in events.doubted_rows:
+        linked = events.having(RETAINED, CHANGED)[pairs.new]
+        linked &= events.group[pairs.new] == pairs.old
+        doubted = np.isin(labels, labels[~linked])
+        pairs, labels = pairs.take(doubted), labels[doubted]
+        held = np.flatnonzero(events.in_events_of(pairs.both_ways()[0]) & ~events.decided_by(BY_ID))
+        events.ties += [(held, events.group[held]), (pairs.old, pairs.new)]
+        events.ties.append(
+            (pairs.old, lowest(pairs.old, labels, labels.max(initial=0) + 1)[labels])
+        )
+        events.mark_ambiguous(held, Reason.SHIFTED_ROW)
+
+
+def _keys_against_place(events: FeatureEvents, measure: Measure) -> None:
+    """A key or name that has gone to a neighbour does not take the identifier off its ground.
+
+    Such a link is a case if another feature, which is not surely linked, lies nearly in the
+    place of one of its ends.
+    """
+    old, new = events.kept_pairs()
+    moved = (events.decided_by(BY_KEY, BY_VOTES) & events.having(CHANGED))[new]
+    moved &= ~events.moved_in_rows[new] & events.features.usable[old] & events.features.usable[new]
+    links = measure.ratios(old[moved], new[moved])
+    links = links.take(~measure.keeps_identifier(links))
+    if not len(links):
+        return
+    misfit = np.zeros(len(events.group))
+    misfit[links.old] = misfit[links.new] = _misfit(links, measure)
+    unsure = events.having(AMBIGUOUS, CREATED, RETIRED) | (misfit > 0)
+    rivals = measure.mutual
+    rivals = rivals.take(unsure[rivals.old] & unsure[rivals.new])
+    worse = np.maximum(misfit[rivals.old], misfit[rivals.new])
+    far_better = (worse > 0) & (BETTER_FIT * _misfit(rivals, measure) <= worse)
+    rivals = rivals.take(far_better & measure.keeps_identifier(rivals))
+    ends = rivals.both_ways()[0]
+    links = links.take(np.isin(links.old, ends) | np.isin(links.new, ends))
+    by_key = events.in_events_of(links.new[events.decided_by(BY_KEY)[links.new]])
+    for pairs in (rivals, links):
+        keyed = by_key[pairs.old] | by_key[pairs.new]
+        events.hold_together(pairs.old[keyed], pairs.new[keyed], Reason.KEY_ELSEWHERE)
+        events.hold_together(pairs.old[~keyed], pairs.new[~keyed], Reason.VOTES_ELSEWHERE)
 
 
 def _keys_that_jumped(events: FeatureEvents) -> None:

@@ -13,6 +13,7 @@ from . import (
     displaced_polygons,
     lines_alongside,
     lone_points,
+    moved_together,
     nearest_points,
     overlapping_polygons,
     same_key,
@@ -22,6 +23,7 @@ from . import (
 from .pool import Pool
 
 PASSES = (
+    moved_together.link,
     told_apart.link,
     same_place.link,
     clean_parts.link,

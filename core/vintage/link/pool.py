@@ -47,12 +47,14 @@ class Pool:
 
     def allowed(self, pairs: Pairs) -> Pairs:
         """Without those that a conflicting vote keeps apart."""
+        return pairs.take(self.permits(pairs)) if self.votes.can_forbid else pairs
+
+    def permits(self, pairs: Pairs) -> Mask:
+        """Whether no conflicting vote keeps each pair apart."""
         if not self.votes.can_forbid:
-            return pairs
+            return np.ones(len(pairs), bool)
         distances = self.measure.distances(pairs.old, pairs.new)
-        return pairs.take(
-            ~self.votes.conflict(pairs.old, pairs.new, distances, "distinct", "review")
-        )
+        return ~self.votes.conflict(pairs.old, pairs.new, distances, "distinct", "review")
 
     def whole(self, pairs: Pairs, overlaps: Pairs | None = None, inside: float = 0.5) -> Mask:
         """Whether neither end of each pair was cut or joined.

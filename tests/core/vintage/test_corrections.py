@@ -37,13 +37,11 @@ def test_a_stop_that_moves_toward_another_does_not_take_its_identifier(preset, e
     assert heirs(match(before, after, match_distance=100, preset=preset, **KEYED)) == expected
 
 
-@pytest.mark.parametrize(("preset", "expected"), [("none", "ambiguous"), ("roads", "p1")])
-def test_a_path_that_moves_beside_a_road_that_is_gone_does_not_take_its_identifier(
-    preset, expected
-):
+@pytest.mark.parametrize("preset", ["none", "roads"])
+def test_a_path_that_moves_beside_a_road_that_is_gone_does_not_take_its_identifier(preset):
     before = old([street(0), street(12)], key=["road", "path"])
     after = table([street(1.5)], key=["path"])
-    assert heirs(match(before, after, preset=preset, **KEYED)) == [expected]
+    assert heirs(match(before, after, preset=preset, **KEYED)) == ["ambiguous"]
 
 
 def test_the_same_place_with_a_neighbours_key_is_still_renumbered():

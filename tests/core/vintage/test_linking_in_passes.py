@@ -212,9 +212,9 @@ def test_buildings_are_linked_loosely(after, expected):
     assert events(match([box(0, 0, 10, 10)], after, preset="buildings")) == expected
 
 
-def test_a_terrace_shifted_by_half_a_house_is_not_guessed():
+def test_a_terrace_shifted_by_half_a_house_is_linked_as_a_row():
     outcome = match(strips(0, 10, 20, 30), strips(5, 15, 25, 35), preset="buildings")
-    assert set(heirs(outcome)) == {"ambiguous"}
+    assert heirs(outcome) == ["p0", "p1", "p2"]
 
 
 @pytest.mark.parametrize(
