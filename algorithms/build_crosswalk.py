@@ -14,14 +14,14 @@ from ..core.crosswalk.columns import BUILD_COUNTS, BUILD_REPORT_FIELDS, GROUND_F
 from ..core.data.left_out import LEFT_OUT
 from ..core.data.progress import phase
 from ..core.geometry.problems import PROBLEM_FIELDS
-from .common.base import STATISTICS, Algorithm, tr
+from .common.base import STATISTICS, tr
 from .common.run import Run
-from .parameters.weights import add_weight_layer
+from .parameters.weights import WithWeights
 
 
-class BuildCrosswalk(Algorithm):
+class BuildCrosswalk(WithWeights):
     ID = "buildcrosswalk"
-    TITLE = tr("Build crosswalk")
+    TITLE = tr("Build crosswalk for statistics")
     GROUP = STATISTICS
     TAGS = tr("areal,interpolation,dasymetric,apportion,overlay,census,weights,zones").split(",")
     HELP = tr(
@@ -57,14 +57,16 @@ class BuildCrosswalk(Algorithm):
                 QgsProcessingParameterField(f"{name}_ID_FIELD", code, None, name),
                 tr("A field that is filled and different in every feature."),
             )
-        add_weight_layer(self)
+        self.add_weights()
         kind = Qgis.ProcessingNumberParameterType.Double
         self.add(
-            QgsProcessingParameterNumber("MIN_SHARE", tr("Smallest share"), kind, 0, True, 0, 1),
+            QgsProcessingParameterNumber("MIN_SHARE", tr("Smallest share"), kind, None, True, 0, 1),
             tr(
-                "Drops each piece that has less than this share of its source's area and of its "
-                "weight, and shares it among the rest. 0.01 suits layers that were drawn apart."
+                "Left empty, the slivers between two drawings of one border are found and dropped, "
+                "so a zone that did not change keeps its figures. 0 keeps every piece. Another "
+                "value drops each piece with less than that share of its source's area and weight."
             ),
+            advanced=True,
         )
         self.add(
             QgsProcessingParameterNumber(
@@ -112,13 +114,12 @@ class BuildCrosswalk(Algorithm):
             run.text("TARGET_ID_FIELD"),
             run.crs("CRS"),
             run.text("WEIGHT_FIELD") or None,
-            run.number("MIN_SHARE") or 0.0,
+            run.number("MIN_SHARE"),
             match_distance=run.number("MATCH_DISTANCE"),
         )
         source, target = run.table("SOURCE", 0.05), run.table("TARGET", 0.05)
-        weights = run.table("WEIGHT_LAYER") if run.has("WEIGHT_LAYER") else None
-        with phase(0.65):
-            outcome = build_crosswalk(source, target, options, run.reprojector, weights)
+        with self.weights(run) as weights, phase(0.65):
+            outcome = build_crosswalk(source, target, options, run.reprojector, *weights)
         for name in filter(run.wants, self.columns):
             with phase(0.13, tr("Writing {output}").format(output=name)):
                 run.write(name, outcome[name])

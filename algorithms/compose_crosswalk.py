@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from ..core.crosswalk.columns import WEIGHTED_BY, WEIGHTS
+from ..core.crosswalk.columns import AMOUNT, WEIGHTED_BY, WEIGHTS
 from ..core.data.progress import phase
 from ..core.vintage.outputs.columns import CROSSWALK_FIELDS
-from .common.base import REGISTER, Algorithm, tr
+from .common.base import REGISTER, tr
 from .common.run import Run
 from .parameters import register as shared
 from .parameters.plain import Choice, add_string, chosen_word
-from .parameters.weights import add_weight_layer
+from .parameters.weights import WithWeights
 
 
-class ComposeCrosswalk(Algorithm):
+class ComposeCrosswalk(WithWeights):
     ID = "composecrosswalk"
     TITLE = tr("Compose crosswalk")
     GROUP = REGISTER
@@ -30,7 +30,14 @@ class ComposeCrosswalk(Algorithm):
     def declare(self) -> None:
         shared.add_register(self)
         add_string(
-            self, "FROM_VINTAGE", tr("From vintage"), tr("The label of the vintage that you have.")
+            self,
+            "FROM_VINTAGE",
+            tr("From vintage"),
+            tr(
+                "The label of the vintage that you have. Left empty, the crosswalk leads from "
+                "every vintage, for a table of several years."
+            ),
+            optional=True,
         )
         add_string(
             self,
@@ -45,32 +52,33 @@ class ComposeCrosswalk(Algorithm):
             choice,
             tr(
                 "lineage follows what each feature became. ground follows where its area or its "
-                'people are now, as "Build crosswalk" does, and alone takes a weight layer.'
+                'people are now, as "Build crosswalk" does, and alone takes weights.'
             ),
         )
-        add_weight_layer(self)
+        self.add_weights()
         self.add_sink(
             "CROSSWALK",
             tr("Crosswalk"),
             tr("A row for each link. By lineage, every feature of both vintages is in it."),
-            (*CROSSWALK_FIELDS, WEIGHTED_BY),
+            (*CROSSWALK_FIELDS, WEIGHTED_BY, AMOUNT),
             spatial=False,
             optional=False,
         )
         self.add_count("LINK_COUNT", tr("Rows in the crosswalk"))
 
     def work(self, run: Run) -> dict[str, Any]:
-        from ..core.crosswalk.compose import compose_by
-        from ..core.register.history import vintage_named
+        from ..core.crosswalk.from_register import crosswalk_between
 
-        layer = run.table("WEIGHT_LAYER") if run.has("WEIGHT_LAYER") else None
+        labels = run.text("FROM_VINTAGE"), run.text("TO_VINTAGE")
         word = chosen_word(run, "WEIGHTS", WEIGHTS) or WEIGHTS[0]
-        weights = word, run.reprojector, layer, run.text("WEIGHT_FIELD")
-        with phase(0.7, tr("Composing")), shared.opened(run) as register:
-            start, end = (
-                vintage_named(register, run.text(n)) for n in ("FROM_VINTAGE", "TO_VINTAGE")
+        with (
+            self.weights(run) as (layer, grid),
+            phase(0.7, tr("Composing")),
+            shared.opened(run) as register,
+        ):
+            crosswalk = crosswalk_between(
+                register, *labels, word, run.reprojector, layer, run.text("WEIGHT_FIELD"), grid
             )
-            crosswalk = compose_by(register, start, end, *weights)
         with phase(1.0, tr("Writing {output}").format(output="CROSSWALK")):
             run.write("CROSSWALK", crosswalk)
         return {"LINK_COUNT": len(crosswalk)}

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ..core.crosswalk.columns import LINEAGE
-from ..core.crosswalk.compose import compose_by
+from ..core.crosswalk.from_register import crosswalk_between
 from ..core.data.spreadsheet import unguarded
 from ..core.data.table import Table
 from ..core.data.text import as_text
 from ..core.geometry.reprojector import PyprojReprojector
 from ..core.register.audit import audit, require_sound
 from ..core.register.commits import first_commit, vintage_label
-from ..core.register.history import extracted, vintage_named
+from ..core.register.history import extracted
 from ..core.register.job import propose
 from ..core.register.trace import trace
 from ..core.register.update_inputs import UpdateInputs
@@ -35,6 +35,7 @@ from .conversions import (
     refusals_with_results,
 )
 from .dataframes import as_dataframe, as_table
+from .grids import opened_grid
 
 Label = str | int
 
@@ -148,19 +149,23 @@ class Register:
 
     def compose(
         self,
-        from_vintage: Label,
+        from_vintage: Label | None = None,
         to_vintage: Label | None = None,
         *,
         weights: str = LINEAGE,
         weight_layer: Any = None,
         weight_field: str | None = None,
+        weight_raster: Any = None,
     ) -> Any:
-        """The crosswalk between two vintages, as a data frame. None stands for the latest."""
+        """The crosswalk between two vintages, as a data frame.
+
+        With no `from_vintage` it leads from every vintage, and with no `to_vintage` to the latest.
+        """
         layer = optional_table(weight_layer, "weight_layer")
-        with self._opened() as history:
-            start, end = (vintage_named(history, as_text(v)) for v in (from_vintage, to_vintage))
-            links = compose_by(
-                history, start, end, weights, PyprojReprojector(), layer, weight_field
+        labels = as_text(from_vintage), as_text(to_vintage)
+        with self._opened() as history, opened_grid(weight_raster) as grid:
+            links = crosswalk_between(
+                history, *labels, weights, PyprojReprojector(), layer, weight_field, grid
             )
         return as_dataframe(links)
 

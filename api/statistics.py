@@ -12,6 +12,7 @@ from .conversions import (
     optional_table,
 )
 from .dataframes import as_table
+from .grids import opened_grid
 
 
 def build_crosswalk(
@@ -22,7 +23,8 @@ def build_crosswalk(
     *,
     weight_layer: Any = None,
     weight_field: str | None = None,
-    min_share: float = 0.0,
+    weight_raster: Any = None,
+    min_share: float | None = None,
     match_distance: float | None = None,
     crs: str | None = None,
 ) -> Result:
@@ -32,12 +34,15 @@ def build_crosswalk(
         target_id_field,
         crs and str(crs),
         weight_field,
-        float(min_share),
+        None if min_share is None else float(min_share),
         match_distance=None if match_distance is None else float(match_distance),
     )
     layers = as_table(source, "source"), as_table(target, "target")
     weights = optional_table(weight_layer, "weight_layer")
-    return Result(build_job.build_crosswalk(*layers, options, PyprojReprojector(), weights))
+    with opened_grid(weight_raster) as grid:
+        return Result(
+            build_job.build_crosswalk(*layers, options, PyprojReprojector(), weights, grid)
+        )
 
 
 def apply_crosswalk(

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
 
-from ..data.arrays import Floats, Mask, Objects, objects
-from ..data.digest import canonical_json, run_id
-from ..data.errors import FeatureIdentityError, some_of
+from ..data.arrays import Floats, Objects, objects
+from ..data.digest import canonical_json, content_digest, mix, run_id
+from ..data.errors import FeatureIdentityError
 from ..data.outcome import Outcome
 from ..data.progress import phase, warn
 from ..data.table import Geometry, Table, stacked
@@ -17,16 +16,12 @@ from ..geometry.problems import problems_table
 from ..geometry.reprojector import Reprojector, in_crs
 from ..geometry.shapes import UNUSABLE
 from ..vintage.features import of_one_kind
-from .build_lines import link_lines
-from .columns import (
-    BUILD_REPORT_FIELDS,
-    BY_AREA,
-    BY_WEIGHT_LAYER,
-    GROUND_FIELDS,
-    SAME_GROUND,
-)
+from .build_lines import LineLinks, link_lines
+from .build_zones import ZoneLinks, link_zones
+from .columns import BUILD_REPORT_FIELDS
+from .weight_grid import Grid, weigh_by_grid
 from .weight_layer import amounts_of, weigh
-from .zone_overlay import Pieces, Targets
+from .zone_overlay import Targets
 
 _SIDES = ("source", "target", "weight")
 _LINE_TYPES = (wkb.LINE, wkb.MULTI_LINE, wkb.ARC, wkb.COMPOUND_CURVE, wkb.MULTI_CURVE)
@@ -40,7 +35,7 @@ class BuildOptions:
     target_id_field: str
     crs: str | None = None
     weight_field: str | None = None
-    min_share: float = 0.0
+    min_share: float | None = None  # None drops the slivers between two drawings of a border
     match_distance: float | None = None  # for lines. None is worked out from the layers
 
 
@@ -50,81 +45,47 @@ def build_crosswalk(
     options: BuildOptions,
     reprojector: Reprojector,
     weight_layer: Table | None = None,
+    grid: Grid | None = None,
 ) -> Outcome:
     """The tables CROSSWALK, PROBLEMS and REPORT. Rows are sorted by source, then by target."""
-    values = _check(options, weight_layer)
+    values = _check(options, weight_layer, grid)
     source, old = _by_code(source, options.source_id_field)
     target, new = _by_code(target, options.target_id_field)
+    has_weights = weight_layer is not None or grid is not None
     if _holds_lines(source) and _holds_lines(target):
-        return _between_lines((source, target), (old, new), options, reprojector, weight_layer)
+        return _between_lines((source, target), (old, new), options, reprojector, has_weights)
     with phase(0.2, "Preparing geometry"):
         tables = [source, target, *([] if weight_layer is None else [weight_layer])]
         working_crs, prepared = prepare(tables, options.crs, reprojector, areas_only=True)
         layers = dict(zip(_SIDES, map(_checked_kind, prepared, _SIDES), strict=False))
     sources, polygons = (_polygons(layers[side]) for side in _SIDES[:2])
 
-    with phase(0.8 if weight_layer is None else 0.4, "Overlaying"):
+    with phase(0.35 if has_weights else 0.75, "Overlaying"):
         with phase(0.3):
             targets = Targets(polygons)
         with phase(0.7):
             pieces = targets.pieces_of(sources)
-    amounts = np.zeros(len(pieces.area))
-    if weight_layer is not None:
+    amounts, of_grid = None, {}
+    if has_weights:
         with phase(0.4, "Weighing"):
-            amounts = weigh(layers["weight"], values, sources, targets, pieces)
+            if grid is None:
+                amounts = weigh(layers["weight"], values, sources, targets, pieces)
+            else:
+                amounts = weigh_by_grid(grid, sources, targets, pieces, working_crs, reprojector)
+                of_grid["weight"] = content_digest(mix(amounts.view(np.uint64)), grid.crs)
+        _require_some(amounts, "WEIGHT_LAYER" if grid is None else "WEIGHT_RASTER")
+    with phase(0.05):
+        links = link_zones(sources, targets, (old, new), pieces, amounts, options.min_share)
+    return _outcome(links, layers, (old, new), working_crs.crs, options, reprojector, of_grid)
 
-    # A source with no weight in it is shared by area. One with no area is wholly outside.
-    weighted = np.bincount(pieces.polygon, amounts)[pieces.polygon] > 0
-    by_area = np.nan_to_num(_shares(pieces.counted, pieces), nan=1.0)
-    exact = np.where(weighted, _shares(amounts, pieces), by_area)
-    sliver = _slivers(np.maximum(exact, by_area) < options.min_share, exact, pieces)
-    weight = _shares(np.where(sliver, 0, exact), pieces)
 
-    outside = pieces.target == pieces.outside
-    new_to_old = pieces.area / np.append(shapely.area(polygons), np.nan)[pieces.target]
-    columns = {
-        "predecessor_id": old[pieces.polygon],
-        "successor_id": np.append(new, objects([""]))[pieces.target],
-        "old_to_new": np.minimum(pieces.area / shapely.area(sources)[pieces.polygon], 1),
-        "new_to_old": np.minimum(new_to_old, 1),
-        "weight": weight,
-        "weighted_by": objects([BY_AREA, BY_WEIGHT_LAYER])[weighted.astype(int)],
-    }
-    crosswalk = Table.of(GROUND_FIELDS, columns, len(weight)).take(~sliver)
-
-    covered, kept, received = (
-        np.bincount(pieces.target[~outside], values[~outside], len(targets))
-        for values in (new_to_old, new_to_old * ~sliver, weight)
-    )
-    found = {
-        "OUTSIDE_COUNT": old[pieces.polygon[outside & ~sliver]],
-        "UNCOVERED_COUNT": new[covered < SAME_GROUND],
-        "OVERLAPPING_COUNT": new[targets.overlapping],
-        "FALLBACK_COUNT": old[np.unique(pieces.polygon[~weighted & (weight_layer is not None)])],
-    }
-    size = pieces.counted if not weighted.any() else amounts
-    size = np.bincount(pieces.polygon, size)[pieces.polygon] / (size.sum() or 1)
-    shares = {
-        "outside_share": float((size * weight)[outside].sum()),
-        "sliver_share": float((size * exact)[sliver].sum()),
-        "largest_sliver_share": float(np.bincount(pieces.polygon, exact * sliver).max()),
-    }
-    problems = _problems(layers, {"source": old, "target": new}, reprojector)
-    others = {
-        "twice": new[covered > 2 - SAME_GROUND],
-        "weightless": new[(kept > 0) & (received == 0)],
-        "emptied": new[(covered > 0) & (kept == 0)],
-    }
-    _warn_of(found | others, shares["outside_share"], len(problems))
-    counts = {
-        "SOURCE_COUNT": len(source),
-        "TARGET_COUNT": len(target),
-        "LINK_COUNT": len(crosswalk),
-        **{name: len(codes) for name, codes in found.items()},
-        "SLIVER_COUNT": int(sliver.sum()),
-        "PROBLEM_COUNT": len(problems),
-    }
-    return _outcome(crosswalk, problems, counts, shares, layers, working_crs.crs, options)
+def _require_some(amounts: Floats | None, parameter: str) -> None:
+    if amounts is not None and not amounts.any():
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID",
+            f"{parameter} has no weight in any of the old zones. Check that it covers the same "
+            "area and has the right CRS, or leave it empty to share by area.",
+        )
 
 
 def _holds_lines(layer: Table) -> bool:
@@ -139,37 +100,45 @@ def _between_lines(
     codes: tuple[Objects, Objects],
     options: BuildOptions,
     reprojector: Reprojector,
-    weight_layer: Table | None,
+    has_weights: bool,
 ) -> Outcome:
-    if weight_layer is not None:
+    if has_weights:
         raise FeatureIdentityError(
-            "PARAMETER_INVALID", "Lines are weighted by their length. Leave WEIGHT_LAYER empty."
+            "PARAMETER_INVALID",
+            "Lines are weighted by their length. Leave WEIGHT_LAYER and WEIGHT_RASTER empty.",
         )
     with phase(0.2, "Preparing geometry"):
         working_crs, prepared = prepare(tables, options.crs, reprojector)
         source, target = (of_one_kind(layer, 1) for layer in prepared)
     with phase(0.8, "Following the lines"):
-        links = link_lines((source, target), codes, options.match_distance, options.min_share)
+        min_share = options.min_share or 0.0
+        links = link_lines((source, target), codes, options.match_distance, min_share)
     layers = {"source": source, "target": target}
-    problems = _problems(layers, dict(zip(layers, codes, strict=True)), reprojector)
-    _warn_of({}, 0.0, len(problems))
-    counts = {"SOURCE_COUNT": len(source), "TARGET_COUNT": len(target), **links.counts}
-    counts |= {"LINK_COUNT": len(links.crosswalk), "PROBLEM_COUNT": len(problems)}
     used = replace(options, match_distance=links.distance)
-    return _outcome(links.crosswalk, problems, counts, links.shares, layers, working_crs.crs, used)
+    return _outcome(links, layers, codes, working_crs.crs, used, reprojector, {})
 
 
 def _outcome(
-    crosswalk: Table,
-    problems: Table,
-    counts: dict[str, int],
-    shares: dict[str, float],
+    links: ZoneLinks | LineLinks,
     layers: dict[str, Delivery],
+    codes: tuple[Objects, Objects],
     crs: str,
     options: BuildOptions,
+    reprojector: Reprojector,
+    further_digests: dict[str, str],
 ) -> Outcome:
+    problems = _problems(layers, dict(zip(_SIDES, codes, strict=False)), reprojector)
+    if len(problems):
+        warn(f"Geometry problems: {len(problems):,}. What could not be repaired was left out.")
+    counts = {
+        "SOURCE_COUNT": len(layers["source"]),
+        "TARGET_COUNT": len(layers["target"]),
+        "LINK_COUNT": len(links.crosswalk),
+        **links.counts,
+        "PROBLEM_COUNT": len(problems),
+    }
     named = options.source_id_field, options.target_id_field, options.weight_field
-    digests = {
+    digests = further_digests | {
         side: layer.digest([field] if field else [])
         for (side, layer), field in zip(layers.items(), named, strict=False)
     }
@@ -177,22 +146,26 @@ def _outcome(
     report = {
         "run_id": run_id("", digests, crs, parameters),
         **{name.lower(): count for name, count in counts.items()},
-        **shares,
+        **links.shares,
         "input_digests": canonical_json(digests),
         "crs": crs,
         "parameters": canonical_json(parameters),
     }
     builders = {
-        "CROSSWALK": lambda: crosswalk,
+        "CROSSWALK": lambda: links.crosswalk,
         "PROBLEMS": lambda: problems,
         "REPORT": lambda: Table.of(BUILD_REPORT_FIELDS, report, 1),
     }
     return Outcome(str(report["run_id"]), counts, builders)
 
 
-def _check(options: BuildOptions, weight_layer: Table | None) -> Floats | None:
+def _check(options: BuildOptions, weight_layer: Table | None, grid: Grid | None) -> Floats | None:
     """Refuses what can be refused before the overlay. Gives the weight of each feature."""
-    if not 0 <= options.min_share < 1:
+    if weight_layer is not None and grid is not None:
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID", "Give WEIGHT_LAYER or WEIGHT_RASTER, and not both."
+        )
+    if options.min_share is not None and not 0 <= options.min_share < 1:
         raise FeatureIdentityError(
             "PARAMETER_INVALID",
             f"MIN_SHARE is {options.min_share:g}. Give a share from 0 to under 1: 0.01 for 1%.",
@@ -233,17 +206,6 @@ def _polygons(layer: Delivery) -> Objects:
     return np.where(layer.shapes.dimension == UNUSABLE, np.array(None), layer.shapes.geometries)
 
 
-def _shares(amounts: Floats, pieces: Pieces) -> Floats:
-    """Each piece's share of its source; NaN where the source has nothing."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(amounts / np.bincount(pieces.polygon, amounts)[pieces.polygon])
-
-
-def _slivers(small: Mask, weight: Floats, pieces: Pieces) -> Mask:
-    """A source that has nothing but small pieces keeps them all."""
-    return small & (np.bincount(pieces.polygon, weight * ~small)[pieces.polygon] > 0)
-
-
 def _problems(
     layers: dict[str, Delivery], codes: dict[str, Objects], reprojector: Reprojector
 ) -> Table:
@@ -257,27 +219,3 @@ def _problems(
             geometry = in_crs(table.geometry, crs, reprojector)
             tables.append(replace(table, geometry=replace(geometry, wkb_type=0)))
     return stacked(tables)
-
-
-def _warn_of(found: dict[str, Objects], outside: float, problems: int) -> None:
-    messages = {
-        "OUTSIDE_COUNT": "The sources {} lie wholly or partly outside the targets, with "
-        f"{outside:.2%} of all the weight. Their rows with no successor_id say how much. If they "
-        "are slivers, set MIN_SHARE.",
-        "UNCOVERED_COUNT": "The targets {} lie more than 2% outside the sources, and get no "
-        "figures for that part.",
-        "OVERLAPPING_COUNT": "The targets {} overlap other targets. Ground that several cover is "
-        "divided equally.",
-        "FALLBACK_COUNT": "The sources {} have nothing of WEIGHT_LAYER in them, and were shared "
-        "by area.",
-        "twice": "The targets {} lie under sources that overlap, and get the figures of each. If "
-        "SOURCE holds regions as well as their parts, filter it to one level.",
-        "weightless": "The targets {} hold none of the sources' weight, so their sums will be 0. "
-        "Check that WEIGHT_LAYER reaches them.",
-        "emptied": "MIN_SHARE dropped every row of the targets {}. Lower it.",
-    }
-    for name, codes in found.items():
-        if len(codes):
-            warn(messages[name].format(some_of(codes, len(codes))))
-    if problems:
-        warn(f"Geometry problems: {problems:,}. What could not be repaired was left out.")

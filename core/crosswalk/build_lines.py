@@ -69,6 +69,7 @@ def link_lines(
         "new_to_old": np.minimum(new_to_old, 1),
         "weight": weight,
         "weighted_by": BY_LENGTH,
+        "amount": None,
     }
     order = sort_order(source, target)
     crosswalk = Table.of(GROUND_FIELDS, columns, len(source)).take(order[~sliver[order]])

@@ -7,16 +7,22 @@ WEIGHTS = LINEAGE, GROUND = "lineage", "ground"  # models store the position
 BY_AREA, BY_WEIGHT_LAYER, BY_LENGTH = "area", "weight_layer", "length"
 WEIGHTED_BY = Field(
     "weighted_by",
-    meaning="`weight_layer`, or `area` if there is none or it has no weight there. For lines, "
-    "`length`",
+    meaning="`weight_layer` for a layer or a grid, or `area` if there is none or it has no weight "
+    "there. For lines, `length`",
+)
+AMOUNT = Field(
+    "amount",
+    Kind.REAL,
+    "How much of the weight layer or grid goes along this link; NULL without one",
 )
 GROUND_FIELDS = (
     Field("predecessor_id", meaning="The source's code"),
     Field("successor_id", meaning='The target\'s code; "" for what no target covers'),
-    Field("old_to_new", Kind.REAL, "Shared area or length over the source's"),
-    Field("new_to_old", Kind.REAL, "Shared area or length over the target's"),
+    Field("old_to_new", Kind.REAL, "Shared area or length over the source's, less its slivers"),
+    Field("new_to_old", Kind.REAL, "Shared area or length over the target's, less its slivers"),
     Field("weight", Kind.REAL, "The share of the source that goes there. Its weights sum to 1"),
     WEIGHTED_BY,
+    AMOUNT,
 )
 BUILD_COUNTS = {
     "SOURCE_COUNT": "Sources",
@@ -33,8 +39,8 @@ BUILD_REPORT_FIELDS = (
     Field("run_id", meaning="The run. It derives from the inputs and the parameters"),
     *(Field(name.lower(), Kind.BIG_INTEGER, meaning) for name, meaning in BUILD_COUNTS.items()),
     Field("outside_share", Kind.REAL, "The share of all the sources' weight that no target covers"),
-    Field("sliver_share", Kind.REAL, "The share of all the sources' weight that `MIN_SHARE` moved"),
-    Field("largest_sliver_share", Kind.REAL, "The most that it moved of any one source"),
+    Field("sliver_share", Kind.REAL, "The share of all the sources' weight that lay in slivers"),
+    Field("largest_sliver_share", Kind.REAL, "The largest such share of any one source"),
     Field("input_digests", meaning="The digest of each input's content, as JSON"),
     Field("crs", meaning="The CRS in which the layers were measured"),
     Field("parameters", meaning="The effective parameters, as JSON"),

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
 
 import numpy as np
 
@@ -17,26 +16,19 @@ from ..data.arrays import (
     objects,
 )
 from ..data.digest import group_hashes, labels, text_hashes
-from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint
-from ..data.table import Column, Table
+from ..data.table import Table
 from ..data.text import apply
-from ..geometry.reprojector import Reprojector
-from ..register.carried_cases import CarriedCases
 from ..register.columns import ABSORBED, LINKS, REINSTATEMENTS
-from ..register.history import History, Vintage, among, checked_layer, held_ids, texts
+from ..register.history import History, Vintage, among, held_ids, texts
 from ..register.stored_links import (
     crosswalk_to,
     in_order,
-    keys_by_id,
     steps,
     stored_keys,
     with_keys,
 )
 from ..vintage import event_names
-from ..vintage.outputs.columns import CROSSWALK_FIELDS, STABLE_ID
-from .build import BuildOptions, build_crosswalk
-from .columns import GROUND, LINEAGE, WEIGHTED_BY
 
 _NONE = 0  # the code of "", where a link has no predecessor or no successor
 _CHANGED, _SPLIT, _MERGED, _REVIEWED, _RETURNED, _LIVES_ON = 1, 2, 4, 8, 16, 32
@@ -82,43 +74,6 @@ class _IdCodes:
 
     def ids(self, codes: Ints) -> Objects:
         return objects(self._codes)[np.searchsorted(list(self._codes.values()), codes)]
-
-
-def compose_by(
-    history: History,
-    start: Vintage,
-    end: Vintage,
-    weights: str,
-    reprojector: Reprojector,
-    weight_layer: Table | None = None,
-    weight_field: str | None = None,
-) -> Table:
-    """`compose`, or with the `weights` "ground" the overlay of the two vintages.
-
-    That has the same columns, NULL where they tell of events, and `weighted_by`.
-    """
-    if weights != GROUND:
-        if weights != LINEAGE or weight_layer is not None or weight_field:
-            raise FeatureIdentityError(
-                "PARAMETER_INVALID",
-                "WEIGHTS is lineage or ground. Only ground takes WEIGHT_LAYER and WEIGHT_FIELD.",
-            )
-        return compose(history, start, end)
-    layers = [
-        CarriedCases.of(history, vintage).live(checked_layer(history, vintage), reprojector)
-        for vintage in (start, end)
-    ]
-    source, target = (
-        Table((Column.of(STABLE_ID, layer.ids),), layer.geometry, vintage.label)
-        for layer, vintage in zip(layers, (start, end), strict=True)
-    )
-    options = BuildOptions(STABLE_ID.name, STABLE_ID.name, weight_field=weight_field)
-    ground = build_crosswalk(source, target, options, reprojector, weight_layer)["CROSSWALK"]
-    values: dict[str, Any] = dict.fromkeys(field.name for field in CROSSWALK_FIELDS)
-    values |= {column.name: column.tolist() for column in ground.columns}
-    values |= {"from_vintage": start.label, "to_vintage": end.label}
-    links = Table.of((*CROSSWALK_FIELDS, WEIGHTED_BY), values, len(ground))
-    return with_keys(links, *map(keys_by_id, layers, (start.key_fields, end.key_fields)))
 
 
 def compose(history: History, start: Vintage, end: Vintage) -> Table:

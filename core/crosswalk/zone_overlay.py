@@ -26,14 +26,15 @@ class Pieces:
     outside: int  # the number of targets
 
     @cached_property
-    def _pairs(self) -> Ints:
+    def pairs(self) -> Ints:
+        """One number for each row's polygon and target."""
         return self.polygon * (self.outside + 1) + self.target
 
     def find(self, polygon: Ints, target: Ints | int) -> tuple[Ints, Ints]:
         """The rows whose polygon and target have area in common, and the piece of each."""
         sought = polygon * (self.outside + 1) + target
-        piece = np.searchsorted(self._pairs, sought) % len(self._pairs)
-        rows = np.flatnonzero(self._pairs[piece] == sought)
+        piece = np.searchsorted(self.pairs, sought) % len(self.pairs)
+        rows = np.flatnonzero(self.pairs[piece] == sought)
         return rows, piece[rows]
 
 
@@ -66,10 +67,8 @@ class Targets:
         width = len(self) + 1
         pairs = polygon * width + target
         on_face, face, face_area = overlaps(polygons, self._faces)
-        own, cover = matching_rows(face, self._face)
-        found, pair = matching_rows(on_face[own] * width + self._face_target[cover], pairs)
-        given_up = (face_area * (1 - 1 / self._depth[face]))[own[found]]
-        counted = np.maximum(area - np.bincount(pair, given_up, len(pairs)), 0)
+        own, pair, given_up = self._given_up(on_face, face, pairs)
+        counted = np.maximum(area - np.bincount(pair, face_area[own] * given_up, len(pairs)), 0)
 
         whole = np.nan_to_num(shapely.area(polygons))
         rest = whole - np.bincount(polygon, counted, len(polygons))
@@ -81,6 +80,24 @@ class Targets:
         polygon, target = np.divmod(pairs[order], width)
         area, counted = (np.append(areas, rest[outside])[order] for areas in (area, counted))
         return Pieces(polygon, target, area, counted, len(self))
+
+    def under_several(
+        self, polygons: Objects, pieces: Pieces
+    ) -> tuple[Ints, Objects, Ints, Ints, Floats]:
+        """Where the polygons meet ground that several targets cover.
+
+        Gives the polygon and that ground for each meeting. Then, for each piece that has part in a
+        meeting: the meeting, the piece, and the share that it gives up to the other targets.
+        """
+        on_face, face, _ = overlaps(polygons, self._faces)
+        return on_face, self._faces[face], *self._given_up(on_face, face, pieces.pairs)
+
+    def _given_up(self, on_face: Ints, face: Ints, pairs: Ints) -> tuple[Ints, Ints, Floats]:
+        own, cover = matching_rows(face, self._face)
+        found, pair = matching_rows(
+            on_face[own] * (len(self) + 1) + self._face_target[cover], pairs
+        )
+        return own[found], pair, 1 - 1 / self._depth[face[own[found]]]
 
 
 def overlaps(first: Objects, second: Objects | None = None) -> tuple[Ints, Ints, Floats]:

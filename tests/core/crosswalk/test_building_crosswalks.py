@@ -16,11 +16,11 @@ WHOLE, HALVES = strips(a=(0, 100)), strips(x=(0, 50), y=(50, 100))
 def test_each_overlap_has_a_row_and_so_has_what_no_target_covers(warnings_given):
     built = build(strips(b=(100, 200), a=(0, 100), c=(900, 950)), strips(x=(0, 25), y=(25, 175)))
     assert [tuple(row.values()) for row in built["CROSSWALK"].rows()] == [
-        ("a", "x", 0.25, 1, 0.25, "area"),
-        ("a", "y", 0.75, 0.5, 0.75, "area"),
-        ("b", "y", 0.75, 0.5, 0.75, "area"),
-        ("b", "", 0.25, None, 0.25, "area"),
-        ("c", "", 1, None, 1, "area"),
+        ("a", "x", 0.25, 1, 0.25, "area", None),
+        ("a", "y", 0.75, 0.5, 0.75, "area", None),
+        ("b", "y", 0.75, 0.5, 0.75, "area", None),
+        ("b", "", 0.25, None, 0.25, "area", None),
+        ("c", "", 1, None, 1, "area", None),
     ]
     (report,) = built["REPORT"].rows()
     assert (report["outside_count"], report["outside_share"]) == (2, approx(0.3))
@@ -33,7 +33,7 @@ def test_layers_that_do_not_meet_lose_nothing():
 
 def test_a_target_that_the_sources_do_not_fill_is_named(warnings_given):
     assert build(WHOLE, strips(x=(0, 50), y=(50, 200))).counts["UNCOVERED_COUNT"] == 1
-    assert '"y" lie more than 2% outside the sources' in warnings_given[0]
+    assert '"y" lie more than 2% outside the old' in warnings_given[0]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_blocks_without_their_field_are_warned_of(warnings_given):
 
 def test_a_region_among_its_own_parts_is_warned_of(warnings_given):
     build(strips(a=(0, 40), b=(40, 100), region=(0, 100)), HALVES)
-    assert len(warnings_given) == 1 and '"x", "y" lie under sources that' in warnings_given[0]
+    assert len(warnings_given) == 1 and '"x", "y" lie under old zones that' in warnings_given[0]
 
 
 @pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3460"])
@@ -148,7 +148,7 @@ def test_slivers_are_shared_among_the_rest_and_the_report_says_how_much(warnings
     (report,) = built["REPORT"].rows()
     figures = [report[name] for name in ("sliver_count", "sliver_share", "largest_sliver_share")]
     assert figures == approx([2, 0.005, 0.01])
-    assert 'dropped every row of the targets "w"' in warnings_given[-1]
+    assert 'dropped every row of the new zones "w"' in warnings_given[-1]
 
 
 def test_a_thin_piece_full_of_people_and_a_wide_empty_one_are_no_slivers():
@@ -198,6 +198,7 @@ def test_in_degrees_areas_are_true_and_no_sliver_opens_along_a_parallel():
         (WHOLE, table(n=[1]), {}, "KINDS_DIFFER.*weight layer"),
         (WHOLE, table([point(1, 1)], n=[-9]), {"weight_field": "n"}, "NUMBER_INVALID: Row 1.*-9"),
         (WHOLE, None, {"weight_field": "n"}, "PARAMETER_INVALID.*WEIGHT_LAYER"),
+        (WHOLE, table([point(500, 1)]), {}, "WEIGHT_LAYER has no weight in any of the old zones"),
         (WHOLE, None, {"min_share": 5}, "PARAMETER_INVALID: MIN_SHARE"),
         (WHOLE, None, {"crs": "EPSG:4326"}, "CRS_NOT_PROJECTED"),
     ],
