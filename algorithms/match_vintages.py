@@ -4,7 +4,7 @@ from typing import Any
 
 from ..core.data.progress import phase, warn
 from ..core.vintage.outputs.columns import STABLE_ID
-from ..core.vintage.settings.rules import match_options, rules_text
+from ..core.vintage.settings.rules import match_options
 from .common.base import VINTAGES, tr
 from .common.job_base import Job
 from .common.run import Run
@@ -20,8 +20,8 @@ class MatchVintages(Job):
     HELP = tr(
         "Finds what became of each point, line or polygon between two vintages of a layer, and "
         "gives each current feature a stable identifier.\n"
-        "Start with the preset for your kind of layer, and name the source's code or a field "
-        "such as a name if you have one: the more evidence, the fewer cases.\n"
+        "Give it the two layers and their labels. It works out the rest, and says in the log "
+        "what it found. Any setting that you give wins.\n"
         "A feature that is retained or changed keeps its identifier. One that is split, merged or "
         "retired loses it, and its successors get new ones. What is not clear becomes a review "
         "case, and has no identifier until a person decides.\n"
@@ -50,8 +50,8 @@ class MatchVintages(Job):
             "PREVIOUS_ID_FIELD",
             tr("Stable identifier on the previous vintage"),
             tr(
-                "Unique and never blank; in last year's result it is stable_id. Left empty, the "
-                "previous layer is numbered first."
+                "Unique and never blank; left empty, it is the layer's stable_id. A layer that has "
+                "no such field is numbered first."
             ),
             "PREVIOUS",
         )
@@ -100,13 +100,13 @@ class MatchVintages(Job):
             "keep_fields": tuple(dict.fromkeys(run.fields("KEEP_FIELDS"))),
         }
         options = match_options(run.text("FROM_VINTAGE"), run.text("TO_VINTAGE"), given, rules)
-        run.write_text("RULES_OUTPUT", rules_text(options))
-        if not options.previous_id_field and not run.wants("PREVIOUS_OUTPUT"):
+        previous = run.table("PREVIOUS", 0.08)
+        has_ids = options.previous_id_field or previous.find(STABLE_ID.name) is not None
+        if not has_ids and not run.wants("PREVIOUS_OUTPUT"):
             warn(
                 "The previous layer is numbered first, and the crosswalk refers to those numbers. "
                 "Ask for PREVIOUS_OUTPUT to keep them."
             )
-        previous = run.table("PREVIOUS", 0.08)
         if run.sources["PREVIOUS"].same_as(run.sources["CURRENT"]):
             warn("PREVIOUS and CURRENT are the same layer, so no change can be found. Check both.")
         name, decisions = self.dataset_id(run, current), self.take_decisions(run)

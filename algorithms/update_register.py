@@ -8,7 +8,6 @@ from qgis.core import Qgis, QgsProcessingOutputFile, QgsProcessingParameterBoole
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import phase, warn
 from ..core.vintage.settings.options import ON_RETURN, REINSTATE
-from ..core.vintage.settings.rules import rules_text
 from .common.base import REGISTER, tr
 from .common.job_base import Job
 from .common.run import Run
@@ -123,7 +122,6 @@ class UpdateRegister(Job):
         keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
         own = {"previous_key_field": keys, "on_return": on_return}
         options = inputs.match_options(matching.given_settings(run, current) | own, rules)
-        run.write_text("RULES_OUTPUT", rules_text(options))
         given = (
             self.take_decisions(run),
             matching.coverage(run),

@@ -13,7 +13,7 @@ from ..core.review.decisions import Decisions
 from ..core.rules.rule_values import parse_votes
 from ..core.vintage.settings.options import MatchOptions
 from ..core.vintage.settings.renamed_fields import parse_renames
-from ..core.vintage.settings.rules import Settings, parse_rules, rules_text
+from ..core.vintage.settings.rules import Settings, parse_rules, rules_text, stored_options
 from .dataframes import as_dataframe, as_table
 
 
@@ -72,7 +72,6 @@ def as_match_options(
     resolve: Callable[[Settings, Settings | None], MatchOptions],
     current: Table,
     rules: Settings | None = None,
-    rules_output: str | PathLike[str] | None = None,
     **given: Any,
 ) -> MatchOptions:
     """The options of a match from its keyword arguments. `resolve` lays them over the rules."""
@@ -80,7 +79,12 @@ def as_match_options(
         given[name] = as_names(given.get(name))
     given["renamed_fields"] = parse_renames(given.get("renamed_fields"))
     given["match_fields"] = parse_votes(given.get("match_fields"), current.names, "MATCH_FIELDS")
-    options = resolve(given, rules)
-    if rules_output is not None:
-        Path(rules_output).write_text(rules_text(options), encoding="utf-8")
-    return options
+    return resolve(given, rules)
+
+
+def write_rules(path: str | PathLike[str] | None, outcome: Outcome) -> None:
+    """Save the settings that a match ran with, if there is a path."""
+    if path is not None:
+        Path(path).write_text(
+            rules_text(stored_options(*outcome["REPORT"].rows())), encoding="utf-8"
+        )

@@ -33,6 +33,7 @@ from .conversions import (
     as_rules,
     optional_table,
     refusals_with_results,
+    write_rules,
 )
 from .dataframes import as_dataframe, as_table
 from .grids import opened_grid
@@ -112,7 +113,10 @@ class Register:
         `options` are those of `match_vintages`, with `on_return`. An open case makes a commit
         raise `REVIEW_PENDING`; the result of a proposal has the `REVIEW` to decide.
         """
-        rules = as_rules(options.pop("rules", None))
+        rules, rules_output = (
+            as_rules(options.pop("rules", None)),
+            options.pop("rules_output", None),
+        )
         on_return = options.get("on_return") or (rules or {}).get("on_return")
         with self._opened() as history:
             inputs = UpdateInputs.of(history, as_text(to_vintage), on_return == REINSTATE)
@@ -128,6 +132,7 @@ class Register:
             optional_table(coverage, "coverage"),
             _merge_records(merge_records),
         )
+        write_rules(rules_output, proposal.outcome)
         added = False
         if commit and (inputs.committed is None or proposal.open_count):
             added = commit_to(self.path, SqliteConnection, proposal.commit())

@@ -15,6 +15,7 @@ from .conversions import (
     as_rules,
     optional_table,
     refusals_with_results,
+    write_rules,
 )
 from .dataframes import as_table
 
@@ -47,7 +48,6 @@ def match_vintages(
         partial(match_options, str(from_vintage), str(to_vintage)),
         layers[1],
         as_rules(rules),
-        rules_output,
         previous_key_field=previous_key_field,
         current_key_field=current_key_field,
         compare_fields=compare_fields,
@@ -56,8 +56,8 @@ def match_vintages(
     )
     area = optional_table(coverage, "coverage")
     decided = as_decisions(decisions)
-    return Result(
-        vintage_job.match_vintages(
-            *layers, settings, PyprojReprojector(), dataset_id, decided, area
-        )
+    outcome = vintage_job.match_vintages(
+        *layers, settings, PyprojReprojector(), dataset_id, decided, area
     )
+    write_rules(rules_output, outcome)
+    return Result(outcome)

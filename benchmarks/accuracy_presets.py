@@ -1,4 +1,4 @@
-"""How well the presets match vintages whose only truth is the source's own code.
+"""How well the plain run matches vintages whose only truth is the source's own code.
 
 A code found once on each side is lasting. Each data set is cut in two at its middle feature. The
 presets were tuned on the southern half; the northern half was held back.
@@ -18,28 +18,16 @@ import shapely
 from feature_identity.core.data.outcome import Outcome
 from feature_identity.core.data.table import Table
 from feature_identity.core.geometry.reprojector import PyprojReprojector
-from feature_identity.core.rules.rule_values import parse_votes
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.rules import match_options
 from feature_identity.layers.standalone_files import read_file
 
 MEASURES = ("traced", "contradicted", "silent", "held")
 HALVES = ("all", "south", "north")
-STOPS = {
-    "preset": "assets",
-    "match_fields": parse_votes("name"),
-    "match_distance": 100,
-    "search_distance": 500,
-}
-HYDRANTS = {
-    "preset": "assets",
-    "previous_key_field": ("HYDRANT_ID",),
-    "current_key_field": ("HYDRANT_ID",),
-}
-CODED: dict[str, tuple[tuple[str, str], str, dict[str, Any]]] = {  # files, code, settings
-    "osm/buildings": (("old", "new"), "osm", {"preset": "buildings"}),
-    "osm/roads": (("old", "new"), "osm", {"preset": "roads"}),
-    "stops": (("2017", "2021"), "code", STOPS),
+CODED = {  # the files, and the field of the code
+    "osm/buildings": (("old", "new"), "osm"),
+    "osm/roads": (("old", "new"), "osm"),
+    "stops": (("2017", "2021"), "code"),
 }
 
 
@@ -131,9 +119,9 @@ def _in_metres(layer: Table) -> np.ndarray:
     )
 
 
-def scored(data: Path, name: str) -> Scored:
+def scored(data: Path, name: str, **settings: Any) -> Scored:
     """The match of one of `CODED`."""
-    files, code, settings = CODED[name]
+    files, code = CODED[name]
     old, new = (read_file(data / name / f"{file}.gpkg") for file in files)
     return Scored.of(old, new, code, **settings)
 
@@ -141,13 +129,30 @@ def scored(data: Path, name: str) -> Scored:
 def hydrants(data: Path) -> dict[int, Outcome]:
     """Each year's match with the year before."""
     years = {year: read_file(data / "hydrants" / f"{year}.gpkg") for year in range(2013, 2027)}
-    return {new: matched(years[old], years[new], **HYDRANTS) for old, new in pairwise(years)}
+    return {new: matched(years[old], years[new]) for old, new in pairwise(years)}
+
+
+def city_layer(data: Path, name: str, old: int, new: int) -> Outcome:
+    """The match of two years of one of the city's layers, with all their fields."""
+    return matched(*(read_file(data / name / f"{year}.gpkg") for year in (old, new)))
+
+
+def links_against(outcome: Outcome, code: str) -> int:
+    """How many kept identifiers join two codes, of which one is found once in each year."""
+    old, new = (
+        dict(zip(layer["stable_id"].tolist(), layer[code].text.values(), strict=True))
+        for layer in (outcome["PREVIOUS_OUTPUT"], outcome["OUTPUT"])
+    )
+    counts = [Counter(outcome[name][code].text.values()) for name in ("PREVIOUS_OUTPUT", "OUTPUT")]
+    lasting = {each for each, count in counts[0].items() if count == counts[1][each] == 1}
+    pairs = ((old[name], new[name]) for name in old.keys() & new.keys())
+    return sum(before != after and bool({before, after} & lasting) for before, after in pairs)
 
 
 def surveys(data: Path) -> tuple[Outcome, float]:
     """The match, and the length of the shift that it found."""
     old, new = (read_file(data / "surveys" / f"{file}.gpkg") for file in ("old", "new"))
-    outcome = matched(old, new, preset="buildings", remove_offset=True)
+    outcome = matched(old, new, remove_offset=True)
     (report,) = outcome["REPORT"].rows()
     return outcome, float(np.hypot(report["offset_x"], report["offset_y"]))
 
@@ -165,6 +170,14 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
     cases = np.sum([cases_by_half(outcome) for outcome in years.values()], axis=0)
     yield "hydrants", "Cases in 13 years", _halves(cases)
     yield "hydrants", "Followed a recycled code in 2015", str(followed_recycled_codes(years[2015]))
+    yield (
+        "racks",
+        "Cases, 2021 to 2022",
+        str(city_layer(data, "racks", 2021, 2022).counts["REVIEW_COUNT"]),
+    )
+    meters = city_layer(data, "meters", 2014, 2018)
+    yield "meters", "Cases, 2014 to 2018", _halves(cases_by_half(meters))
+    yield "meters", "Links against SPACE_ID", str(links_against(meters, "SPACE_ID"))
     outcome, shift = surveys(data)
     yield "surveys", "Shift found", f"{shift:.2f} m"
     yield "surveys", "Cases", _halves(cases_by_half(outcome))

@@ -1,8 +1,8 @@
-"""How well vintages are matched on six public data sets, against their truth files or codes."""
+"""How well the plain run matches vintages, against the data sets' truth files or codes."""
 
 import csv
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,18 +15,18 @@ from feature_identity.core.dedup.job import deduplicate
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.settings.options import MatchOptions
-from feature_identity.core.vintage.settings.rules import preset_settings
+from feature_identity.core.vintage.settings.rules import match_options
 from feature_identity.layers.standalone_files import read_file
 
 Link = tuple[str, str, str]  # previous code, current code, event
 SAME = "same"  # retained or changed
-DATA_SETS = {  # the field of the code, the preset, and the CRS to measure in
-    "communes": ("code", "zones", "EPSG:2154"),
-    "tracts": ("GEOID", "zones", "EPSG:2263"),
-    "parcels": ("ML", "parcels", None),
-    "streets": ("ID", "roads", "EPSG:26986"),
-    "intersections": ("NodeNumber", "assets", "EPSG:26986"),
+HIDDEN = "hidden_code"
+DATA_SETS = {  # the field of the code, and the fields that repeat it
+    "communes": ("code", ()),
+    "tracts": ("GEOID", ("CTLabel",)),
+    "parcels": ("ML", ("MAP", "LOT")),
+    "streets": ("ID", ()),
+    "intersections": ("NodeNumber", ()),
 }
 ADDRESS_KEY = ("ST_NAME", "ADDR_NUM", "ADDR_N_SFX", "UNIT_NUM")
 ADDRESS_RULE = """
@@ -57,21 +57,23 @@ class Match:
 
     @classmethod
     def of(
-        cls, old: Table, new: Table, code: str, coverage: Table | None = None, **options: Any
+        cls, old: Table, new: Table, code: str, coverage: Table | None = None, **settings: Any
     ) -> "Match":
-        chosen = MatchOptions(
-            "old", "new", **preset_settings(options.get("preset", "none")) | options
+        """With `hidden`, the current layer's code goes by another name, and is no evidence."""
+        if settings.pop("hidden", False):
+            columns = (c.renamed(HIDDEN) if c.name == code else c for c in new.columns)
+            new = replace(new, columns=tuple(columns))
+        options = match_options("old", "new", settings)
+        outcome = match_vintages(
+            old, new, options, PyprojReprojector(), "accuracy", coverage=coverage
         )
-        return cls(
-            match_vintages(old, new, chosen, PyprojReprojector(), "accuracy", coverage=coverage),
-            code,
-        )
+        return cls(outcome, code)
 
     def _codes(self, output: str) -> dict[str, str]:
         table = self.outcome[output]
         ids = table["stable_id"].text.values(blank=None)
         names = (name or f"undecided {row}" for row, name in enumerate(ids))
-        return dict(zip(names, table[self.code].text.values(), strict=True))
+        return dict(zip(names, (table.find(HIDDEN) or table[self.code]).text.values(), strict=True))
 
     @cached_property
     def links(self) -> list[Link]:
@@ -120,7 +122,7 @@ def truth(path: Path) -> set[Link]:
 
 
 def keyed(*fields: str) -> dict[str, Any]:
-    return {"previous_key_fields": fields, "current_key_fields": fields}
+    return {"previous_key_field": fields, "current_key_field": fields}
 
 
 def matched(
@@ -154,10 +156,12 @@ def addresses(data: Path) -> Match:
     return Match.of(layer, copy, "feature_id", **keyed(*ADDRESS_KEY))
 
 
-def score(data: Path, name: str, with_preset: bool) -> tuple[int, int, int]:
+def score(data: Path, name: str, **settings: Any) -> tuple[int, int, int]:
     """The true links, false links and cases of one of `DATA_SETS`, with its codes hidden."""
-    code, preset, crs = DATA_SETS[name]
-    match = matched(data / name, code, crs=crs, preset=preset if with_preset else "none")
+    code, repeats = DATA_SETS[name]
+    old, new = (read_file(data / name / f"{file}.gpkg") for file in ("old", "new"))
+    new = replace(new, columns=tuple(c for c in new.columns if c.name not in repeats))
+    match = Match.of(old, new, code, hidden=True, **settings)
     links, cases = set(match.links), match.outcome.counts["REVIEW_COUNT"]
     if name in ("communes", "tracts"):
         true = truth(data / name / "truth.csv")
@@ -170,9 +174,9 @@ def score(data: Path, name: str, with_preset: bool) -> tuple[int, int, int]:
 
 def rows(data: Path) -> list[tuple[str, str, str]]:
     found = []
-    for name, (_, preset, _) in DATA_SETS.items():
-        for title, with_preset in ((name, False), (f"{name}, PRESET={preset}", True)):
-            figures = "{:,} / {:,} / {:,}".format(*score(data, name, with_preset))
+    for name in DATA_SETS:
+        for title, preset in ((name, None), (f"{name}, PRESET=none", "none")):
+            figures = "{:,} / {:,} / {:,}".format(*score(data, name, preset=preset))
             found.append((title, "True links / false links / cases", figures))
     older = communes(data, ("older", "old"))
     true = truth(data / "communes" / "truth_older.csv")

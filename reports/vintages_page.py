@@ -117,6 +117,7 @@ def vintages_page(outcome: Outcome, warnings: Sequence[str]) -> str:
         splits_and_merges(crosswalk, changes, parameters),
         section(
             "How features were matched",
+            tag("p", report["findings"]) if report["findings"] else None,
             _findings(report),
             _evidence(crosswalk),
             _method(report, parameters),

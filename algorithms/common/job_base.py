@@ -115,6 +115,7 @@ class Job(Algorithm):
 
     def finish(self, run: Run, outcome: Outcome) -> dict[str, Any]:
         """Write the wanted outputs, in what is left of the progress bar. Returns the counts."""
+        from ...core.vintage.settings.rules import rules_text, stored_options
         from ...reports.duplicates_page import duplicates_page
         from ...reports.vintages_page import vintages_page
 
@@ -128,6 +129,10 @@ class Job(Algorithm):
                         table = outcome[name]
                     with phase(1.0):
                         run.write(name, table)
+            if run.wants("RULES_OUTPUT"):
+                run.write_text(
+                    "RULES_OUTPUT", rules_text(stored_options(*outcome["REPORT"].rows()))
+                )
             if run.wants("HTML_REPORT") or self.in_window:  # whose message bar offers it
                 with phase(1.0, tr("Writing {output}").format(output="HTML_REPORT")):
                     page = vintages_page if "CROSSWALK" in outcome.builders else duplicates_page

@@ -29,6 +29,7 @@ from ..common.run import Run
 from .plain import Choice, add_field, add_string, add_table, chosen_word, entries, yaml_file
 
 _LABELS = {
+    "auto": tr("work it out from the two layers"),
     "none": tr("strict geometry alone"),
     "parcels": tr("plots of land"),
     "zones": tr("districts, tracts, wards"),
@@ -161,8 +162,10 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
     algorithm.add(
         Choice("PRESET", tr("Preset"), PRESETS, _LABELS),
         tr(
-            "Settings for a kind of layer, which link by all the evidence and leave fewer cases. "
-            "A setting that you give, here or in the rules file, replaces the preset's."
+            "Leave it empty, and the match works out from the layers their kind, the source's "
+            "code, a field that identifies, and how far features move. A named preset fixes the "
+            "kind, and none works nothing out. A setting that you give always wins. A register "
+            "remembers a named preset until you choose auto or none."
         ),
     )
     algorithm.add(

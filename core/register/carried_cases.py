@@ -19,7 +19,7 @@ from ..review.cases import ADDED, MEMBER, OPEN, PREVIOUS
 from ..vintage.cases.untouched import Carried, CarriedRow
 from ..vintage.event_names import AMBIGUOUS
 from ..vintage.keys import Key
-from ..vintage.settings.options import MatchOptions
+from ..vintage.settings.options import AUTO, KEY, MatchOptions
 from ..vintage.settings.rules import stored_options
 from .columns import CARRIED_CASES, table_of
 from .history import History, Layer, Vintage, among, joined, texts, up_to, vintage_named
@@ -168,14 +168,18 @@ class CarriedCases:
 _NO_BEARING = (
     *("FROM_VINTAGE", "TO_VINTAGE", "ID_PATTERN", "COMPARE_FIELDS", "MAX_RETIRED_SHARE"),
     *("ALLOW_OFFSET", "ON_OPEN_CASES", "ON_RETURN", "PREVIOUS_KEY_FIELD"),
-    *("KEEP_FIELDS", "RENAMED_FIELDS"),
+    *("KEEP_FIELDS", "RENAMED_FIELDS", "CRS", "WORKED_OUT"),
 )
 _FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason", "cause")
 
 
 def _same_settings(stored: MatchOptions, options: MatchOptions) -> bool:
-    """In all that bears on a case. A report does not say whether its tolerance was worked out."""
-    ignored = {*_NO_BEARING, *(["TOLERANCE"] if options.tolerance is None else [])}
+    """In all that bears on a case, and that the user has a say in. The layers decide the rest."""
+    if options.preset not in (AUTO, stored.preset):
+        return False
+    empty = [name for name in ("tolerance", "search_distance") if getattr(options, name) is None]
+    left = ("current_key_field" if name == KEY else name for name in (*options.worked_out, *empty))
+    ignored = {*_NO_BEARING, *map(str.upper, left)}
     then, now = (
         canonical_json({name: each[name] for name in each.keys() - ignored})
         for each in (stored.parameters(), options.parameters())

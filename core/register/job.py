@@ -18,6 +18,7 @@ from ..review.decisions import Decisions
 from ..vintage.job import match_vintages
 from ..vintage.outputs.columns import OUTPUT_FIELDS, STABLE_ID
 from ..vintage.settings.options import CARRY, REINSTATE, REVIEW, MatchOptions
+from ..vintage.settings.rules import stored_options
 from .absorbed_identifiers import Merges
 from .columns import (
     CARRIED_CASES,
@@ -75,6 +76,7 @@ def propose(
     with phase(1.0):
         matched = match_vintages(previous, current, options, reprojector, inputs.dataset_id, *given)
 
+    options = stored_options(*matched["REPORT"].rows())  # with all that was worked out
     reshaped = live.ids[compared.geometry.wkb != live.geometry.wkb] if compared is not live else []
     proposal = Proposal(inputs, live, set(reshaped), current, options, reprojector, merges, matched)
     if inputs.committed is not None and not proposal.open_count:

@@ -9,7 +9,7 @@ from ..data.table import Table
 from ..review.decisions import Decisions, Entry
 from ..vintage.event_names import RETIRED
 from ..vintage.outputs.columns import STABLE_ID
-from ..vintage.settings.options import MatchOptions
+from ..vintage.settings.options import KEY, MatchOptions
 from ..vintage.settings.renamed_fields import with_renames_applied
 from ..vintage.settings.rules import Settings, match_options, stored_options
 from .carried_cases import CarriedCases
@@ -43,6 +43,10 @@ class _WithRemembered(Decisions):
     @property
     def given_entries(self) -> tuple[Entry, ...]:
         return self.given.entries
+
+    @property
+    def given_rows(self) -> tuple[Entry, ...]:
+        return self.given.given_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +123,8 @@ class UpdateInputs:
     def for_delivery(self, options: MatchOptions, current: Table) -> MatchOptions:
         """With the register's labels and identifiers, and a key on each side where there is one.
 
-        A side for which no key is named has the last vintage's, or else the other side's.
+        A side for which no key is named has the last vintage's, or else the other side's. A key
+        that was only found in the last vintage must prove itself again, if pairs are enough.
         """
         if options.keep_fields:
             raise FeatureIdentityError(
@@ -129,7 +134,9 @@ class UpdateInputs:
             )
         options = with_renames_applied(options, self.layer.table, current)
         old, new = options.previous_key_fields, options.current_key_fields
-        known = self.previous.key_fields
+        known, worked_out = self.previous.key_fields, options.worked_out
+        if known and not old and not new and not stored_options(self.previous.report).is_key_found:
+            worked_out = tuple(name for name in worked_out if name != KEY)
         if not old and known and len(new) in (0, len(known)):
             old = known
         if not old and all(self.layer.table.find(name) is not None for name in new):
@@ -143,6 +150,7 @@ class UpdateInputs:
             previous_id_field=STABLE_ID.name,
             previous_key_fields=old,
             current_key_fields=new,
+            worked_out=worked_out,
         )
         return with_renames_applied(options, self.layer.table, current)
 

@@ -55,6 +55,7 @@ class Features:
     previous: Side
     current: Side
     removed_offset: tuple[float, float] | None = None  # by which the previous ones were moved
+    is_key_found: bool = False  # by `set_up`, and not named by the user
 
     def __len__(self) -> int:
         return len(self.previous.rows) + len(self.current.rows)

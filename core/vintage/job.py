@@ -1,4 +1,4 @@
-"""Match two vintages: prepare, measure, link, gather the cases, and apply the decisions."""
+"""Match two vintages: prepare, set up, measure, link, gather the cases, and apply the decisions."""
 
 from collections.abc import Collection
 
@@ -22,12 +22,14 @@ from .link.reinstatement import ReturnFinder, reinstate_by_evidence, reinstate_b
 from .mass_retirement import mass_retirement
 from .measure.choice import measure_for
 from .measure.coverage import Coverage
+from .measure.offset import without_offset
 from .outputs.minting import IdMinter
 from .outputs.outcome import as_outcome
 from .outputs.result import MatchResult
 from .refusals import check_offset
 from .settings.options import MatchOptions
 from .settings.renamed_fields import with_renames_applied
+from .settings.set_up import set_up, with_last_years_identifiers
 
 
 def match_vintages(
@@ -50,13 +52,18 @@ def match_vintages(
     `carried` holds the cases that its latest vintage left open.
     """
     minter = IdMinter(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
-    options = with_renames_applied(options, previous, current)
+    options = with_last_years_identifiers(
+        with_renames_applied(options, previous, current), previous
+    )
     check_inputs(previous, current, options, has_register=issued is not None)
     with phase(0.4, "Preparing both vintages"):
         vintages = Vintages.of(previous, current, options.crs, reprojector)
         delivered = None if coverage is None else Coverage(coverage, vintages)
-    with phase(0.45, "Comparing geometry"):
-        measure = measure_for(vintages, vintages.features(options, minter), options)
+    with phase(0.03, "Working out the settings"):
+        features = without_offset(vintages.features(options, minter), vintages, options)
+        options = set_up(options, features, vintages)
+    with phase(0.42, "Comparing geometry"):
+        measure = measure_for(vintages, vintages.with_found_key(features, options), options)
         pool = Pool.of(measure)
         events, votes = pool.events, pool.votes
         check_offset(measure, link_by_identifier(events, measure))

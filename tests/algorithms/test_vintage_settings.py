@@ -22,7 +22,9 @@ def report(results):
     return results.table("REPORT").rows()[0]
 
 
-@pytest.mark.parametrize(("preset", "cases"), [("roads", 0), (4, 0), ("none", 1), (None, 1)])
+@pytest.mark.parametrize(
+    ("preset", "cases"), [("roads", 0), (4, 0), ("none", 1), (None, 0), ("auto", 0)]
+)
 def test_a_preset_goes_by_its_name_or_its_position(preset, cases):
     assert match(old(street(0)), table(street(3)), PRESET=preset)["REVIEW_COUNT"] == cases
 
@@ -46,16 +48,19 @@ def test_a_faulty_rules_file_is_refused_with_its_line(tmp_path):
 
 def test_the_web_page_names_each_cause_and_its_setting(tmp_path):
     page = tmp_path / "page.html"
-    match(old(street(0)), table(street(3)), HTML_REPORT=page)
+    match(old(street(0)), table(street(3)), PRESET="none", HTML_REPORT=page)
     assert "PRESET=roads, or a larger MATCH_DISTANCE" in page.read_text("utf-8")
 
 
-def test_a_register_remembers_its_preset_until_it_is_none(tmp_path):
+def test_a_register_remembers_its_rules_until_a_preset_is_chosen(tmp_path):
     path = tmp_path / "register.gpkg"
     create(path, table(street(0)))
-    assert update(path, table(street(3)), "2021", PRESET="roads")["CHANGED_COUNT"] == 1
-    assert update(path, table(street(6)), "2022")["CHANGED_COUNT"] == 1
+    assert (
+        update(path, table(street(3)), "2021", PRESET="roads", MATCH_DISTANCE=4)["RETAINED_COUNT"]
+        == 1
+    )
+    assert update(path, table(street(6)), "2022")["RETAINED_COUNT"] == 1
     assert update(path, table(street(6)), "2022")["COMMITTED_COUNT"] == 0
-    update(path, table(street(6)), "2023", PRESET="none")
-    assert update(path, table(street(9)), "2024", COMMIT=False)["REVIEW_COUNT"] == 1
+    update(path, table(street(6)), "2023", PRESET="auto")
+    assert update(path, table(street(9)), "2024", COMMIT=False)["CHANGED_COUNT"] == 1
     assert not violations(path)

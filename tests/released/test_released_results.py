@@ -34,7 +34,8 @@ def full_paths(parameters):
 
 def assert_as_released(name):
     algorithm, parameters = RUNS[name]
-    found = result_of(algorithm, full_paths(parameters))
+    strict = {"PRESET": "none"} if algorithm in ("matchvintages", "updateregister") else {}
+    found = result_of(algorithm, full_paths(parameters) | strict)
     kept = RELEASED[name].keys() - {"REPORT"}
     assert lasting({key: found[key] for key in kept}) == lasting(
         {key: RELEASED[name][key] for key in kept}
@@ -55,6 +56,12 @@ def model(path):
 @pytest.mark.parametrize("name", [name for name in RUNS if name not in REGISTER_RUNS])
 def test_a_run_gives_the_released_cases_and_identifiers(name):
     assert_as_released(name)
+
+
+def test_released_decisions_hold_in_a_match_that_sets_itself_up():
+    algorithm, parameters = RUNS["decided vintages"]
+    found = result_of(algorithm, full_paths(parameters))
+    assert (found["REVIEW_COUNT"], found["OUTPUT"]) == (0, RELEASED["decided vintages"]["OUTPUT"])
 
 
 def test_a_register_mints_and_commits_as_released():

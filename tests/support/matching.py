@@ -10,7 +10,7 @@ from feature_identity.core.data.table import Table
 from feature_identity.core.review.decisions import Decisions, Entry
 from feature_identity.core.rules.rule_values import parse_votes
 from feature_identity.core.vintage.job import match_vintages
-from feature_identity.core.vintage.settings.options import MatchOptions
+from feature_identity.core.vintage.settings.options import WORKABLE, MatchOptions
 from feature_identity.core.vintage.settings.rules import preset_settings
 
 KEYED = {"previous_key_fields": ("key",), "current_key_fields": ("key",)}
@@ -27,6 +27,8 @@ def match(previous, current, decisions=None, coverage=None, issued=None, **optio
     previous = previous if isinstance(previous, Table) else old(previous)
     current = current if isinstance(current, Table) else table(current)
     options = preset_settings(options.get("preset", "none")) | options
+    if options.get("preset") == "auto":
+        options["worked_out"] = tuple(name for name in WORKABLE if name not in options)
     if isinstance(options.get("match_fields"), str | list):
         options["match_fields"] = parse_votes(options["match_fields"])
     options = {"from_vintage": "2023", "to_vintage": "2024", "previous_id_field": "id", **options}

@@ -12,7 +12,8 @@ from ..features import Features
 def name_cases(shown: Ints, labels: Ints, features: Features) -> Objects:
     """The `case_id` of each feature that a case shows. `labels` are equal within a case."""
     fingerprints = features.shape_hashes[shown]
-    for texts in (features.sides(shown), features.member_ids(shown), features.key_texts(shown)):
+    keys = np.full(len(shown), "", object) if features.is_key_found else features.key_texts(shown)
+    for texts in (features.sides(shown), features.member_ids(shown), keys):
         fingerprints = mix(fingerprints) + text_hashes(texts)
     return case_ids(labels, fingerprints)
 

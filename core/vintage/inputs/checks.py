@@ -28,13 +28,8 @@ def check_inputs(
     if options.previous_id_field:
         require_identifier(
             previous[options.previous_id_field],
-            "Name another PREVIOUS_ID_FIELD, or none to have the layer numbered. The source's own "
-            "codes belong in PREVIOUS_KEY_FIELD.",
-        )
-    elif previous.find("stable_id") is not None:
-        warn(
-            "PREVIOUS has a stable_id field, but is numbered afresh. To keep its identifiers, "
-            "name that field as PREVIOUS_ID_FIELD."
+            "Name another PREVIOUS_ID_FIELD. A layer is numbered if you name none and it has no "
+            "field stable_id. The source's own codes belong in PREVIOUS_KEY_FIELD.",
         )
     if options.current_id_field:
         require_identifier(

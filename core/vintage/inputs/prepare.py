@@ -32,6 +32,7 @@ class Vintages:
     dimension: int
     working_crs: WorkingCrs
     reprojector: Reprojector
+    metres_per_unit: float
 
     @classmethod
     def of(
@@ -41,15 +42,19 @@ class Vintages:
             working_crs, old, new = prepare_both(previous, current, crs, reprojector)
         dimension = common_dimension(old, new)
         old, new = of_one_kind(old, dimension), of_one_kind(new, dimension)
-        return cls(old, new, dimension, working_crs, reprojector)
+        is_declared = crs and not working_crs.geodesic
+        unit = reprojector.facts(working_crs.crs).metres_per_unit if is_declared else 1.0
+        return cls(old, new, dimension, working_crs, reprojector, unit)
 
     def features(self, options: MatchOptions, minter: IdMinter) -> Features:
         """Their features. A previous layer that has no identifiers is numbered.
 
         From here on, a field that was renamed has its new name on both sides.
         """
-        previous = _side(self.previous, options.previous_id_field, options.previous_key_fields)
-        current = _side(self.current, options.current_id_field, options.current_key_fields)
+        keys = (options.previous_key_fields, options.current_key_fields)
+        old_key, new_key = ((), ()) if options.is_key_found else keys
+        previous = _side(self.previous, options.previous_id_field, old_key)
+        current = _side(self.current, options.current_id_field, new_key)
         if not options.previous_id_field:
             first, count = replace(minter, vintage=options.from_vintage), len(self.previous)
             numbered = first.identifiers(np.arange(count), count)
@@ -58,6 +63,15 @@ class Vintages:
         # The hashes stay those of the layer as it came, so naming a renamed field ends no decision.
         previous = replace(previous, delivery=replace(self.previous, table=renamed))
         return Features(previous, current)
+
+    def with_found_key(self, features: Features, options: MatchOptions) -> Features:
+        """With the key that `set_up` found. It changes neither their order nor their names."""
+        if not options.is_key_found or not options.current_key_fields:
+            return features
+        old = Key.of(self.previous.table, options.previous_key_fields)
+        new = Key.of(self.current.table, options.current_key_fields)
+        previous, current = replace(features.previous, key=old), replace(features.current, key=new)
+        return replace(features, previous=previous, current=current, is_key_found=True)
 
 
 def _side(delivery: Delivery, id_field: str | None, key_fields: tuple[str, ...]) -> Side:

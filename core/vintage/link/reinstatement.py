@@ -69,9 +69,11 @@ def _reinstate(
         return
     # What is worked out from the layers would come out otherwise from a few of their features.
     reach = measure.search_distance
-    if by_identifier and measure.options.search_distance is None and not measure.has_ratios:
+    if by_identifier and measure.options.given_search_distance is None and not measure.has_ratios:
         reach *= 2  # an identifier says more than a key: the whole usual way between points
-    options = replace(measure.options, tolerance=measure.tolerance, search_distance=reach)
+    options = replace(
+        measure.options, tolerance=measure.tolerance, search_distance=reach, worked_out=()
+    )
     rows = events.features.rows[new]
     found = find(rows, options, by_identifier)
     for feature, row in zip(new.tolist(), rows.tolist(), strict=True):

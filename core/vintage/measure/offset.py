@@ -15,6 +15,7 @@ from ...data.progress import checkpoint, note
 from ...geometry.shapes import Shapes
 from ...geometry.working_crs import WorkingCrs
 from ..features import Features
+from ..inputs.prepare import Vintages
 from ..settings.options import MatchOptions
 
 SAMPLE = 600
@@ -24,10 +25,11 @@ RIVAL = 0.6  # of the best shift's support, from which another makes it unknowab
 _MAX_PROPOSALS = 2_000_000
 
 
-def without_offset(
-    features: Features, dimension: int, options: MatchOptions, working_crs: WorkingCrs
-) -> Features:
-    """With the previous vintage moved onto the current one, if they share a shift."""
+def without_offset(features: Features, vintages: Vintages, options: MatchOptions) -> Features:
+    """With `REMOVE_OFFSET`, the previous vintage is moved onto the current one."""
+    if not options.remove_offset:
+        return features
+    dimension, working_crs = vintages.dimension, vintages.working_crs
     shift = _find_shift(features, dimension, options, working_crs)
     if shift is None:
         note("REMOVE_OFFSET found no shift that many features share.")
@@ -80,7 +82,7 @@ def _find_shift(
     checkpoint()
 
     sizes = (shapely.area if dimension == 2 else shapely.length)(features.geometries)
-    reach = max(REACH * spacing, options.search_distance or 0)
+    reach = max(REACH * spacing, options.given_search_distance or 0)
     units, tree = _units(xy[sample], working_crs), shapely.STRtree(centres[new])
     boxes = shapely.box(*(xy[sample] - reach / units).T, *(xy[sample] + reach / units).T)
     proposals, proposers, count = [], [], 0

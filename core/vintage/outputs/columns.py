@@ -135,4 +135,5 @@ REPORT_FIELDS = (
         "open_causes",
         meaning="The open cases by `cause`, with the setting that would settle them, as JSON",
     ),
+    Field("findings", meaning="What was worked out from the layers, in a few sentences"),
 )

@@ -34,7 +34,8 @@ def as_outcome(
         **other_digests,
     }
     digests = {name: digest for name, digest in digests.items() if digest}
-    parameters = replace(options, tolerance=measure.tolerance).parameters()
+    used = replace(options, tolerance=measure.tolerance, search_distance=measure.search_distance)
+    parameters = used.parameters()
     run = run_id(dataset_id, digests, crs, parameters)
     report = {
         "dataset_id": dataset_id,
@@ -52,6 +53,7 @@ def as_outcome(
         "crs": crs,
         "parameters": canonical_json(parameters),
         "preset": None if options.preset == NO_PRESET else options.preset,
+        "findings": options.findings or None,
         "rules": remembered_rules(options),
         "search_distance": measure.search_distance,
         "offset_x": features.removed_offset and features.removed_offset[0],

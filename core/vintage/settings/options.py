@@ -25,8 +25,13 @@ RANGES = {  # the lowest and the highest value of each number
     "match_score": (0, math.inf),
     "max_retired_share": (0, 1),
 }
-NO_PRESET = "none"
-_NO_PARAMETERS = ("crs", "preset", "lasting")  # `run_id` and the report hold the CRS apart
+NO_PRESET, AUTO = "none", "auto"
+KEY = "key"  # among `WORKABLE`, it stands for the key fields of both vintages
+WORKABLE = (  # the settings that the layers themselves can show
+    *(KEY, "match_fields", "key_role", "loose_ratio", "clear_margin"),
+    *("match_distance", "search_distance", "tolerance"),
+)
+_NO_PARAMETERS = ("preset", "lasting", "findings")  # the report has a column for each
 
 
 @dataclass(frozen=True)
@@ -62,12 +67,23 @@ class MatchOptions:
     on_open_cases: str = REVIEW  # a match treats `carry` as `review`; the register then commits
     on_return: str = REFUSE  # needs a register, which knows what was retired
     preset: str = NO_PRESET
+    worked_out: tuple[str, ...] = ()  # those of `WORKABLE` that the user left to `set_up`
+    findings: str = ""  # what `set_up` found, in sentences
     # What a register is to remember for its next vintage, by the names of a rules file.
     lasting: tuple[tuple[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
         if faults := self._faults():
             raise FeatureIdentityError("PARAMETER_INVALID", " ".join(faults))
+
+    @property
+    def is_key_found(self) -> bool:
+        """Whether the key is left to `set_up`. No `case_id` or identifier rests on such a key."""
+        return KEY in self.worked_out
+
+    @property
+    def given_search_distance(self) -> float | None:
+        return None if "search_distance" in self.worked_out else self.search_distance
 
     @property
     def voting_fields(self) -> list[str]:

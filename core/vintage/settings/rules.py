@@ -1,6 +1,7 @@
 """The settings of a match as a rules file; the presets; and which setting wins over which."""
 
 import json
+import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,22 @@ from ...rules.manifest_writer import vote_entry, yaml_text
 from ...rules.rule import Vote, keys_of
 from ...rules.rule_values import parse_votes, usual_normalizers
 from ...rules.yaml_reader import Value, read_yaml
-from .options import KEY_ROLES, NO_PRESET, ON_OPEN_CASES, ON_RETURN, RANGES, MatchOptions
+from .options import (
+    AUTO,
+    KEY,
+    KEY_ROLES,
+    NO_PRESET,
+    ON_OPEN_CASES,
+    ON_RETURN,
+    RANGES,
+    WORKABLE,
+    MatchOptions,
+)
 
 Settings = dict[str, Any]
 """Values by the name of their parameter, in lower case. What is left empty is absent."""
 
-PRESETS = (NO_PRESET, "parcels", "zones", "buildings", "roads", "assets")  # only ever append
+PRESETS = (NO_PRESET, "parcels", "zones", "buildings", "roads", "assets", AUTO)  # only append
 _FOLDER = Path(__file__).resolve().parents[3] / "resources" / "vintage_presets"
 _CHOICES = {
     "preset": PRESETS,
@@ -30,7 +41,16 @@ _CHOICES = {
 _TEXTS = ("previous_id_field", "current_id_field", "crs", "id_pattern")
 _FIELD_LISTS = ("previous_key_field", "current_key_field", "compare_fields", "keep_fields")
 SWITCHES = ("allow_offset", "remove_offset", "code_continues")
-KEYS = (*_CHOICES, *_TEXTS, *_FIELD_LISTS, "renamed_fields", "match_fields", *RANGES, *SWITCHES)
+KEYS = (
+    *_CHOICES,
+    *_TEXTS,
+    *_FIELD_LISTS,
+    "renamed_fields",
+    "match_fields",
+    *RANGES,
+    *SWITCHES,
+    "worked_out",
+)
 # A register knows its own keys and pattern, and each run must ask to go on without a person.
 _NOT_REMEMBERED = (
     "previous_id_field",
@@ -41,6 +61,7 @@ _NOT_REMEMBERED = (
     "id_pattern",
     "on_open_cases",
     "on_return",
+    "worked_out",
 )
 # Lifting a guard for one odd delivery must not lift it for every later year.
 _GUARDS = ("allow_offset", "max_retired_share")
@@ -68,6 +89,8 @@ def _read(value: Value) -> Any:
         return tuple(entry.text() for entry in value.one_or_more())
     if key == "renamed_fields":
         return tuple(map(_pair_of_names, value.items()))
+    if key == "worked_out":
+        return tuple(entry.choice(WORKABLE) for entry in value.items())
     if key == "match_fields":
         return tuple(vote for entry in value.one_or_more() for vote in _votes(entry))
     if key in RANGES:
@@ -113,7 +136,7 @@ def preset_settings(name: str) -> Settings:
             "RULE_INVALID",
             f'There is no preset "{str(name)[:80]}". {did_you_mean(str(name), PRESETS)}',
         )
-    return {} if name == NO_PRESET else parse_rules((_FOLDER / f"{name}.yaml").read_bytes())
+    return {} if name in (NO_PRESET, AUTO) else parse_rules((_FOLDER / f"{name}.yaml").read_bytes())
 
 
 def match_options(
@@ -123,7 +146,7 @@ def match_options(
     rules: Settings | None = None,
     stored: MatchOptions | None = None,
 ) -> MatchOptions:
-    """Each setting as `given`, else from `rules`, else from the preset, else its default.
+    """Each setting as `given`, else from `rules`, else from the preset, else left to `set_up`.
 
     None and () are not given. `stored` holds the options of a register's latest vintage. What
     lasts of them stands in for `rules`, unless rules or a preset are given.
@@ -132,26 +155,42 @@ def match_options(
     if rules is None and stored and stored.lasting and "preset" not in given:
         rules = dict(stored.lasting)
         listed = "; ".join(_as_yaml(rules).splitlines())
-        note(f"The register remembers these settings, until PRESET is none: {listed}")
-    own = {"preset": NO_PRESET, **(rules or {}), **given}
+        note(f"The register remembers these settings, until PRESET is auto: {listed}")
+    own = {"preset": AUTO, **(rules or {}), **given}
     inherited = {"id_pattern": stored.id_pattern} if stored else {}
     settings = {**inherited, **preset_settings(own["preset"]), **own}
+    settings["worked_out"] = _left_open(own, given)
     lasting = {key: own[key] for key in own if key not in (*_NOT_REMEMBERED, *_GUARDS)}
     lasting |= {key: value for key, value in (rules or {}).items() if key in _GUARDS}
-    is_remembered = rules is not None or own["preset"] != NO_PRESET
+    is_remembered = rules is not None or own["preset"] not in (NO_PRESET, AUTO)
     return _as_options(from_vintage, to_vintage, settings, lasting if is_remembered else {})
 
 
+def _left_open(own: Settings, given: Settings) -> tuple[str, ...]:
+    """Those that nobody set, and those that a rules file says were worked out for it."""
+
+    def is_set(name: str, settings: Settings) -> bool:
+        keys = ("previous_key_field", "current_key_field") if name == KEY else (name,)
+        return any(key in settings for key in keys)
+
+    listed = [name for name in own.get("worked_out", ()) if not is_set(name, given)]
+    unset = [name for name in WORKABLE if own["preset"] != NO_PRESET and not is_set(name, own)]
+    return tuple(name for name in WORKABLE if name in (*listed, *unset))
+
+
 def stored_options(report: Mapping[str, Any]) -> MatchOptions:
-    """The options that a vintage was committed with, from the report that a register keeps.
+    """The options that a match ran with, from its report, which is what a register keeps.
 
     This is the one reader of stored settings. A setting that the report lacks has its default.
     """
     parameters = {name.lower(): value for name, value in json.loads(report["parameters"]).items()}
     filled = {key: parameters[key] for key in KEYS if parameters.get(key) not in (None, [])}
     lasting = parse_rules(report["rules"]) if report.get("rules") else {}
-    settings = {**lasting, **parse_rules(json.dumps(filled, ensure_ascii=False))}
-    settings["preset"] = report.get("preset") or NO_PRESET
+    settings = {**lasting, **parse_rules(yaml_text(filled))}
+    settings |= {
+        "preset": report.get("preset") or NO_PRESET,
+        "findings": report.get("findings") or "",
+    }
     label = report["to_vintage"]
     return _as_options(report.get("from_vintage") or label, label, settings, lasting)
 
@@ -169,10 +208,12 @@ def remembered_rules(options: MatchOptions) -> str | None:
 
 
 def rules_text(options: MatchOptions) -> str:
-    """A rules file that gives these options by itself, whatever a preset holds by then."""
+    """A rules file that repeats the match that ran with these options, and works nothing out."""
+    settings = {key: getattr(options, _option(key)) for key in KEYS} | {"preset": NO_PRESET}
     origin = f", from the preset {options.preset}" if options.preset != NO_PRESET else ""
-    settings = {key: getattr(options, _option(key)) for key in KEYS if key != "preset"}
-    return f"# The settings of a match{origin}. Give this file as RULES.\n{_as_yaml(settings)}"
+    said = f"The settings of a match{origin}. Give this file as RULES. {options.findings}"
+    comment = textwrap.wrap("".join(c if c.isprintable() else " " for c in said), 98)
+    return "".join(f"# {line}\n" for line in comment) + _as_yaml(settings)
 
 
 def _option(key: str) -> str:

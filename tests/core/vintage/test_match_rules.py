@@ -7,7 +7,12 @@ import pytest
 import yaml
 
 from feature_identity.core.data.errors import FeatureIdentityError
-from feature_identity.core.vintage.settings.options import KEY_ROLES, ON_OPEN_CASES, MatchOptions
+from feature_identity.core.vintage.settings.options import (
+    KEY_ROLES,
+    ON_OPEN_CASES,
+    WORKABLE,
+    MatchOptions,
+)
 from feature_identity.core.vintage.settings.rules import (
     KEYS,
     PRESETS,
@@ -50,8 +55,15 @@ def test_a_setting_comes_from_the_run_then_the_rules_then_the_preset_then_its_de
     assert options({"preset": "none"}, RULES).clear_margin is None
 
 
-def test_no_preset_and_no_rules_are_the_defaults():
-    assert options() == options({"preset": "none"}) == MatchOptions("1", "2")
+def test_the_preset_is_auto_unless_one_is_named_and_none_works_nothing_out():
+    assert options() == options({"preset": "auto"})
+    assert options({"preset": "none"}) == MatchOptions("1", "2")
+    assert set(WORKABLE) - set(options(rules=RULES).worked_out) == {
+        "key",
+        "match_fields",
+        "match_distance",
+        "loose_ratio",
+    }
 
 
 @pytest.mark.parametrize("rules", [RULES, *(f"preset: {name}" for name in PRESETS)])
@@ -65,7 +77,8 @@ def test_settings_are_remembered_until_the_preset_is_none_but_a_lifted_guard_is_
     remembered = options({"preset": "roads", "match_distance": 5, "max_retired_share": 1})
     later = options(remembered=remembered)
     assert (later.preset, later.match_distance, later.max_retired_share) == ("roads", 5, 0.25)
-    assert options({"preset": "none"}, remembered=remembered) == options()
+    for preset in ("none", "auto"):
+        assert options({"preset": preset}, remembered=remembered) == options({"preset": preset})
 
 
 def test_every_fault_is_reported_at_once_with_its_line():
@@ -91,6 +104,7 @@ def test_the_schema_has_the_same_words(schemas):
     keys = schema["properties"]
     assert set(keys) == set(KEYS)
     choices = [tuple(keys[key]["enum"]) for key in ("preset", "key_role", "on_open_cases")]
+    assert tuple(keys["worked_out"]["items"]["enum"]) == WORKABLE
     assert choices == [PRESETS, KEY_ROLES, ON_OPEN_CASES]
     assert schema["$defs"]["normalizer"] == manifest["$defs"]["normalizer"]
     ours, theirs = (each["$defs"]["vote"]["properties"] | {"normalize": None} for each in schemas)
@@ -99,7 +113,7 @@ def test_the_schema_has_the_same_words(schemas):
 
 def test_the_schema_accepts_the_presets_and_saved_rules(schemas, checkout):
     presets = sorted((checkout / "resources" / "vintage_presets").glob("*.yaml"))
-    assert {file.stem for file in presets} == set(PRESETS[1:])
+    assert {file.stem for file in presets} == set(PRESETS[1:-1])
     texts = [RULES, rules_text(options(rules=RULES)), *(f.read_text("utf-8") for f in presets)]
     for text in texts:
         jsonschema.validate(yaml.safe_load(text), schemas[0])

@@ -1,0 +1,44 @@
+"""How exact the coordinates are, and how far features move between the vintages."""
+
+import numpy as np
+import shapely
+
+from ...data.arrays import Floats, Ints
+from ..measure.base import MIN_SAMPLE
+from .clear_pairs import ClearPairs
+
+NOISE = 3  # times the usual gap within a clear pair covers nearly all noise, whatever its spread
+
+
+def noise(clear: ClearPairs, dimension: int) -> float:
+    """How far a point or line that did not change may lie from itself; 0 if that is not known.
+
+    A shift that all points share is no noise. It is left for `VINTAGE_OFFSET` to find.
+    """
+    if len(clear) < max(MIN_SAMPLE, len(clear.sampled) / 2):
+        return 0.0
+    start, end = clear.middles[clear.old], clear.middles[clear.new]
+    gaps = clear.working_crs.distances(start + np.median(end - start, axis=0), end)
+    if dimension and np.median(gaps):
+        lines = clear.features.geometries
+        halfway = shapely.line_interpolate_point(lines[clear.old], 0.5, normalized=True)
+        gaps = np.minimum(gaps, shapely.distance(halfway, lines[clear.new]))
+    return two_digits(NOISE * np.median(gaps))
+
+
+def moves(clear: ClearPairs, old: Ints, new: Ints) -> Floats:
+    """How far these pairs of points lie apart, which a key or a name has made.
+
+    A code that left a clear pair for another place was given to another thing, and did not move.
+    """
+    features = clear.features
+    sure = np.full(len(features) + 1, -1)
+    sure[clear.old], sure[clear.new] = clear.new, clear.old
+    first, second = clear.places[old], clear.places[new]
+    moved = np.isin(sure[first], -1) & np.isin(sure[second], -1) | (sure[first] == second)
+    moved &= features.usable[old] & features.usable[new]
+    return clear.working_crs.distances(clear.middles[old[moved]], clear.middles[new[moved]])
+
+
+def two_digits(distance: float) -> float:
+    return float(f"{distance:.2g}")

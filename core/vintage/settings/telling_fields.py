@@ -1,0 +1,143 @@
+"""The fields that tell which feature is which: the source's key, and fields such as a name."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...data.arrays import Ints, Objects, matching_rows
+from ...data.progress import checkpoint
+from ...data.table import Column, Kind
+from ...data.text import shared_codes
+from .clear_pairs import ClearPairs
+
+FEWEST_PAIRS = 10  # that have a value, to say anything about a field
+AGREEMENT = 0.7  # of the clear pairs, at least, have the same value at both ends
+NEARLY_UNIQUE = 0.9  # distinct values for each feature that has one
+BY_CHANCE = 0.1  # of neighbours, at most, have the same value in a field that identifies
+_MEASURED = re.compile(r"-?[0-9]+[.,][0-9]{3,}(e.*)?|[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}(\W.*|T.*)?")
+
+
+@dataclass(frozen=True, eq=False)
+class SharedField:
+    """A field that both vintages have, as the clear pairs show it."""
+
+    old: Column
+    new: Column
+    clear: ClearPairs
+
+    def _texts(self, features: Ints, is_new: bool) -> Objects:
+        return (self.new if is_new else self.old).text.values(self.clear.features.rows[features])
+
+    @cached_property
+    def _values(self) -> Objects:
+        """Of the previous end of each clear pair."""
+        return self._texts(self.clear.old, is_new=False)
+
+    @cached_property
+    def agreement(self) -> float:
+        """The share of the clear pairs with values that have the same one. 0 if they are few."""
+        clear, values = self.clear, self._values
+        placed = np.flatnonzero(clear.places >= 0)
+        pairs, members = matching_rows(clear.new, clear.places[placed])
+        others = self._texts(placed[members], is_new=True)
+        # Where features are stacked, the value need only be somewhere in the other stack.
+        filled = np.bincount(pairs, (values[pairs] != "") & (others != ""), len(clear)) > 0
+        agrees = np.bincount(pairs, values[pairs] == others, len(clear)) > 0
+        return float(agrees[filled].mean()) if filled.sum() >= FEWEST_PAIRS else 0.0
+
+    @cached_property
+    def filled(self) -> float:
+        """The share of the features that have a value, in the vintage where fewer do."""
+        return min(float(np.mean(~column.text.blank)) for column in (self.old, self.new))
+
+    @cached_property
+    def uniqueness(self) -> float:
+        """Distinct values for each feature that has one, in the vintage where they are fewer."""
+        counts = (np.bincount(column.text.codes + 1)[1:] for column in (self.old, self.new))
+        return min(float(np.count_nonzero(each) / max(each.sum(), 1)) for each in counts)
+
+    @cached_property
+    def by_chance(self) -> float:
+        """The share of neighbours with values that have the same one."""
+        beside = self.clear.neighbours
+        own, others = self._values[beside >= 0], self._texts(beside[beside >= 0], is_new=True)
+        filled = (own != "") & (others != "")
+        return float((own == others)[filled].mean()) if filled.sum() >= FEWEST_PAIRS else 1.0
+
+    @cached_property
+    def is_measured(self) -> bool:
+        """Whether it holds coordinates, areas or dates, which follow a feature's edits."""
+        values = self._values[self._values != ""][:100]
+        if Kind.REAL in (self.old.field.kind, self.new.field.kind):
+            return any("." in value for value in values)
+        return 2 * sum(bool(_MEASURED.fullmatch(value)) for value in values) > len(values)
+
+    @property
+    def holds_codes(self) -> bool:
+        """Whether its values are codes, such as 12-34 or FRA, and not names."""
+        values = self._values[self._values != ""][:100]
+        return 2 * sum(map(_is_code, values)) > len(values)
+
+    @property
+    def counts_the_rows(self) -> bool:
+        """Whether it numbers the rows of each export, so that a deletion moves all later values."""
+        if self.agreement == 1:
+            return False
+        for column in (self.old, self.new):
+            if not all(map(str.isdecimal, texts := column.text.values())):
+                return False
+            if min(map(int, texts)) > 1 or max(map(int, texts)) > len(texts):
+                return False
+        return True
+
+    def lasting(self) -> tuple[Ints, Ints]:
+        """The previous and the current feature of each value that is found once on each side."""
+        features = self.clear.features
+        codes = features.joined(*shared_codes(self.old.text, self.new.text))
+        sought = np.zeros(codes.max(initial=0) + 2, bool)
+        sought[codes[self.clear.sampled]] = True
+        members = np.flatnonzero(sought[codes])
+        return features.once_on_each_side(members, codes[members])
+
+
+def _is_code(text: str) -> bool:
+    if " " in text:
+        return 2 * sum(map(str.isalpha, text)) < len(text.replace(" ", ""))
+    return text.isupper() or any(map(str.isdigit, text))
+
+
+def agreeing_fields(clear: ClearPairs, passed_over: Collection[str]) -> list[SharedField]:
+    """The fields in which most clear pairs agree, in the order of their names."""
+    previous, current = (
+        side.delivery.table.content for side in (clear.features.previous, clear.features.current)
+    )
+    found = []
+    for new in sorted(current.columns, key=lambda column: column.name):
+        old = previous.find(new.name)
+        if old is None or new.name.casefold() in map(str.casefold, passed_over):
+            continue
+        if all(c.field.kind is Kind.TEXT or c.field.kind.numeric for c in (old, new)):
+            field = SharedField(old, new, clear)
+            if field.agreement >= AGREEMENT and not field.is_measured and not field.counts_the_rows:
+                found.append(field)
+        checkpoint()
+    return found
+
+
+def source_key(fields: list[SharedField]) -> SharedField | None:
+    """The code that most features have, that is nearly unique, and that agrees most often."""
+    keys = [
+        f for f in fields if f.holds_codes and f.filled >= 0.5 and f.uniqueness >= NEARLY_UNIQUE
+    ]
+    return max(keys, key=lambda f: f.agreement * f.uniqueness * f.filled, default=None)
+
+
+def identifying_field(fields: list[SharedField]) -> SharedField | None:
+    """The field, such as a name, in which a feature agrees with itself and not with neighbours."""
+    telling = [f for f in fields if f.by_chance < BY_CHANCE]
+    return max(
+        telling, key=lambda f: (f.agreement - f.by_chance) * f.filled * f.uniqueness, default=None
+    )
