@@ -12,7 +12,6 @@ from qgis.core import (
 
 from ..core.crosswalk.columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
 from ..core.data.progress import phase
-from ..core.data.spreadsheet import with_header
 from ..styling.shading import Shading
 from .common.base import STATISTICS, Algorithm, tr
 from .common.run import Run
@@ -135,7 +134,8 @@ class ApplyCrosswalk(Algorithm):
         from ..core.crosswalk.job import ApplyOptions, apply_crosswalk
         from ..reports.statistics_page import statistics_page
 
-        table, crosswalk = with_header(run.table("INPUT", 0.2)), run.audit_table("CROSSWALK")
+        table = run.sheet("INPUT", run.text("ID_FIELD"), share=0.2)
+        crosswalk = run.audit_table("CROSSWALK", run.text("FROM_FIELD") or "predecessor_id")
         target = run.table("TARGET") if run.has("TARGET") else None
         given: dict[str, Any] = {}
         for name in (field.name.upper() for field in fields(ApplyOptions)):

@@ -94,6 +94,11 @@ def plain_value(value: Any) -> Any:
     return value if isinstance(value, str | bytes | int | float | list | dict) else None
 
 
+def parsed_moment(kind: Kind, text: str) -> str | None:
+    """A date or time as QGIS would show this ISO text, or None if it cannot read it."""
+    return _text(_WRITERS[kind](text))
+
+
 def _text(value: Any) -> str | None:
     return None if (plain := plain_value(value)) is None else str(plain)
 

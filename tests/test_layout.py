@@ -19,7 +19,7 @@ MAY_IMPORT = {
     **dict.fromkeys(JOBS, CORE | ARRAYS | {"yaml"}),
     "storage": CORE | ARRAYS | {"sqlite3"},
     "reports": CORE | ARRAYS,
-    "layers": CORE | ARRAYS | QGIS | {"storage"},
+    "layers": CORE | ARRAYS | QGIS | {"storage", "charset_normalizer"},
     "styling": CORE | ARRAYS | QGIS | {"layers"},
     "api": CORE | ARRAYS | {"storage", "reports", "geopandas", "pandas"},
     "algorithms": PLUGIN,

@@ -160,8 +160,10 @@ class Run:
             )
         return crs or None
 
-    def table(self, name: str, share: float = 0.1, within: "Box | None" = None) -> Table:
-        """An input layer, read in `share` of the progress bar. For `within`, see `Source.read`."""
+    def table(
+        self, name: str, share: float = 0.1, within: "Box | None" = None, *headings: str
+    ) -> Table:
+        """An input layer, read in `share` of the progress bar. For the rest, see `Source.read`."""
         if name not in self.sources:
             is_txt = str(self.parameters.get(name)).lower().endswith(".txt")
             raise FeatureIdentityError(
@@ -170,7 +172,7 @@ class Run:
                 + " If it is a table, rename it from .txt to .csv." * is_txt,
             )
         with phase(share, tr("Reading {input}").format(input=name)):
-            table = self.sources[name].read(within)
+            table = self.sources[name].read(within, headings)
         self.algorithm.wording.know_fields(table.names)
         if left_out := self.sources[name].left_out(None if within else len(table)):
             self.left_out[name] = left_out
@@ -180,7 +182,7 @@ class Run:
 
     def sheet(self, name: str, *headings: str, share: float = 0.1) -> Table:
         """A table that may come from a spreadsheet. `headings` may each be its code field."""
-        return self.table(name, share)
+        return self.table(name, share, None, *headings)
 
     def audit_table(self, name: str, *headings: str) -> Table:
         """One of our own tables, given back, perhaps by way of a spreadsheet."""

@@ -1,20 +1,17 @@
 """Decisions are the one thing in an output that no run can make again, so none is overwritten."""
 
-from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from qgis.core import QgsProcessingContext, QgsProcessingFeatureSource
 
-from ...core.data.errors import FeatureIdentityError
 from ...core.data.progress import phase, warn
 from ...core.data.spreadsheet import as_written, write_csv
 from ...core.data.table import Table
 from ...core.review.decisions import Decisions
 from ...layers.location import Location
 from ...layers.open_files import opened_layer
-from ...layers.read.source import plain_source
+from ...layers.read.source import plain_source, sheet_source
 from .run import Run
 
 _KEPT = ("case_id", "member_id", "absorbed_id", "side", "decision", "part", "reviewer", "note")
@@ -37,21 +34,22 @@ def keep_unused_decisions(run: Run, given: Decisions) -> None:
 
 def _unused(location: Location, member: str, given: Decisions) -> Table | None:
     known = {(entry.case_id, entry.member_id) for entry in given.entries if entry.decision}
-    with (
-        opened_layer(location.source, location.provider) as layer,
-        suppress(FeatureIdentityError),  # it may be no table of ours
-        phase(0.0),
-    ):
-        if not layer.isValid():
-            return None
-        # Few of perhaps millions of merges. A sheet's header may only be found by reading it.
-        where = "decision IS NOT NULL" if "decision" in layer.fields().names() else ""
+    with phase(0.0):
+        table = as_written(_stored(location), location.suffix)
+    if None in map(table.find, ("case_id", member, "decision")):  # it is no table of ours
+        return None
+    table = table.take(~table["decision"].text.blank)
+    keys = zip(table["case_id"].text.values(), table[member].text.values(), strict=True)
+    table = table.take(np.array([key not in known for key in keys], bool))
+    return Table(tuple(column for column in map(table.find, _KEPT) if column is not None))
+
+
+def _stored(location: Location) -> Table:
+    if (sheet := sheet_source(location)) is not None:
+        return sheet.read(headings=["case_id"])
+    with opened_layer(location.source, location.provider) as layer:
+        if "decision" not in layer.fields().names():
+            return Table(())
+        where = "decision IS NOT NULL"  # few of perhaps millions of merges
         rows = QgsProcessingFeatureSource(layer, QgsProcessingContext(), False, -1, where)
-        table = as_written(plain_source(layer, rows).read(), location.suffix)
-        table = table.take(~table["decision"].text.blank)
-        keys = zip(table["case_id"].text.values(), table[member].text.values(), strict=True)
-        table = table.take(np.array([key not in known for key in keys], bool))
-        return replace(
-            table, columns=tuple(c for c in map(table.find, _KEPT) if c is not None), geometry=None
-        )
-    return None
+        return plain_source(layer, rows).read()

@@ -43,6 +43,9 @@ def reference_of(run: Run) -> Reference | None:
             raise FeatureIdentityError("RULE_INVALID", "REFERENCE_FIELDS needs a REFERENCE.")
         return None
     read = partial(run.table, "REFERENCE", 0.5)
-    # Reading a layer that QGIS could not open gives the usual refusal.
-    empty = run.sources["REFERENCE"].empty if "REFERENCE" in run.sources else read(None)
-    return Reference(empty, read, fields)
+    source = run.sources.get("REFERENCE")
+    if source is not None and source.sheet is None:
+        return Reference(source.empty, read, fields)
+    # Only reading a sheet shows its fields. A layer that QGIS could not open is refused here.
+    whole = read(None)
+    return Reference(whole.take(slice(0)), lambda _: whole, fields)

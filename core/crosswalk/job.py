@@ -10,7 +10,7 @@ from ..data.arrays import Floats, Ints, Mask, Objects, combine, sort_order
 from ..data.digest import attribute_hashes, content_digest, run_id
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import checkpoint, warn
-from ..data.spreadsheet import numbers, require_headed
+from ..data.spreadsheet import numbers
 from ..data.table import Column, Field, Geometry, Kind, Table
 from ..geometry.delivery import require_identifier
 from ..vintage.outputs.columns import CROSSWALK_FIELDS
@@ -170,7 +170,7 @@ def apply_crosswalk(
 def _fields(table: Table, options: ApplyOptions, target: Table | None) -> list[list[Column]]:
     """The columns of each role."""
     roles = options.roles
-    names = [column.name for column in require_headed(table, [n for role in roles for n in role])]
+    names = [column.name for column in table.require([n for role in roles for n in role])]
     if twice := sorted({name for name in names if names.count(name) > 1}):
         raise FeatureIdentityError(
             "PARAMETER_INVALID",

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.arrays import Floats, Ints, Mask, Objects, combine, objects, sort_order
 from ..data.digest import content_digest, mix, text_hashes
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.spreadsheet import numbers, require_headed
+from ..data.spreadsheet import numbers
 from ..data.table import Column, Table
 from ..vintage.event_names import AMBIGUOUS, CHANGED, RETIRED
 from .columns import BY_LENGTH, NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
@@ -60,7 +60,7 @@ def read_crosswalk(
 
     Rows with a blank `from_field` are left out. The weights default to `weight`, if any.
     """
-    old, new = require_headed(crosswalk, [from_field, to_field])
+    old, new = crosswalk.require([from_field, to_field])
     if old is new:
         raise FeatureIdentityError(
             "PARAMETER_INVALID", f'FROM_FIELD and TO_FIELD are both "{old.name}". Name two fields.'

@@ -6,7 +6,7 @@ in its user's way. This guards what goes out, and undoes what can be undone in w
 
 import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -114,35 +114,12 @@ def as_written(table: Table, suffix: str) -> Table:
     """One of our own tables, read from a file that ends in `suffix`, as it was before export."""
     if suffix not in TEXT_FILES + WORKBOOKS:
         return table
-    table = unguarded(with_header(table))
+    table = unguarded(table) if suffix in WORKBOOKS else table  # a CSV file is, as it is read
     # QGIS can export a field under its alias: "Case ID" for case_id.
     names = ["_".join(name.split()) for name in table.names]
     pairs = zip(table.columns, names, strict=True)
     columns = (c.renamed(name) if table.find(name) is None else c for c, name in pairs)
     return replace(table, columns=tuple(columns))
-
-
-def with_header(table: Table) -> Table:
-    """GDAL takes the header of a sheet for data if all the cells below it are text too."""
-    if not len(table) or not all(re.fullmatch(r"Field\d+|field_\d+", n) for n in table.names):
-        return table
-    names = [column.text.values(slice(1))[0] or column.name for column in table.columns]
-    rows = table.take(slice(1, None))
-    return replace(rows, columns=tuple(map(Column.renamed, rows.columns, names)))
-
-
-def require_headed(table: Table, names: Sequence[str]) -> list[Column]:
-    """`Table.require`, with the usual causes where not one of the fields is there."""
-    try:
-        return table.require(names)
-    except FeatureIdentityError as error:
-        if any(table.find(name) is not None for name in names):
-            raise
-        raise FeatureIdentityError(
-            "FIELD_MISSING",
-            f"{error.message} If the header is not in the first row, delete the lines above it. "
-            "If the table is on another sheet, add that sheet to QGIS and give it as a layer.",
-        ) from None
 
 
 def as_spreadsheet_number(text: str) -> tuple[str]:

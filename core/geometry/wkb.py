@@ -122,11 +122,11 @@ def plain_points(wkb: Objects) -> Floats | None:
     return xy
 
 
-def points_at(xy: Floats) -> Objects:
-    """A flat point for each row of x and y."""
-    points = np.empty(len(xy), _POINT)
-    points["head"], points["xy"] = (1, POINT), xy
-    return points.view(f"V{_POINT.itemsize}").astype(object)
+def points_at(xy: Floats, code: int = POINT) -> Objects:
+    """A point for each row of x and y, which also has z or m if the ISO type `code` says so."""
+    points = np.empty(len(xy), [("head", _HEAD), ("xy", "<f8", xy.shape[1])])
+    points["head"], points["xy"] = (1, code), xy
+    return points.view(f"V{points.itemsize}").astype(object)
 
 
 def first_vertices(wkb: Objects) -> Floats:

@@ -11,7 +11,7 @@ from ..data.arrays import Ints, Mask, factorize, objects
 from ..data.digest import canonical_json
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import warn
-from ..data.spreadsheet import as_spreadsheet_number, require_headed
+from ..data.spreadsheet import as_spreadsheet_number
 from ..data.table import Table
 from .cases import (
     ADDED,
@@ -56,7 +56,7 @@ class Decisions:
         if is_merge_record:
             keys = [[""] * len(table), _cells(table, "absorbed_id")]
         else:
-            require_headed(table, ["case_id", "member_id"])
+            table.require(["case_id", "member_id"])
             keys = [[text.lower() for text in _cells(table, "case_id")], _cells(table, "member_id")]
         table.require(["decision"])
         words = [[text.casefold() for text in _cells(table, name)] for name in ("side", "decision")]

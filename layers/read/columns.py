@@ -1,4 +1,4 @@
-"""Reading a GeoPackage, Shapefile, GeoParquet or CSV file by columns, through GDAL's Arrow stream.
+"""Reading a GeoPackage, Shapefile or GeoParquet file by columns, through GDAL's Arrow stream.
 
 The result must equal what QGIS gives feature by feature. Wherever it might not, this stands aside.
 A million points take 2 s in place of 15 s.
@@ -24,21 +24,18 @@ from .stored_values import suspects_in
 
 HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
 # FlatGeobuf's Arrow stream fails on a null geometry.
-FORMATS = ("GPKG", "ESRI Shapefile", "Parquet", "CSV")
+FORMATS = ("GPKG", "ESRI Shapefile", "Parquet")
 Box = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
 _STREAM = ["GEOMETRY_ENCODING=WKB", "MAX_FEATURES_IN_BATCH=16384"]  # larger ones only cost memory
 _NARROW = (ogr.OFSTFloat32, ogr.OFSTInt16)
 
 
-def read_by_columns(
-    file: GdalTable, empty: Table, count: int, within: Box | None = None
-) -> tuple[Table, Ints]:
-    """The `count` rows of a layer whose fields QGIS gives as `empty`, and their feature ids.
+def read_by_columns(file: GdalTable, empty: Table, count: int, within: Box | None = None) -> Table:
+    """The `count` rows of a layer whose fields QGIS gives as `empty`.
 
     With `within`, the rows that meet that box. Raises `DiffersError` where QGIS must read them.
     """
-    # The cells of a CSV file are checked before, in less time than GDAL needs for a second pass.
-    fields = [] if file.driver == "CSV" else [column.field for column in empty.columns]
+    fields = [column.field for column in empty.columns]
     with _opened(file) as (dataset, layer):
         if within is not None:
             layer.SetSpatialFilterRect(*within)
@@ -55,7 +52,7 @@ def read_by_columns(
         raise DiffersError("a text starts with a byte order mark")
     if table.geometry is not None and wkb_format.any_unclosed(table.geometry.wkb):
         raise DiffersError("a ring is not closed")
-    return table, ids
+    return table
 
 
 def _texts(table: Table) -> Iterator[Column]:
@@ -68,7 +65,7 @@ def _opened(file: GdalTable) -> Iterator[tuple[Any, Any]]:
         raise DiffersError("GDAL is older than 3.10")
     if file.driver not in FORMATS:
         raise DiffersError(f"its format is {file.driver}")
-    if file.options and file.driver != "CSV":
+    if file.options:
         raise DiffersError("it was opened with options")
     with capture_messages() as heard:
         try:
@@ -102,7 +99,7 @@ def _arrow_table(layer: Any, driver: str, empty: Table, count: int) -> tuple[Tab
     table = replace(empty, columns=tuple(found))
     if empty.geometry is None:
         return table, ids
-    wkb = _as_qgis_has_it(columns[shapes.name].values, empty.geometry.wkb_type)
+    wkb = as_qgis_has_it(columns[shapes.name].values, empty.geometry.wkb_type)
     return replace(table, geometry=replace(empty.geometry, wkb=wkb)), ids
 
 
@@ -149,7 +146,7 @@ def _with_stored(table: Table, ids: Ints, dataset: Any, layer: Any, wanted: Ints
     return replace(table, columns=tuple(map(replaced, table.columns)))
 
 
-def _as_qgis_has_it(wkb: Objects, declared: int) -> Objects:
+def as_qgis_has_it(wkb: Objects, declared: int) -> Objects:
     """QGIS hands out single parts as multipart in a layer whose ISO type `declared` is so."""
     if not wkb_format.is_iso(wkb):
         raise DiffersError("its geometry is stored in an unusual form")

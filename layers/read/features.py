@@ -53,7 +53,7 @@ def _table(empty: Table, features: list[Any]) -> Table:
     columns = tuple(map(column_of, (column.field for column in empty.columns), cells))
     if empty.geometry is None:
         return replace(empty, columns=columns)
-    wkb = objects(_wkb(feature.geometry()) for feature in features)
+    wkb = objects(wkb_of(feature.geometry()) for feature in features)
     return replace(empty, columns=columns, geometry=replace(empty.geometry, wkb=wkb))
 
 
@@ -63,7 +63,8 @@ def iso_type(wkb_type: Any) -> Any:
     return QgsWkbTypes.zmType(flat, QgsWkbTypes.hasZ(wkb_type), QgsWkbTypes.hasM(wkb_type))
 
 
-def _wkb(geometry: Any) -> bytes | None:
+def wkb_of(geometry: Any) -> bytes | None:
+    """A `QgsGeometry` as ISO WKB, or None if it is null."""
     if geometry.isNull():
         return None
     wkb = bytes(geometry.asWkb())

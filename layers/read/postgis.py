@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProviderRegistry
-from qgis.PyQt.QtCore import QDateTime, Qt
 
 from ...core.data.arrays import Ints, Mask, Objects, factorize, objects
 from ...core.data.progress import checkpoint, run_cancellable
@@ -17,7 +16,7 @@ from ...core.data.table import Field, Kind, Table
 from ...core.data.text import apply
 from ...core.geometry import wkb as wkb_format
 from ...storage.connection import quoted
-from ..qgis_values import plain_value
+from ..qgis_values import parsed_moment
 from .column_builder import DiffersError, column_builder, finished
 from .restrictions import saved_rows
 from .stored_values import Suspects, restored
@@ -161,5 +160,4 @@ def _values(of: Field, texts: Objects) -> tuple[Any, Mask]:
 
 def _moment(text: str) -> str:
     """Qt reads it, so that microseconds are rounded as QGIS rounds them. Else it stays as it is."""
-    read = QDateTime.fromString(text, Qt.DateFormat.ISODateWithMs)
-    return ("BC" not in text and plain_value(read)) or text
+    return ("BC" not in text and parsed_moment(Kind.DATETIME, text)) or text

@@ -1,7 +1,6 @@
 """An input layer: what is taken from it on the main thread, and which reader gets its rows."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,21 +18,20 @@ from qgis.core import (
 from ...core.data.arrays import Ints, objects
 from ...core.data.left_out import LeftOut
 from ...core.data.progress import note, phase
-from ...core.data.spreadsheet import WORKBOOKS
+from ...core.data.spreadsheet import TEXT_FILES, WORKBOOKS
 from ...core.data.table import ROW_KEY_NAMES, Column, Geometry, Kind, Table, same_values
-from ...storage.connection import free_name
 from ..location import Location
 from ..message_capture import capture_messages
 from ..qgis_reprojector import crs_text
 from ..qgis_values import field_of
 from .column_builder import DiffersError
 from .columns import Box, read_by_columns
-from .csv_file import CsvFile
-from .csv_reader import read_delimited_text, read_through_gdal
 from .features import count_features, iso_type, read_features
 from .gdal_table import GdalTable
 from .postgis import PostgisTable
 from .restrictions import Restrictions
+from .sheet import Sheet
+from .sheet_values import table_of
 from .stored_values import Suspects, restored, suspects_of
 
 _ROWS_WORTH_A_NOTE = 10_000  # for fewer, it makes no difference which reader is used
@@ -55,9 +53,9 @@ class Source:
     restrictions: Restrictions = Restrictions()  # noqa: RUF009 (it is frozen)
     not_as_stored: str = "it was not examined"  # why only QGIS can read it, or ""
     file: GdalTable | None = None
-    csv: CsvFile | None = None
+    sheet: Sheet | None = None
+    added: tuple[str, ...] = ()  # the names of joined and virtual fields
     postgis: PostgisTable | None = None
-    headings_id: int | None = None  # the feature that is really a sheet's row of headings
 
     @property
     def name(self) -> str:
@@ -71,7 +69,7 @@ class Source:
         if not self.restrictions.causes:
             return None
         read = count_features(self.features) if rows_read is None else rows_read
-        rows = self.restrictions.all_rows - (self.headings_id is not None) - read
+        rows = self.restrictions.all_rows - read
         if rows == 0 and self.restrictions.by_type_alone:
             return None
         return replace(self.restrictions.causes, rows=rows if rows >= 0 else None, rows_read=read)
@@ -86,24 +84,21 @@ class Source:
         apart = (own.selection or own.edits) and self.layer_id != other.layer_id
         return one_layer and own == others and not apart
 
-    def read(self, within: Box | None = None) -> Table:
+    def read(self, within: Box | None = None, headings: Sequence[str] = ()) -> Table:
         """All rows, or `INPUT_UNREADABLE`. A task may call this.
 
         With `within`, a box in the layer's CRS, rows whose own box does not meet it may be missing.
+        `headings` are names for the code field of a CSV file or a workbook. They show which row
+        is its header, and with them the cells of a CSV file stay text.
         """
+        if self.sheet is not None:
+            return self._from_sheet(self.sheet, headings)
         if within is not None and self.empty.geometry and self.restrictions.causes.limit is None:
             within = tuple(np.clip(within, -_FAR, _FAR).tolist())
         else:
             within = None
-        if self.csv is not None:
-            self.csv.require_plain_text()
-            if (
-                not self.empty.geometry
-                and (found := self.csv.below_comments(self.name)) is not None
-            ):
-                return found
         try:
-            return self._by_columns(within)[0]
+            return self._by_columns(within)
         except DiffersError as reason:
             if not 0 <= self.features.featureCount() < _ROWS_WORTH_A_NOTE:
                 note(
@@ -111,39 +106,41 @@ class Source:
                 )
             box = within and QgsFeatureRequest().setFilterRect(QgsRectangle(*within))
             shown, ids = read_features(self.features, self.empty, box)
-            if self.headings_id is not None:
-                note(f'The first row of the sheet "{self.name}" is taken for its headings.')
-                return shown.take(ids != self.headings_id)
             return self._as_stored(shown, ids, whole=within is None)
 
-    def _by_columns(self, within: Box | None) -> tuple[Table, Ints]:
+    def _from_sheet(self, sheet: Sheet, headings: Sequence[str]) -> Table:
+        """The file gives the cells. QGIS says which rows it shows, and adds its joined fields."""
+        cells = sheet.read(headings or (self.empty.names if self.empty.geometry else ()))
+        own = tuple(column for column in self.empty.columns if column.name not in self.added)
+        table = table_of(sheet, cells, replace(self.empty, columns=own), as_text=bool(headings))
+        if not (self.restrictions.causes or self.added):
+            return table
+        with phase(0.0):
+            shown, ids = read_features(self.features, self.empty)
+        _, rows, shown_rows = np.intersect1d(cells.ids, ids, return_indices=True)
+        table, added = table.take(rows), (shown[name].take(shown_rows) for name in self.added)
+        return replace(table, columns=(*table.columns, *added))
+
+    def _by_columns(self, within: Box | None) -> Table:
         if self.not_as_stored:
             raise DiffersError(self.not_as_stored)
-        if self.file is not None and self.csv is not None:
-            table = read_through_gdal(self.csv, self.file, self.empty)
-            return table, np.arange(len(table))
         count = self.features.featureCount()
-        if self.file is not None and self.file.driver != "CSV":
+        if self.file is not None:
             return read_by_columns(self.file, self.empty, count, within)
-        if self.csv is not None:
-            table = read_delimited_text(self.csv, self.empty, count)
-        elif self.postgis is not None:
-            table = self.postgis.read(self.empty, count)
-        else:
+        if self.postgis is None:
             raise DiffersError("it is neither a plain file nor a PostGIS table")
-        # These two readers redo QGIS's work, so each run checks them against the QGIS at hand.
+        table = self.postgis.read(self.empty, count)
+        # That reader redoes QGIS's work, so each run checks it against the QGIS at hand.
         first = QgsFeatureRequest().setLimit(_ROWS_CHECKED)
         with phase(0.0):
             shown, _ = read_features(self.features, self.empty, first)
         if not same_values(shown, table.take(slice(_ROWS_CHECKED))):
             raise DiffersError("QGIS reads its first rows in another way")
-        return table, np.arange(len(table))
+        return table
 
     def _as_stored(self, shown: Table, ids: Ints, whole: bool) -> Table:
         """With the values put back that QGIS changed or dropped."""
         whole, edited = whole and not self.restrictions.causes, self.restrictions.edited
-        if self.csv is not None:
-            return self.csv.checked(shown, ids, whole, edited)
         if self.postgis is not None and self.restrictions.causes.edits is None:
             with suppress(DiffersError):
                 return self.postgis.checked(shown)
@@ -192,15 +189,23 @@ def source_of(layer: Any, features: Any, definition: Any = None) -> Source:
     source = plain_source(layer, features)
     restrictions = Restrictions.of(layer, source.name, definition)
     file = GdalTable.of(layer, source.location)
-    source = replace(
+    return replace(
         source,
         restrictions=restrictions,
         not_as_stored=_not_as_stored(layer, restrictions.causes),
         file=file,
-        csv=CsvFile.of(layer, source.location, file),
+        added=_added_fields(layer),
+        sheet=Sheet.of(layer, source.location, file),
         postgis=PostgisTable.of(layer),
     )
-    return _with_headings(source, file) if file and source.location.suffix in WORKBOOKS else source
+
+
+def sheet_source(location: Location) -> Source | None:
+    """A CSV file or a workbook, read without QGIS. None if there is no such file at `location`."""
+    path = location.path
+    if path is None or location.suffix not in TEXT_FILES + WORKBOOKS or not path.is_file():
+        return None
+    return Source(None, Table((), None, path.stem), location, (), "", sheet=Sheet(path, {}))
 
 
 def plain_source(layer: Any, features: Any) -> Source:
@@ -222,35 +227,20 @@ def plain_source(layer: Any, features: Any) -> Source:
 
 
 def _not_as_stored(layer: Any, restricted: LeftOut) -> str:
-    provider, fields = layer.dataProvider(), layer.fields()
+    provider = layer.dataProvider()
     reasons = {
         "it has a filter": restricted.filters,
         "it is being edited": layer.isEditable() or provider.transaction() is not None,
         "only some of its rows are wanted": restricted,
-        "it has joined or virtual fields": any(
-            fields.fieldOrigin(i) != Qgis.FieldOrigin.Provider for i in range(len(fields))
-        ),
+        "it has joined or virtual fields": _added_fields(layer),
         "its encoding is not UTF-8": provider.encoding().upper() not in ("UTF-8", ""),
     }
     return next((reason for reason, holds in reasons.items() if holds), "")
 
 
-def _with_headings(source: Source, file: GdalTable) -> Source:
-    """GDAL takes a sheet's headings for a record if all the cells below them are text too."""
-    columns = source.empty.columns
-    unnamed = all(re.fullmatch(r"Field\d+", c.name) and c.field.kind is Kind.TEXT for c in columns)
-    if not unnamed or "HEADERS=DISABLE" in file.options:
-        return source
-    with capture_messages(), suppress(RuntimeError), file.opened() as (_, sheet):
-        if (first := sheet.GetNextFeature()) is not None:
-            named: list[Column] = []
-            for column in columns:
-                heading = first.GetFieldAsString(column.name).strip() or column.name
-                name = free_name(heading, [each.name for each in named])
-                named.append(Column.of(replace(column.field, name=name, alias=column.name), []))
-            empty = replace(source.empty, columns=tuple(named))
-            return replace(source, empty=empty, headings_id=first.GetFID())
-    return source
+def _added_fields(layer: Any) -> tuple[str, ...]:
+    fields, own = layer.fields(), Qgis.FieldOrigin.Provider
+    return tuple(each.name() for i, each in enumerate(fields) if fields.fieldOrigin(i) != own)
 
 
 def _numbering(layer: Any) -> str | None:

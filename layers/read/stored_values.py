@@ -1,6 +1,6 @@
 """Values that do not fit their field, which GDAL and QGIS change or drop without a word.
 
-SQLite and CSV files hold anything in any column, and most formats hold the date 2023-02-30. Such
+SQLite files hold anything in any column, and most formats hold the date 2023-02-30. Such
 values are looked up as text, and put back.
 """
 

@@ -3,7 +3,6 @@
 Each seed draws a layer from the ordinary values of every type, and most add one awkward value.
 """
 
-import csv
 import random
 from dataclasses import replace
 
@@ -177,55 +176,6 @@ def test_geoparquet(seed, tmp_path):
         named = {f"c{place}": cells for place, cells in enumerate(columns.values())}
         path = written_by_gdal(tmp_path / f"{n}.parquet", columns, named, wkts, declared)
         assert_read_alike(path, odd)
-
-
-IN_CSV = {
-    "String": (TEXTS, ["\ufeffa", "a\ufeff", "two\nlines", "two\r\nlines", "a\rb"]),
-    "Integer": (
-        ["-2147483648", "2147483647", "007"],
-        ["2147483648", "1.5", " 7", "1_0", "+1", " "],
-    ),
-    "Integer64": ([str(-(2**63) + 1), str(2**53 + 1)], [str(2**63), str(-(2**64))]),
-    "Real": (["0.1", "-0", "1E5", ".5", "5.", repr(1 / 3), "1" * 30], ["1e999", "nan", "1,5", "-"]),
-    "Integer(Boolean)": (["0", "1", "true", "false"], ["yes", "2"]),
-    "Date": (DAYS, ["2023-02-30", "2023/01/05", "5.1.2023", "20230105", "2023-01-05 10:00", " "]),
-    "DateTime": (
-        [*LOCAL, *ZONED],
-        ["2016-12-31T23:59:60Z", "2023/01/05 10:00:00+02", "2023-01-05 10:00"],
-    ),
-}
-IN_WKT = {
-    ogr.wkbPoint: (
-        ["POINT (1 2)", "Point(-1e-30 .1)"],
-        ["POINT EMPTY", "POINT (1 2 3)", "POINT (1"],
-    ),
-    ogr.wkbLineString: (["LINESTRING (0 0, 1 1)"], ["LINESTRING (0 0)", "POINT (1 2)"]),
-    ogr.wkbPolygon: (SHAPES[ogr.wkbMultiPolygon][0], SHAPES[ogr.wkbPolygon][1]),
-    "xy": (["1 2", "-0.1 1e3"], ["1 ", "one 2"]),
-}
-
-
-@pytest.mark.parametrize("opened_by", ["ogr", "delimitedtext"])
-def test_csv_files(seed, tmp_path, opened_by):
-    # GDAL's Arrow stream shifts times, so a field of them is always left to QGIS.
-    values = {kind: own for kind, own in IN_CSV.items() if (opened_by, kind) != ("ogr", "DateTime")}
-    for n, (columns, wkts, kind, odd) in enumerate(awkward_layers(seed, values, IN_WKT)):
-        delimiter, path = ",;\t"[n % 3], tmp_path / f"{n}.csv"
-        axes = {"X": "CoordX", "Y": "CoordY"} if kind == "xy" else {"WKT": "WKT"}
-        places = [(wkt or " ").split(" ") if kind == "xy" else [wkt] for wkt in wkts]
-        with path.open("w", encoding=["utf-8", "utf-8-sig"][n % 2], newline="") as stream:
-            writer = csv.writer(
-                stream, delimiter=delimiter, lineterminator=["\n", "\r\n"][seed % 2]
-            )
-            writer.writerow(["id", *(f"c{place}" for place in range(len(columns))), *axes])
-            rows = zip(range(ROWS), *columns.values(), places, strict=True)
-            writer.writerows([*cells, *place] for *cells, place in rows)
-        types = ["Integer", *columns, *axes.values()]
-        path.with_suffix(".csvt").write_text(",".join(f'"{each}"' for each in types))
-        named = delimiter.replace("\t", "%5Ct")
-        shapes = "xField=X&yField=Y" if kind == "xy" else "wktField=WKT"
-        text = f"{path.as_uri()}?type=csv&delimiter={named}&{shapes}&crs=EPSG:25832"
-        assert_read_alike(str(path) if opened_by == "ogr" else text, odd, opened_by)
 
 
 IN_POSTGIS = {
