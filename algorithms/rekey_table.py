@@ -104,7 +104,7 @@ class RekeyTable(Algorithm):
             run.text("FROM_FIELD") or None,
             run.text("TO_FIELD") or None,
         )
-        table = run.sheet("INPUT", options.id_field, share=0.3)
+        table = run.sheet("INPUT", options.id_field, share=0.3, drop_labels=False)
         crosswalk = run.audit_table("CROSSWALK", options.from_field or "predecessor_id")
         with phase(0.2, tr("Looking up identifiers")):
             outcome = rekey_table(table, crosswalk, options, set_aside=run.wants("UNRESOLVED"))

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
 _SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
+_OUR_HEADINGS = ("case_id", "absorbed_id", "predecessor_id", "run_id")
 
 
 @dataclass(frozen=True)
@@ -161,32 +162,30 @@ class Run:
         return crs or None
 
     def table(
-        self, name: str, share: float = 0.1, within: "Box | None" = None, *headings: str
+        self, name: str, share: float = 0.1, within: "Box | None" = None, **sheet: Any
     ) -> Table:
         """An input layer, read in `share` of the progress bar. For the rest, see `Source.read`."""
         if name not in self.sources:
-            is_txt = str(self.parameters.get(name)).lower().endswith(".txt")
             raise FeatureIdentityError(
-                "INPUT_UNREADABLE",
-                f"{name} is missing, or QGIS cannot open it as a layer."
-                + " If it is a table, rename it from .txt to .csv." * is_txt,
+                "INPUT_UNREADABLE", f"{name} is missing, or QGIS cannot open it as a layer."
             )
         with phase(share, tr("Reading {input}").format(input=name)):
-            table = self.sources[name].read(within, headings)
-        self.algorithm.wording.know_fields(table.names)
+            table = self.sources[name].read(within, **sheet)
         if left_out := self.sources[name].left_out(None if within else len(table)):
             self.left_out[name] = left_out
             warn(f"{name}: {left_out}")
             return replace(table, left_out=str(left_out))
         return table
 
-    def sheet(self, name: str, *headings: str, share: float = 0.1) -> Table:
+    def sheet(
+        self, name: str, *headings: str, share: float = 0.1, drop_labels: bool = True
+    ) -> Table:
         """A table that may come from a spreadsheet. `headings` may each be its code field."""
-        return self.table(name, share, None, *headings)
+        return self.table(name, share, headings=headings, drop_labels=drop_labels)
 
     def audit_table(self, name: str, *headings: str) -> Table:
         """One of our own tables, given back, perhaps by way of a spreadsheet."""
-        table = self.sheet(name, *headings, share=0.01)
+        table = self.sheet(name, *headings, *_OUR_HEADINGS, share=0.01, drop_labels=bool(headings))
         return as_written(table, self.sources[name].location.suffix)
 
     def wants(self, name: str) -> bool:

@@ -1,6 +1,7 @@
 """Declaring the plain kinds of parameter."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -12,6 +13,7 @@ from qgis.core import (
 )
 
 from ...core.data.errors import FeatureIdentityError
+from ...core.data.spreadsheet import TEXT_FILES
 from ...core.rules.yaml_reader import MAX_BYTES
 from ..common.base import Algorithm
 from ..common.run import Run
@@ -30,6 +32,14 @@ class Choice(QgsProcessingParameterEnum):
 
     def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
         return value in self._words or super().checkValueIsAcceptable(value, context)
+
+
+class TableSource(QgsProcessingParameterFeatureSource):
+    """An input that also takes a text file which QGIS cannot open, such as one in UTF-16."""
+
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        is_text = isinstance(value, str) and value.lower().endswith(TEXT_FILES)
+        return (is_text and Path(value).is_file()) or super().checkValueIsAcceptable(value, context)
 
 
 def chosen_word(run: Run, name: str, words: Sequence[str]) -> str | None:
@@ -86,6 +96,4 @@ def add_table(
 ) -> None:
     """An input with or without geometry."""
     kinds = [Qgis.ProcessingSourceType.Vector]
-    algorithm.add(
-        QgsProcessingParameterFeatureSource(name, title, kinds, None, optional), help_text
-    )
+    algorithm.add(TableSource(name, title, kinds, None, optional), help_text)

@@ -7,9 +7,9 @@ title for the headings.
 import csv
 import locale
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import dropwhile, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -19,9 +19,9 @@ from charset_normalizer import from_path
 from osgeo import gdal
 
 from ...core.data.arrays import Ints
-from ...core.data.errors import FeatureIdentityError
+from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.progress import checkpoint, note
-from ...core.data.sheet_layout import TOP_ROWS, Layout, Row
+from ...core.data.sheet_layout import EDGE_ROWS, Layout, Row
 from ...core.data.spreadsheet import TEXT_FILES, WORKBOOKS
 from ...core.data.text import as_truth
 from ..location import Location
@@ -36,11 +36,10 @@ csv.field_size_limit(2**31 - 1)  # a cell may hold a polygon
 
 @dataclass(frozen=True)
 class Cells:
-    """A table as text: its headings, each column's cells joined by `BETWEEN`, and row numbers."""
+    """A table as text: its headings, each column's cells joined by `BETWEEN`, and row ids."""
 
     headings: list[str]
     columns: list[str]
-    numbers: Ints  # of each record's first line, or of its row in a sheet
     ids: Ints  # the feature id that QGIS gives each record
 
 
@@ -79,43 +78,76 @@ class Sheet:
     def is_workbook(self) -> bool:
         return self.path.suffix.lower() in WORKBOOKS
 
-    def read(self, wanted: Sequence[str]) -> Cells:
-        """The table under the row that holds one of the `wanted` headings."""
-        layout, way, encoding = self.find(wanted)
-        width, numbers = len(layout.headings), []
+    def read(self, wanted: Sequence[str], drop_labels: bool = False) -> Cells:
+        """The table under the row that holds one of the `wanted` headings. See `Layout.of`."""
+        layout, way, encoding = self.find(wanted, drop_labels)
+        width, numbers, every = len(layout.headings), [], []
         parts: list[list[str]] = [[] for _ in range(width)]
-        above, blank = [], []
+
+        def keep(batch: Sequence[Row]) -> None:
+            numbers.extend(number for number, _ in batch)
+            fitted = (c if len(c) == width else self._fitted(n, c, width) for n, c in batch)
+            for part, cells in zip(parts, zip(*fitted, strict=True), strict=False):
+                part.append(BETWEEN.join(cells))
+            checkpoint(0.005)
+
+        held: list[Row] = []  # the last rows so far, which may turn out to be notes
         with closing(self._rows(way, encoding, strict=True)) as rows:
             while batch := list(islice(rows, _ROWS_AT_ONCE)):
-                above += [number for number, _ in batch if number <= layout.last_above]
-                batch = list(dropwhile(lambda row: row[0] <= layout.last_above, batch))
-                blank += [number for number, cells in batch if not any(cells)]
-                batch = [row for row in batch if any(row[1])]
-                numbers += [number for number, _ in batch]
-                fitted = (c if len(c) == width else self._fitted(n, c, width) for n, c in batch)
-                for part, cells in zip(parts, zip(*fitted, strict=True), strict=False):
-                    part.append(BETWEEN.join(cells))
-                checkpoint(0.005)
-        ids = found = np.array(numbers, np.int64)
+                every += [number for number, _ in batch]
+                held += [
+                    (number, cells)
+                    for number, cells in batch
+                    if number >= layout.first_number
+                    and (cells[0].strip() or "".join(cells).strip())
+                    and cells != layout.headings
+                ]
+                keep(held[:-EDGE_ROWS])
+                del held[:-EDGE_ROWS]
+        notes = layout.notes(held)
+        keep(held[: len(held) - len(notes)])
+        for what, texts in (("labels", layout.labels), ("notes", [c[0] for _, c in notes])):
+            if texts:
+                note(f'These rows of "{self.path.name}" are {what}, not records: {some_of(texts)}.')
+        ids = np.array(numbers, np.int64)
         if self.first_id is not None:
-            ids = np.searchsorted(np.sort(np.r_[above, blank, found]), found) + self.first_id
-        return Cells(
-            layout.headings, [BETWEEN.join(parts.pop(0)) for _ in range(width)], found, ids
-        )
+            ids = np.searchsorted(every, ids) + self.first_id
+        return Cells(layout.headings, list(map(BETWEEN.join, parts)), ids)
 
-    def find(self, wanted: Sequence[str]) -> tuple[Layout, Any, str]:
+    def find(self, wanted: Sequence[str], drop_labels: bool = False) -> tuple[Layout, Any, str]:
         """The table's layout, its delimiter or its sheet, and a text file's encoding."""
         if self.is_workbook:
-            encoding, ways = "", [self.table or 0]
+            encoding, ways = "", self._sheet_names() if self.table is None else [self.table]
         else:
             own = self.options.get("delimiter", "").replace("\\t", "\t")
-            encoding, ways = self._encoding(), list(own + _DELIMITERS)
-        layouts = []
+            encoding, ways = self._encoding(), list(dict.fromkeys(own + _DELIMITERS))
+        said = self.options.get("useHeader") or self.options.get("HEADERS", "")
+        layouts = {}
         for way in ways:
             with closing(self._rows(way, encoding)) as rows:
-                layouts.append(Layout.of(list(islice(rows, TOP_ROWS)), wanted))
-        layout, way = max(zip(layouts, ways, strict=True), key=lambda each: each[0].fit)
-        return layout, way, encoding
+                top = list(islice(rows, EDGE_ROWS))
+            is_headless = as_truth(said) is False or said == "DISABLE"
+            layouts[way] = (
+                Layout.without_header(top) if is_headless else Layout.of(top, wanted, drop_labels)
+            )
+        way = self._sheet(layouts) if self.is_workbook else max(ways, key=lambda w: layouts[w].fit)
+        return layouts[way], way, encoding
+
+    def _sheet(self, layouts: dict[Any, Layout]) -> Any:
+        """The only sheet that has the wanted heading, or else the only one that holds a table."""
+        named = [name for name, layout in layouts.items() if layout.is_named]
+        found = named or [name for name, layout in layouts.items() if layout.agreeing > 1]
+        if len(found) > 1:
+            raise FeatureIdentityError(
+                "INPUT_UNREADABLE",
+                f'"{self.path.name}" has a table on each of the sheets {some_of(found, most=30)}. '
+                f'Add one of them to QGIS, or give it as "{self.path.name}|layername={found[0]}".',
+            )
+        return next(iter(found or layouts))
+
+    def _sheet_names(self) -> list[Any]:
+        with self._workbook(0) as (book, _):
+            return [book.GetLayer(place).GetName() for place in range(book.GetLayerCount())]
 
     def _encoding(self) -> str:
         # Excel saves in the code page of the Windows that it runs on.
@@ -156,13 +188,23 @@ class Sheet:
                 ) from None
 
     def _rows_of_sheet(self, sheet: str | int) -> Iterator[Row]:
+        with self._workbook(sheet) as (_, layer):
+            places = range(layer.GetLayerDefn().GetFieldCount())
+            for row in iter(layer.GetNextFeature, None) if places else ():
+                yield row.GetFID(), list(map(row.GetFieldAsString, places))
+
+    @contextmanager
+    def _workbook(self, sheet: str | int) -> Iterator[tuple[Any, Any]]:
         driver = self.path.suffix[1:].upper()
         as_text = {f"OGR_{driver}_HEADERS": "DISABLE", f"OGR_{driver}_FIELD_TYPES": "STRING"}
         file = GdalTable(str(self.path), driver, sheet, ())
-        with capture_messages(), gdal.config_options(as_text), file.opened() as (_, layer):
-            places = range(layer.GetLayerDefn().GetFieldCount())
-            for row in iter(layer.GetNextFeature, None):
-                yield row.GetFID(), list(map(row.GetFieldAsString, places))
+        try:
+            with capture_messages(), gdal.config_options(as_text), file.opened() as opened:
+                yield opened
+        except RuntimeError as fault:
+            raise FeatureIdentityError(
+                "INPUT_UNREADABLE", f'"{self.path.name}" cannot be read as a workbook: {fault}'
+            ) from None
 
     def _fitted(self, number: int, cells: list[str], width: int) -> list[str]:
         if any(map(str.strip, cells[width:])):

@@ -35,7 +35,7 @@ def table_of(sheet: Sheet, cells: Cells, shown: Table, as_text: bool) -> Table:
 
     With `as_text`, the columns of a text file stay text whatever QGIS takes them for.
     """
-    count, columns = len(cells.numbers), []
+    count, columns = len(cells.ids), []
     own = [name for name in cells.headings if name != sheet.options.get("wktField")]
     listed = dict(zip(own, shown.names, strict=False))
     for place, (heading, joined) in enumerate(zip(cells.headings, cells.columns, strict=True), 1):
@@ -113,7 +113,7 @@ def _parsed(kind: Kind, text: str) -> bool | str | None:
 
 def _geometry(sheet: Sheet, cells: Cells, declared: Geometry) -> Geometry:
     """A row whose coordinates cannot be read has no geometry. QGIS would leave it out."""
-    count, types = len(cells.numbers), sheet.path.with_suffix(".csvt")
+    count, types = len(cells.ids), sheet.path.with_suffix(".csvt")
     roles = types.read_text(errors="replace").lower() if types.is_file() else ""
     roles = re.sub(r"point\((.)\)", r"coord\1", re.sub(r'["\s]', "", roles))
 
@@ -130,7 +130,8 @@ def _geometry(sheet: Sheet, cells: Cells, declared: Geometry) -> Geometry:
 
     if (texts := column("geom", "wkt,_wkt*", "wkt")) is not None:
         wkb = apply(lambda text: wkb_of(QgsGeometry.fromWkt(text)), texts)
-        return replace(declared, wkb=as_qgis_has_it(wkb, declared.wkb_type))
+        by_gdal = sheet.first_id is not None
+        return replace(declared, wkb=as_qgis_has_it(wkb, declared.wkb_type) if by_gdal else wkb)
     axes = [column(axis, "", f"coord{axis}") for axis in "xyzm"]
     xyzm = np.column_stack([_coordinates(axis) for axis in axes if axis is not None])
     located = np.isfinite(xyzm[:, :2]).all(axis=1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -84,15 +85,18 @@ class Source:
         apart = (own.selection or own.edits) and self.layer_id != other.layer_id
         return one_layer and own == others and not apart
 
-    def read(self, within: Box | None = None, headings: Sequence[str] = ()) -> Table:
+    def read(
+        self, within: Box | None = None, headings: Sequence[str] = (), drop_labels: bool = False
+    ) -> Table:
         """All rows, or `INPUT_UNREADABLE`. A task may call this.
 
         With `within`, a box in the layer's CRS, rows whose own box does not meet it may be missing.
         `headings` are names for the code field of a CSV file or a workbook. They show which row
-        is its header, and with them the cells of a CSV file stay text.
+        is its header, and with them the cells of a CSV file stay text. `drop_labels` leaves
+        out a row of labels under that header.
         """
         if self.sheet is not None:
-            return self._from_sheet(self.sheet, headings)
+            return self._from_sheet(self.sheet, headings, drop_labels)
         if within is not None and self.empty.geometry and self.restrictions.causes.limit is None:
             within = tuple(np.clip(within, -_FAR, _FAR).tolist())
         else:
@@ -108,9 +112,10 @@ class Source:
             shown, ids = read_features(self.features, self.empty, box)
             return self._as_stored(shown, ids, whole=within is None)
 
-    def _from_sheet(self, sheet: Sheet, headings: Sequence[str]) -> Table:
+    def _from_sheet(self, sheet: Sheet, headings: Sequence[str], drop_labels: bool) -> Table:
         """The file gives the cells. QGIS says which rows it shows, and adds its joined fields."""
-        cells = sheet.read(headings or (self.empty.names if self.empty.geometry else ()))
+        wanted = headings or (self.empty.names if self.empty.geometry else ())
+        cells = sheet.read(wanted, drop_labels)
         own = tuple(column for column in self.empty.columns if column.name not in self.added)
         table = table_of(sheet, cells, replace(self.empty, columns=own), as_text=bool(headings))
         if not (self.restrictions.causes or self.added):
@@ -167,7 +172,11 @@ def open_source(
     # Given the text again, QGIS would open a table or scan a delimited text file again.
     opened = {name: layer} if layer is not None and definition is None else parameters
     features = algorithm.parameterAsSource(opened, name, context)
-    return None if features is None else source_of(layer, features, definition)
+    if features is not None:
+        return source_of(layer, features, definition)
+    # QGIS opens no .txt file by its path, and not every CSV file.
+    path = algorithm.parameterAsString(parameters, name, context) if value else ""
+    return sheet_source(Location.of_file(Path(path)))
 
 
 def model_layers(context: Any) -> Iterator[tuple[str, Location]]:

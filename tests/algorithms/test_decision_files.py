@@ -1,7 +1,6 @@
 """Review tables as people give them back."""
 
 import pytest
-from qgis.core import QgsProcessingException
 from reviewing import RULE, addresses
 from running import TEMPORARY, memory_layer, run
 from saving import SAVED, as_csv, as_workbook
@@ -32,7 +31,6 @@ def test_each_form_decides_the_case(tmp_path, decided, form, header):
 
 
 @pytest.mark.parametrize("save", [as_csv, as_workbook])
-def test_a_title_above_the_header_is_named_as_the_cause(tmp_path, decided, save):
+def test_a_title_above_the_header_is_passed_over(tmp_path, decided, save):
     titled = save(tmp_path / "review", [["Review", "", ""], HEADER, *decided])
-    with pytest.raises(QgsProcessingException, match="header is not in the first row"):
-        deduplicated(DECISIONS=titled)
+    assert deduplicated(DECISIONS=titled)["REVIEW_COUNT"] == 2

@@ -140,17 +140,13 @@ def test_a_cell_without_a_heading_is_refused(tmp_path, opened_by):
 
 @either_provider
 @pytest.mark.parametrize("subset", ["", "code <> 'a'"])
-def test_a_value_that_its_csvt_file_does_not_allow_is_kept(
-    tmp_path, opened_by, subset, warnings_given
-):
+def test_a_value_that_its_csvt_file_does_not_allow_is_kept(tmp_path, opened_by, subset):
     text = "code,n,day\na,1,\n\nb,1.5,2023-02-30\nc,,2023-02-01\n"
     layer = csv_layer(tmp_path, text, opened_by, "String,Integer,Date")
     layer.setSubsetString(subset)
     read = read_layer(layer)
     assert read["n"].tolist()[-2:] == [1.5, None] and read["n"].field.kind is Kind.REAL
     assert read["day"].tolist()[-2:] == ["2023-02-30", "2023-02-01"]
-    place = "row 2" if opened_by == "ogr" else "line 4"
-    assert f'The field "n" of "in" holds "1.5" in {place}' in warnings_given[0]
 
 
 @either_provider
@@ -164,17 +160,17 @@ def test_a_long_whole_number_in_a_csv_file_keeps_every_digit(tmp_path, opened_by
 
 @pytest.mark.parametrize("kind", ["Integer", "Integer64", "Real", "Real(Float32)"])
 @pytest.mark.parametrize(("cell", "value"), [(" ", None), ("+", "+"), ("16777217", 16777217)])
-def test_gdal_makes_up_no_number_for_a_csv_cell(tmp_path, kind, cell, value, warnings_given):
+def test_no_number_is_made_up_for_a_csv_cell(tmp_path, kind, cell, value):
     layer = csv_layer(tmp_path, f"code,n\na,{cell}\n", "ogr", f"String,{kind}")
     assert read_layer(layer)["n"].tolist() == [value]
-    assert len(warnings_given) == (cell == "+")
 
 
-def test_records_that_qgis_drops_are_named(tmp_path, warnings_given):
+def test_a_record_whose_coordinates_qgis_cannot_read_is_kept(tmp_path):
     (path := tmp_path / "in.csv").write_text("code,x,y\na,1,2\nb,one,2\nc,,\n")
     layer = QgsVectorLayer(f"{path.as_uri()}?xField=x&yField=y&crs={UTM}", "in", "delimitedtext")
-    assert read_layer(layer)["code"].tolist() == ["a", "c"]
-    assert 'leaves out the lines "3" of "in.csv"' in warnings_given[0]
+    read = read_layer(layer)
+    assert read["x"].tolist() == ["1", "one", None]
+    assert [wkb is None for wkb in read.geometry.wkb] == [False, True, True]
 
 
 @pytest.mark.parametrize("field", ["street", "Field2"], ids=["heading", "as QGIS lists it"])
