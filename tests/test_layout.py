@@ -21,7 +21,7 @@ MAY_IMPORT = {
     "reports": CORE | ARRAYS,
     "layers": CORE | ARRAYS | QGIS | {"storage", "charset_normalizer"},
     "styling": CORE | ARRAYS | QGIS | {"layers"},
-    "api": CORE | ARRAYS | {"storage", "reports", "geopandas", "pandas"},
+    "api": CORE | ARRAYS | {"storage", "reports", "geopandas", "pandas", "rasterio"},
     "algorithms": PLUGIN,
     "gui": PLUGIN | {"algorithms", "processing"},
 }
