@@ -44,7 +44,10 @@ class CreateRegister(Algorithm):
             self,
             "ID_FIELD",
             tr("Identifiers to adopt"),
-            tr("A field that is unique and never blank. Left empty, new identifiers are issued."),
+            tr(
+                "A field that is unique and never blank. Later deliveries that have it are matched "
+                "by it. Left empty, it is the layer's stable_id, or else identifiers are issued."
+            ),
             "INPUT",
         )
         add_field(

@@ -15,6 +15,7 @@ from ..geometry.delivery import prepare, require_identifier
 from ..geometry.reprojector import Reprojector
 from ..vintage.features import canonical_order
 from ..vintage.keys import Key
+from ..vintage.outputs.columns import STABLE_ID
 from ..vintage.outputs.minting import IdMinter
 from ..vintage.refusals import refuse_open_cases
 from .absorbed_identifiers import Merges
@@ -56,8 +57,10 @@ def first_commit(
     """The first vintage, with the identifiers in `id_field`, or else with new ones from `mint`.
 
     `key_fields` hold the source's codes. `matches` is the `MATCHES` table of the deduplication
-    that `table` came from, or None.
+    that `table` came from, or None. A field `stable_id` is the `id_field` if none is named.
     """
+    if not id_field and table.find(STABLE_ID.name) is not None:
+        id_field = STABLE_ID.name  # last year's result keeps its identifiers
     label, named = vintage_label(mint.vintage), [*filter(None, [id_field]), *key_fields]
     table.require(named)
     refuse_open_cases(table)
@@ -65,11 +68,9 @@ def first_commit(
     if id_field:
         require_identifier(
             table[id_field],
-            "Name another ID_FIELD, or none to have identifiers issued. The source's own codes "
-            "belong in KEY_FIELD.",
+            "Name another ID_FIELD. Identifiers are issued to a layer that has no such field, and "
+            "no field stable_id. The source's own codes belong in KEY_FIELD.",
         )
-    elif table.find("stable_id") is not None:
-        warn("INPUT has a stable_id field, but gets new identifiers. To keep them, set ID_FIELD.")
     with phase(0.7):
         working_crs, (delivery,) = prepare([table], None, reprojector)
     if id_field:

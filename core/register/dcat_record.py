@@ -45,8 +45,8 @@ def record(
         "dcat:distribution": [_distribution(file, base) for file in files],
     }
     if len(labels) > 1:
+        # It has no type, since a harvester would list anything typed as a data set of its own.
         dataset["dcat:previousVersion"] = {
-            "@type": "dcat:Dataset",
             "dct:identifier": f"{dataset_id}/{labels[-2]}",
             "dcat:version": labels[-2],
         }

@@ -29,19 +29,22 @@ def commission(title: str, removal: dict[str, Any] | None) -> str:
     if removal is None:
         _statement(_element(root), "Not evaluated: no deduplication report was given.")
     for rule in removal["rules"] if removal else ():
-        element, found = _element(root), rule["records_in"] - rule["records_out"]
+        element, removed = _element(root), rule["records_in"] - rule["records_out"]
         method = _path(element, "mdq:evaluationMethod/mdq:DQ_FullInspection")
         _text(method, "mdq:evaluationMethodDescription", _method(rule, removal or {}))
         _code(
             method, "mdq:evaluationMethodType", "mdq:DQ_EvaluationMethodTypeCode", "directInternal"
         )
-        _path(element, "mdq:result/mdq:DQ_QuantitativeResult/mdq:value/gco:Record").text = str(
-            found
-        )
+        # The measure counts what is still in the vintage. While cases are open, nobody knows that.
+        if pending := rule["review_pending"]:
+            left = f"Cases left open for review, which may hold more: {pending}."
+        else:
+            left = "The rule finds none among those that are left."
+            _path(element, "mdq:result/mdq:DQ_QuantitativeResult/mdq:value/gco:Record").text = "0"
         _statement(
             element,
-            f"{found} of {rule['records_in']} delivered records were duplicates, and were removed "
-            f"before publication. Cases left open for review: {rule['review_pending']}.",
+            f"{removed} of {rule['records_in']} delivered records were duplicates, and were "
+            f"removed before publication. {left}",
         )
     indent(root)
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "unicode") + "\n"
@@ -54,7 +57,7 @@ def _element(root: Element) -> Element:
     _text(identifier, "mcc:code", _MEASURE_CODE)
     _text(identifier, "mcc:codeSpace", "ISO 19157")
     _text(measure, "mdq:nameOfMeasure", _MEASURE)
-    _text(measure, "mdq:measureDescription", "Delivered records that repeat another record.")
+    _text(measure, "mdq:measureDescription", "Features of the vintage that repeat another one.")
     return element
 
 

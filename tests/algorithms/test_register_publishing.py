@@ -81,10 +81,8 @@ def test_the_manifest_and_the_record_describe_the_files(history, tmp_path):
     assert {f["name"]: f["sha256"] for f in lineage["files"]} == {
         name: digest for name, digest in digests.items() if ".json" not in name
     }
-    assert (record["@type"], record["dcat:previousVersion"]["dcat:version"]) == (
-        "dcat:Dataset",
-        "2020",
-    )
+    assert record["dcat:previousVersion"]["dcat:version"] == "2020"
+    assert (record["@type"], files["dcat.jsonld"].count(b"dcat:Dataset")) == ("dcat:Dataset", 1)
     assert {
         each["dcat:downloadURL"]["@id"]: each["spdx:checksum"]["spdx:checksumValue"]["@value"]
         for each in record["dcat:distribution"]
@@ -114,7 +112,8 @@ def test_the_quality_element_gives_the_count_and_its_limits_as_text(tmp_path, re
     )
     order = [child.tag.removeprefix(MDQ) for child in element]
     assert order == ["measure", "evaluationMethod", "result", "result"]
-    assert element.find(f".//{MDQ}value")[0].text == "1"
+    assert element.find(f".//{MDQ}value")[0].text == "0"  # the one duplicate is no longer in it
+    assert element.find(f".//{MDQ}statement")[0].text.startswith("1 of 3 delivered records")
     method = element.find(f".//{MDQ}evaluationMethodDescription")[0].text
     assert f"Blocking key: {NASTY}." in method and "Radius: 2.5," in method
     removal = json.loads(files["lineage.json"])["runs"][-1]
