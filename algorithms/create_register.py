@@ -1,11 +1,10 @@
 """Start a register from a first vintage."""
 
-from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsProcessingParameterString, QgsProcessingUtils
+from qgis.core import QgsProcessingParameterString
 
-from ..core.data.progress import phase, warn
+from ..core.data.progress import phase
 from ..core.vintage.outputs.columns import STABLE_ID
 from ..core.vintage.settings.options import DEFAULT_PATTERN
 from .common.base import REGISTER, Algorithm, tr
@@ -62,6 +61,7 @@ class CreateRegister(Algorithm):
             several=True,
         )
         shared.add_merge_records(self, "ID_FIELD")
+        shared.add_vintage_date(self)
         matching.add_id_pattern(self)
         self.add(
             QgsProcessingParameterString("DATASET_ID", tr("Data set name"), optional=True),
@@ -89,18 +89,17 @@ class CreateRegister(Algorithm):
         from ..layers.gdal_connection import GdalConnection
         from ..storage.writer import create_register, require_unused
 
-        path = Path(self.parameterAsFileOutput(run.parameters, "REGISTER", run.context))
+        path = shared.new_register_path(run)
         require_unused(path)
-        if path.is_relative_to(QgsProcessingUtils.tempFolder()):
-            warn("REGISTER is a temporary file, which QGIS deletes on exit. Copy it to keep it.")
         label, table = vintage_label(run.text("VINTAGE")), run.table("INPUT")
         confirm_partial_start(run, len(table))
         name = run.text("DATASET_ID") or table.name
         mint = IdMinter(run.text("ID_PATTERN") or DEFAULT_PATTERN, name, label, has_register=True)
         fields = run.text("ID_FIELD") or None, tuple(run.fields("KEY_FIELD"))
         matches = shared.given_table(run, "MERGE_RECORDS")
+        date = run.text("VINTAGE_DATE")
         with phase(0.25, tr("Issuing identifiers")):
-            commit = first_commit(table, mint, run.reprojector, *fields, matches)
+            commit = first_commit(table, mint, run.reprojector, *fields, matches, date)
         with phase(0.2, tr("Writing {output}").format(output="OUTPUT")):
             run.write("OUTPUT", commit.layer.identified())
         with phase(1.0, tr("Writing {output}").format(output="REGISTER")):

@@ -29,6 +29,10 @@ _REMEMBERED = {
         "The source's own code, of one field or several. KEY_ROLE says how much it "
         "counts. Left empty, it is the last vintage's key, if the delivery has those fields."
     ),
+    "CURRENT_ID_FIELD": tr(
+        "A field in which the delivery brings its identifiers. They decide, whatever the geometry. "
+        "Left empty, it is the field that held them before, if the delivery has it."
+    ),
     "ID_PATTERN": tr(
         "Text around {vintage}, {uuid} and {n}; {n:06} pads the number to six digits. Left empty, "
         "it is the last vintage's pattern."
@@ -88,6 +92,8 @@ class UpdateRegister(Job):
             ),
             advanced=True,
         )
+        shared.add_vintage_date(self)
+        shared.add_allow_filter(self)
         self.add_job_inputs()
         for name, help_text in _REMEMBERED.items():
             self._make(name, Qgis.ProcessingParameterFlag.Optional).setHelp(help_text)
@@ -107,19 +113,19 @@ class UpdateRegister(Job):
         from ..core.register.job import propose
         from ..core.register.update_inputs import UpdateInputs
 
-        path, rules = shared.register_path(run), matching.rules(run)
+        path, label, rules = shared.register_path(run), run.text("TO_VINTAGE"), matching.rules(run)
         on_return = chosen_word(run, "ON_RETURN", ON_RETURN) or (rules or {}).get("on_return")
         with (
             phase(0.08, tr("Reading {input}").format(input="REGISTER")),
             shared.opened(run) as old,
         ):
-            inputs = UpdateInputs.of(old, run.text("TO_VINTAGE"), on_return == REINSTATE)
+            inputs = UpdateInputs.of(old, label, on_return == REINSTATE, run.text("VINTAGE_DATE"))
             if run.flag("COMMIT"):
                 require_sound(old)
         if run.text("DATASET_ID") not in ("", inputs.dataset_id):
             warn(f'The register holds the data set "{inputs.dataset_id}", and that name is used.')
         current = run.table("CURRENT", 0.08)
-        keys = tuple(filter(None, map(str.strip, run.text("PREVIOUS_KEY_FIELD").split(";"))))
+        keys = shared.field_list(run, "PREVIOUS_KEY_FIELD")
         own = {"previous_key_field": keys, "on_return": on_return}
         options = inputs.match_options(matching.given_settings(run, current) | own, rules)
         given = (
@@ -130,14 +136,17 @@ class UpdateRegister(Job):
         with phase(0.4):
             proposal = propose(inputs, current, options, run.reprojector, *given)
         is_due = run.flag("COMMIT") and not proposal.open_count and inputs.committed is None
+        filtered = proposal.refusal_of_filter() if is_due and not run.flag("ALLOW_FILTER") else None
         # Outputs are drafted first: one that cannot be written then stops the commit.
         with phase(0.3 if is_due else 1.0), run.outputs.in_background():
             counts = self.finish(run, proposal.outcome)
-            commit = proposal.commit() if is_due else None
+            commit = proposal.commit(allow_filter=True) if is_due else None
         added = False
         if inputs.committed is not None:
             run.feedback.pushInfo(tr("The register has this vintage already, and is unchanged."))
-        if run.flag("COMMIT") and (proposal.open_count or run.refusal):  # as by FAIL_ON_REVIEW
+        if filtered:
+            run.refusal = filtered
+        elif run.flag("COMMIT") and (proposal.open_count or run.refusal):  # as by FAIL_ON_REVIEW
             run.refusal = FeatureIdentityError(
                 "REVIEW_PENDING",
                 f"Open review cases: {counts['REVIEW_COUNT']:,}. Nothing was committed, and the "

@@ -75,11 +75,16 @@ def as_match_options(
     **given: Any,
 ) -> MatchOptions:
     """The options of a match from its keyword arguments. `resolve` lays them over the rules."""
+    return resolve(as_settings(current, **given), rules)
+
+
+def as_settings(current: Table, **given: Any) -> Settings:
+    """The keyword arguments of a match, each in the form that a rules file is read into."""
     for name in ("previous_key_field", "current_key_field", "compare_fields", "keep_fields"):
         given[name] = as_names(given.get(name))
     given["renamed_fields"] = parse_renames(given.get("renamed_fields"))
     given["match_fields"] = parse_votes(given.get("match_fields"), current.names, "MATCH_FIELDS")
-    return resolve(given, rules)
+    return given
 
 
 def write_rules(path: str | PathLike[str] | None, outcome: Outcome) -> None:

@@ -1,8 +1,9 @@
 """A register for GeoPandas users, on sqlite3. It needs no QGIS; see `docs/python.md`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,17 @@ from ..core.data.table import Table
 from ..core.data.text import as_text
 from ..core.geometry.reprojector import PyprojReprojector
 from ..core.register.audit import audit, require_sound
+from ..core.register.cited_keys import cited_ids
 from ..core.register.commits import first_commit, vintage_label
 from ..core.register.history import extracted
 from ..core.register.job import propose
+from ..core.register.stretches import stretches
 from ..core.register.trace import trace
 from ..core.register.update_inputs import UpdateInputs
 from ..core.register.withdrawal import withdrawal_of
 from ..core.vintage.outputs.minting import IdMinter
 from ..core.vintage.settings.options import DEFAULT_PATTERN, REINSTATE
+from ..storage.many_commits import Batch
 from ..storage.reader import StoredRegister, open_register
 from ..storage.sqlite_connection import SqliteConnection
 from ..storage.writer import commit_to, create_register, require_unused, withdraw_from
@@ -31,6 +35,7 @@ from .conversions import (
     as_match_options,
     as_names,
     as_rules,
+    as_settings,
     optional_table,
     refusals_with_results,
     write_rules,
@@ -72,6 +77,7 @@ class Register:
         id_pattern: str = DEFAULT_PATTERN,
         dataset_id: str = "layer",
         merge_records: Any = None,
+        vintage_date: Label | date | None = None,
     ) -> "Register":
         """Start a register in a new `.gpkg` file. `extract` then gives the identifiers."""
         register = cls(Path(path).absolute())
@@ -79,8 +85,35 @@ class Register:
         minter = IdMinter(id_pattern, dataset_id, vintage_label(as_text(vintage)), True)
         fields = id_field, as_names(key_field)
         table, matches = as_table(layer, dataset_id), _merge_records(merge_records)
-        commit = first_commit(table, minter, PyprojReprojector(), *fields, matches)
+        commit = first_commit(
+            table, minter, PyprojReprojector(), *fields, matches, as_text(vintage_date)
+        )
         create_register(register.path, SqliteConnection, dataset_id, commit)
+        return register
+
+    @classmethod
+    def add_vintages(
+        cls,
+        path: str | PathLike[str],
+        layers: Mapping[Label, Any],
+        *,
+        id_field: str | None = None,
+        key_field: str | Sequence[str] = (),
+        dataset_id: str = "",
+        **options: Any,
+    ) -> "Register":
+        """Commit the data frames in `layers`, by name, that the register at `path` lacks.
+
+        It is made if there is none. `options` are those of `update`, and hold for every vintage.
+        """
+        register, frames = cls(Path(path).absolute()), list(layers.values())
+        names, rules = list(map(as_text, layers)), as_rules(options.pop("rules", None))
+        options |= {"current_id_field": id_field, "current_key_field": key_field}
+        given = as_settings(as_table(frames[0].head(0), "") if frames else Table(()), **options)
+        batch = Batch(
+            register.path, SqliteConnection, PyprojReprojector(), given, rules, dataset_id
+        )
+        list(batch.add(names, lambda index: as_table(frames[index], names[index])))
         return register
 
     @classmethod
@@ -106,6 +139,7 @@ class Register:
         decisions: Any = None,
         coverage: Any = None,
         merge_records: Any = None,
+        vintage_date: Label | date | None = None,
         **options: Any,
     ) -> Result:
         """Match a delivery against the latest vintage, and store it if `commit` is true.
@@ -119,7 +153,8 @@ class Register:
         )
         on_return = options.get("on_return") or (rules or {}).get("on_return")
         with self._opened() as history:
-            inputs = UpdateInputs.of(history, as_text(to_vintage), on_return == REINSTATE)
+            label, dated = as_text(to_vintage), as_text(vintage_date)
+            inputs = UpdateInputs.of(history, label, on_return == REINSTATE, dated)
             if commit:
                 require_sound(history)
         table = as_table(current, "current")
@@ -178,6 +213,12 @@ class Register:
         """A vintage as it went in, with `stable_id`. None stands for the latest."""
         with self._opened() as history:
             return as_dataframe(extracted(history, as_text(vintage)))
+
+    def history(self, identifier: str | int | None = None) -> Any:
+        """A row for each stretch in which a feature did not change: of all, or of one id or key."""
+        with self._opened() as history:
+            ids = cited_ids(history, cited) if (cited := as_text(identifier)) else None
+            return as_dataframe(stretches(history, ids, PyprojReprojector()))
 
     def audit(self) -> Any:
         """A data frame with a row for each violation. It is empty for a sound register."""

@@ -18,22 +18,33 @@ from .geopackage_layers import (
     declare_curves,
     drop,
     drop_shapes_table,
+    has_type,
     view_name,
 )
-from .schema import KEY, ROW_ORDERS, Layout, definitions, packed_row_order, shown_in, stored_columns
+from .schema import (
+    KEY,
+    ROW_ORDERS,
+    Layout,
+    definitions,
+    packed_row_order,
+    row_order,
+    shown_in,
+    stored_columns,
+)
 
 _ROWS_AT_ONCE = 20_000
 _NUMBER = Field("number", Kind.BIG_INTEGER)
 
 
 def store_features(
-    db: Connection, commit: Commit, earlier: Sequence[Layout], versions_before: Ints
+    db: Connection, commit: Commit, earlier: Sequence[Layout], before: tuple[Ints, Ints]
 ) -> Layout:
     """Store the attached delivery. Its unchanged features keep their versions, unread.
 
-    `earlier` holds the layout of each vintage before it, and `versions_before` the version of each
-    feature of the last of them.
+    `earlier` holds the layout of each vintage before it, and `before` the `version_numbers` of the
+    last of them.
     """
+    versions_before, places_before = before
     layout, position = _layout(db, commit, earlier), commit.vintage.position
     kept = np.flatnonzero(commit.unchanged >= 0)
     changed_count = len(commit.unchanged) - len(kept)
@@ -51,8 +62,9 @@ def store_features(
         )
     for rows in chunks(changed_count, share=0.1):
         db.execute(
-            "INSERT INTO versions (stable_id, first_vintage, shape, attributes) "  # nosec B608
-            f"SELECT d.stable_id, {position}, f.shape, f.attributes FROM delivery d JOIN found f "
+            "INSERT INTO versions (stable_id, first_vintage, shape, attributes, first_version) "  # nosec
+            f"SELECT d.stable_id, {position}, f.shape, f.attributes, (SELECT min(v.fid) FROM "
+            "versions v WHERE v.stable_id = d.stable_id) FROM delivery d JOIN found f "
             f"USING (place) WHERE place BETWEEN {rows.start + 1} AND {rows.stop} AND NOT EXISTS "
             "(SELECT 1 FROM versions v WHERE v.shape = f.shape AND v.last_vintage ISNULL) "
             "ORDER BY place"
@@ -60,11 +72,12 @@ def store_features(
     source = (
         f"found f CROSS JOIN versions v USING (shape) WHERE {shown_in(position)} ORDER BY place"
     )
-    versions = np.empty(len(commit.unchanged), np.int64)
-    versions[kept] = versions_before[commit.unchanged[kept]]
-    versions[commit.unchanged < 0] = db.select([(_NUMBER, "v.fid")], source).columns[0].values
+    places = np.empty(len(commit.unchanged), np.int64)
+    places[kept] = places_before[commit.unchanged[kept]]
+    found = db.select([(_NUMBER, row_order(commit.vintage))], source)
+    places[commit.unchanged < 0] = found.columns[0].values
     keys = [column for column in commit.layer.table.columns if column.field.row_key]
-    db.insert(ROW_ORDERS.name, position=position, rows=packed_row_order(np.argsort(versions), keys))
+    db.insert(ROW_ORDERS.name, position=position, rows=packed_row_order(np.argsort(places), keys))
     declare_curves(db, layout, commit.layer.geometry.wkb)
     for name in (layout.layer, CURRENT):
         add_view(db, name, layout, commit.vintage)
@@ -107,15 +120,23 @@ def _layout(db: Connection, commit: Commit, earlier: Sequence[Layout]) -> Layout
         f"shapes_{position}",
         f"attributes_{position}",
     )
-    if same := [e for e in earlier if e.crs == layout.crs]:
-        layout = replace(layout, shapes_table=same[0].shapes_table)
+    shape_type = commit.vintage.shape_type or 0
+    fitting = (name for name, crs in _shapes_tables(earlier).items() if crs == layout.crs)
+    if name := next((name for name in fitting if has_type(db, name, shape_type)), None):
+        layout = replace(layout, shapes_table=name)
     else:
-        add_shapes_table(db, layout)
-    if same := [e for e in earlier if _content(e) == _content(layout)]:
+        add_shapes_table(db, layout, shape_type)
+    distinct = {each.attributes_table: each for each in earlier}.values()
+    if same := [e for e in distinct if _content(e) == _content(layout)]:
         return replace(layout, attributes_table=same[0].attributes_table)
     columns = definitions(list(stored_columns(layout.fields).values()))
     db.execute(f"CREATE TABLE {layout.attributes_table} ({', '.join([KEY, *columns])})")
     return layout
+
+
+def _shapes_tables(layouts: Sequence[Layout]) -> dict[str, str]:
+    """The CRS of each."""
+    return {each.shapes_table: each.crs for each in layouts}
 
 
 def _content(layout: Layout) -> list[tuple[str, Kind]]:

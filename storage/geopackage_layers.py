@@ -2,13 +2,16 @@
 
 import re
 import sqlite3
+from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
-from ..core.data.arrays import Objects
+from ..core.data.arrays import Objects, objects
+from ..core.data.progress import checkpoint
 from ..core.geometry.wkb import geopackage_header, type_codes
+from ..core.register.commits import common_type
 from ..core.register.history import Vintage
 from .connection import Connection, free_name, literal, quoted
 from .schema import KEY, Layout, list_layer, shown_in, stored_columns
@@ -16,6 +19,9 @@ from .schema import KEY, Layout, list_layer, shown_in, stored_columns
 CURRENT = "current_features"
 _CURVES = {8: "CIRCULARSTRING", 9: "COMPOUNDCURVE", 10: "CURVEPOLYGON", 11: "MULTICURVE"}
 _CURVES[12] = "MULTISURFACE"
+_PLAIN_TYPES = {1: "POINT", 2: "LINESTRING", 3: "POLYGON"}
+_PLAIN_TYPES |= {code + 3: f"MULTI{name}" for code, name in _PLAIN_TYPES.items()}
+Declared = tuple[str, int, int]  # a geometry type's name, and its `z` and `m`
 _OPTIONAL = 2  # for Z and M
 _STANDARD = "http://www.geopackage.org/spec120/#"
 _NO_CRS, _FIRST_OWN_CRS = -1, 1_000_000
@@ -53,14 +59,47 @@ def create_geopackage(path: Path) -> None:
         db.executescript(_EMPTY_GEOPACKAGE)
 
 
-def add_shapes_table(db: Connection, layout: Layout) -> None:
-    """It takes any geometry type, so a delivery that declares another still shares its shapes."""
+def add_shapes_table(db: Connection, layout: Layout, shape_type: int) -> None:
+    """For shapes of one ISO type, or with 0 of any. The standard gives its views the same type."""
     name = layout.shapes_table
     _srs_id(db, "EPSG:4326")  # the standard wants it listed, used or not
-    db.execute(f"CREATE TABLE {name} ({KEY}, geom GEOMETRY, stable_id TEXT)")
-    _list(db, name, "Every shape that a feature has had", _srs_id(db, layout.crs))
+    _create_shapes_table(db, name, shape_type)
+    description = "Every shape that a feature has had"
+    _list(db, name, description, _srs_id(db, layout.crs), _declared(shape_type))
     _extend(db, name, "gpkg_rtree_index", "extension_rtree", "write-only")
-    _add_index(db, name)
+    db.execute(f"CREATE VIRTUAL TABLE rtree_{name}_geom USING rtree(id, minx, maxx, miny, maxy)")
+    _add_index_triggers(db, name)
+
+
+def has_type(db: Connection, table: str, shape_type: int) -> bool:
+    """Whether a table of shapes was made for this type."""
+    return _declared_for(db, table) == _declared(shape_type)
+
+
+def declare_types(db: Connection, layouts: Collection[Layout]) -> None:
+    """Migrate the tables of shapes of formats 1 and 2, which were declared to hold any type.
+
+    A File Geodatabase takes no such layer. Each table whose shapes are of one type is made anew.
+    """
+    for number, name in enumerate(sorted({layout.shapes_table for layout in layouts})):
+        table, copy = quoted(name), f"incoming.shapes_copy_{number}"
+        heads = f"SELECT DISTINCT hex(substr(geom, 9, 5)) FROM {table} WHERE geom NOTNULL"  # nosec
+        shape_type = common_type(objects(map(bytes.fromhex, db.values(heads))))
+        columns = db.values(f"SELECT name FROM pragma_table_info({literal(name)})")  # nosec B608
+        if not shape_type or columns != ["fid", "geom", "stable_id"]:  # someone added their own
+            continue
+        db.execute(f"CREATE TABLE {copy} AS SELECT * FROM {table}")  # nosec B608
+        db.execute(f"DROP TABLE IF EXISTS {table}")
+        _create_shapes_table(db, name, shape_type)
+        db.execute(f"INSERT INTO {table} SELECT * FROM {copy}")  # nosec B608
+        _add_index_triggers(db, name)
+        views = [layout.layer for layout in layouts if layout.shapes_table == name]
+        db.execute(
+            "UPDATE gpkg_geometry_columns SET (geometry_type_name, z, m) = "  # nosec B608
+            f"({', '.join(map(literal, _declared(shape_type)))}) "
+            f"WHERE table_name IN ({', '.join(map(literal, [name, *views]))})"
+        )
+        checkpoint()
 
 
 def declare_curves(db: Connection, layout: Layout, wkb: Objects) -> None:
@@ -85,7 +124,8 @@ def add_view(db: Connection, name: str, layout: Layout, vintage: Vintage) -> Non
     )
     drop(db, "VIEW", name)
     db.execute(view_definition(name, layout, vintage))
-    _list(db, name, f"The features of vintage {vintage.label}", _srs_of(db, layout))
+    declared = _declared_for(db, layout.shapes_table)
+    _list(db, name, f"The features of vintage {vintage.label}", _srs_of(db, layout), declared)
     db.execute(
         "UPDATE gpkg_contents SET (min_x, min_y, max_x, max_y) = (SELECT min_x, min_y, max_x, "  # nosec B608
         f"max_y FROM gpkg_contents WHERE table_name = {shapes}) WHERE table_name = {literal(name)}"
@@ -137,16 +177,36 @@ def view_name(db: Connection, label: str) -> str:
     return free_name(wanted, db.values("SELECT name FROM sqlite_master"))
 
 
-def _list(db: Connection, name: str, description: str, srs_id: int) -> None:
+def _create_shapes_table(db: Connection, name: str, shape_type: int) -> None:
+    db.execute(f"CREATE TABLE {name} ({KEY}, geom {_declared(shape_type)[0]}, stable_id TEXT)")
+
+
+def _declared(shape_type: int) -> Declared:
+    dimensions, flat = divmod(shape_type, 1000)
+    if not flat:
+        return "GEOMETRY", _OPTIONAL, _OPTIONAL
+    return (_PLAIN_TYPES | _CURVES)[flat], dimensions % 2, dimensions // 2
+
+
+def _declared_for(db: Connection, table: str) -> Declared:
+    (row,) = db.values(
+        "SELECT geometry_type_name || ' ' || z || ' ' || m FROM gpkg_geometry_columns "  # nosec B608
+        f"WHERE table_name = {literal(table)}"
+    )
+    name, z, m = row.split()
+    return name, int(z), int(m)
+
+
+def _list(db: Connection, name: str, description: str, srs_id: int, declared: Declared) -> None:
     list_layer(db, name, description, srs_id)
     db.insert(
         "gpkg_geometry_columns",
         table_name=name,
         column_name="geom",
-        geometry_type_name="GEOMETRY",
+        geometry_type_name=declared[0],
         srs_id=srs_id,
-        z=_OPTIONAL,
-        m=_OPTIONAL,
+        z=declared[1],
+        m=declared[2],
     )
 
 
@@ -179,9 +239,8 @@ def _srs_id(db: Connection, crs: str) -> int:
     return srs_id
 
 
-def _add_index(db: Connection, table: str) -> None:
+def _add_index_triggers(db: Connection, table: str) -> None:
     index = f"rtree_{table}_geom"
-    db.execute(f"CREATE VIRTUAL TABLE {index} USING rtree(id, minx, maxx, miny, maxy)")
     located = "(NEW.geom NOTNULL AND NOT ST_IsEmpty(NEW.geom))"
     bounds = ", ".join(f"ST_{edge}(NEW.geom)" for edge in ("MinX", "MaxX", "MinY", "MaxY"))
     add = f"INSERT OR REPLACE INTO {index} VALUES (NEW.fid, {bounds});"  # nosec B608

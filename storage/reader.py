@@ -1,9 +1,10 @@
 """Reading a register."""
 
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,11 @@ from ..core.data.arrays import Ints, Objects
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.table import Column, Field, Geometry, Kind, Table
 from ..core.register.columns import FORMAT_VERSION, WITHDRAWALS, StoredTable, table_of
-from ..core.register.history import Layer, Vintage, among, held_ids, texts
+from ..core.register.history import Layer, Versions, Vintage, among, texts
+from ..core.register.open_cases import held_ids
 from ..core.vintage.outputs.columns import STABLE_ID
 from .connection import SHAPE, Connection, connected, damaged, literal, not_a_register, quoted
+from .edit_guard import is_unedited
 from .file_checks import file_faults
 from .schema import (
     FORMAT,
@@ -22,6 +25,7 @@ from .schema import (
     VINTAGES,
     Layout,
     from_row,
+    row_order,
     row_seal,
     shown_in,
     stored_columns,
@@ -31,6 +35,7 @@ from .shown_versions import ShownVersions
 
 _GARBLED = (ValueError, KeyError, TypeError, IndexError, zlib.error)
 _ID = (STABLE_ID, "v.stable_id")
+_NUMBER = Field("number", Kind.BIG_INTEGER)
 
 
 @contextmanager
@@ -48,14 +53,18 @@ class StoredRegister:
         self._db, self._path = db, path
         self.format_version = self._format_version()
         self.dataset_id = texts(self.rows(FORMAT), "dataset_id")[0]
+        unreadable = damaged(path, 'a row of its table "vintages" cannot be read')
         try:
-            listed = sorted(map(from_row, self.rows(VINTAGES).rows()), key=lambda r: r[0].position)
+            listed = [from_row(row, unreadable) for row in self.rows(VINTAGES).rows()]
+            listed.sort(key=lambda pair: pair[0].position)
         except _GARBLED:
-            raise damaged(path, 'a row of its table "vintages" cannot be read') from None
+            raise unreadable from None
         if not listed:
             raise damaged(path, "it lists no vintage")
         self.vintages = tuple(vintage for vintage, _ in listed)
         self.layouts = {vintage.position: layout for vintage, layout in listed}
+        alike = groupby(listed, lambda pair: (pair[1].shapes_table, pair[1].attributes_table))
+        self.eras = tuple(tuple(vintage for vintage, _ in era) for _, era in alike)
         self.withdrawal_count = len(self.rows(WITHDRAWALS))
         self._members = ShownVersions(db, [_ID], "versions v")
         self._features: ShownVersions | None = None
@@ -98,16 +107,54 @@ class StoredRegister:
         held = held_ids(self, vintage)
         return np.append(shown, held[~among(held, shown.tolist())]) if len(held) else shown
 
-    def features(self, vintage: Vintage, ids: Collection[str]) -> Layer:
-        if self._names_row_key(vintage, vintage.key_fields):
+    def versions(
+        self,
+        era: Sequence[Vintage],
+        ids: Collection[str] | None = None,
+        names: Sequence[str] | None = None,
+    ) -> Versions:
+        vintage, first, last = era[-1], era[0].position, era[-1].position
+        if first == last and self.names_row_key(vintage, names or vintage.key_fields):
             whole = self.layer(vintage)
-            return whole.take(among(whole.ids, ids))
-        return self._read(vintage, _one_of("v.stable_id", ids))
+            layer = whole if ids is None else whole.take(among(whole.ids, ids))
+            return Versions(layer, *[np.full(len(layer.ids), last)] * 2)
+        layout = self.layouts[last]
+        only = None if names is None else {field.name for field in self._fields(vintage, names)}
+        columns, source = _features_query(layout, only)
+        source += f" WHERE v.first_vintage <= {last:d} AND ifnull(v.last_vintage >= {first:d}, 1)"
+        if ids is not None:
+            source += f" AND {_one_of('v.stable_id', ids)}"
+        ends = f"max(v.first_vintage, {first:d})", f"min(ifnull(v.last_vintage, {last}), {last:d})"
+        rows = self._db.select(
+            [*((_NUMBER, end) for end in ends), *columns], f"{source} ORDER BY v.fid"
+        )
+        layer = self._as_layer(Table(rows.columns[2:]), layout)
+        return Versions(layer, rows.columns[0].values, rows.columns[1].values)
 
     def columns(self, vintage: Vintage, names: Sequence[str]) -> Layer:
-        if self._names_row_key(vintage, names):
-            return self.layer(vintage)
-        return self._read(vintage, "1", {field.name for field in self._fields(vintage, names)})
+        return self.versions([vintage], None, names).layer
+
+    def ids_in_box(self, box_in: Callable[[str], Sequence[float] | None]) -> list[str]:
+        found: set[str] = set()
+        for name, crs in {(each.shapes_table, each.crs) for each in self.layouts.values()}:
+            if (box := box_in(crs)) is not None:
+                west, south, east, north = map(float, box)
+                source = (
+                    f"{quoted(f'rtree_{name}_geom')} r CROSS JOIN {quoted(name)} s ON s.fid = r.id "
+                    f"WHERE maxx >= {west} AND minx <= {east} AND maxy >= {south} "
+                    f"AND miny <= {north} AND s.stable_id NOTNULL"
+                )
+                found.update(
+                    self._db.select([(STABLE_ID, "s.stable_id")], source).columns[0].values
+                )
+        return sorted(found)
+
+    def stored_anew(self, vintage: Vintage, most: int) -> list[str]:
+        source = f"versions v WHERE first_vintage = {vintage.position:d} AND stable_id NOTNULL"
+        return self._db.select([_ID], f"{source} LIMIT {most:d}").columns[0].tolist()
+
+    def is_unedited(self) -> bool:
+        return self.format_version == FORMAT_VERSION and is_unedited(self._db)
 
     def last_shown(self, ids: Collection[str], vintage: Vintage) -> dict[str, int]:
         last = f"{vintage.position:d}"
@@ -129,26 +176,32 @@ class StoredRegister:
 
     def layer(self, vintage: Vintage) -> Layer:
         layout = self.layouts[vintage.position]
-        query = _features_query(layout)
+        columns, source = _features_query(layout)
+        query = [(_NUMBER, row_order(vintage)), *columns], source
         if self._features is None or (self._features.columns, self._features.source) != query:
             self._features = ShownVersions(self._db, *query)
         rows = self._features.read(vintage.position)
-        order, keys = self._delivery_order(vintage, len(rows))
-        stored = self._as_layer(rows.take(order), layout)
+        order, keys = self._delivery_order(vintage, rows.columns[0].values)
+        stored = self._as_layer(Table(rows.columns[1:]).take(order), layout)
         sources = iter(stored.table.columns), iter(keys)
-        columns = tuple(next(sources[field.row_key]) for field in layout.fields)
-        return Layer(replace(stored.table, columns=columns), stored.ids)
+        whole = tuple(next(sources[field.row_key]) for field in layout.fields)
+        return Layer(replace(stored.table, columns=whole), stored.ids)
 
-    def versions(self, vintage: Vintage) -> Ints:
-        """For each row of the vintage's layer, its `fid` in the table `versions`."""
-        source = f"versions v WHERE {shown_in(vintage.position)} ORDER BY v.fid"
-        numbers = (
-            self._db.select([(Field("fid", Kind.BIG_INTEGER), "v.fid")], source).columns[0].values
-        )
-        return numbers[self._delivery_order(vintage, len(numbers))[0]]
+    def version_numbers(self, vintage: Vintage) -> tuple[Ints, Ints]:
+        """For each row of the vintage's layer, its `fid` in `versions`, and its `row_order`."""
+        numbers, places = self._db.select(
+            [(_NUMBER, "v.fid"), (_NUMBER, row_order(vintage))],
+            f"versions v WHERE {shown_in(vintage.position)}",
+        ).columns
+        order = self._delivery_order(vintage, places.values)[0]
+        return numbers.values[order], places.values[order]
 
-    def _delivery_order(self, vintage: Vintage, count: int) -> tuple[Ints, list[Column]]:
-        """What puts the vintage's `count` versions in the order delivered, and its row keys."""
+    def _delivery_order(self, vintage: Vintage, places: Ints) -> tuple[Ints, list[Column]]:
+        """What puts the vintage's versions in the order delivered, and its row keys.
+
+        `places` has the `row_order` of each.
+        """
+        count = len(places)
         source = f"{ROW_ORDERS.name} WHERE position = {vintage.position:d}"
         blobs = self._db.select([(ROW_ORDERS.fields[1], '"rows"')], source).columns[0].values
         key_fields = [field for field in self.layouts[vintage.position].fields if field.row_key]
@@ -159,21 +212,15 @@ class StoredRegister:
         if len(delivery_rows) != count:
             counts = f"{count:,} features, and was committed with {len(delivery_rows):,}"
             raise damaged(self._path, f'vintage "{vintage.label}" has {counts}')
-        return np.argsort(delivery_rows), keys
+        return np.argsort(places)[np.argsort(delivery_rows)], keys
 
     def _fields(self, vintage: Vintage, names: Sequence[str]) -> list[Field]:
         empty = tuple(Column.filled(f, None, 0) for f in self.layouts[vintage.position].fields)
         return [column.field for column in Table(empty, name=vintage.label).require(names)]
 
-    def _names_row_key(self, vintage: Vintage, names: Sequence[str]) -> bool:
+    def names_row_key(self, vintage: Vintage, names: Sequence[str]) -> bool:
         """Row keys are stored with the row order, so only the whole layer has them."""
         return any(field.row_key for field in self._fields(vintage, names))
-
-    def _read(self, vintage: Vintage, condition: str, only: Collection[str] | None = None) -> Layer:
-        layout = self.layouts[vintage.position]
-        columns, source = _features_query(layout, only)
-        source += f" WHERE {shown_in(vintage.position)} AND {condition} ORDER BY v.fid"
-        return self._as_layer(self._db.select(columns, source), layout)
 
     def _as_layer(self, rows: Table, layout: Layout) -> Layer:
         """From the columns of `_features_query`."""

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ KEY = "fid INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL"
 FORMAT = StoredTable(
     "register_format",
     "Marks this file as a register of Feature Identity",
-    (Field("format_version", Kind.BIG_INTEGER), Field("dataset_id")),
+    (Field("format_version", Kind.BIG_INTEGER), Field("dataset_id"), Field("edited", Kind.INTEGER)),
+    earlier=(2, 2),
 )
 _COUNTS = (
     "position",
@@ -39,6 +41,7 @@ _COUNTS = (
     "geometry_type",
     "withdrawal_count",
     "format_version",
+    "shape_type",
 )
 VINTAGES = StoredTable(
     "vintages",
@@ -50,9 +53,10 @@ VINTAGES = StoredTable(
             *("run_id", "report", "key_fields", "previous_key_fields", "plain_link", "layer_seal"),
             *("ledger_seal", "crs", "geometry_type", "fields", "shapes_table", "attributes_table"),
             *("delivery_filter", "withdrawal_count", "format_version", "row_seal"),
+            *("vintage_date", "shape_type", "fields_made_anew"),
         )
     ),
-    in_format_1=18,
+    earlier=(18, 22),
 )
 ROW_ORDERS = StoredTable(
     "row_orders",
@@ -83,6 +87,7 @@ INDEXES = {
     "crosswalk_successor": (1, "crosswalk (successor_id)"),
     "carried_cases_vintage": (2, "carried_cases (vintage)"),
     "carried_cases_member": (2, "carried_cases (member_id)"),
+    "crosswalk_case": (3, "crosswalk (case_id) WHERE case_id NOTNULL"),
 }
 _UNIQUE = ("vintages_label", "identifiers_id")
 
@@ -130,6 +135,14 @@ def shown_in(position: int) -> str:
     return f"v.first_vintage <= {position:d} AND ifnull(v.last_vintage >= {position:d}, 1)"
 
 
+def row_order(vintage: Vintage) -> str:
+    """What sorts `versions v` as the vintage's row in `row_orders` lists them.
+
+    From format 3 an edited feature keeps its place, so that the list stays short when packed.
+    """
+    return "v.fid" if vintage.format_version < 3 else "ifnull(v.first_version, v.fid)"
+
+
 @dataclass(frozen=True)
 class Layout:
     """What a vintage's layer looked like, and where its features are."""
@@ -170,11 +183,40 @@ def vintage_row(vintage: Vintage, layout: Layout, committed_at: str) -> dict[str
 
 def row_seal(row: dict[str, Any]) -> str:
     """The digest of a row of `vintages`, but for that digest itself."""
-    cells = [row[field.name] for field in VINTAGES.fields if field.name != "row_seal"]
+    sealed = VINTAGES.fields_in(max(2, row["format_version"] or 0))
+    cells = [
+        row[field.name]
+        for field in VINTAGES.fields
+        if field.name != "row_seal" and (field in sealed or row[field.name] is not None)
+    ]
     return hashlib.sha256(canonical_json(cells).encode()).hexdigest()
 
 
-def from_row(row: dict[str, Any]) -> tuple[Vintage, Layout]:
+class _Unparsed(Mapping[str, Any]):
+    """A JSON object that is parsed when it is first used. Most runs use few of a long history."""
+
+    def __init__(self, text: str, on_fault: Exception) -> None:
+        self._text, self._on_fault = text, on_fault
+
+    @cached_property
+    def _parsed(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self._text))
+        except (ValueError, TypeError):
+            raise self._on_fault from None
+
+    def __getitem__(self, name: str) -> Any:
+        return self._parsed[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parsed)
+
+    def __len__(self) -> int:
+        return len(self._parsed)
+
+
+def from_row(row: dict[str, Any], on_fault: Exception) -> tuple[Vintage, Layout]:
+    """A row of `vintages`. `on_fault` is raised if its report turns out to be garbled."""
     vintage = Vintage(
         row["position"],
         row["vintage"],
@@ -183,15 +225,30 @@ def from_row(row: dict[str, Any]) -> tuple[Vintage, Layout]:
         row["delivered_count"],
         row["layer_seal"],
         row["ledger_seal"],
-        dict(json.loads(row["report"])),
-        tuple(json.loads(row["key_fields"])),
-        tuple(json.loads(row["previous_key_fields"])),
-        dict(json.loads(row["plain_link"])),
+        _Unparsed(row["report"], on_fault),
+        _names(row["key_fields"]),
+        _names(row["previous_key_fields"]),
+        _Unparsed(row["plain_link"], on_fault),
         row["delivery_filter"],
         row["withdrawal_count"] or 0,
         row["format_version"] or 1,
+        row["vintage_date"],
+        row["shape_type"],
+        _names(row["fields_made_anew"] or "[]"),
+        row["committed_at"],
     )
-    fields = tuple(
+    features = _fields(row["fields"]), row["shapes_table"], row["attributes_table"]
+    return vintage, Layout(row["layer"], row["crs"], row["geometry_type"], *features)
+
+
+@lru_cache(maxsize=32)
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(json.loads(text))
+
+
+@lru_cache(maxsize=32)
+def _fields(text: str) -> tuple[Field, ...]:
+    return tuple(
         Field(
             each["name"],
             Kind(each["kind"]),
@@ -200,10 +257,8 @@ def from_row(row: dict[str, Any]) -> tuple[Vintage, Layout]:
             item=each["item"] and Kind(each["item"]),
             row_key=each["column"] is None,
         )
-        for each in json.loads(row["fields"])
+        for each in json.loads(text)
     )
-    tables = row["shapes_table"], row["attributes_table"]
-    return vintage, Layout(row["layer"], row["crs"], row["geometry_type"], fields, *tables)
 
 
 def packed_row_order(delivery_rows: Ints, keys: Sequence[Column]) -> bytes:

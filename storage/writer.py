@@ -12,8 +12,8 @@ from ..core.data.arrays import Ints
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.progress import checkpoint, chunks, phase
 from ..core.data.table import Table
+from ..core.register.audit import require_sound
 from ..core.register.columns import (
-    FORMAT_VERSION,
     IDENTIFIERS,
     PUBLICATIONS,
     RECORDS,
@@ -25,8 +25,9 @@ from ..core.register.history import Commit, Vintage, now
 from ..core.register.withdrawal import Withdrawal
 from .bulk_insert_file import bulk_insert_file
 from .connection import Connection, connected, faults_explained, literal
+from .edit_guard import mark_unedited
 from .feature_storage import remove_features, store_features
-from .geopackage_layers import create_geopackage
+from .geopackage_layers import create_geopackage, declare_types
 from .reader import StoredRegister, open_register
 from .schema import VINTAGES, Layout, create_tables, migrate, vintage_row
 
@@ -41,9 +42,9 @@ def commit_to(path: Path, driver: type[Connection], commit: Commit) -> bool:
         register = StoredRegister(db, path)  # as it is now that nobody else can write
         if is_repeat(register, commit):
             return False
-        versions = register.versions(register.vintages[-1])
-        migrate(db, register.format_version)
-        _append(db, commit, list(register.layouts.values()), versions)
+        before = register.version_numbers(register.vintages[-1])
+        _make_ready(db, register)
+        _append(db, commit, list(register.layouts.values()), before)
     return True
 
 
@@ -52,25 +53,26 @@ def withdraw_from(path: Path, driver: type[Connection], withdrawal: Withdrawal) 
     with _transaction(path, driver, withdrawal.rows) as db:
         register = StoredRegister(db, path)
         withdrawal.require_fitting(register)
-        migrate(db, register.format_version)
+        _make_ready(db, register)
         label = literal(withdrawal.vintage.label)
         for stored, column in {**RECORDS, PUBLICATIONS: "vintage", VINTAGES: "vintage"}.items():
             db.execute(f"DELETE FROM {stored.name} WHERE {column} = {label}")  # nosec B608
         with phase(0.7):
             remove_features(db, list(register.layouts.values()), register.vintages[-2])
         _add_rows(db, withdrawal.rows)
+        mark_unedited(db)
 
 
 def record_publication(path: Path, driver: type[Connection], vintage: Vintage) -> None:
     """Note that a vintage is published, so that its withdrawal can say so.
 
-    Publishing needs no right to write, so a register that is read-only, busy or of an older
-    format is left as it is.
+    Publishing needs no right to write, so a register that is read-only, busy or of format 1 is
+    left as it is.
     """
 
     def is_news(register: StoredRegister) -> bool:
         known = register.distinct(PUBLICATIONS, "vintage")
-        current = register.format_version == FORMAT_VERSION and vintage in register.vintages
+        current = register.format_version > 1 and vintage in register.vintages
         return current and vintage.label not in known
 
     with suppress(FeatureIdentityError):
@@ -104,7 +106,7 @@ def create_register(path: Path, driver: type[Connection], dataset_id: str, commi
             create_geopackage(draft)
             with _transaction(draft, driver, commit.rows, commit) as db:
                 create_tables(db, dataset_id)
-                _append(db, commit, [], np.empty(0, np.int64))
+                _append(db, commit, [], (np.empty(0, np.int64), np.empty(0, np.int64)))
             require_unused(path)
             try:
                 path.touch(exist_ok=False)  # of two who try at once, one gets the name
@@ -169,11 +171,23 @@ def _begin(db: Connection, rows: Path) -> None:
     db.execute("BEGIN IMMEDIATE")
 
 
-def _append(db: Connection, commit: Commit, earlier: Sequence[Layout], versions: Ints) -> None:
+def _make_ready(db: Connection, register: StoredRegister) -> None:
+    """Refuse a register that was damaged, and bring a sound one to today's format."""
+    with phase(0.0):
+        require_sound(register)
+    migrate(db, register.format_version)
+    if register.format_version < 3:
+        declare_types(db, register.layouts.values())
+
+
+def _append(
+    db: Connection, commit: Commit, earlier: Sequence[Layout], before: tuple[Ints, Ints]
+) -> None:
     with phase(0.7):
-        layout = store_features(db, commit, earlier, versions)
+        layout = store_features(db, commit, earlier, before)
     db.insert(VINTAGES.name, **vintage_row(commit.vintage, layout, now()))
     _add_rows(db, commit.rows)
+    mark_unedited(db)
 
 
 def _add_rows(db: Connection, tables: Mapping[StoredTable, Table]) -> None:

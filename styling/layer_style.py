@@ -15,6 +15,7 @@ from .forms import add_map_tip, label_fields
 from .legends import Redraws, draw, group_sizes, label_group_sizes, legend_for
 from .run_settings import RunSettings
 from .shading import Shading
+from .temporal import follow_time
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class LayerStyle:
             self.shading.draw(layer)
         if self.sizes and "absorbed_id" in ours:
             label_group_sizes(layer, self.sizes)
+        follow_time(layer, ours)
         label_fields(layer, self.output, ours)
         if layer.isSpatial():
             add_map_tip(layer, ours)

@@ -55,6 +55,20 @@ EVENTS = dict(
 )
 # Among the changes, a retained feature whose attributes are the same.
 MOVED = ClassStyle("Boundary moved", GREY, "circle", "dense5", weight=SLIGHT)
+# In a history, what began each row. The first vintage has no event.
+STRETCHES = {
+    **{
+        event: style
+        for event, style in EVENTS.items()
+        if event not in ("retired", "annexed", SMALL_REDRAW)
+    },
+    "retained": MOVED,
+    "first": ClassStyle("As in the first vintage", GREY, "circle", weight=QUIET),
+}
+_STRETCH = (
+    f"CASE WHEN \"event\" = 'retained' AND \"changed_fields\" <> '' THEN '{EDITED}' "
+    "WHEN \"event\" <> '' THEN \"event\" ELSE 'first' END"
+)
 STATUSES = {
     "review": ClassStyle("To review", VERMILION, "star", "diagonal_x", size=4.4),
     "survivor": ClassStyle("Survivor of a merge", BLUE, "square", "horizontal", size=2.6),
@@ -165,6 +179,8 @@ def legend_for(
         return Legend("dedup_status", STATUSES)
     if "relation" in ours:
         return Legend("relation", LINEAGE)
+    if "valid_from" in ours:
+        return Legend(_STRETCH, STRETCHES, is_counted=False)
     if "event" not in ours:
         return None
     shows_edits = "changed_fields" in ours

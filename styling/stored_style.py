@@ -36,6 +36,7 @@ KEPT = (
     | _Category.Forms
     | _Category.MapTips
     | _Category.CustomProperties
+    | _Category.Temporal
 )
 
 

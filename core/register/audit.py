@@ -86,8 +86,11 @@ def audit(history: History) -> Table:
 def require_sound(history: History) -> None:
     """Refuse, with `REGISTER_DAMAGED`, a register whose identifiers, vintages or links were edited.
 
-    These are the audit's cheap checks, which read no shape and no attribute.
+    These are the audit's cheap checks, which read no shape and no attribute. They are left out
+    while nobody has edited the register since it last passed them.
     """
+    if history.is_unedited():
+        return
     if codes := sorted({code for code, _, _ in _replayed(history, whole=False)} & _GRAVE.keys()):
         raise FeatureIdentityError(
             "REGISTER_DAMAGED",

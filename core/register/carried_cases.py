@@ -5,25 +5,35 @@ members *wait* in the vintage, without an identifier.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..data.arrays import objects
+from ..data.arrays import Mask, objects
 from ..data.digest import canonical_json
-from ..data.table import Column, Table
+from ..data.table import Table
 from ..geometry.reprojector import Reprojector
 from ..review.cases import ADDED, MEMBER, OPEN, PREVIOUS
 from ..vintage.cases.untouched import Carried, CarriedRow
-from ..vintage.event_names import AMBIGUOUS
+from ..vintage.event_names import AMBIGUOUS, AS_COMMITTED, RETAINED, kept_event_ids
 from ..vintage.keys import Key
 from ..vintage.settings.options import AUTO, KEY, MatchOptions
 from ..vintage.settings.rules import stored_options
-from .columns import CARRIED_CASES, table_of
-from .history import History, Layer, Vintage, among, joined, texts, up_to, vintage_named
-from .renamed_keys import with_later_key
+from .columns import CARRIED_CASES, StoredTable, table_of
+from .earlier_features import features_for
+from .history import History, Layer, Vintage, among, joined, texts, up_to, with_values
+from .open_cases import (
+    OPEN_SINCE,
+    case_links,
+    case_records,
+    open_cases,
+    repeated,
+    said_of,
+    unchanged_cases,
+)
+from .stored_links import as_stored, usual_link
 
 Row = dict[str, Any]
 
@@ -36,20 +46,20 @@ class CarriedCases:
     _options: MatchOptions  # of its match
     _rows: list[Row]
     _earlier: list[Layer]  # their previous features, as they were when the cases arose
+    _cases: Table  # the same rows, as they are stored
+    _links: Table  # their ambiguous links
 
     @classmethod
     def of(cls, history: History, vintage: Vintage) -> "CarriedCases":
-        rows = history.rows(CARRIED_CASES, "vintage", [vintage.label]).rows()
-        ids = defaultdict(list)
-        for row in rows:
-            if row["side"] == PREVIOUS:
-                ids[row["compared_as"]].append(row["member_id"])
-        earlier = [
-            with_later_key(history, then, vintage, history.features(then, ids[then.label]))
-            for then in (vintage_named(history, label) for label in sorted(ids))
-        ]
+        cases = open_cases(history, vintage)
+        position, rows = {each.label: each.position for each in history.vintages}, cases.rows()
+        before = (row for row in rows if row["side"] == PREVIOUS)
+        compared = {row["member_id"]: position.get(row["compared_as"], 0) for row in before}
+        earlier = features_for(history, compared, vintage)
         labels = [each.label for each in up_to(history, vintage)]
-        return cls(labels, stored_options(vintage.report), rows, earlier)
+        return cls(
+            labels, stored_options(vintage.report), rows, earlier, cases, case_links(history, cases)
+        )
 
     def live(self, vintage: Layer, reprojector: Reprojector) -> Layer:
         """The vintage's features without those that wait, and with those that are held."""
@@ -131,15 +141,19 @@ class CarriedCases:
         rows += [row for row in self._rows if row["case_id"] in unseen]
         return table_of(CARRIED_CASES, [{**row, "vintage": label} for row in rows])
 
-    def noted(self, crosswalk: Table, still_open: Table, reshaped: Collection[str]) -> Table:
+    def noted(
+        self, crosswalk: Table, still_open: Table, reshaped: Collection[str], own: Mapping[str, Row]
+    ) -> Table:
         """The next crosswalk, in which each link of these cases says where its case arose.
 
-        `still_open` is from `after`. `reshaped` holds the identifiers that `as_compared` changed.
+        `still_open` is from `after`. `reshaped` holds the identifiers that `as_compared` changed,
+        and `own` the links of those that were then compared with their committed shapes.
         """
         if not self._rows:
             return crosswalk
         by_mark = {mark: row for row in self._rows for mark in _marks(row)}
         going_on = {mark for row in still_open.rows() for mark in _marks(row)}
+        shown = {(row["case_id"], row["member_id"]) for row in self._rows}
         old, new, events = (
             texts(crosswalk, n) for n in ("predecessor_id", "successor_id", "event")
         )
@@ -149,20 +163,49 @@ class CarriedCases:
             marks = (PREVIOUS, old[link]), ("case", cases[link])
             if row := next(filter(None, map(by_mark.get, marks)), None):
                 is_open = events[link] == AMBIGUOUS or going_on.intersection(marks)
-                said = "Its case is open since" if is_open else "This settles a case of"
-                notes[link] = f'{said} vintage "{row["arose_in"]}". {notes[link]}'.strip()
+                if is_open and events[link] == RETAINED:  # it was linked to its case once
+                    is_linked = cases[link] == row["case_id"] or (cases[link], old[link]) in shown
+                    cases[link] = None if is_linked else cases[link]
+                    continue
+                words = OPEN_SINCE if is_open else "This settles a case of"
+                notes[link] = said_of(words, row["arose_in"], notes[link])
                 cases[link] = cases[link] or row["case_id"]
-        # Their ratios are in the crosswalk of the year in which they changed, and count once.
-        again = among(old, reshaped) & (old == new)
-        notes[again] = "Compared as it was when its case arose. " + notes[again]
-        changed = {"case_id": cases, "note": objects(map(str.strip, notes))}
-        for name in ("old_to_new", "new_to_old", "area_delta"):
-            changed[name] = np.where(again | crosswalk[name].null, np.nan, crosswalk[name].values)
-        columns = (
-            Column.of(column.field, changed[column.name]) if column.name in changed else column
-            for column in crosswalk.columns
-        )
-        return replace(crosswalk, columns=tuple(columns))
+        changed = {"case_id": cases, "note": notes}
+        for name in (*_MEASURES, "decided_by", "evidence"):
+            changed[name] = objects(crosswalk[name].tolist())
+        usual = usual_link(crosswalk) if own else {}
+        for link in np.flatnonzero(among(old, reshaped) & (old == new)).tolist():
+            # The ratios to the earlier shape are in the crosswalk of the year in which it changed.
+            measured = own.get(old[link], {})
+            for name in _MEASURES:
+                changed[name][link] = measured.get(name)
+            said = measured.get("note", "Compared as it was when its case arose.")
+            notes[link] = f"{said or ''} {notes[link]}".strip()
+            if changed["evidence"][link] == AS_COMMITTED and events[link] == RETAINED:
+                for name in ("decided_by", "evidence"):  # as for any feature that stayed as it was
+                    changed[name][link] = usual[name]
+        return with_values(crosswalk, changed)
+
+    def stored(
+        self, crosswalk: Table, still_open: Table, label: str, run_id: str
+    ) -> tuple[Table, Mask, dict[StoredTable, Table]]:
+        """How the next vintage stores these cases, from `noted` and `after`.
+
+        That is its crosswalk as it will be read back, which of its links need not be stored, and
+        the rows of `CARRIED_CASES` and `CLOSED_CASES`.
+        """
+        unchanged: set[str] = set()
+        rebuilt = np.zeros(len(crosswalk), bool)
+        if self._rows:
+            ambiguous, cases = texts(crosswalk, "event") == AMBIGUOUS, texts(crosswalk, "case_id")
+            again = repeated(self._links, self._cases, self._labels[-1], label, run_id)
+            now = still_open, as_stored(crosswalk.take(ambiguous))
+            unchanged = unchanged_cases((self._cases, again), now)
+            rebuilt = ambiguous & among(cases, unchanged)
+            event_ids = crosswalk["event_id"].values.copy()
+            event_ids[rebuilt] = kept_event_ids(cases[rebuilt], self._labels[-1], label)
+            crosswalk = with_values(crosswalk, {"event_id": event_ids})
+        return crosswalk, rebuilt, case_records(self._cases, still_open, unchanged, label)
 
 
 _NO_BEARING = (
@@ -170,6 +213,7 @@ _NO_BEARING = (
     *("ALLOW_OFFSET", "ON_OPEN_CASES", "ON_RETURN", "PREVIOUS_KEY_FIELD"),
     *("KEEP_FIELDS", "RENAMED_FIELDS", "CRS", "WORKED_OUT"),
 )
+_MEASURES = ("old_to_new", "new_to_old", "area_delta")
 _FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason", "cause")
 
 

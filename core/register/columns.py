@@ -6,7 +6,7 @@ from typing import Any
 
 from ..data.table import Field, Kind, Table
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LIVE, RETIRED, ABSORBED, WITHDRAWN = "live", "retired", "absorbed", "withdrawn"
 
 
@@ -17,11 +17,12 @@ class StoredTable:
     name: str
     description: str
     fields: tuple[Field, ...]
-    in_format_1: int | None = None  # how many of them that format has, if not all
+    earlier: tuple[int, ...] = ()  # how many of them format 1 has, then 2, while it is not all
 
     def fields_in(self, format_version: int) -> tuple[Field, ...]:
         """The columns that a register of this format has. None, if it lacks the table."""
-        return self.fields[: self.in_format_1] if format_version == 1 else self.fields
+        lacks_some = format_version <= len(self.earlier)
+        return self.fields[: self.earlier[format_version - 1]] if lacks_some else self.fields
 
 
 def table_of(stored: StoredTable, rows: Sequence[Mapping[str, Any]] = ()) -> Table:
@@ -51,7 +52,11 @@ IDENTIFIERS = StoredTable(
 VERSIONS = StoredTable(
     "versions",
     "Which shape and attributes each feature had, from which vintage to which",
-    (_STABLE_ID, *_numbers("first_vintage last_vintage shape attributes", Kind.BIG_INTEGER)),
+    (
+        _STABLE_ID,
+        *_numbers("first_vintage last_vintage shape attributes first_version", Kind.BIG_INTEGER),
+    ),
+    earlier=(5, 5),
 )
 LINKS = StoredTable(
     "crosswalk",
@@ -63,7 +68,7 @@ LINKS = StoredTable(
         *_numbers("weight"),
         *_texts("predecessor_key successor_key changed_fields note evidence"),
     ),
-    in_format_1=17,
+    earlier=(17,),
 )
 MERGE_RECORDS = StoredTable(
     "merge_records",
@@ -80,30 +85,37 @@ DECISIONS = StoredTable(
     "decisions",
     "What people decided in review",
     _texts("vintage case_id member_id side decision part reviewer note decided_at case_role"),
-    in_format_1=8,
+    earlier=(8,),
 )
 CARRIED_CASES = StoredTable(
     "carried_cases",
-    "The members of the cases that each vintage left open",
+    "The members of the cases that a vintage left open, if they were new or had changed",
     _texts("vintage case_id arose_in member_id side case_role reason compared_as cause"),
-    in_format_1=0,
+    earlier=(0,),
+)
+CLOSED_CASES = StoredTable(
+    "closed_cases",
+    "The carried cases that a vintage settled or changed",
+    _texts("vintage case_id stored_in"),
+    earlier=(0, 0),
 )
 REINSTATEMENTS = StoredTable(
     "reinstatements",
     "Retired identifiers that came back",
     _texts("vintage stable_id ended_in"),
-    in_format_1=0,
+    earlier=(0,),
 )
 # What a commit records besides its features, each with the column that names its vintage.
 RECORDS = {
     LINKS: "to_vintage",
     **dict.fromkeys((MERGE_RECORDS, DECISIONS, CARRIED_CASES, REINSTATEMENTS), "vintage"),
+    CLOSED_CASES: "vintage",
 }
 PUBLICATIONS = StoredTable(
     "publications",
     "When each vintage was first published",
     _texts("vintage published_at"),
-    in_format_1=0,
+    earlier=(0,),
 )
 WITHDRAWALS = StoredTable(
     "withdrawals",
@@ -112,13 +124,13 @@ WITHDRAWALS = StoredTable(
         *_numbers("number position feature_count", Kind.BIG_INTEGER),
         *_texts("vintage run_id published_at withdrawn_at reason seal"),
     ),
-    in_format_1=0,
+    earlier=(0,),
 )
 WITHDRAWN_IDENTIFIERS = StoredTable(
     "withdrawn_identifiers",
     "The identifiers that each withdrawn commit had issued",
     (Field("withdrawal", Kind.BIG_INTEGER), _STABLE_ID, Field("minted", Kind.BOOLEAN)),
-    in_format_1=0,
+    earlier=(0,),
 )
 
 TRACE_FIELDS = (
@@ -137,6 +149,19 @@ TRACE_FIELDS = (
     Field("carried_case_id", meaning="The latest case in which a commit left it undecided"),
     Field("carried_since", meaning="The vintage in which that case arose"),
     Field("settled_in", meaning="The vintage that settled it; NULL while it is open"),
+)
+HISTORY_FIELDS = (
+    Field("stable_id", meaning="The identifier; NULL for a feature that waits in a carried case"),
+    Field("from_vintage", meaning="The first vintage that shows the feature like this"),
+    Field("to_vintage", meaning="The first vintage that no longer does; NULL while it holds"),
+    Field("valid_from", Kind.DATE, "The first day of `from_vintage`"),
+    Field("valid_to", Kind.DATE, "The first day of `to_vintage`; NULL while it holds"),
+    Field(
+        "event",
+        meaning="The event that began the row. `retained` is an edit that left the feature in its "
+        "place. NULL in the first vintage",
+    ),
+    Field("changed_fields", meaning="The fields that differ from its row before, comma-separated"),
 )
 FORWARDING_FIELDS = (
     Field("stable_id", meaning="An identifier that is no longer live"),

@@ -1,11 +1,11 @@
 """What a vintage adds to the history, and whether it may."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..data.arrays import objects
+from ..data.arrays import Objects, objects
 from ..data.digest import canonical_json, run_id
 from ..data.errors import FeatureIdentityError
 from ..data.progress import phase, warn
@@ -13,6 +13,7 @@ from ..data.table import Table
 from ..data.text import apply, as_text
 from ..geometry.delivery import prepare, require_identifier
 from ..geometry.reprojector import Reprojector
+from ..geometry.wkb import NO_GEOMETRY, type_codes
 from ..vintage.features import canonical_order
 from ..vintage.keys import Key
 from ..vintage.outputs.columns import STABLE_ID
@@ -29,9 +30,11 @@ from .columns import (
     StoredTable,
     table_of,
 )
+from .dates import stored_period, vintage_date
 from .history import Commit, History, Layer, Vintage, find_vintage, vintage_records_seal
 
 MAX_LABEL_LENGTH = 100
+_DECLARABLE = {*range(1, 7), *range(8, 13)}  # points, lines and polygons, straight or curved
 
 
 def vintage_label(text: str) -> str:
@@ -53,15 +56,18 @@ def first_commit(
     id_field: str | None = None,
     key_fields: tuple[str, ...] = (),
     matches: Table | None = None,
+    date: str = "",
 ) -> Commit:
     """The first vintage, with the identifiers in `id_field`, or else with new ones from `mint`.
 
     `key_fields` hold the source's codes. `matches` is the `MATCHES` table of the deduplication
     that `table` came from, or None. A field `stable_id` is the `id_field` if none is named.
+    Without a `date`, the label's is used.
     """
     if not id_field and table.find(STABLE_ID.name) is not None:
         id_field = STABLE_ID.name  # last year's result keeps its identifiers
     label, named = vintage_label(mint.vintage), [*filter(None, [id_field]), *key_fields]
+    dated = vintage_date(label, date)
     table.require(named)
     refuse_open_cases(table)
     require_features(table)
@@ -98,7 +104,7 @@ def first_commit(
     vintage = Vintage(
         1, label, str(report["run_id"]), len(ids), len(ids), "", "", report, key_fields
     )
-    vintage = replace(vintage, delivery_filter=table.left_out or None)
+    vintage = replace(vintage, delivery_filter=table.left_out or None, vintage_date=dated)
     records = {MERGE_RECORDS: merges.records}
     return build_commit(vintage, None, Layer(table, ids), records, ids.tolist(), merges.survivors)
 
@@ -133,8 +139,12 @@ def build_commit(
     rows = {
         stored: records[stored] if stored in records else table_of(stored) for stored in RECORDS
     }
+    previous = follows[0] if follows else None
     vintage = replace(
-        vintage, layer_seal=layer.seal(), ledger_seal=vintage_records_seal(vintage, rows)
+        vintage,
+        layer_seal=layer.seal(),
+        ledger_seal=vintage_records_seal(vintage, rows),
+        shape_type=_shape_type(layer, previous),
     )
     ids = objects([*sorted(began), *sorted(ended)])
     ends = np.arange(len(ids)) >= len(began)
@@ -149,9 +159,39 @@ def build_commit(
         "survivor_id": survivors,
     }
     changes = Table.of(IDENTIFIERS.fields, values, len(ids))
-    unchanged = layer.rows_in(follows[1]) if follows else np.full(len(layer.ids), -1)
-    previous = follows[0] if follows else None
+    unchanged = np.full(len(layer.ids), -1)
+    if follows and follows[0].shape_type == vintage.shape_type:
+        unchanged = layer.rows_in(follows[1])
     return Commit(vintage, previous, layer, {IDENTIFIERS: changes, **rows}, unchanged)
+
+
+def common_type(wkb: Objects) -> int:
+    """The ISO type of all these shapes, if they have one that a layer can declare. Else 0."""
+    codes = set(np.unique(type_codes(wkb)).tolist()) - {NO_GEOMETRY}
+    code = codes.pop() if len(codes) == 1 else 0
+    return code if code % 1000 in _DECLARABLE else 0
+
+
+def _shape_type(layer: Layer, previous: Vintage | None) -> int:
+    """A source that mixes types now and then stays with any, so that its shapes are stored once."""
+    own = common_type(layer.geometry.wkb)
+    was_mixed = previous is not None and previous.shape_type == 0
+    return 0 if was_mixed and layer.geometry.wkb_type != own else own
+
+
+def require_in_order(earlier: Sequence[Vintage], label: str, date: str | None) -> None:
+    """Refuse a new vintage whose `date` lies wholly before that of the latest that has one."""
+    for vintage in reversed(earlier) if date else ():
+        if date and (period := vintage.period):
+            if stored_period(date).last >= period.first:
+                return
+            raise FeatureIdentityError(
+                "VINTAGE_OUT_OF_ORDER",
+                f'Vintage "{label}" is of {date}, and the register has "{vintage.label}", of '
+                f"{period.text}. Committed now, the older delivery would become the latest. If "
+                "its label misleads, give VINTAGE_DATE. Else withdraw the later vintages, or load "
+                'all the deliveries into a new register with "Add vintages".',
+            )
 
 
 def is_repeat(history: History, commit: Commit) -> bool:

@@ -1,11 +1,14 @@
 """A register as the rules see it: what can be read from one, and what a commit adds."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from functools import cached_property
 from itertools import repeat
+from operator import attrgetter
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,11 +20,9 @@ from ..data.progress import checkpoint, chunks, warn
 from ..data.table import Column, Field, Geometry, Kind, Table, stacked
 from ..data.text import apply, as_text
 from ..geometry.reprojector import Reprojector, in_crs
-from ..review.cases import MEMBER, PREVIOUS
 from ..vintage.outputs.columns import STABLE_ID
 from ..vintage.outputs.minting import with_stable_id
 from .columns import (
-    CARRIED_CASES,
     FORMAT_VERSION,
     IDENTIFIERS,
     REINSTATEMENTS,
@@ -29,11 +30,14 @@ from .columns import (
     WITHDRAWN_IDENTIFIERS,
     StoredTable,
 )
+from .dates import Period, period_in, stored_period
+
+_POSITION = attrgetter("position")
 
 
 @dataclass(frozen=True)
 class Vintage:
-    """A row of the table `vintages`, which `docs/register.md` describes."""
+    """A row of the table `vintages`, which `docs/register-format.md` describes."""
 
     position: int  # from 1
     label: str
@@ -42,13 +46,22 @@ class Vintage:
     delivered_count: int  # the other features were carried over from outside the coverage
     layer_seal: str
     ledger_seal: str
-    report: dict[str, Any]  # the run's REPORT row
+    report: Mapping[str, Any]  # the run's REPORT row
     key_fields: tuple[str, ...] = ()
     previous_key_fields: tuple[str, ...] = ()
-    plain_link: dict[str, Any] = field(default_factory=dict)  # what unstored links hold
+    plain_link: Mapping[str, Any] = field(default_factory=dict)  # what unstored links hold
     delivery_filter: str | None = None  # what kept rows of the source out of the delivery
     withdrawal_count: int = 0  # how many commits had been withdrawn before this one
     format_version: int = FORMAT_VERSION  # the register's, when this was committed
+    vintage_date: str | None = None  # None if it has none, and before format 3: see `period`
+    shape_type: int | None = None  # the ISO code of its table of shapes; 0 for any
+    fields_made_anew: tuple[str, ...] = ()  # since the vintage before, such as a GlobalID
+    committed_at: str = field(default="", compare=False)  # in UTC, once it is stored
+
+    @property
+    def period(self) -> Period | None:
+        """When it holds, or None if it has no date."""
+        return stored_period(self.vintage_date) if self.vintage_date else period_in(self.label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +104,7 @@ class Layer:
         """For each feature, its row in `other`, or -1 if it is not there exactly as it is here.
 
         Its identifier, shape, CRS, fields and values count. Row keys and the fields' order do not.
+        One that waits for an identifier is found by its shape.
         """
         own, theirs = (
             {(column.name, column.field.kind): column for column in layer.table.content.columns}
@@ -100,6 +114,11 @@ class Layer:
         if not (alike and len(other.ids)):
             return np.full(len(self.ids), -1)
         rows = other.rows_of(self.ids)
+        waiting = defaultdict(list)
+        for row in np.flatnonzero(~other.ids.astype(bool))[::-1].tolist():
+            waiting[other.geometry.wkb[row]].append(row)
+        for row in np.flatnonzero(~self.ids.astype(bool)).tolist():
+            rows[row] = (waiting[self.geometry.wkb[row]] or [-1]).pop()
         same = self.geometry.wkb == other.geometry.wkb[rows]
         for name, column in own.items():
             same &= column.values == theirs[name].values[rows]
@@ -114,6 +133,15 @@ class Layer:
     @cached_property
     def _rows(self) -> dict[str | None, int]:
         return dict(zip(self.ids.tolist(), range(len(self.ids)), strict=True)) | {None: -1}
+
+
+@dataclass(frozen=True, eq=False)
+class Versions:
+    """Features as they were stored, each with the first and the last position that shows it so."""
+
+    layer: Layer
+    first: Ints
+    last: Ints
 
 
 def joined(layers: Sequence[Layer], reprojector: Reprojector) -> Layer:
@@ -140,7 +168,7 @@ def vintage_records_seal(vintage: Vintage, records: Mapping[StoredTable, Table])
         # A column that a migration added is empty for the vintages before it.
         if column.field in stored.fields_in(version) or not column.null.all()
     )
-    return _seal(columns, canonical_json(vintage.plain_link) if version > 1 else "")
+    return _seal(columns, canonical_json(dict(vintage.plain_link)) if version > 1 else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +187,7 @@ class History(Protocol):
 
     dataset_id: str
     vintages: tuple[Vintage, ...]
+    eras: tuple[tuple[Vintage, ...], ...]  # the vintages, cut where their fields or CRS change
     withdrawal_count: int
 
     def rows(
@@ -170,13 +199,37 @@ class History(Protocol):
         """The few values that a column has, as text. A blank is empty."""
 
     def members(self, vintage: Vintage) -> Objects:
-        """The identifiers that are live in a vintage: its features', and those of `held_ids`."""
+        """The identifiers that are live in a vintage: its features', and those that are held."""
 
     def layer(self, vintage: Vintage) -> Layer:
         """The whole vintage, in its own row order."""
 
-    def features(self, vintage: Vintage, ids: Collection[str]) -> Layer:
-        """Some of its features. Of the source's row keys they have those that are its key."""
+    def versions(
+        self,
+        era: Sequence[Vintage],
+        ids: Collection[str] | None = None,
+        names: Sequence[str] | None = None,
+    ) -> Versions:
+        """The features of successive vintages of one era: all, or those with these identifiers.
+
+        With `names` they may have only these fields, and no geometry. They lack the source's row
+        keys, unless the era is one vintage and a row key is its key or among `names`.
+        """
+
+    def names_row_key(self, vintage: Vintage, names: Sequence[str]) -> bool:
+        """Whether one of these fields is the source's own numbering of its rows."""
+
+    def ids_in_box(self, box_in: Callable[[str], Sequence[float] | None]) -> list[str]:
+        """The identifiers that ever had a shape whose bounds meet a box, sorted.
+
+        `box_in` gives the box in a CRS, as west, south, east and north, or None.
+        """
+
+    def stored_anew(self, vintage: Vintage, most: int) -> list[str]:
+        """Up to `most` of the identifiers whose shape or values differ from the vintage before."""
+
+    def is_unedited(self) -> bool:
+        """True if its own tables are surely as the last commit or withdrawal left them."""
 
     def columns(self, vintage: Vintage, names: Sequence[str]) -> Layer:
         """These fields of all its features, in any order and perhaps without geometry."""
@@ -190,7 +243,8 @@ class History(Protocol):
 
 def find_vintage(history: History, label: str) -> Vintage | None:
     """The vintage with this label, or None."""
-    return next((v for v in history.vintages if v.label == as_text(label)), None)
+    wanted = as_text(label)
+    return next((each for each in history.vintages if each.label == wanted), None)
 
 
 def vintage_named(history: History, label: str) -> Vintage:
@@ -206,8 +260,8 @@ def vintage_named(history: History, label: str) -> Vintage:
 
 def before(history: History, vintage: Vintage) -> Vintage | None:
     """The vintage that was committed before this one. None for the first."""
-    index = history.vintages.index(vintage)
-    return history.vintages[index - 1] if index else None
+    earlier = up_to(history, vintage)[:-1]
+    return earlier[-1] if earlier else None
 
 
 def checked_layer(history: History, vintage: Vintage) -> Layer:
@@ -231,18 +285,7 @@ def extracted(history: History, label: str) -> Table:
 
 def up_to(history: History, vintage: Vintage) -> tuple[Vintage, ...]:
     """The vintages from the first to this one."""
-    return history.vintages[: history.vintages.index(vintage) + 1]
-
-
-def held_ids(history: History, vintage: Vintage) -> Objects:
-    """The identifiers that stay live in a vintage because it carries their case."""
-    return held_in(history.rows(CARRIED_CASES, "vintage", [vintage.label]))
-
-
-def held_in(cases: Table) -> Objects:
-    """The same, from rows of `CARRIED_CASES`: the previous members, without their context."""
-    held = (texts(cases, "side") == PREVIOUS) & (texts(cases, "case_role") == MEMBER)
-    return texts(cases, "member_id")[held]
+    return history.vintages[: bisect_right(history.vintages, vintage.position, key=_POSITION)]
 
 
 def endings(history: History, vintages: Sequence[Vintage]) -> list[dict[str, Any]]:
@@ -260,7 +303,7 @@ def endings(history: History, vintages: Sequence[Vintage]) -> list[dict[str, Any
 
 def withdrawals_until_next(history: History, vintage: Vintage) -> int:
     """How many withdrawals were made before the commit that follows a vintage, if any does."""
-    later = history.vintages[history.vintages.index(vintage) + 1 :]
+    later = history.vintages[len(up_to(history, vintage)) :]
     return later[0].withdrawal_count if later else history.withdrawal_count
 
 
@@ -271,15 +314,6 @@ def withdrawn_ids(history: History, count: int) -> dict[str, bool]:
     return dict(zip(texts(rows, "stable_id"), rows["minted"].tolist(), strict=True))
 
 
-def last_features(history: History, ids: Collection[str], vintage: Vintage) -> dict[str, Layer]:
-    """Each of these features as it last was up to a vintage, under the label of where that is."""
-    by_position: dict[int, list[str]] = {}
-    for name, position in history.last_shown(ids, vintage).items():
-        by_position.setdefault(position, []).append(name)
-    shown = (each for each in history.vintages if each.position in by_position)
-    return {each.label: history.features(each, by_position[each.position]) for each in shown}
-
-
 def now() -> str:
     """The time as the register stores it."""
     return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -288,6 +322,12 @@ def now() -> str:
 def texts(table: Table, name: str) -> Objects:
     """A column as text, with "" for every blank."""
     return table[name].text.values()
+
+
+def with_values(table: Table, values: Mapping[str, Any]) -> Table:
+    """The table with other values, a list or array of them, in the columns that are named."""
+    columns = (Column.of(c.field, values[c.name]) if c.name in values else c for c in table.columns)
+    return replace(table, columns=tuple(columns))
 
 
 def among(values: Objects, known: Collection[str]) -> Mask:

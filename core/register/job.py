@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.arrays import Hashes
+from ..data.arrays import Hashes, Mask
 from ..data.digest import attribute_hashes, mix
 from ..data.errors import FeatureIdentityError
 from ..data.outcome import Outcome
@@ -17,19 +17,23 @@ from ..geometry.shapes import parse
 from ..review.decisions import Decisions
 from ..vintage.job import match_vintages
 from ..vintage.outputs.columns import OUTPUT_FIELDS, STABLE_ID
+from ..vintage.settings.made_anew import made_anew
 from ..vintage.settings.options import CARRY, REINSTATE, REVIEW, MatchOptions
 from ..vintage.settings.rules import stored_options
 from .absorbed_identifiers import Merges
 from .columns import (
-    CARRIED_CASES,
     DECISIONS,
     LINKS,
     MERGE_RECORDS,
     REINSTATEMENTS,
+    StoredTable,
     table_of,
 )
 from .commits import build_commit, conflict, require_features
-from .history import Commit, Layer, Vintage, among, held_in, joined, texts
+from .committed_context import CommittedContext
+from .filtered_delivery import refusal_of_filter
+from .history import Commit, Layer, Vintage, among, joined, texts
+from .open_cases import held_in
 from .returning_features import RetiredFeatures
 from .stored_links import as_stored, keys_by_id, usual_link, without_plain
 from .update_inputs import Committed, UpdateInputs
@@ -55,7 +59,8 @@ def propose(
 
     # A label that the register has already must come with the same delivery.
     if inputs.committed is not None:
-        _require_same_delivery(inputs.committed, current, reprojector)
+        again = inputs.committed
+        require_same_delivery(again.vintage, again.layer, current, reprojector)
 
     # A withdrawn identifier is never minted again, but a delivery may bring its own again.
     delivered = set(texts(current, options.current_id_field)) if options.current_id_field else set()
@@ -71,14 +76,18 @@ def propose(
     if options.on_return == REINSTATE:
         retired = joined([live.take(slice(0)), *inputs.retired], reprojector)
         find_returns = RetiredFeatures(retired, current, reprojector).find
+    reshaped = live.take(
+        compared.geometry.wkb != live.geometry.wkb if compared is not live else slice(0)
+    )
+    context = CommittedContext(reshaped, current, reprojector)
     carried = inputs.carried.for_match(inputs.layer, current, options)
+    carried = replace(carried, committed=set(reshaped.ids), events_since=context.events)
     given = inputs.decisions(decisions), coverage, issued, find_returns, carried
     with phase(1.0):
         matched = match_vintages(previous, current, options, reprojector, inputs.dataset_id, *given)
 
     options = stored_options(*matched["REPORT"].rows())  # with all that was worked out
-    reshaped = live.ids[compared.geometry.wkb != live.geometry.wkb] if compared is not live else []
-    proposal = Proposal(inputs, live, set(reshaped), current, options, reprojector, merges, matched)
+    proposal = Proposal(inputs, live, context, current, options, reprojector, merges, matched)
     if inputs.committed is not None and not proposal.open_count:
         proposal.require_same_result(inputs.committed)
     return proposal
@@ -90,7 +99,7 @@ class Proposal:
 
     _inputs: UpdateInputs
     _live: Layer  # the features that were live before
-    _reshaped: set[str]  # those of them that were compared in an earlier shape
+    _context: CommittedContext  # those of them that were compared in an earlier shape
     _current: Table
     _options: MatchOptions
     _reprojector: Reprojector
@@ -104,7 +113,7 @@ class Proposal:
         builders: dict[str, Callable[[], Table]] = {
             **matched.builders,
             "OUTPUT": lambda: self._layer.table.extended(self._added_columns),
-            "CROSSWALK": lambda: self._crosswalk,
+            "CROSSWALK": lambda: self._stored[0],
         }
         counts = {**matched.counts, "ABSORBED_COUNT": len(self._merges.survivors)}
         return Outcome(matched.run_id, counts, builders)
@@ -114,8 +123,15 @@ class Proposal:
         """How many open cases stand in the way of a commit."""
         return self._matched.counts["REVIEW_COUNT"] if self._options.on_open_cases == REVIEW else 0
 
-    def commit(self) -> Commit:
-        """What to store, or `REVIEW_PENDING`."""
+    def refusal_of_filter(self) -> FeatureIdentityError | None:
+        """`DELIVERY_FILTERED`, if rows that were left out of the delivery may be retired."""
+        retired = self._matched.counts["RETIRED_COUNT"]
+        return refusal_of_filter(self._current.left_out, self._inputs.previous, retired)
+
+    def commit(self, allow_filter: bool = False) -> Commit:
+        """What to store, or `REVIEW_PENDING`, or the `refusal_of_filter`."""
+        if not allow_filter and (refusal := self.refusal_of_filter()):
+            raise refusal
         if self.open_count:
             raise FeatureIdentityError(
                 "REVIEW_PENDING",
@@ -124,7 +140,8 @@ class Proposal:
             )
         were_live = set(self._live.ids)
         self._merges.require_survivors(were_live | self._now_live)
-        inputs, options, links = self._inputs, self._options, as_stored(self._crosswalk)
+        crosswalk, rebuilt, cases = self._stored
+        inputs, options, links = self._inputs, self._options, as_stored(crosswalk.take(~rebuilt))
         vintage = Vintage(
             position=inputs.previous.position + 1,
             label=inputs.label,
@@ -139,6 +156,8 @@ class Proposal:
             plain_link=usual_link(links),
             delivery_filter=self._current.left_out or None,
             withdrawal_count=inputs.withdrawal_count,
+            vintage_date=inputs.date,
+            fields_made_anew=tuple(sorted(made_anew(inputs.layer.table, self._current))),
         )
         began = self._now_live - were_live
         decided = [
@@ -153,7 +172,7 @@ class Proposal:
             LINKS: without_plain(links, vintage, inputs.previous.label, inputs.layer, self._layer),
             MERGE_RECORDS: self._merges.records,
             DECISIONS: table_of(DECISIONS, decided),
-            CARRIED_CASES: self._carried,
+            **cases,
             REINSTATEMENTS: table_of(REINSTATEMENTS, returned),
         }
         follows = inputs.previous, inputs.layer
@@ -188,15 +207,21 @@ class Proposal:
         return Layer(table, ids)
 
     @cached_property
-    def _crosswalk(self) -> Table:
+    def _stored(self) -> tuple[Table, Mask, dict[StoredTable, Table]]:
+        """See `CarriedCases.stored`."""
+        inputs = self._inputs
+        return inputs.carried.stored(
+            self._links(), self._carried, inputs.label, self._matched.run_id
+        )
+
+    def _links(self) -> Table:
         old = self._live
         rows = np.flatnonzero(among(old.ids, self._merges.survivors))
         absorbed = old.take(rows)
         keys = dict.fromkeys(sorted(absorbed.ids), "")
         keys |= keys_by_id(absorbed, self._options.previous_key_fields)
-        links = self._inputs.carried.noted(
-            self._matched["CROSSWALK"], self._carried, self._reshaped
-        )
+        context = set(self._context.committed.ids), self._context.links
+        links = self._inputs.carried.noted(self._matched["CROSSWALK"], self._carried, *context)
         return self._merges.linked(links, keys, self._held)
 
     @cached_property
@@ -221,10 +246,13 @@ class Proposal:
         return dict.fromkeys(set(self._live.ids) - self._now_live, "") | self._merges.survivors
 
 
-def _require_same_delivery(committed: Committed, current: Table, reprojector: Reprojector) -> None:
-    rows = committed.layer.table.take(slice(committed.vintage.delivered_count))
+def require_same_delivery(
+    vintage: Vintage, layer: Layer, current: Table, reprojector: Reprojector
+) -> None:
+    """Refuse, with `VINTAGE_CONFLICT`, a delivery that is not the one in this vintage's `layer`."""
+    rows = layer.table.take(slice(vintage.delivered_count))
     if not _same(_content(rows, reprojector), _content(current, reprojector)):
-        raise conflict(committed.vintage.label, "with other features")
+        raise conflict(vintage.label, "with other features")
 
 
 def _same(first: Hashes, second: Hashes) -> bool:

@@ -13,8 +13,9 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import warn
 from ..data.spreadsheet import numbers
 from ..data.table import Table
-from .columns import CARRIED_CASES, DECISIONS, MERGE_RECORDS, WITHDRAWALS
+from .columns import DECISIONS, MERGE_RECORDS, WITHDRAWALS
 from .history import History, Vintage, texts, up_to, withdrawals_until_next
+from .open_cases import open_cases
 
 LINEAGE_VERSION = 1
 MEDIA_TYPES = {
@@ -99,11 +100,10 @@ def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) 
     listed = []
     for each in vintages:
         merges = Counter(texts(history.rows(MERGE_RECORDS, "vintage", [each.label]), "run_id"))
-        cases, carried = (
-            set(texts(history.rows(table, "vintage", [each.label]), "case_id"))
-            for table in (DECISIONS, CARRIED_CASES)
-        )
+        cases = set(texts(history.rows(DECISIONS, "vintage", [each.label]), "case_id"))
+        carried = set(texts(open_cases(history, each), "case_id"))
         optional = {"cases_carried": len(carried), "delivery_filter": each.delivery_filter}
+        optional["vintage_date"] = each.vintage_date
         listed.append(
             {
                 "vintage": each.label,

@@ -16,7 +16,7 @@ from ..vintage.settings.options import REFUSE, REVIEW, MatchOptions
 from .history import Layer, among, texts
 
 
-class _Unheard(Observer):
+class Unheard(Observer):
     def warned(self, message: str) -> None:
         """Whatever concerns the delivery, the match against the latest vintage has said."""
 
@@ -56,7 +56,7 @@ class RetiredFeatures:
             on_open_cases=REVIEW,
             on_return=REFUSE,
         )
-        with watched(_Unheard()):
+        with watched(Unheard()):
             matched = match_vintages(
                 retired.identified(),
                 offered,

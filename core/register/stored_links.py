@@ -1,6 +1,5 @@
 """A crosswalk is mostly rows that say "nothing happened". Those are rebuilt, not stored."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import repeat
 from typing import Any
@@ -9,10 +8,11 @@ import numpy as np
 
 from ..data.arrays import Objects, combine, factorize, objects
 from ..data.table import Column, Table, stacked
-from ..vintage.event_names import AMBIGUOUS, REINSTATED, RETAINED, kept_event_ids
+from ..vintage.event_names import AMBIGUOUS, RETAINED, kept_event_ids
 from ..vintage.keys import Key
-from .columns import LINKS, REINSTATEMENTS, table_of
+from .columns import LINKS, table_of
 from .history import History, Layer, Vintage, among, before, texts
+from .open_cases import case_links, open_cases, repeated
 
 _MEASURES = ("old_to_new", "new_to_old", "area_delta", "weight")
 _ALIKE = (*_MEASURES, "decided_by", "case_id", "changed_fields", "note", "evidence")
@@ -67,41 +67,15 @@ def step(history: History, vintage: Vintage) -> Table:
     if previous is None:
         return table_of(LINKS)
     stored = history.rows(LINKS, "to_vintage", [vintage.label])
+    cases = open_cases(history, vintage)
+    cases = cases.take(texts(cases, "vintage") != vintage.label)
+    again = previous.label, vintage.label, vintage.run_id
+    stored = stacked([stored, repeated(case_links(history, cases), cases, *again)])
     members = history.members(vintage)
     old = texts(stored, "predecessor_id")
     kept = (old == texts(stored, "successor_id")) | (texts(stored, "event") == AMBIGUOUS)
     unmentioned = set(history.members(previous)) - set(old[kept])
     return stacked([stored, _plain(members[among(members, unmentioned)], vintage, previous.label)])
-
-
-def steps(history: History, vintages: Sequence[Vintage]) -> Iterator[Table]:
-    """The `step` to each of these successive vintages, in the order given, made for chaining.
-
-    An identifier that a step does not show, but that goes on, passes through it as a link to
-    itself with the weight 1. The event of that link is `ambiguous` while its case is carried, and
-    `reinstated` from its retirement to its return, if both lie among these vintages.
-    """
-    positions = {vintage.label: vintage.position for vintage in vintages}
-    returns = history.rows(REINSTATEMENTS, "vintage", positions).rows()
-    returns = [row for row in returns if row["ended_in"] in positions]
-    for vintage in vintages:
-        links = step(history, vintage)
-        old, new, event = (texts(links, n) for n in ("predecessor_id", "successor_id", "event"))
-        passing = dict.fromkeys(filter(None, old[event == AMBIGUOUS]), AMBIGUOUS) | {
-            row["stable_id"]: REINSTATED
-            for row in returns
-            if positions[row["ended_in"]] <= vintage.position <= positions[row["vintage"]]
-        }
-        rows = [
-            {"predecessor_id": name, "successor_id": name, "event": word, "weight": 1.0}
-            for name, word in passing.items()
-        ]
-        replaced = (event == AMBIGUOUS) | among(np.where(old == "", new, old), passing)
-        yield (
-            stacked([links.take(~replaced), table_of(LINKS, rows)])
-            if rows or replaced.any()
-            else links
-        )
 
 
 def crosswalk_to(history: History, vintage: Vintage) -> Table:

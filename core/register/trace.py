@@ -12,28 +12,30 @@ import numpy as np
 from ..data.arrays import objects
 from ..data.progress import checkpoint
 from ..data.table import Geometry, Table
-from ..data.text import as_text
 from ..geometry.reprojector import Reprojector
 from ..review.cases import MEMBER, PREVIOUS
 from ..vintage.event_names import AMBIGUOUS, ANNEXED, DETACHED, REINSTATED
-from .cited_keys import holders_of_key
+from .cited_keys import cited_ids
 from .columns import (
     ABSORBED,
     CARRIED_CASES,
+    CLOSED_CASES,
     IDENTIFIERS,
     LINKS,
     LIVE,
     TRACE_FIELDS,
 )
+from .earlier_features import features_at
 from .history import (
     History,
     Layer,
     joined,
-    last_features,
 )
 
 
-class _Link(NamedTuple):
+class Link(NamedTuple):
+    """From one identifier to another. `old` or `new` is "" where there is none."""
+
     when: float  # the vintage's position. Duplicates are absorbed just before its other events
     old: str
     new: str
@@ -57,17 +59,15 @@ def trace(history: History, cited: str, reprojector: Reprojector, key_in: str = 
     label in `key_in` it is always a key, as of that vintage. For an identifier only its own family
     is read, so the register's size does not matter.
     """
-    own = [as_text(cited)]
-    if as_text(key_in) or not len(history.rows(IDENTIFIERS, "stable_id", own)):
-        own = holders_of_key(history, own[0], key_in)
+    own = cited_ids(history, cited, key_in)
     always = dict.fromkeys(own, -math.inf)
     family = {name: -n for name, n in _generations(history, always, forward=False).items()}
     family |= _generations(history, always, forward=True)
     rows = {row["stable_id"]: row for row in history.rows(IDENTIFIERS, "stable_id", family).rows()}
     into, out_of = defaultdict(list), defaultdict(list)
-    for link in sorted(_links(history, family, forward=False)):
+    for link in sorted(links_of(history, family, forward=False)):
         into[link.new].append(link)
-    for link in sorted(_links(history, family, forward=True)):
+    for link in sorted(links_of(history, family, forward=True)):
         out_of[link.old].append(link)
     cases = _carried_cases(history, family)
     for name, row in rows.items():
@@ -98,7 +98,7 @@ def trace(history: History, cited: str, reprojector: Reprojector, key_in: str = 
     return Trace(status, live, _with_features(history, ordered, reprojector))
 
 
-def _links(history: History, ids: Iterable[str], forward: bool) -> set[_Link]:
+def links_of(history: History, ids: Iterable[str], forward: bool) -> set[Link]:
     """The links that lead from these identifiers to others, or from others to them."""
     names, positions = sorted(ids), {each.label: each.position for each in history.vintages}
     links = history.rows(LINKS, "predecessor_id" if forward else "successor_id", names).rows()
@@ -114,7 +114,7 @@ def _links(history: History, ids: Iterable[str], forward: bool) -> set[_Link]:
         if r["survivor_id"]
     ]
     return {
-        _Link(positions.get(label, 0) - (event == ABSORBED) / 2, old, new, event, label)
+        Link(positions.get(label, 0) - (event == ABSORBED) / 2, old, new, event, label)
         for old, new, event, label in found
     }
 
@@ -128,7 +128,7 @@ def _generations(history: History, own: Mapping[str, float], forward: bool) -> d
     generations, since = dict.fromkeys(own, 0), dict(own)
     edge, generation = set(own), 0
     while edge:
-        links, edge, generation = _links(history, edge, forward), set(), generation + 1
+        links, edge, generation = links_of(history, edge, forward), set(), generation + 1
         for link in links:
             start, end = (link.old, link.new) if forward else (link.new, link.old)
             when = link.when if forward else -link.when
@@ -142,26 +142,32 @@ def _generations(history: History, own: Mapping[str, float], forward: bool) -> d
 
 def _carried_cases(history: History, ids: Collection[str]) -> dict[str, dict[str, str | None]]:
     """For each identifier that was held in a carried case, the columns that tell of the last."""
-    labels = [vintage.label for vintage in history.vintages]
-    following = dict(pairwise(labels))
+    rows = history.rows(CARRIED_CASES, "member_id", ids).rows()
+    rows = [row for row in rows if (row["side"], row["case_role"]) == (PREVIOUS, MEMBER)]
+    closed = history.rows(CLOSED_CASES, "case_id", {row["case_id"] for row in rows}).rows()
+    closed_in = {(row["case_id"], row["stored_in"]): row["vintage"] for row in closed}
+    # Before format 3, a vintage stored all the cases that were still open.
+    following = {a.label: b.label for a, b in pairwise(history.vintages) if b.format_version < 3}
     return {
         row["member_id"]: {
             "carried_case_id": row["case_id"],
             "carried_since": row["arose_in"],
-            "settled_in": following.get(row["vintage"]),
+            "settled_in": following.get(row["vintage"])
+            or closed_in.get((row["case_id"], row["vintage"])),
         }
-        for row in history.rows(CARRIED_CASES, "member_id", ids).rows()
-        if (row["side"], row["case_role"]) == (PREVIOUS, MEMBER)
+        for row in rows
     }
 
 
 def _with_features(history: History, rows: list[dict[str, Any]], reprojector: Reprojector) -> Table:
     """Each one as it last was, in the CRS of the latest vintage."""
     latest = history.vintages[-1]
-    found = last_features(history, [row["stable_id"] for row in rows], latest)
+    positions = history.last_shown([row["stable_id"] for row in rows], latest)
+    found = [layer for _, layer in features_at(history, positions)]
     unshown = Layer(Table((), Geometry(np.full(1, None))), objects([None]))
-    shown = joined([history.features(latest, []), *found.values(), unshown], reprojector)
-    labels = {name: label for label, layer in found.items() for name in layer.ids}
+    shown = joined([history.versions([latest], []).layer, *found, unshown], reprojector)
+    label_at = {each.position: each.label for each in history.vintages}
+    labels = {name: label_at.get(position) for name, position in positions.items()}
     row_of = {name: row for row, name in enumerate(shown.ids)}
     order = np.array([row_of.get(row["stable_id"], row_of[None]) for row in rows], int)
     rows = [{**row, "shown_vintage": labels.get(row["stable_id"])} for row in rows]

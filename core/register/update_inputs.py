@@ -1,10 +1,14 @@
 """All that an update needs from the register, read at once so that no lock outlasts it."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from ..data.errors import FeatureIdentityError
+from ..data.progress import note
 from ..data.table import Table
 from ..review.decisions import Decisions, Entry
 from ..vintage.event_names import RETIRED
@@ -14,7 +18,9 @@ from ..vintage.settings.renamed_fields import with_renames_applied
 from ..vintage.settings.rules import Settings, match_options, stored_options
 from .carried_cases import CarriedCases
 from .columns import DECISIONS, LINKS
-from .commits import conflict, vintage_label
+from .commits import conflict, require_in_order, vintage_label
+from .dates import vintage_date
+from .earlier_features import last_features
 from .history import (
     History,
     Layer,
@@ -23,12 +29,9 @@ from .history import (
     checked_layer,
     endings,
     find_vintage,
-    last_features,
     up_to,
-    vintage_named,
     withdrawn_ids,
 )
-from .renamed_keys import with_later_key
 
 
 @dataclass(frozen=True)
@@ -74,12 +77,17 @@ class UpdateInputs:
     retired: list[Layer]  # the features that may return, as they last were
     remembered: dict[str, list[Entry]]  # by case
     committed: Committed | None
+    date: str | None  # of the vintage `label`
+    id_fields: tuple[str, ...]  # in which the source has brought its own identifiers
 
     @classmethod
-    def of(cls, history: History, label: str, with_retired: bool = False) -> "UpdateInputs":
+    def of(
+        cls, history: History, label: str, with_retired: bool = False, date: str = ""
+    ) -> "UpdateInputs":
         """Read what is needed to match a delivery that is to become the vintage `label`.
 
-        Retired features are read only `with_retired`, which `ON_RETURN=reinstate` needs.
+        Retired features are read only `with_retired`, which `ON_RETURN=reinstate` needs. Without
+        a `date`, the label's is used.
         """
         label = vintage_label(label)
         again = find_vintage(history, label)
@@ -87,7 +95,10 @@ class UpdateInputs:
         if previous is None:
             raise conflict(label, "its first")
         earlier, committed = up_to(history, previous), None
-        if again is not None:
+        dated = vintage_date(label, date)
+        if again is None:
+            require_in_order(earlier, label, dated)
+        else:
             committed = Committed(
                 again, history.layer(again), _survivors(endings(history, [again]))
             )
@@ -107,6 +118,8 @@ class UpdateInputs:
             _may_return(history, ended, previous) if with_retired else [],
             _remembered(decisions),
             committed,
+            dated,
+            _id_fields([again] if again else [previous, earlier[0]]),
         )
 
     def match_options(self, given: Settings, rules: Settings | None = None) -> MatchOptions:
@@ -133,6 +146,7 @@ class UpdateInputs:
                 "own columns in a related table, and update that with rekeytable.",
             )
         options = with_renames_applied(options, self.layer.table, current)
+        id_field = options.current_id_field or self._usual_id_field(options, current)
         old, new = options.previous_key_fields, options.current_key_fields
         known, worked_out = self.previous.key_fields, options.worked_out
         if known and not old and not new and not stored_options(self.previous.report).is_key_found:
@@ -148,11 +162,41 @@ class UpdateInputs:
             from_vintage=self.previous.label,
             to_vintage=self.label,
             previous_id_field=STABLE_ID.name,
+            current_id_field=id_field,
             previous_key_fields=old,
             current_key_fields=new,
             worked_out=worked_out,
         )
         return with_renames_applied(options, self.layer.table, current)
+
+    def _usual_id_field(self, options: MatchOptions, current: Table) -> str | None:
+        """The field of the delivery in which earlier ones brought their identifiers, if any.
+
+        Naming it as the key demotes it, and it is not used if it has parted from the identifiers.
+        """
+        renamed = dict(options.renamed_fields)
+        for name in self.id_fields:
+            own, earlier = current.find(renamed.get(name, name)), self.layer.table.find(name)
+            if own is None:
+                continue
+            is_named = any(current.find(key) is own for key in options.current_key_fields)
+            if is_named and own.name not in self.previous.key_fields:
+                continue
+            if earlier is not None and self.committed is None:
+                brought = ~earlier.text.blank & self.layer.ids.astype(bool)
+                if (
+                    2 * np.sum(earlier.text.values(brought) == self.layer.ids[brought])
+                    < brought.sum()
+                ):
+                    continue
+            note(f"{own.name} holds the identifiers, as it did before.")
+            return own.name
+        return None
+
+
+def _id_fields(vintages: Sequence[Vintage]) -> tuple[str, ...]:
+    settings = (json.loads(vintage.report["parameters"]) for vintage in vintages)
+    return tuple(filter(None, (s.get("CURRENT_ID_FIELD") or s.get("ID_FIELD") for s in settings)))
 
 
 def _survivors(ended: list[dict[str, Any]]) -> dict[str, str]:
@@ -166,10 +210,7 @@ def _may_return(history: History, ended: list[dict[str, Any]], previous: Vintage
     ids = [
         row["predecessor_id"] for row in links if (row["predecessor_id"], row["to_vintage"]) in ends
     ]
-    return [
-        with_later_key(history, vintage_named(history, label), previous, layer)
-        for label, layer in last_features(history, ids, previous).items()
-    ]
+    return last_features(history, ids, previous)
 
 
 def _remembered(stored: Table) -> dict[str, list[Entry]]:

@@ -28,6 +28,9 @@ BY_PROXIMITY, BY_REVIEW, BY_VOTES = "proximity", "manual_review", "attributes"
 BY_POLICY = "policy"
 DECIDERS = (BY_ID, BY_OVERLAP, BY_KEY, BY_PROXIMITY, BY_REVIEW, BY_VOTES, BY_POLICY)
 
+# The evidence of a link that a register measured anew, from the shape in its latest vintage.
+AS_COMMITTED = "Compared with its shape in the latest vintage."
+
 RENUMBERED, RECYCLED, OUTLIVED = "renumbered", "recycled", "outlived"
 FINDINGS = (RENUMBERED, RECYCLED, OUTLIVED)
 

@@ -11,7 +11,7 @@ from .cases.contested import hold_conflicting_votes, hold_contested_events
 from .cases.corrections import settle_table_rows
 from .cases.decide import review
 from .cases.gather import gather_cases
-from .cases.untouched import Carried, UntouchedCases
+from .cases.untouched import Carried, UntouchedCases, judge_as_committed
 from .inputs.checks import check_inputs
 from .inputs.prepare import Vintages
 from .link.classify import classify, hold_unseen_ids, link_by_identifier
@@ -82,6 +82,7 @@ def match_vintages(
     with phase(0.05, "Gathering cases"):
         cases, untouched = untouched.put_back(gather_cases(events, measure), events)
         reviewed = review(cases, events, measure, decisions, untouched)
+        judge_as_committed(carried, events, measure)
         reinstate_by_evidence(events, measure, find_returns)
         result = MatchResult(events, measure, reviewed, minter, issued or ())
     digests = {"COVERAGE": delivered.digest if delivered else "", "DECISIONS": decisions.digest}

@@ -6,7 +6,7 @@ import shapely
 from ...data.arrays import Ints, Mask, Objects, combine, factorize, objects
 from ...data.progress import chunks
 from ...data.text import shared_codes
-from ..event_names import AMBIGUOUS, BY_ID, BY_KEY, CREATED, RETAINED, RETIRED
+from ..event_names import AMBIGUOUS, AS_COMMITTED, BY_ID, BY_KEY, CREATED, RETAINED, RETIRED
 from ..feature_events import FeatureEvents, Reason
 from ..measure.base import NEAR_MISS, Measure
 from ..measure.lines import Lines
@@ -129,6 +129,7 @@ def far_boundary_moves(events: FeatureEvents, measure: Measure) -> Objects:
     old, new = events.kept_pairs()
     far = FAR_MOVE * max(measure.tolerance, measure.options.match_distance, 1e-6)
     retained = events.having(RETAINED)[new] & measure.features.usable[new]
+    retained &= events.evidence[new] != AS_COMMITTED
     pairs = measure.ratios(old[retained], new[retained])
     lost, gained = (
         measure.sizes[ends] * (1 - shares)

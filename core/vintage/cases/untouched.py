@@ -5,8 +5,8 @@ the distances that are worked out from the layers have moved. Decisions on them 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +15,15 @@ from ...data.arrays import Ints, Mask, Objects, combine, factorize
 from ...data.errors import some_of
 from ...data.progress import warn
 from ...data.spreadsheet import as_spreadsheet_number
+from ...data.text import apply
 from ...review.cases import CONTINUES, CURRENT, LINKED, MEMBER, Members
 from ...review.decisions import Decisions, Entry
-from ..event_names import AMBIGUOUS, REORGANIZED
+from ..event_names import AMBIGUOUS, AS_COMMITTED, BY_REVIEW, REORGANIZED
 from ..feature_events import FeatureEvents, Reason
 from ..features import Features
 from ..measure.base import Measure
 from ..measure.partner_sets import lowest
+from ..settings.options import MatchOptions
 from .gather import Cases
 
 _SAME_SHAPE = "It has the shape that was committed."
@@ -50,6 +52,27 @@ class Carried:
     waiting: Sequence[int] = ()  # the rows with the shape and key of a feature that waits
     # By the identifier of context that is compared in an earlier shape, the row with its real one.
     reshaped: dict[str, int] = field(default_factory=dict)
+    committed: Collection[str] = ()  # the identifiers of all such context
+    # For some of those, and the rows that keep them: their events since the latest vintage.
+    events_since: Callable[[Objects, Ints, MatchOptions], list[str]] | None = None
+
+
+def judge_as_committed(carried: Carried, events: FeatureEvents, measure: Measure) -> None:
+    """Context that was compared in an earlier shape is `changed` only if it has changed again."""
+    if not carried.committed or carried.events_since is None:
+        return
+    features, (old, new) = events.features, events.kept_pairs()
+    own = apply(carried.committed.__contains__, features.ids(old)).astype(bool)
+    own &= ~events.in_events_of(events.attached()[1])[old]  # one that annexes is changed by that
+    old, new = old[own], new[own]
+    if len(old):
+        options = replace(measure.options, tolerance=measure.tolerance)
+        words = carried.events_since(features.ids(old), features.rows[new], options)
+        for pair, word, by in zip(
+            np.column_stack([old, new]), words, events.deciders(old), strict=True
+        ):
+            evidence = events.evidence[pair] if by == BY_REVIEW else AS_COMMITTED
+            events.settle(pair, word, pair[[0, 0]], by, evidence)
 
 
 @dataclass(frozen=True, eq=False)
