@@ -155,12 +155,15 @@ class Sheet:
         page = own if own.startswith("cp") and own != "cp65001" else "cp1252"
         tried = [self.encoding] if self.encoding else ["utf_8", "utf_16", page]
         text = from_path(self.path, cp_isolation=tried, threshold=1).best()
-        if text is None or BETWEEN in str(text):
+        if text is None:
             raise FeatureIdentityError(
                 "INPUT_UNREADABLE",
-                f'"{self.path.name}" is in an unknown encoding, or holds a NUL character. Save it '
-                'as "CSV UTF-8", or load it in QGIS and set its encoding there.',
+                f'"{self.path.name}" is in an unknown encoding. Save it as "CSV UTF-8", or '
+                "load it in QGIS and set its encoding there.",
             )
+        if (place := str(text).find(BETWEEN)) >= 0:
+            line = str(text).count("\n", 0, place) + 1
+            raise self._fault(line, 'holds a NUL character. Remove it, or save as "CSV UTF-8"')
         if text.encoding == page and not self.encoding:
             note(f'"{self.path.name}" is not in UTF-8, so it is read as {page}.')
         return "utf_8_sig" if text.encoding == "utf_8" else text.encoding

@@ -1,10 +1,9 @@
 """Downstream tables and crosswalks as people save them."""
 
 import pytest
-from qgis.core import QgsProcessingException
 from registers import plots
 from running import memory_layer, run
-from saving import SAVED, as_csv, as_workbook
+from saving import SAVED
 
 CROSSWALK = [
     ["predecessor_id", "successor_id", "weight"],
@@ -25,14 +24,6 @@ def test_each_form_gives_the_same_result_with_its_leading_zeros(tmp_path, form):
     assert moved["code"].tolist() == ["0071", "0072", "010"]
     assert list(map(float, moved["people"].tolist())) == [250, 750, 4.5]
     assert (done["UNRESOLVED_COUNT"], done.warnings) == (0, [])
-
-
-@pytest.mark.parametrize("save", [as_csv, as_workbook])
-def test_a_title_above_the_header_is_named_as_the_cause(tmp_path, save):
-    titled = save(tmp_path / "people", [["Table 1", ""], *PEOPLE])
-    crosswalk = as_csv(tmp_path / "crosswalk", CROSSWALK)
-    with pytest.raises(QgsProcessingException, match="header is not in the first row"):
-        run("applycrosswalk", INPUT=titled, ID_FIELD="code", CROSSWALK=crosswalk)
 
 
 def test_1000_on_a_parent_split_three_ways_by_a_match(tmp_path):

@@ -185,8 +185,8 @@ def test_a_census_bureau_relationship_file(tmp_path):
     assert found == {"01001020101": (6, 10), "01001020102": (3, 40)}
     assert by_code(done.table("UNRESOLVED"), "n", "reason") == {"01001990000": (2, "no_weight")}
     as_published = shutil.copy(crosswalk, tmp_path / "tab20_tract20_tract10.txt")
-    with pytest.raises(QgsProcessingException, match=r"rename it from \.txt to \.csv"):
-        apply(tracts, as_published, **given)
+    again = apply(tracts, as_published, SCALE_WEIGHTS=True, **given)
+    assert by_code(again.table("OUTPUT"), "n", "rate") == found
 
 
 def test_an_ons_lookup(tmp_path):

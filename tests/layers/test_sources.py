@@ -131,7 +131,7 @@ def test_every_format_takes_every_output(expected, tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", [*FORMATS, "parquet", "xlsx"])
 def test_a_value_survives_or_a_warning_names_its_field(tmp_path, suffix, warnings_given):
-    layer = every_kind()
+    layer = every_kind().extended(table(n=[1, 2, 3]))  # a sheet's blank row is no record
     back = read_file(write_file(layer, tmp_path / f"kinds.{suffix}"))
     said = " ".join(warnings_given)
     for column in layer.columns:
