@@ -4,6 +4,7 @@ python3 tools/with_qgis.py python tools/town.py FOLDER
 """
 
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -127,6 +128,31 @@ def wards(homes: Table) -> list[Table]:
     return [layers[0].extended(census), layers[1]]
 
 
+def own_records(parcels: Table) -> tuple[Table, str]:
+    """The parcels with a surveyor's own fields, and a CSV file of their inspections."""
+    codes = parcels["parcel_no"].tolist()
+    remarks = ["Dog in the yard", "Key at the shop", "Damp cellar", "Gate on the lane", "No bell"]
+    notes = [remarks[row % len(remarks)] for row in range(len(codes))]
+    days = [f"2024-{1 + row % 12:02}-{1 + row % 28:02}" for row in range(len(codes))]
+    own = (Column.of(Field("notes"), notes), Column.of(Field("visited", Kind.DATE), days))
+    results = ["passed", "passed", "failed"]
+    rows = [f"{n + 1},{code},{results[n % 3]}\n" for n, code in enumerate(codes * 2)]
+    return parcels.extended(Table(own)), "".join(["inspection,parcel,result\n", *rows])
+
+
+def networks() -> tuple[Table, Table]:
+    """Two cycle lanes, and the streets, which are drawn 2 m away and cut at each junction."""
+    lanes = shapely.linestrings([[(0, 41), (230, 41)], [(230, 41), (400, 41)]])
+    kinds = [["L1", "painted lane"], ["L2", "separate track"]]
+    edges = [0, 167, 341, 508]
+    streets = [shapely.LineString([(west, 39), (east, 39)]) for west, east in pairwise(edges)]
+    streets.append(shapely.LineString([(167, 0), (167, 78)]))
+    codes = [[f"S{number + 1}"] for number in range(len(streets))]
+    return _layer([Field("lane"), Field("kind")], kinds, lanes), _layer(
+        [Field("street")], codes, streets
+    )
+
+
 def _shapes(layer: Table) -> Any:
     return shapely.from_wkb(layer.geometry and layer.geometry.wkb)
 
@@ -141,7 +167,7 @@ def _layer(fields: list[Field], rows: list[list[Any]], shapes: Any) -> Table:
 
 
 def build(folder: Path) -> None:
-    """Writes addresses.gpkg, addresses.yaml, and parcels and wards of 2024 and 2025."""
+    """Writes the addresses, the parcels and wards of two years, and the manual's other inputs."""
     random = np.random.default_rng(7)
     before = plots(random)
     after = edited(before, random)
@@ -160,6 +186,11 @@ def build(folder: Path) -> None:
         write_file(layer, folder / f"wards_{year}.gpkg")
     write_file(_layer(PARCEL_FIELDS, old, before), folder / "parcels_2024.gpkg")
     write_file(_layer(PARCEL_FIELDS, new, [s for _, s in after]), folder / "parcels_2025.gpkg")
+    own, inspections = own_records(_layer(PARCEL_FIELDS, old, before))
+    write_file(own, folder / "my_parcels.gpkg")
+    (folder / "inspections.csv").write_text(inspections, encoding="utf-8")
+    for name, layer in zip(("cycle_lanes", "streets"), networks(), strict=True):
+        write_file(layer, folder / f"{name}.gpkg")
     (folder / "addresses.yaml").write_text(MANIFEST, encoding="utf-8")
 
 
