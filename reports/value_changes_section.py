@@ -8,12 +8,11 @@ from ..core.data.arrays import combine, sort_order
 from ..core.data.number_wording import counted
 from ..core.data.table import Table
 from ..core.vintage.event_names import CHANGED, RETAINED
-from . import plots
 from .markup import Html, cut, tag
-from .page_layout import aside, bullets, section, side_by_side
+from .page_layout import aside, bullets, captioned, section, side_by_side
 
 MOST_FIELDS = 20
-MOST_PER_FIELD = 5
+MOST_PER_FIELD = 4
 _LONGEST_VALUE = 60
 
 
@@ -31,19 +30,12 @@ def value_changes_section(changes: Table) -> Html:
     is_lasting = np.isin(changes["event"].text.values(), (RETAINED, CHANGED))
     tallies, passed_over = _tallies(changes.take(is_lasting)), int((~is_lasting).sum())
     shown, hidden = tallies[:MOST_FIELDS], tallies[MOST_FIELDS:]
-    by_field = {each.field: each.total for each in sorted(shown, key=lambda each: -each.total)}
     features = len(np.unique(changes["stable_id"].text.codes[is_lasting]))
+    how_many = f"{features:,}" if features else "none"
     return section(
         "Which values changed",
-        tag("p", f"Values changed on {features:,} of the features that kept their identifier.")
-        if tallies
-        else tag("p", "No value changed on a feature that kept its identifier."),
-        side_by_side(
-            tag("div", map(_lines, shown)),
-            plots.count_bars("Changed values by field", "Features.", by_field),
-        )
-        if tallies
-        else None,
+        tag("p", f"Values changed on {how_many} of the features that kept their identifier."),
+        side_by_side(*map(_lines, shown)),
         aside(f"{counted(len(hidden), 'more field')} changed too.") if hidden else None,
         aside(f"Merges passed over {counted(passed_over, 'kept value')}.") if passed_over else None,
         aside("The output VALUE_CHANGES lists every one.") if len(changes) else None,
@@ -73,9 +65,11 @@ def _lines(tally: _Tally) -> Html:
         for old, new, count in tally.commonest
     ]
     if rest := tally.total - sum(count for _, _, count in tally.commonest):
-        lines.append(f"{tally.field}: other changes, {counted(rest, 'feature')}")
-    return bullets([tag("b", lines[0]), *lines[1:]])
+        lines.append(f"Other changes, {counted(rest, 'feature')}")
+    return captioned(tally.field, f"Changed on {counted(tally.total, 'feature')}.", bullets(lines))
 
 
 def _shown(value: str) -> str:
-    return cut(value, _LONGEST_VALUE) or "(blank)"
+    """In quotation marks where its own words could be taken for the sentence's."""
+    shown = cut(value, _LONGEST_VALUE) or "(blank)"
+    return f"“{shown}”" if " to " in shown or ", " in shown else shown
