@@ -64,7 +64,10 @@ class KeptFields:
         filled: Mask = np.any([~column.text.blank for column in self.columns], axis=0)
         has_values = features.joined(filled, np.zeros(len(features.current.rows), bool))
         places = {
-            "retired feature": (has_values & events.having(RETIRED), "stay in PREVIOUS and CHANGES"),
+            "retired feature": (
+                has_values & events.having(RETIRED),
+                "stay in PREVIOUS and CHANGES",
+            ),
             "ambiguous feature": (
                 has_values & events.having(AMBIGUOUS),
                 "follow once their cases are decided",

@@ -50,7 +50,9 @@ def test_own_values_follow_their_features(seed, log):
         | {"event": "merged", "previous_id": "p2"}
     ]
     assert "e" in column(outcome, "CHANGES", "notes")
-    assert "those of 1 retired feature stay in PREVIOUS and CHANGES and those of 1 smaller" in log[-1]
+    assert (
+        "those of 1 retired feature stay in PREVIOUS and CHANGES and those of 1 smaller" in log[-1]
+    )
 
 
 def test_the_log_names_the_fields_that_are_left_behind(log):
