@@ -50,25 +50,35 @@ def shared_fields(
     return [(old, new) for old, new in pairs if new is not None]
 
 
+def unshared_fields(
+    previous: Table, current: Table, options: MatchOptions
+) -> tuple[list[Column], list[Column]]:
+    """The fields that the source has dropped, and those that it has added."""
+    pairs = _counterparts(previous, current, options)
+    known = {new.name for _, new in pairs if new is not None}
+    added = (c for c in current.content.columns if c.name not in known)
+    dropped = [old for old, new in pairs if new is None]
+    return dropped, [column for column in added if previous.find(column.name) is None]
+
+
 def left_behind(previous: Table, current: Table, options: MatchOptions) -> list[str]:
     """The fields of `previous`, as it was given, that reach `OUTPUT` in no way."""
-    pairs = _counterparts(under_new_names(previous, options.renamed_fields), current, options)
-    return [old.name for old, new in pairs if new is None]
+    renamed = under_new_names(previous, options.renamed_fields)
+    return [column.name for column in unshared_fields(renamed, current, options)[0]]
 
 
 def field_changes(previous: Table, current: Table, options: MatchOptions) -> str | None:
     """The fields that were added, dropped, renamed or retyped, in words; None if there is none."""
-    pairs = _counterparts(previous, current, options)
-    known = {new.name for _, new in pairs if new is not None}
+    dropped, added = unshared_fields(previous, current, options)
     found = {
-        "Added": [n for n in current.content.names if n not in known and previous.find(n) is None],
-        "Dropped": [old.name for old, new in pairs if new is None],
+        "Added": [column.name for column in added],
+        "Dropped": [column.name for column in dropped],
         "Kept": list(options.keep_fields),
         "Renamed": [f"{old} to {new}" for old, new in options.renamed_fields],
         "Retyped": [
             f"{old.name} ({old.field.kind.value} to {new.field.kind.value})"
-            for old, new in pairs
-            if new is not None and new.field.kind is not old.field.kind
+            for old, new in shared_fields(previous, current, options)
+            if new.field.kind is not old.field.kind
         ],
     }
     said = (f"{what}: {', '.join(sorted(names))}." for what, names in found.items() if names)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ...data.digest import canonical_json, run_id
 from ...data.outcome import Outcome
+from ...data.progress import note
 from ...data.table import Table
 from ..cases.causes import open_causes
 from ..features import KINDS
@@ -12,6 +13,7 @@ from ..settings.options import NO_PRESET
 from ..settings.rules import remembered_rules
 from .changed_fields import field_changes
 from .columns import COUNTS, REPORT_FIELDS
+from .likely_renames import likely_renames
 from .result import MatchResult
 from .tables import MatchOutputs
 
@@ -37,6 +39,10 @@ def as_outcome(
     used = replace(options, tolerance=measure.tolerance, search_distance=measure.search_distance)
     parameters = used.parameters()
     run = run_id(dataset_id, digests, crs, parameters)
+    fields = field_changes(old.table, new.table, options)
+    if renames := likely_renames(result):
+        note(renames)
+        fields = f"{fields} {renames}"
     report = {
         "dataset_id": dataset_id,
         "run_id": run,
@@ -58,7 +64,7 @@ def as_outcome(
         "search_distance": measure.search_distance,
         "offset_x": features.removed_offset and features.removed_offset[0],
         "offset_y": features.removed_offset and features.removed_offset[1],
-        "field_changes": field_changes(old.table, new.table, options),
+        "field_changes": fields,
         "open_causes": canonical_json(open_causes(result.review.open_causes, kind)),
     }
     outputs = MatchOutputs(result, vintages.previous.table, run, vintages.reprojector)

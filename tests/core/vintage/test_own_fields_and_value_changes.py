@@ -191,6 +191,15 @@ def test_a_renamed_key_is_named_once(key):
     assert outcome.counts["RENUMBERED_COUNT"] == 1
 
 
+def test_a_field_that_seems_to_be_renamed_is_pointed_out(log):
+    shapes, hours = strips(*range(0, 210, 10)), ["8 to 6", "8 to 8"] * 10
+    before = old(shapes, enforced=hours, smart=["yes"] * 20, notes=["a", "b", "c", "d"] * 5)
+    after = table(shapes, hours=["9 to 5", *hours[1:]], paved=["yes"] * 20)
+    (report,) = match(before, after)["REPORT"].rows()
+    assert "seem to have been renamed: enforced=hours. To have" in log[-1]
+    assert report["field_changes"].endswith(log[-1])
+
+
 def test_naming_a_renamed_field_ends_no_decision():
     before, after = old(strips(0, 30, 60), a=[1, 2]), table(strips(0, 20, 40, 60), b=[1, 2, 3])
     decisions = decide(match(before, after), "linked")
