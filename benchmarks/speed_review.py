@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import numpy as np
 import shapely
 from qgis.core import QgsApplication, QgsProject, QgsVectorLayer
 from qgis.gui import QgsMapCanvas
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtTest import QTest
 
 from feature_identity.benchmarks.accuracy_review import review_file
 from feature_identity.core.data.table import Field, Geometry, Table
+from feature_identity.gui.review.alike_cases import AlikeDialog
 from feature_identity.gui.review.panel import ReviewPanel
 from feature_identity.layers.standalone_files import write_file
 
@@ -32,9 +35,26 @@ def _plots(width: float, path: Path) -> str:
     return str(path)
 
 
+def _longest_hold(act: Callable[[], Any]) -> float:
+    """The longest time for which the window handled no event, during this and just after it."""
+    turns = [time.perf_counter()]
+    ticker = QTimer(timeout=lambda: turns.append(time.perf_counter()))
+    ticker.start(1)
+    act()
+    QTest.qWait(300)
+    ticker.stop()
+    return float(np.diff([*turns, time.perf_counter()]).max())
+
+
+def _require_open(panel: Any, cases: int) -> None:
+    if (left := len(panel.state.cases.open)) != cases:
+        raise SystemExit(f"{left} cases are open, where {cases} is right.")
+
+
 def _measure(folder: Path) -> None:
     layers = {"PREVIOUS": _plots(30, folder / "a.gpkg"), "CURRENT": _plots(18, folder / "b.gpkg")}
-    path = review_file("matchvintages", folder, FROM_VINTAGE="1", TO_VINTAGE="2", **layers)
+    strict = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2", "PRESET": "none"}
+    path = review_file("matchvintages", folder, **strict, **layers)
     layer, canvas = QgsProject.instance().addMapLayer(QgsVectorLayer(str(path))), QgsMapCanvas()
     canvas.setDestinationCrs(layer.crs())
     canvas.setLayers([layer])
@@ -68,8 +88,15 @@ def _measure(folder: Path) -> None:
         "Skip to the next case, 9 times in 10": usual("n"),
         "Accept, save and go on, 9 times in 10": usual("\r"),
     }
-    if (left := len(panels[0].state.cases.open)) != CASES - STEPS:
-        raise SystemExit(f"{left} cases are open, where {CASES - STEPS} is right.")
+    keys = partial(QTest.keyClicks, panels[0].form.members)
+    _require_open(panels[0], CASES - STEPS)
+    keys("u" * STEPS)
+    found["Longest hold while finding all alike cases"] = _longest_hold(lambda: keys("m"))
+    accept = partial(QTest.keyClick, panels[0].findChild(AlikeDialog), Qt.Key.Key_Return)
+    found["Longest hold while accepting them all"] = _longest_hold(accept)
+    _require_open(panels[0], 0)
+    found["Longest hold while undoing that"] = _longest_hold(lambda: keys("u"))
+    _require_open(panels[0], CASES)
     print(f"| With {CASES:,} cases | Seconds | Ratio to QGIS reading their rows |\n|---|---|---|")
     for work, taken in found.items():
         print(f"| {work} | {taken:.2f} | {taken / peer:.2f} |")

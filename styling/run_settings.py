@@ -7,7 +7,7 @@ the project and, if it is a local file, by its path.
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +92,12 @@ class RunSettings:
         return self.in_effect.get("ON_OPEN_CASES") in ("reorganize", "carry")
 
     def keep_on(self, layer: Any) -> None:
-        layer.setCustomProperty(PROPERTY, json.dumps(asdict(self), default=lambda null: None))
+        layer.setCustomProperty(PROPERTY, json.dumps(self, default=_as_json))
+
+
+def _as_json(value: Any) -> Any:
+    """Anything but the settings' own classes is one of Qt's NULLs."""
+    return vars(value) if is_dataclass(value) else None
 
 
 def is_lasting(location: Location) -> bool:

@@ -290,6 +290,8 @@ class Run:
 
 
 def _is_set(value: Any) -> bool:
-    if isinstance(value, str | list):
+    if isinstance(value, list):  # a dialog's untouched matrix holds one NULL
+        return any(map(_is_set, value))
+    if isinstance(value, str):
         return bool(value)
     return value is not None and not QgsVariantUtils.isNull(value)

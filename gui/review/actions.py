@@ -14,6 +14,7 @@ from ...core.vintage.settings.options import REVIEW
 from ...layers.translate_text import tr
 from ...styling import layer_group
 from ...styling.layer_group import Summary
+from ..results import Results, unsaved
 from .layer import is_review
 from .panel import ReviewPanel
 from .result_message import ResultMessage
@@ -35,6 +36,7 @@ class Actions(QObject):
         iface.addPluginToVectorMenu(NAME, self.review)
         iface.addVectorToolBarIcon(self.review)
         iface.addCustomActionForLayerType(self.review, "", Qgis.LayerType.Vector, False)
+        self._results = Results(iface)
         self._offer_on(list(QgsProject.instance().mapLayers().values()))
         QgsProject.instance().layersAdded.connect(self._offer_on)
         layer_group.listeners.append(self._announce)
@@ -43,6 +45,7 @@ class Actions(QObject):
         layer_group.listeners.remove(self._announce)
         QgsProject.instance().layersAdded.disconnect(self._offer_on)
         self._message.remove()
+        self._results.unload()
         self._iface.removeCustomActionForLayerType(self.review)
         self._iface.removeVectorToolBarIcon(self.review)
         self._iface.removePluginVectorMenu(NAME, self.review)
@@ -97,6 +100,9 @@ class Actions(QObject):
         is_held_up = summary.counts["REVIEW_COUNT"] and summary.on_open_cases == REVIEW
         if summary.counts.get("COMMITTED_COUNT") == 0 and not is_held_up:
             actions[tr("Commit…")] = partial(self._open_result, ids, commits=True)
+        if any(map(unsaved, layers.values())):
+            actions[tr("Save…")] = partial(self._save_result, ids)
+        self._results.watch(layers.values())
         self._message.show(summary, actions)
         if (
             is_review(review)
@@ -104,6 +110,9 @@ class Actions(QObject):
             and (self.panel.isUserVisible() or self.panel.run_bar.is_running)
         ):
             self.panel.review(review)
+
+    def _save_result(self, layer_ids: list[str]) -> None:
+        self._results.save(next(filter(None, map(QgsProject.instance().mapLayer, layer_ids)), None))
 
     def _open_result(self, layer_ids: list[str], commits: bool = False) -> None:
         layers = filter(None, map(QgsProject.instance().mapLayer, layer_ids))

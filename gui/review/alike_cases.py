@@ -2,29 +2,32 @@
 
 import html
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import shapely
 from qgis.PyQt.QtCore import QPointF, Qt
 from qgis.PyQt.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
-from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QLabel, QProgressDialog
+from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QLabel
 
 from ...core.review.cases import LINKED, SEPARATE
 from ...core.review.effects import letter
 from ...core.review.proposals import Proposal
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
+from ..save_layers import Refusal
+from ..waiting import in_turn
 from .answers import Choices, fault_in, for_the_rest, outcome, proposed
-from .layer import Case, Refusal
+from .layer import Case, in_batches
 from .overlay import MEMBERS, role
 from .state import ReviewState
 
-COLUMNS, SHOWN, AT_ONCE = 3, 6, 200
+COLUMNS, SHOWN = 3, 6
 WIDTH, HEIGHT, EDGE = 230, 130, 14  # of a sketch, in pixels
 
 
-def alike(state: ReviewState, parent: Any) -> dict[Case, Proposal | None]:
+def alike(state: ReviewState) -> dict[Case, Proposal | None]:
     """The listed open cases whose proposals rest on the same kind of evidence as this one's.
 
     If it has no proposal, they are those with none, and with its cause and its numbers of members.
@@ -36,22 +39,23 @@ def alike(state: ReviewState, parent: Any) -> dict[Case, Proposal | None]:
     others = [each for each in state.listed.cases if each is not case and not each.is_begun]
     if own is None:
         others = [each for each in others if (each.cause, each.shape) == (case.cause, case.shape)]
-    progress = QProgressDialog(tr("Comparing the cases…"), tr("Cancel"), 0, len(others), parent)
-    progress.setWindowModality(Qt.WindowModality.ApplicationModal)
-    progress.setMinimumDuration(500)
     found = {case: own}
-    for start in range(0, len(others), AT_ONCE):
-        for each, features in state.cases.features_of(others[start : start + AT_ONCE]).items():
+    for batch in in_turn(in_batches(others), tr("Comparing the cases…"), can_stop=True):
+        for each, features in state.cases.features_of(batch).items():
             proposal = state.evidence.proposal(each, features)
             if (proposal and proposal.kind) == (own and own.kind):
                 found[each] = proposal
-        progress.setValue(min(start + AT_ONCE, len(others)))
-        if progress.wasCanceled():
-            break
-    progress.deleteLater()
-    if progress.wasCanceled():
-        raise Refusal(tr("Nothing was decided."))
     return found
+
+
+def _for_all(cases: list[Case], choose: Callable[[Case], Choices]) -> dict[Case, Choices]:
+    """One answer for every case, or nothing if the job would refuse it for any."""
+    answers = {}
+    for case in in_turn(cases, tr("Checking the answers…")):
+        answers[case] = choose(case)
+        if fault_in(case, answers[case]):
+            return {}
+    return answers
 
 
 class AlikeDialog(QDialog):
@@ -60,20 +64,23 @@ class AlikeDialog(QDialog):
     def __init__(
         self, state: ReviewState, decide: Callable[[dict[Case, Choices]], None], parent: Any
     ) -> None:
-        found = alike(state, parent)
+        found = alike(state)
         super().__init__(parent, windowTitle=tr("Cases Like This One"))
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._state, self._cases, self._page = state, list(found), 0
-        answers = {
-            tr("&Link All {:,}"): {case: for_the_rest(case, LINKED) for case in found},
-            tr("&Separate All {:,}"): {case: for_the_rest(case, SEPARATE) for case in found},
+        answers: dict[str, Callable[[Case], Choices]] = {
+            tr("&Link All {:,}"): partial(for_the_rest, decision=LINKED),
+            tr("&Separate All {:,}"): partial(for_the_rest, decision=SEPARATE),
         }
         words = tr("{:,} open cases have this cause and this many members, and no proposal.")
         if own := found[self._cases[0]]:
-            accepted = {case: proposed(case, each) for case, each in found.items() if each}
-            answers = {tr("&Accept All {:,} Proposals"): accepted}
+            answers = {tr("&Accept All {:,} Proposals"): lambda c: proposed(c, found[c] or own)}
             words = tr("{:,} open cases have a proposal for a reason like this one: ") + "{}."
-        self._answers = {k: v for k, v in answers.items() if not any(map(fault_in, v, v.values()))}
+        self._answers = {
+            title: choices
+            for title, choose in answers.items()
+            if (choices := _for_all(self._cases, choose))
+        }
         self.heading = QLabel(words.format(len(found), own and own.reason), wordWrap=True)
         self.heading.setTextFormat(Qt.TextFormat.PlainText)
         self.buttons = QDialogButtonBox(

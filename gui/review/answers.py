@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timezone
+from functools import lru_cache
 from itertools import count
 
 import numpy as np
@@ -96,20 +97,24 @@ def fault_in(case: Case, choices: Choices) -> str:
         return tr("select a previous and a current member for each feature that lives on")
     if not all(decision or member.is_context for member, (decision, _) in choices.items()):
         return ""
-    rows = list(choices)
+    return _refusal_of(tuple((m.side, m.is_context, *choices[m]) for m in choices), case.has_sides)
+
+
+@lru_cache(maxsize=1000)
+def _refusal_of(rows: tuple[tuple[str, bool, str, str], ...], has_sides: bool) -> str:
+    """Each row is a side, whether it is context, a decision and a part. Cases repeat these."""
     members = Members(
-        case_id=objects(case.case_id for _ in rows),
-        member_id=objects(str(member.fid) for member in rows),
+        case_id=objects("case" for _ in rows),
+        member_id=objects(map(str, range(len(rows)))),
         reason=objects("" for _ in rows),
-        side=objects(member.side for member in rows) if case.has_sides else None,
-        context=np.array([member.is_context for member in rows]),
+        side=objects(row[0] for row in rows) if has_sides else None,
+        context=np.array([row[1] for row in rows]),
     )
+    entries = (Entry("case", str(place), "", *row[2:]) for place, row in enumerate(rows))
     try:
-        Decisions.of(Entry(case.case_id, str(m.fid), "", *choices[m]) for m in rows).rulings(
-            members
-        )
+        Decisions.of(entries).rulings(members)
     except FeatureIdentityError:
-        if case.has_sides:
+        if has_sides:
             return tr("a link needs two members, a previous and a current one")
         return tr("a link needs two members")
     return ""

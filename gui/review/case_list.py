@@ -66,15 +66,16 @@ def _by_place(cases: list[Case], boxes: Mapping[str, Any]) -> list[Case]:
 
 
 class CaseList(QAbstractListModel):
-    def __init__(self, labels: dict[str, str], parent: Any) -> None:
+    def __init__(self, labels: dict[str, str], name_of: Callable[[Case], str], parent: Any) -> None:
         super().__init__(parent)
         self.cases: list[Case] = []
         self._rows: dict[str, int] = {}
-        self._labels = labels
+        self._labels, self._name_of = labels, name_of
+        self._names: dict[Case, str] = {}  # of the cases that were in sight
 
     def show(self, cases: list[Case]) -> None:
         self.beginResetModel()
-        self.cases = cases
+        self.cases, self._names = cases, {}
         self._rows = {case.case_id: row for row, case in enumerate(cases)}
         self.endResetModel()
 
@@ -93,11 +94,13 @@ class CaseList(QAbstractListModel):
         case = self.cases[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
             mark = "✓" if not case.waiting else "◐" if case.is_begun else "○"
-            cause = " ".join(case.cause.split())
-            return f"{mark} {index.row() + 1}  ({case.shape})  {cause}"
+            if case not in self._names:
+                words = " · ".join(filter(None, [self._name_of(case), case.cause]))
+                self._names[case] = " ".join(words.split())
+            return f"{mark} {index.row() + 1}  ({case.shape})  {self._names[case]}"
         if role == Qt.ItemDataRole.ToolTipRole:
-            lines = [case.case_id, case.reason]
+            lines = [self._name_of(case), case.reason]
             if case.has_sides and case.written_cause in CAUSES:
                 lines.append(tr("It would be settled by: ") + CAUSES[case.written_cause].setting)
-            return tooltip(with_labels("\n".join(lines), self._labels))
+            return tooltip(with_labels("\n".join(filter(None, lines)), self._labels))
         return None

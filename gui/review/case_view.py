@@ -4,7 +4,6 @@ from itertools import islice
 from typing import Any
 
 from qgis.PyQt.QtCore import QItemSelectionModel, QObject
-from qgis.PyQt.QtWidgets import QHeaderView
 
 from ...algorithms.common.wording import with_labels
 from ...core.review.effects import letter
@@ -16,7 +15,6 @@ from .overlay import Overlay
 from .panel_widgets import Form
 from .state import ReviewState
 
-MOST_STRETCHED = 12
 MOST_NAMED = 8
 
 
@@ -44,8 +42,8 @@ class CaseView(QObject):
             return
         self._members = case.members
         self._form.note.setText(next((m.answer.note for m in case.members if m.answer.note), ""))
-        self._fit()
         self.member_table.show(case, self._features, state.layer, state.evidence)
+        self._form.fit_members()
         self.overlay.show(self._members, self._features, state.layer.crs(), state.evidence.inputs)
         self.choose_next(after=None)
 
@@ -100,13 +98,6 @@ class CaseView(QObject):
     def zoom_to_chosen(self) -> None:
         self.overlay.zoom_to(self._chosen_columns())
 
-    def _fit(self) -> None:
-        """A small case fills the width and wraps its values; a large one scrolls."""
-        modes, is_small = QHeaderView.ResizeMode, len(self._members) <= MOST_STRETCHED
-        columns, rows = self._table.horizontalHeader(), self._table.verticalHeader()
-        columns.setSectionResizeMode(modes.Stretch if is_small else modes.Interactive)
-        rows.setSectionResizeMode(modes.ResizeToContents if is_small else modes.Fixed)
-
     def _chosen_columns(self) -> list[int]:
         ranges = self._table.selectionModel().selection()
         return sorted(
@@ -116,6 +107,7 @@ class CaseView(QObject):
     def _mark_chosen(self) -> None:
         positions = self._chosen_columns()
         self.overlay.choose(positions)
+        self._form.show_chosen("".join(map(letter, positions[:1])) + "…" * (len(positions) > 1))
         if positions:
             names = {member.member_id: letter(n) for n, member in enumerate(self._members)}
             reasons = with_names(_reasons(self._members, positions[0]), names)

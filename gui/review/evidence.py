@@ -14,8 +14,8 @@ from ...core.review import proposals
 from ...core.review.cases import CURRENT, PREVIOUS, REVIEW_FIELDS
 from ...core.review.effects import Part, letter
 from ...core.review.proposals import Proposal
-from ...core.review.reason_text import voted_fields
-from ...core.rules.field_guesses import naming_fields
+from ...core.review.reason_text import is_made_up, voted_fields
+from ...core.rules.field_guesses import code_field, naming_fields
 from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings
 from ..layer_values import cell_text, first_rows
@@ -47,6 +47,21 @@ class Evidence:
         keys = [name for fields in self._keys.values() for name in fields]
         names = naming_fields([name for name in self._layer.fields().names() if name not in OURS])
         return list(dict.fromkeys([*keys, *(names or self._codes[:1])]))[:MOST_AT_TOP]
+
+    def name(self, case: Case, features: Sequence[Any]) -> str:
+        """What its first members are called, such as "Town Hall / Town Hall Gym", or ""."""
+        names = []
+        for member, row in zip(case.members[:MOST_AT_TOP], features, strict=False):
+            words = dict.fromkeys(cell_text(row[field]).strip() for field in self._naming_fields)
+            own = "" if is_made_up(member.member_id) else member.member_id
+            names.append(" ".join(filter(None, words))[:80] or own)
+        return " / ".join(filter(None, dict.fromkeys(names)))
+
+    @cached_property
+    def _naming_fields(self) -> list[str]:
+        """The leading fields, less the codes if there is a name too."""
+        codes = [code_field(self.leading_fields), *self._keys[CURRENT], *self._keys[PREVIOUS]]
+        return [name for name in self.leading_fields if name not in codes] or self.leading_fields
 
     def telling_fields(self, case: Case) -> list[str]:
         """The fields that put the case in doubt, then the leading ones."""

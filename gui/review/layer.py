@@ -16,6 +16,10 @@ from ...core.review.reason_text import cause_in
 from ...core.vintage.cases.causes import CAUSES
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
+from ..save_layers import Refusal
+from ..waiting import in_turn
+
+AT_ONCE = 100  # cases that are read or written between two pauses for the window
 
 
 class Answer(NamedTuple):
@@ -29,10 +33,6 @@ class Answer(NamedTuple):
 
 
 Name = tuple[str, str, str]  # a case_id, a side and a member_id, which outlast a move to a new file
-
-
-class Refusal(Exception):
-    """Why the panel did not do as it was asked, in words for the steward."""
 
 
 @dataclass(eq=False)
@@ -226,36 +226,60 @@ class Cases(QObject):
         self.read()
 
     def write(self, named: Mapping[Name, Answer]) -> None:
-        """Save at once, all or nothing."""
-        cases = [self.all[each] for each in {name[0] for name in named} if each in self.all]
-        if not cases:
-            return
-        if not self.features_of(cases):
+        """Save them all or, if the layer refuses some, none."""
+        ids = dict.fromkeys(name[0] for name in named)
+        written: list[tuple[Sequence[Case], dict[Name, Answer]]] = []
+        batches = in_batches([self.all[each] for each in ids if each in self.all])
+        # Editing stays on between batches. Each switch reopens the file, which the map is reading.
+        began_editing = (
+            len(batches) > 1 and not self.layer.isEditable() and self.layer.startEditing()
+        )
+        try:
+            for batch in in_turn(batches, tr("Saving the decisions…")):
+                before = {m.name: m.answer for case in batch for m in case.members}
+                self._write_batch(batch, named)
+                written.append((batch, before))
+        except Refusal:
+            for batch, before in written:
+                self._write_batch(batch, before)
+            raise
+        finally:
+            if began_editing:
+                self.layer.commitChanges()
+            if written:
+                self._recount(case for batch, _ in written for case in batch)
+
+    def _write_batch(self, cases: Sequence[Case], named: Mapping[Name, Answer]) -> None:
+        if not (found := self.features_of(cases)):
             raise Refusal(tr("Nothing was saved: the file has changed. It is being read again."))
-        answers = {m: named[m.name] for case in cases for m in case.members if m.name in named}
-        fields = self.layer.fields()
+        rows = {
+            member: row
+            for case, features in found.items()
+            for member, row in zip(case.members, features, strict=True)
+            if member.name in named
+        }
+        indexes = {name: self.layer.fields().indexOf(name) for name in Answer._fields}
         is_csv = self.layer.storageType() == "CSV"
         self._is_writing = True
         try:
             with saved_edit(self.layer):
-                for member, answer in answers.items():
+                for member, row in rows.items():
                     cells = {
                         name: (guard(text) if is_csv else text) or None
-                        for name, text in answer._asdict().items()
+                        for name, text in named[member.name]._asdict().items()
                         if text != getattr(member.answer, name)
                     }
-                    if cells.get("part") and fields.indexOf("part") < 0:
+                    if cells.get("part") and indexes["part"] < 0:
                         raise Refusal(tr('The layer has no field "part". Add one, of text.'))
-                    values = {
-                        fields.indexOf(n): v for n, v in cells.items() if fields.indexOf(n) >= 0
-                    }
-                    if values and not self.layer.changeAttributeValues(member.fid, values):
+                    new = {indexes[name]: v for name, v in cells.items() if indexes[name] >= 0}
+                    # Without the old values, QGIS reads the row again for each cell.
+                    old = {index: row[index] for index in new}
+                    if new and not self.layer.changeAttributeValues(member.fid, new, old):
                         raise Refusal(tr("The decision was not saved: the layer refused it."))
         finally:
             self._is_writing = False
-        for member, answer in answers.items():
-            member.answer = answer
-        self._recount(cases)
+        for member in rows:
+            member.answer = named[member.name]
 
     def save_edits(self) -> None:
         """Save what was typed into the attribute table."""
@@ -264,8 +288,7 @@ class Cases(QObject):
                 pass
 
     def _follow_edit(self, fid: int, index: int, value: Any) -> None:
-        name = self.layer.fields().at(index).name()
-        if self._is_writing or name not in INDEXED:
+        if self._is_writing or (name := self.layer.fields().at(index).name()) not in INDEXED:
             return
         if name not in Answer._fields or fid not in self._by_fid:
             self._read_soon()
@@ -284,6 +307,10 @@ class Cases(QObject):
 
     def _read_soon(self, *_: Any) -> None:
         self._read_timer.start(0)
+
+
+def in_batches(cases: Sequence[Case]) -> list[Sequence[Case]]:
+    return [cases[start : start + AT_ONCE] for start in range(0, len(cases), AT_ONCE)]
 
 
 @contextmanager

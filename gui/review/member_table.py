@@ -1,8 +1,10 @@
 """A case's members side by side: a column each, with keys and names first, then what differs."""
 
 import html
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from qgis.core import Qgis, QgsCsException, QgsDistanceArea, QgsProject
@@ -16,6 +18,7 @@ from ...layers.translate_text import tr
 from ..layer_values import cell_text
 from .evidence import OURS, Evidence
 from .layer import Case, Member
+from .marked_words import MARKED, marked
 from .overlay import MEMBERS, role
 
 DIFFERS = QColor(240, 228, 66, 55)  # translucent, to suit light and dark themes
@@ -28,6 +31,20 @@ class Line:
     label: str
     cells: list[str]
     differs: bool = False
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it holds figures such as coordinates, which always differ."""
+        return all(re.fullmatch(r"(-?\d+\.\d{4,})?", cell) for cell in self.cells)
+
+    @cached_property
+    def as_html(self) -> list[str]:
+        cells = [cell[:LONGEST] for cell in self.cells]
+        return (
+            marked(cells)
+            if self.differs and not self.is_measured
+            else list(map(html.escape, cells))
+        )
 
 
 def tooltip(text: str) -> str:
@@ -54,7 +71,8 @@ class MemberTable(QAbstractTableModel):
         fields = {line.label: line for line in lines if not _repeats(line, ids)}
         if case.has_sides:
             fields.pop("cause", None)
-        leading = [fields.pop(name) for name in evidence.leading_fields if name in fields]
+        first = dict.fromkeys([*evidence.leading_fields, *evidence.telling_fields(case)])
+        leading = [fields.pop(name) for name in first if name in fields]
         nearness, names = evidence.nearness(case, features), [Line(tr("Member"), ids)]
         self.beginResetModel()
         self._members = case.members
@@ -77,7 +95,7 @@ class MemberTable(QAbstractTableModel):
         def said(member: Member) -> str:
             decision, part = member.answer[:2]
             if part and decision == LINKED:
-                return tr("part {}").format(part)
+                return tr("group {}").format(part)
             if decision:
                 return f"{decision} ({part})" if part and decision == CONTINUES else decision
             return tr("none needed") if member.is_context else "?"
@@ -99,8 +117,9 @@ class MemberTable(QAbstractTableModel):
             return tooltip(text[:LONGEST])
         if role == _Role.BackgroundRole and line.differs:
             return DIFFERS
-        is_unlike_first = line.differs and as_text(text) != as_text(line.cells[0])
-        if role == _Role.FontRole and (index.row() == 0 or is_unlike_first):
+        if role == MARKED:
+            return line.as_html[index.column()]
+        if role == _Role.FontRole and index.row() == 0:
             return _bold()
         return None
 
@@ -126,8 +145,9 @@ def _repeats(line: Line, ids: list[str]) -> bool:
 
 
 def _rank(line: Line) -> int:
-    """Two values that disagree say more than a value and a blank."""
-    return 2 if not line.differs else int(len(set(filter(None, line.cells))) < 2)
+    """Two values that disagree say more than a value and a blank, or than measured figures."""
+    filled = set(filter(None, line.cells))
+    return 3 if not line.differs else 2 if line.is_measured else int(len(filled) < 2)
 
 
 def _bold() -> Any:

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from qgis.core import QgsApplication, QgsFeatureRequest, QgsProject, QgsSettings
 from qgis.gui import QgsDockWidget
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import Qt, QTimer
-from qgis.PyQt.QtWidgets import QFileDialog
 
 from ...core.review.cases import LINKED, SEPARATE
 from ...core.review.proposals import Proposal
 from ...layers.translate_text import tr
+from ..save_layers import Refusal, ask_for_path, default_path
+from ..waiting import StoppedError, waiting
 from .alike_cases import AlikeDialog
 from .answers import (
     Choices,
@@ -27,14 +27,13 @@ from .answers import (
 )
 from .case_list import ORDERS, SIZES
 from .case_view import CaseView
-from .layer import Case, Refusal, is_review
+from .layer import Case, is_review
 from .map_picker import MapPicker
 from .outside_features import member_id_of
 from .panel_widgets import Form
 from .run_bar import RunBar
-from .save_review_layer import default_path
 from .shortcut_keys import ShortcutKeys
-from .state import ReviewState
+from .state import TABLE, ReviewState
 
 REVIEWER = "feature_identity/reviewer"
 
@@ -73,6 +72,10 @@ class ReviewPanel(QgsDockWidget):
     def review(self, layer: Any) -> None:
         """Turn to the first open case of this layer."""
         self._added.stop()
+        if self._is_busy and layer:  # a run has ended while many decisions are being saved
+            self._added_id = layer.id()
+            self._added.start(100)
+            return
         if self.state:
             self.form.cases.setModel(None)
             sip.delete(self.state)
@@ -154,14 +157,17 @@ class ReviewPanel(QgsDockWidget):
 
     def _do(self, command: Callable[[ReviewState], None]) -> None:
         # A decision made while the job runs would be missing from its new review layer.
-        if self.state is None or self.run_bar.is_running:
+        if self.state is None or self.run_bar.is_running or self._is_busy:
             return
         self.form.members.setFocus()
         self._save_note()
         self.form.say("")
         self._is_busy = True
         try:
-            command(self.state)
+            with waiting(self):
+                command(self.state)
+        except StoppedError:
+            self.form.say(tr("Nothing was decided."))
         except Refusal as refusal:
             self.form.say(str(refusal))
         finally:
@@ -229,11 +235,8 @@ class ReviewPanel(QgsDockWidget):
                 self.form.say(str(refusal))
 
     def _save_as(self, state: ReviewState) -> None:
-        start = default_path("")
-        title, unasked = tr("Save Review Layer"), QFileDialog.Option.DontConfirmOverwrite
-        name, _ = QFileDialog.getSaveFileName(self, title, str(start), "*.gpkg", options=unasked)
-        if name:
-            state.save_as(Path(name if name.lower().endswith(".gpkg") else f"{name}.gpkg"))
+        if path := ask_for_path(self, tr("Save Review Layer"), default_path("", TABLE)):
+            state.save_as(path)
 
     def _pick_layer(self, row: int) -> None:
         self.review(QgsProject.instance().mapLayer(self.form.layers.itemData(row)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from qgis.core import QgsProject
-from qgis.PyQt.QtCore import QRect, Qt
+from qgis.PyQt.QtCore import QRect, Qt, QTimer
 from qgis.PyQt.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -13,6 +13,7 @@ from qgis.PyQt.QtWidgets import (
     QFrame,
     QGridLayout,
     QHBoxLayout,
+    QHeaderView,
     QLabel,
     QLayout,
     QLineEdit,
@@ -23,8 +24,6 @@ from qgis.PyQt.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QSplitter,
-    QStyle,
-    QStyledItemDelegate,
     QTableView,
     QToolButton,
     QVBoxLayout,
@@ -33,9 +32,11 @@ from qgis.PyQt.QtWidgets import (
 
 from ...layers.translate_text import tr
 from .case_list import ORDERS, SIZES
+from .marked_words import MemberCells
 from .member_table import tooltip
 from .state import ReviewState
 
+MOST_FITTED = 12  # members
 NO_FOCUS = Qt.FocusPolicy.NoFocus  # a click on a button leaves the keys working
 
 
@@ -69,6 +70,8 @@ class Form(QWidget):
         self.reason.setFrameShape(QFrame.Shape.NoFrame)
         self.reason.viewport().setAutoFillBackground(False)
         self.members = _member_table()
+        self._refit = QTimer(self, singleShot=True, interval=0, timeout=self.fit_members)
+        self.members.horizontalHeader().sectionResized.connect(self._refit_soon)
         self.accept = _button(tr("Accept (Enter)"), tr("Give the answer that is proposed"))
         self.alike = _button(tr("All Like This (M)"), tr("Decide all cases like this one at once"))
         self.link = _button(
@@ -89,8 +92,16 @@ class Form(QWidget):
         self.back = _button(tr("Back (B)"), tr("Go to the case before"))
         self.skip = _button(tr("Skip (N)"), tr("Go to the next case"))
         self.undo = _button(tr("Undo (U)"), tr("Take back the last decision"))
-        part_tip = tr("Put the selected members into part {0}. The keys 1 to 9 all work")
-        self.parts = [_button(str(n), part_tip.format(n)) for n in (1, 2, 3, 4)]
+        part_tip = tr(
+            "Where a case holds several things, sort its members into groups, and each group is "
+            "linked by itself. This puts the selected member into group {0}, and selects the next. "
+            "The keys 1 to 9 all work"
+        )
+        self.parts = [_button(tr("Group {}").format(n), part_tip.format(n)) for n in (1, 2, 3)]
+        self.sorting = QLabel()
+        self.sorting.setFixedWidth(
+            self.fontMetrics().horizontalAdvance(tr("Put {} in").format("W…"))
+        )
         self.alone = _button(tr("Alone (0)"), tr("The selected members stand alone"))
         self.reopen = _button(tr("Clear (C)"), tr("Clear this case's decisions"))
         self.zoom = _button(tr("Zoom (Z)"), tr("Zoom to the selected members, or back to the case"))
@@ -137,14 +148,13 @@ class Form(QWidget):
             answers,
             _box(
                 QHBoxLayout,
-                QLabel(tr("Into part")),
+                self.sorting,
                 *self.parts,
                 self.alone,
-                self.reopen,
                 self.pick,
             ),
-            _box(QHBoxLayout, self.alike, self.back, self.skip, self.undo, self.zoom),
-            _box(QHBoxLayout, self.reviewer, self.note, stretch=self.note),
+            _box(QHBoxLayout, self.alike, self.back, self.skip, self.undo, self.reopen),
+            _box(QHBoxLayout, self.reviewer, self.note, self.zoom, stretch=self.note),
         )
         for box in (answers, self.deciding):  # else wrapping labels let the buttons be squeezed
             box.layout().setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
@@ -153,8 +163,7 @@ class Form(QWidget):
         for widget in (self.cases, self.reason, self.members):
             widget.setMinimumHeight(2 * line)
             split.addWidget(widget)
-        split.setSizes([3 * line + 4, 3 * line, 14 * line])
-        split.setStretchFactor(2, 1)
+        split.setSizes([7 * line, 4 * line, 14 * line])  # they keep these shares of any height
         self.idle = _box(
             QVBoxLayout,
             _box(QHBoxLayout, self.saved_in, self.save_as, stretch=self.saved_in),
@@ -179,6 +188,20 @@ class Form(QWidget):
             self.running,
         ):
             column.addWidget(widget, int(widget is split))
+
+    def fit_members(self) -> None:
+        """A small case fills the width and shows its values whole. A large one scrolls."""
+        table, modes = self.members, QHeaderView.ResizeMode
+        is_small = table.model().columnCount() <= MOST_FITTED
+        table.horizontalHeader().setSectionResizeMode(
+            modes.Stretch if is_small else modes.Interactive
+        )
+        if is_small:
+            table.resizeRowsToContents()
+        self._refit.stop()
+
+    def _refit_soon(self, *_: Any) -> None:
+        self._refit.start()
 
     def say(self, message: str) -> None:
         self.message.setText(message)
@@ -219,6 +242,10 @@ class Form(QWidget):
             fits = label.heightForWidth(label.width()) <= label.height()
             label.setAlignment(Qt.AlignmentFlag.AlignVCenter if fits else Qt.AlignmentFlag.AlignTop)
             button.setEnabled(button in outcomes)
+
+    def show_chosen(self, letters: str) -> None:
+        """Name the selected members beside the buttons that sort them."""
+        self.sorting.setText(tr("Put {} in").format(letters or "…"))
 
     def show_state(self, state: ReviewState | None) -> None:
         self.deciding.setEnabled(state is not None and not self.running.isVisibleTo(self))
@@ -273,34 +300,20 @@ def _button(text: str, tip: str) -> Any:
     return button
 
 
-class _Framing(QStyledItemDelegate):
-    """Frames the selected member. The usual highlight would cover the marks on what differs."""
-
-    def paint(self, painter: Any, option: Any, index: Any) -> None:
-        is_selected = option.state & QStyle.StateFlag.State_Selected
-        if index.row() > 0:
-            painter.fillRect(option.rect, option.palette.base())
-            option.state &= ~(QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
-        super().paint(painter, option, index)
-        if is_selected:
-            cell = option.rect
-            for left in (cell.left(), cell.right() - 1):
-                painter.fillRect(left, cell.top(), 2, cell.height() + 1, option.palette.highlight())
-
-
 def _member_table() -> Any:
     table = QTableView(tabKeyNavigation=False, cornerButtonEnabled=False)
     table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectColumns)
     table.setHorizontalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
     table.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
-    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)  # identifiers differ at their ends
-    table.setItemDelegate(_Framing(table))
+    table.setItemDelegate(MemberCells(table))
     line = table.fontMetrics().height()
-    table.verticalHeader().setMaximumSectionSize(line * 4)
-    table.verticalHeader().setDefaultSectionSize(line + 6)
-    table.verticalHeader().setMaximumWidth(line * 7)
+    table.verticalHeader().setMaximumSectionSize(line * 12)
+    table.verticalHeader().setDefaultSectionSize(2 * line + 6)
+    table.verticalHeader().setMinimumSectionSize(line)
+    table.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignTop)
+    table.verticalHeader().setMaximumWidth(line * 6)
     table.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
-    table.horizontalHeader().setMinimumSectionSize(line * 6)
+    table.horizontalHeader().setMinimumSectionSize(line * 7 // 2)
     return table
 
 

@@ -20,7 +20,8 @@ from ...layers.translate_text import tr
 from ...styling.layer_group import siblings
 from ...styling.run_settings import Destination, Input, RunSettings, selection_digest
 from ..layer_values import cell_text
-from .layer import Answer, Refusal, saved_edit
+from ..save_layers import Refusal
+from .layer import Answer, saved_edit
 
 
 def parameters_for(

@@ -8,10 +8,11 @@ from qgis.core import QgsProject
 from qgis.PyQt.QtCore import QObject
 
 from ...layers.translate_text import tr
-from ...styling.layer_group import siblings
+from ...styling.layer_group import RESULT
 from ...styling.run_settings import RunSettings
 from ..background_run import BackgroundRun
-from .layer import Refusal
+from ..results import supersede
+from ..save_layers import Refusal
 from .panel_widgets import Form
 from .rerun import carry_wrong_merges, parameters_for
 from .state import ReviewState
@@ -25,6 +26,7 @@ class RunBar(QObject):
         self._form, self._state = form, state
         self._rerun: BackgroundRun | None = None
         self._earlier = ""  # the id of the review layer that is being run
+        self._known: set[str] = set()  # the ids of the project's layers before that run
         self.dialog: Any = None
         form.cancel.clicked.connect(self._cancel)
 
@@ -58,7 +60,7 @@ class RunBar(QObject):
                     words.format(", ".join(state.labels.get(name, name) for name in missing))
                 )
             raise Refusal(tr("This layer does not say how it was made. Fill in the dialog."))
-        self._earlier = state.layer.id()
+        self._earlier, self._known = state.layer.id(), set(QgsProject.instance().mapLayers())
         self._rerun = BackgroundRun(algorithm, parameters)
         self._rerun.progressed.connect(self._show_progress)
         self._rerun.succeeded.connect(self._succeed)
@@ -105,9 +107,10 @@ class RunBar(QObject):
 
     def _succeed(self, results: dict[str, Any], warnings: list[str]) -> None:
         self._stop()
-        node = QgsProject.instance().layerTreeRoot().findLayer(self._earlier)
-        if node is not None:
-            _hide_result(node)
+        layers = QgsProject.instance().mapLayers()
+        later = [e for k, e in layers.items() if k not in self._known and e.customProperty(RESULT)]
+        if later and self._earlier in layers:
+            supersede(layers[self._earlier], later[0])
         done = tr("The job ran again. Open cases: {:,}.").format(results["REVIEW_COUNT"])
         if results.get("COMMITTED_COUNT"):
             done = tr("The vintage is committed to the register.")
@@ -124,15 +127,3 @@ class RunBar(QObject):
     def _stop(self) -> None:
         self._rerun = None
         self._form.show_running(False)
-
-
-def _hide_result(node: Any) -> None:
-    """Hide the earlier result, which would otherwise show through the new one."""
-    own, root = siblings(node.layer()).values(), QgsProject.instance().layerTreeRoot()
-    nodes = [each for each in root.findLayers() if each.layer() in own] or [node]
-    group = node.parent()
-    if group.parent() is not None and len(group.findLayers()) == len(nodes):
-        nodes = [group]
-    for each in nodes:
-        each.setItemVisibilityChecked(False)
-        each.setExpanded(False)

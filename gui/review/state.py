@@ -5,18 +5,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qgis.core import QgsApplication
+from qgis.core import Qgis, QgsApplication
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
 from ...algorithms.common.wording import labels_of
 from ...layers.location import Location
 from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings
+from ..save_layers import Refusal, default_path, is_temporary, move_to_file
+from ..waiting import in_turn
 from .answers import Choices, fault_in, signed
 from .case_list import CaseList, Listing
 from .evidence import Evidence
-from .layer import Answer, Case, Cases, Member, Name, Refusal
-from .save_review_layer import default_path, holds_decisions, move_to_file
+from .layer import Answer, Case, Cases, Member, Name
+
+TABLE = "review"
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class ReviewState(QObject):
         self.evidence = Evidence(layer)
         self.settings, self.algorithm = _job_of(self.cases)
         self.labels = labels_of(self.algorithm)
-        self.listed = CaseList(self.labels, self)
+        self.listed = CaseList(self.labels, self._name_of, self)
         self.listing = Listing()
         self.case: Case | None = None
         self._visited: list[str] = []
@@ -50,7 +53,10 @@ class ReviewState(QObject):
 
     @property
     def is_lasting(self) -> bool:
-        return holds_decisions(self.layer, self.location)
+        """Whether what is written to the layer will still be there tomorrow."""
+        can = self.layer.dataProvider().capabilities()
+        is_writable = can & Qgis.VectorProviderCapability.ChangeAttributeValues
+        return bool(is_writable) and not is_temporary(self.layer)
 
     @property
     def is_between_vintages(self) -> bool:
@@ -92,7 +98,7 @@ class ReviewState(QObject):
     def decide(self, decided: Mapping[Case, Choices], reviewer: str, note: str) -> None:
         """Save as one change, and go on to the next open case once the one in hand is complete."""
         answers: dict[Member, Answer] = {}
-        for case, choices in decided.items():
+        for case, choices in in_turn(decided.items(), tr("Checking the answers…")):
             if fault := fault_in(case, choices):
                 advice = tr(
                     "Select several with Shift or Ctrl, or all with A. For one alone, press 0."
@@ -132,11 +138,14 @@ class ReviewState(QObject):
 
     def make_lasting(self) -> None:
         if not self.is_lasting:
-            self.save_as(default_path(str(self.settings.values.get("DATASET_ID", ""))))
+            self.save_as(default_path(str(self.settings.values.get("DATASET_ID", "")), TABLE))
 
     def save_as(self, path: Path) -> None:
-        move_to_file(self.layer, path)
+        move_to_file({TABLE: self.layer}, path)
         self.cases.read()
+
+    def _name_of(self, case: Case) -> str:
+        return self.evidence.name(case, self.cases.features(case))
 
     def _follow_move(self) -> None:
         self.location = Location.of_layer(self.layer)

@@ -15,7 +15,7 @@ from qgis.PyQt.QtTest import QTest
 from running import TEMPORARY, Feedback
 from samples import addresses
 
-from feature_identity.gui.review.save_review_layer import move_to_file
+from feature_identity.gui.save_layers import move_to_file
 from feature_identity.layers.standalone_files import write_file
 
 CRS = "EPSG:3006"
@@ -40,5 +40,5 @@ def test_a_temporary_result_keeps_its_crs_once_the_task_has_long_ended(provider,
     layer = context.takeResultLayer(results["OUTPUT"])
     QTest.qWait(200)
 
-    move_to_file(layer, tmp_path / "saved.gpkg")
+    move_to_file({"result": layer}, tmp_path / "saved.gpkg")
     assert QgsVectorLayer(str(tmp_path / "saved.gpkg")).crs().authid() == CRS

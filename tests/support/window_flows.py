@@ -6,6 +6,7 @@ Each returns what it saw. With SHOTS set to a folder, each also leaves pictures 
 import json
 import os
 from pathlib import Path
+from unittest.mock import patch
 
 import processing
 from processing.gui import Postprocessing
@@ -19,6 +20,7 @@ from qgis.core import (
     QgsProject,
     QgsVectorLayer,
 )
+from qgis.gui import QgsGui
 from qgis.PyQt.QtCore import QObject, QPoint, Qt, QUrl, pyqtSlot
 from qgis.PyQt.QtGui import QDesktopServices, QPainter
 from qgis.PyQt.QtTest import QTest
@@ -27,6 +29,7 @@ from qgis.PyQt.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QDockWidget,
+    QFileDialog,
     QMessageBox,
     QPushButton,
     QScrollArea,
@@ -404,6 +407,52 @@ def as_in_qgis_4():
     return seen
 
 
+def keeping_results():
+    """A result is restyled and run again twice, saved, and reopened beside an unsaved one."""
+    old, new = (
+        project.addMapLayer(file_layer(rows, Path(f"kept_{rows.name}.gpkg").absolute()))
+        for rows in plots()
+    )
+    given = {"PREVIOUS": old.id(), "CURRENT": new.id(), "PRESET": 0, **VINTAGES}
+    press_run(dialog_of("matchvintages", **given))
+    result()["OUTPUT"].emitStyleChanged()
+    history = len(QgsGui.historyProviderRegistry().queryEntries())
+    steward = review()
+    for _ in range(2):
+        steward.press("l")
+        steward.run_again()
+    groups = project.layerTreeRoot().findGroups()
+    seen = {"groups": {group.name(): len(group.children()) for group in groups}}
+    entries = QgsGui.historyProviderRegistry().queryEntries()[history:]
+    seen["history"] = ["DECISIONS" in each.entry["python_command"] for each in entries]
+    shot("after-reruns")
+
+    path, saved = Path("all.gpkg").absolute(), {k: v.id() for k, v in result().items()}
+    with patch.object(QFileDialog, "getSaveFileName", return_value=(str(path), "")):
+        button(bar(), "Save…").click()
+    shot("saved")
+    press_run(dialog_of("matchvintages", **given))
+    unsaved = result()["CHANGES"].id()
+    project.write("kept.qgz")
+    project.read("kept.qgz")
+    shot("reopened")
+    layers = {name: project.mapLayer(key) for name, key in saved.items()}
+    seen["saved"] = {
+        name: [Path(each.source()).name, each.featureCount(), each.crs().authid()]
+        for name, each in layers.items()
+        if name in ("OUTPUT", "CROSSWALK")
+    }
+    seen["legends"] = [
+        [each.label() for each in layer.renderer().categories()]
+        for layer in (layers["CHANGES"], project.mapLayer(unsaved))
+    ]
+    seen["notice"] = bar().text()
+    iface.setActiveLayer(layers["REVIEW"])
+    open_panel()
+    seen["next_run"] = Path(Steward(panel()).run_again()["OUTPUT"].source()).name
+    return seen
+
+
 def first_values():
     def opens_on(algorithm, *names, **changes):
         dialog = dialog_of(algorithm, **changes)
@@ -576,5 +625,5 @@ def streets():
 
 
 FLOWS = [first_run, labels, reviewing, with_a_reference, commit, carrying, after_a_model]
-FLOWS += [picking_up, designer, as_in_qgis_4, first_values, batch_of_commits]
+FLOWS += [picking_up, designer, as_in_qgis_4, first_values, batch_of_commits, keeping_results]
 FLOWS += [san_francisco, parcels, streets] if DATA.is_dir() else []

@@ -35,8 +35,8 @@ def test_opening_the_panel_beside_the_toolbox_leaves_the_window_its_height(seen)
     assert seen["heights"] == [700, 700]
 
 
-def test_running_again_shows_the_new_result_and_hides_the_old(seen):
-    assert seen["groups"] == {"Duplicates: flats": False, "Duplicates: flats (2)": True}
+def test_running_again_shows_the_new_result_in_place_of_the_old(seen):
+    assert seen["groups"] == {"Duplicates: flats": True}
     assert seen["listed_after_run"] == 1
 
 
@@ -66,7 +66,7 @@ def test_a_preset_shows_its_values_and_guesses_its_fields(seen):
         "street_name": "ST_NAME",
         "unit_designator": "UNIT_NUM",
     }
-    assert found["with_preset"] == ["Of 4 records, 3 kept and 1 absorbed.", "Open Report"]
+    assert found["with_preset"] == ["Of 4 records, 3 kept and 1 absorbed.", "Save…", "Open Report"]
 
 
 def test_the_dry_run_and_the_report_open_as_pages(seen):
@@ -86,7 +86,7 @@ def test_a_message_names_a_setting_by_its_label(seen):
 
 def test_the_panel_fits_a_small_screen_and_says_what_each_answer_will_do(seen):
     found = seen["reviewing"]
-    assert found["message"][1:] == ["Review Cases", "Open Report"]
+    assert found["message"][1:] == ["Review Cases", "Save…", "Open Report"]
     assert (found["height"], found["evidence"]) == (768, ["60% in B", "100% in A"])
     assert found["outcomes"] == {
         "Accept": "B keeps A's identifier. Why: A and B mostly overlap.",
@@ -164,6 +164,27 @@ def test_a_batch_needs_no_outputs_and_yes_to_all_holds_until_a_row_fails(seen):
     assert [question.split()[3] for question in found["asked"]] == ["2021", "2024"]
     assert found["listed"] == ["2020", "2021", "2022"]
     assert found["extracted"] == "lots 2021"
+
+
+def test_reruns_are_in_the_history_and_leave_only_what_a_person_worked_on(seen):
+    found = seen["keeping_results"]
+    title = "Vintages: kept_new, 2023 → 2024"
+    assert found["groups"].keys() == {title, f"{title} (earlier)"}
+    assert (found["groups"][f"{title} (earlier)"], found["history"]) == (1, [True, True])
+
+
+def test_a_result_is_saved_whole_and_an_unsaved_one_reopens_without_counts(seen):
+    found = seen["keeping_results"]
+    assert found["saved"] == {
+        "OUTPUT": ["all.gpkg|layername=output", 5, "EPSG:25832"],
+        "CROSSWALK": ["all.gpkg|layername=crosswalk", 6, ""],
+    }
+    assert found["legends"] == [
+        ["Reorganized (5 features)", "Changed (1)"],
+        ["Ambiguous: to review"],
+    ]
+    assert "temporary results are empty" in found["notice"]
+    assert found["next_run"].startswith("all_run")
 
 
 def test_carried_cases_are_committed_open_and_settled_with_the_next_vintage(seen):
