@@ -10,9 +10,16 @@ from qgis.PyQt.QtCore import QStandardPaths
 LAST_REGISTER = "feature_identity/register"
 # The parameters that `gui/rule_editor` has a table for. Without it they are plain text.
 TABLES = ("AGREEMENT", "MATCH_FIELDS", "SURVIVOR", "PRESET_FIELDS", "REFERENCE_FIELDS", "SYNONYMS")
-# Its other widgets: the label of a new vintage, one of a register's vintages, a field of codes, and
-# the fields that only the previous layer has.
-LABEL, VINTAGE, CODE, OWN_FIELDS = BOXES = ("LABEL", "VINTAGE", "CODE", "OWN_FIELDS")
+# Its other widgets: the label of a new vintage, one of a register's vintages, a field of codes, the
+# fields that only the previous layer has, and a switch that can be left empty.
+LABEL, VINTAGE, CODE, OWN_FIELDS, SWITCH = BOXES = (
+    "LABEL",
+    "VINTAGE",
+    "CODE",
+    "OWN_FIELDS",
+    "SWITCH",
+)
+SWITCHES = ("ALLOW_OFFSET", "REMOVE_OFFSET", "CODE_CONTINUES")  # a rules file can set these too
 LABELLED = {"FROM_VINTAGE": "PREVIOUS", "TO_VINTAGE": "CURRENT", "VINTAGE": "INPUT"}
 _CURRENT = ("CURRENT", "TO_VINTAGE", "CURRENT_KEY_FIELD", "PRESET")
 # By algorithm, the inputs that are not under "Advanced".
@@ -46,6 +53,8 @@ def lay_out(algorithm: Any) -> None:
             _show_as(LABEL, parameter)
         elif name in LABELLED and algorithm.parameterDefinition("REGISTER"):
             _show_as(VINTAGE, parameter)
+        elif name in SWITCHES:
+            _show_as(SWITCH, parameter)
         if first and not parameter.isDestination():
             flags = parameter.flags() | advanced
             parameter.setFlags(flags ^ advanced if name in first else flags)

@@ -378,9 +378,9 @@ def add_match_outputs(algorithm: Job) -> None:
 
 def given_settings(run: Run, current: Table) -> Settings:
     """Those of the shared parameters, for `match_options`. None or () where left empty."""
-    # A dialog or a model passes every parameter, and has no way to leave a check box empty.
-    off_is_empty = _NUMBERS.keys() <= run.parameters.keys()
-    switches = {name: run.flag(name.upper()) for name in SWITCHES if run.has(name.upper())}
+    switches = {
+        name: run.flag(name.upper()) for name in SWITCHES if _is_switched(run, name.upper())
+    }
     return {
         "preset": chosen_word(run, "PRESET", PRESETS),
         "key_role": chosen_word(run, "KEY_ROLE", KEY_ROLES),
@@ -393,8 +393,19 @@ def given_settings(run: Run, current: Table) -> Settings:
         "renamed_fields": parse_renames(entries(run, "RENAMED_FIELDS")),
         "id_pattern": run.text("ID_PATTERN") or None,
         **{name.lower(): run.number(name) for name in _NUMBERS},
-        **{name: on for name, on in switches.items() if on or not off_is_empty},
+        **switches,
     }
+
+
+def _is_switched(run: Run, name: str) -> bool:
+    """Whether a switch was set either way.
+
+    A stored model holds False for each check box that nobody touched. That still puts the guard
+    of `ALLOW_OFFSET` back, which is safe. It turns off nothing else that a rules file asks for.
+    """
+    in_model = run.context.expressionContext().hasVariable("model_name")
+    is_untouched = in_model and run.parameters.get(name) is False and name != "ALLOW_OFFSET"
+    return run.has(name) and not is_untouched
 
 
 def rules(run: Run) -> Settings | None:

@@ -5,31 +5,23 @@ import re
 from itertools import takewhile
 from typing import Any
 
-from qgis.core import Qgis, QgsProcessingContext
+from qgis.core import Qgis
 from qgis.PyQt.QtCore import Qt
 from qgis.PyQt.QtWidgets import QLabel, QVBoxLayout
 
 from ...algorithms.common.wording import title_of
 from ...algorithms.parameters.deduplicate import WORDS
 from ...core.data.number_wording import setting
-from ...core.review.proposals import identifying
-from ...core.rules.field_guesses import code_field, likely_preset
+from ...core.rules.field_guesses import likely_preset
 from ...core.rules.presets import preset, preset_path
 from ...core.vintage.settings import rules as match_rules
+from ...core.vintage.settings.options import AUTO, NO_PRESET
 from ...layers.translate_text import tr
-from ..layer_values import first_rows
 from .other_settings import OtherSettings
 
 _Kind = Qgis.GeometryType
 _DIMENSIONS = {_Kind.Point: 0, _Kind.Line: 1, _Kind.Polygon: 2}
-_FOR_VINTAGES = {
-    _Kind.Point: ("assets",),
-    _Kind.Line: ("roads",),
-    _Kind.Polygon: ("parcels", "zones", "buildings"),
-}
-_KEYS = ("PREVIOUS_KEY_FIELD", "CURRENT_KEY_FIELD")
 OWN_RULE = ("RADIUS", "PREDICATE", "AGREEMENT")
-SAMPLE = 500
 
 
 class PresetSummary(QLabel):
@@ -43,54 +35,31 @@ class PresetSummary(QLabel):
                 layout.insertWidget(layout.indexOf(choice) + 1, self)
         self._choice = choice
         self.linkActivated.connect(self._follow_link)
-        settings.watch(("PRESET", "INPUT", "PREVIOUS", "CURRENT", *_KEYS, *OWN_RULE), self._show)
+        settings.watch(("PRESET", "INPUT", *OWN_RULE), self._show)
         self._show()
 
     def _follow_link(self, link: str) -> None:
-        """To a preset's position, or to the field that is proposed as the key."""
-        if link.isdecimal():
-            self._choice.setCurrentIndex(self._choice.findData(int(link)))
-        elif key := self._likely_key():
-            for name in _KEYS:
-                self._settings.widgets[name].setParameterValue([key], QgsProcessingContext())
-            self._show()
+        """To a preset's position."""
+        self._choice.setCurrentIndex(self._choice.findData(int(link)))
 
     def _show(self, *_: Any) -> None:
         is_match = "CURRENT" in self._settings.widgets
         self.setText(self._for_vintages() if is_match else self._for_duplicates())
 
     def _for_vintages(self) -> str:
-        name = dict(enumerate(match_rules.PRESETS)).get(self._settings.value("PRESET") or -1)
-        if name is not None:
+        name = dict(enumerate(match_rules.PRESETS)).get(self._settings.value("PRESET"))
+        if name == NO_PRESET:
+            return tr("Nothing is worked out, and geometry is read strictly.")
+        if name not in (None, AUTO):
             values = (
                 f"{self._labels.get(key.upper(), key)}: {_in_words(value)}"
                 for key, value in match_rules.preset_settings(name).items()
-                if key != "preset"
             )
-            words = [tr("<b>It sets:</b> {}.").format(html.escape("; ".join(values)))]
-        elif "REGISTER" in self._settings.widgets:
-            words = [tr("Left empty, it is the one that the register remembers, if any.")]
-        else:
-            words = [tr("A preset for your kind of layer leaves far fewer cases to review.")]
-        layer = self._settings.layer("CURRENT")
-        if name is None and layer is not None and layer.geometryType() in _FOR_VINTAGES:
-            fitting = _FOR_VINTAGES[layer.geometryType()]
-            links = (f'<a href="{match_rules.PRESETS.index(each)}">{each}</a>' for each in fitting)
-            words.append(tr("For this layer: {}.").format(", ".join(links)))
-        if key := self._likely_key():
-            advice = tr('If {} is the source\'s code, <a href="key">use it</a>.')
-            words.append(advice.format(html.escape(key)))
-        return " ".join(words)
-
-    def _likely_key(self) -> str | None:
-        """While no key is chosen: a field of both layers that looks like a code in each."""
-        if any(map(self._settings.value, _KEYS)):
-            return None
-        found = []
-        for name in ("PREVIOUS", "CURRENT"):
-            layer = self._settings.layer(name)
-            found.append([] if layer is None else identifying(first_rows(layer, SAMPLE)))
-        return code_field([name for name in found[0] if name in found[1]])
+            return tr("<b>It sets:</b> {}.").format(html.escape("; ".join(values)))
+        words = tr("The kind of layer, the source's code and the distances are worked out.")
+        if name is None and "REGISTER" in self._settings.widgets:
+            return f"{words} {tr('A preset that the register remembers comes first.')}"
+        return words
 
     def _for_duplicates(self) -> str:
         if name := self._settings.preset():

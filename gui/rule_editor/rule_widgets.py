@@ -25,7 +25,15 @@ from qgis.PyQt.QtWidgets import (
     QWidget,
 )
 
-from ...algorithms.common.dialog_layout import BOXES, CODE, LABEL, OWN_FIELDS, VINTAGE, widget_type
+from ...algorithms.common.dialog_layout import (
+    BOXES,
+    CODE,
+    LABEL,
+    OWN_FIELDS,
+    SWITCH,
+    VINTAGE,
+    widget_type,
+)
 from ...core.rules import rule_values
 from ...layers.translate_text import tr
 from .dry_run import DryRunButton
@@ -42,6 +50,7 @@ from .rule_tables import (
     VoteTable,
     tool_button,
 )
+from .switch_box import SwitchBox
 
 _Kind = QgsProcessingGui.WidgetType
 _TABLES: dict[str, type[RuleTable]] = {
@@ -113,6 +122,8 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
             return VintageBox(parameter.name(), bool(is_optional))
         if self._name == CODE:
             return CodeBox(parameter.parentLayerParameterName())
+        if self._name == SWITCH:
+            return SwitchBox(in_model=self._kind == _Kind.Modeler)
         if self._name == OWN_FIELDS:
             return OwnFieldsBox()
         table = _TABLES[self._name]

@@ -6,7 +6,7 @@
 key_role: evidence
 
 # Once the sure links are made, a pair, split or merge needs only this share of its ground,
-loose_ratio: 0.4
+loose_ratio: 0.25
 # if it shares this many times more than the next candidate does.
 clear_margin: 2
 

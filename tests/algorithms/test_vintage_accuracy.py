@@ -53,7 +53,7 @@ def test_tracts(shared_data):
 
 
 def test_parcels_by_geometry_alone(shared_data):
-    assert matched(shared_data / "parcels", "ML").in_review < 0.01
+    assert matched(shared_data / "parcels", "ML", preset="none").in_review < 0.01
 
 
 def test_parcels_with_their_codes(shared_data):
@@ -63,13 +63,13 @@ def test_parcels_with_their_codes(shared_data):
 
 
 def test_streets(shared_data):
-    match = matched(shared_data / "streets", "ID", crs="EPSG:26986")
+    match = matched(shared_data / "streets", "ID", hidden=True, crs="EPSG:26986")
     assert match.linked() >= 0.95
     assert match.stray <= 0.01
 
 
 def test_intersections(shared_data):
-    match = matched(shared_data / "intersections", "NodeNumber", crs="EPSG:26986")
+    match = matched(shared_data / "intersections", "NodeNumber", hidden=True, crs="EPSG:26986")
     assert match.linked() >= 0.97
     assert match.stray == 0
 
@@ -91,26 +91,33 @@ def test_communes_commit_under_their_own_codes(
 
 
 @pytest.mark.parametrize(
-    ("name", "released"),
-    [("tracts", (2225, 0, 2)), ("streets", (2489, 8, 37)), ("intersections", (1799, 0, 9))],
+    ("name", "by_preset"),
+    [("tracts", (2225, 0, 2)), ("streets", (2527, 8, 17)), ("intersections", (1806, 0, 2))],
 )
-def test_a_preset_loses_no_true_link_and_adds_no_false_one(shared_data, name, released):
-    true, false, cases = accuracy.score(shared_data, name, with_preset=True)
-    assert (true >= released[0], false <= released[1], cases <= released[2]) == (True,) * 3
+def test_the_plain_run_is_no_worse_than_a_preset_was(shared_data, name, by_preset):
+    true, false, cases = accuracy.score(shared_data, name)
+    assert (true >= by_preset[0], false <= by_preset[1], cases <= by_preset[2]) == (True,) * 3
 
 
 @pytest.mark.parametrize(
     ("name", "traced", "most"),
     [
-        ("osm/buildings", 0.98, {"contradicted": 0.002, "silent": 0.005, "held": 0.015}),
-        ("osm/roads", 0.92, {"contradicted": 0.004, "silent": 0.01, "held": 0.05}),
-        ("stops", 0.975, {"contradicted": 8 / 12_638, "held": 0.02}),
+        ("osm/buildings", 0.993, {"contradicted": 0.001, "silent": 0.005, "held": 0.015}),
+        ("osm/roads", 0.96, {"contradicted": 0.003, "silent": 0.01, "held": 0.035}),
+        ("stops", 0.988, {"contradicted": 8 / 12_638, "held": 0.013}),
     ],
 )
-def test_a_preset_traces_features_whose_codes_are_hidden(shared_data, name, traced, most):
+def test_the_plain_run_traces_features_whose_codes_are_hidden(shared_data, name, traced, most):
     match = presets.scored(shared_data, name)
     assert match.share("traced") >= traced
     assert [measure for measure in most if match.share(measure) > most[measure]] == []
+
+
+def test_a_citys_layers_are_matched_as_it_exports_them(shared_data):
+    assert presets.city_layer(shared_data, "racks", 2021, 2022).counts["REVIEW_COUNT"] <= 5
+    meters = presets.city_layer(shared_data, "meters", 2014, 2018)
+    assert meters.counts["REVIEW_COUNT"] <= 165
+    assert presets.links_against(meters, "SPACE_ID") <= 20
 
 
 def test_hydrants_have_few_cases_and_follow_no_recycled_code(shared_data):

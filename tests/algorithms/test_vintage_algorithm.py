@@ -40,6 +40,7 @@ def test_every_output_and_count(tmp_path):
         PREVIOUS_KEY_FIELD="key",
         CURRENT_KEY_FIELD="key",
         COMPARE_FIELDS=["use"],
+        PRESET="none",
         **{name: tmp_path / f"{name}.gpkg" for name in sizes},
     )
     assert {name: len(read_file(tmp_path / f"{name}.gpkg")) for name in sizes} == sizes

@@ -1,11 +1,15 @@
 """Presets and rules files as parameters, and what a register remembers of them."""
 
+import json
+
 import pytest
 from matching import old
 from qgis.core import QgsProcessingException
 from registers import create, update, violations
 from running import TEMPORARY, memory_layer, run
 from tables import line, point, table
+
+from feature_identity.core.vintage.settings.options import RANGES
 
 
 def street(y):
@@ -37,6 +41,18 @@ def test_saved_rules_repeat_the_run_and_give_way_to_a_parameter(tmp_path):
     again = match(*layers, RULES=rules)
     assert (again["CHANGED_COUNT"], report(again)["run_id"]) == (1, report(first)["run_id"])
     assert match(*layers, RULES=rules, SEARCH_DISTANCE=100)["REVIEW_COUNT"] == 1
+
+
+@pytest.mark.parametrize("name", ["ALLOW_OFFSET", "REMOVE_OFFSET", "CODE_CONTINUES"])
+@pytest.mark.parametrize(("given", "in_effect"), [(False, False), ("no", False), (None, True)])
+def test_a_switch_that_is_off_wins_though_every_parameter_is_passed(
+    tmp_path, name, given, in_effect
+):
+    rules = tmp_path / "rules.yaml"
+    rules.write_text(f"{name.lower()}: true")
+    empty = dict.fromkeys(map(str.upper, RANGES))
+    found = report(match(old(street(0)), table(street(0)), RULES=rules, **empty, **{name: given}))
+    assert json.loads(found["parameters"])[name] is in_effect
 
 
 def test_a_faulty_rules_file_is_refused_with_its_line(tmp_path):

@@ -6,8 +6,6 @@ from typing import TypeVar
 import numpy as np
 
 from ...data.arrays import Ints, Objects, combine, matching_rows, objects
-from ...data.errors import some_of
-from ...data.progress import warn
 from ...review.added_rows import rule_with_added
 from ...review.cases import CONTINUES, Members, Rulings
 from ...review.decisions import Decisions, conflict
@@ -27,7 +25,7 @@ from ..event_names import (
 from ..feature_events import FeatureEvents
 from ..measure.base import Measure, Pairs
 from ..measure.partner_sets import lowest, side_counts
-from ..settings.options import REORGANIZE, REVIEW
+from ..settings.options import REORGANIZE
 from .causes import causes, reasons
 from .corrections import pair_off_copies
 from .decided_before import with_decided_cases
@@ -98,13 +96,6 @@ def review(
     found = CaseRows(cases.features, members, rulings, case_causes[ruled.origin[kept]])
     ids, still_open = members.case_id, ~rulings.decided
     decisions.warn_of_lapsed(ids)
-    unseen = set(ids[still_open]) - set(ids[features.is_new[cases.features]])
-    if unseen and options.on_open_cases == REVIEW:
-        warn(
-            f"OUTPUT has no row for the open cases {some_of(sorted(unseen))}, whose members are "
-            "all previous features. Decide them before you build on it, or their identifiers end "
-            "without a record."
-        )
     _apply(found, _ruled_rows(found, cases, events), events, measure)
 
     # A case may have lost a member to another, and with it the number of its group.

@@ -34,7 +34,7 @@ from ..event_names import (
 )
 from ..feature_events import FeatureEvents
 from ..measure.base import Measure
-from ..settings.options import REORGANIZE
+from ..settings.options import REORGANIZE, REVIEW
 from .changed_fields import changed_fields
 from .key_changes import KeyChanges, key_changes
 from .links import NO_FEATURE, Links, links
@@ -105,6 +105,16 @@ class MatchResult:
         ids = np.full(len(self.events.group), None)
         ids[self.review.features] = self.review.members.case_id
         return ids
+
+    @cached_property
+    def left_waiting(self) -> Ints:
+        """The members of the open cases that show no current feature, while a person must look."""
+        review, is_new = self.review, self.events.features.is_new
+        cases = review.members.case_id
+        rows = ~review.rulings.decided & ~review.members.is_context
+        seen = set(cases[is_new[review.features]])
+        rows &= np.array([case not in seen for case in cases], bool)
+        return np.asarray(review.features[rows & (self.measure.options.on_open_cases == REVIEW)])
 
     @cached_property
     def open_case_ids(self) -> Objects:

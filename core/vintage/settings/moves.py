@@ -26,8 +26,8 @@ def noise(clear: ClearPairs, dimension: int) -> float:
     return two_digits(NOISE * np.median(gaps))
 
 
-def moves(clear: ClearPairs, old: Ints, new: Ints) -> Floats:
-    """How far these pairs of points lie apart, which a key or a name has made.
+def moves(clear: ClearPairs, old: Ints, new: Ints, dimension: int) -> Floats:
+    """How far these pairs lie apart, which a key or a name has made.
 
     A code that left a clear pair for another place was given to another thing, and did not move.
     """
@@ -37,7 +37,13 @@ def moves(clear: ClearPairs, old: Ints, new: Ints) -> Floats:
     first, second = clear.places[old], clear.places[new]
     moved = np.isin(sure[first], -1) & np.isin(sure[second], -1) | (sure[first] == second)
     moved &= features.usable[old] & features.usable[new]
-    return clear.working_crs.distances(clear.middles[old[moved]], clear.middles[new[moved]])
+    old, new = old[moved], new[moved]
+    gaps = clear.working_crs.distances(clear.middles[old], clear.middles[new])
+    if dimension:  # shapes that still meet have not moved, wherever their middles are
+        low, high = features.bounds[:, :2], features.bounds[:, 2:]
+        apart = np.maximum(low[old] - high[new], low[new] - high[old])
+        gaps[(apart <= 0).all(axis=1)] = 0
+    return gaps
 
 
 def two_digits(distance: float) -> float:

@@ -20,6 +20,7 @@ from .options import AUTO, NO_PRESET, MatchOptions
 from .rules import preset_settings
 from .telling_fields import (
     FEWEST_PAIRS,
+    NEARLY_UNIQUE,
     SharedField,
     agreeing_fields,
     identifying_field,
@@ -51,7 +52,7 @@ def set_up(options: MatchOptions, features: Features, vintages: Vintages) -> Mat
         telling = _find_fields(found, clear)
         if vintages.dimension < 2:
             _find_noise(found, clear, vintages)
-        if vintages.dimension == 0 and telling:
+        if telling and telling.uniqueness >= NEARLY_UNIQUE:
             _find_moves(found, clear, telling, vintages)
     if names := features.made_anew:
         found.say(f"Each export makes {' and '.join(sorted(names))} anew, so that is no evidence.")
@@ -130,21 +131,28 @@ def _find_noise(found: _Findings, clear: ClearPairs, vintages: Vintages) -> None
 def _find_moves(
     found: _Findings, clear: ClearPairs, field: SharedField, vintages: Vintages
 ) -> None:
-    distances = moves(clear, *field.lasting())
+    distances = moves(clear, *field.lasting(), vintages.dimension)
     if len(distances) < MIN_SAMPLE:
         return
-    most, nearly_all = np.percentile(distances, [90, 99.5])
-    most, nearly_all = (
-        two_digits(min(most, clear.spacing / 2)),
-        two_digits(min(nearly_all, 2 * clear.spacing)),
-    )
-    if most > found.options.match_distance:
+    most = two_digits(min(np.percentile(distances, 90), clear.spacing / 2))
+    if vintages.dimension == 0 and most > found.options.match_distance:
         found.add(
             f"Nine in ten points moved by at most {_length(most, vintages)}, so that is the "
             "match distance.",
             match_distance=most,
         )
-    if nearly_all > max(clear.spacing / 2, NEAR_MISS * found.options.match_distance):
+    further = distances[distances > found.options.match_distance]
+    if len(further) < FEWEST_PAIRS:
+        return
+    # A code may have been given to another thing. A name that is found once hardly ever is.
+    if field.holds_codes:
+        nearly_all = two_digits(min(np.percentile(further, 95), 2 * clear.spacing))
+    else:
+        nearly_all = two_digits(min(1.1 * further.max(), 4 * clear.spacing))
+    boxes = clear.features.bounds[clear.sampled]
+    extent = np.median(np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T))
+    usual = extent if vintages.dimension else clear.spacing / 2  # what the measure would take
+    if nearly_all > max(usual, NEAR_MISS * found.options.match_distance):
         found.add(
             f"Some moved further, so {field.new.name} is followed as far as "
             f"{_length(nearly_all, vintages)}.",

@@ -17,6 +17,7 @@ FEWEST_PAIRS = 10  # that have a value, to say anything about a field
 AGREEMENT = 0.7  # of the clear pairs, at least, have the same value at both ends
 NEARLY_UNIQUE = 0.9  # distinct values for each feature that has one
 BY_CHANCE = 0.1  # of neighbours, at most, have the same value in a field that identifies
+COMMON = 0.05  # a field whose values meet more often than this is a category, such as a species
 _MEASURED = re.compile(r"-?[0-9]+[.,][0-9]{3,}(e.*)?|[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}(\W.*|T.*)?")
 
 
@@ -66,6 +67,12 @@ class SharedField:
         own, others = self._values[beside >= 0], self._texts(beside[beside >= 0], is_new=True)
         filled = (own != "") & (others != "")
         return float((own == others)[filled].mean()) if filled.sum() >= FEWEST_PAIRS else 1.0
+
+    @cached_property
+    def commonness(self) -> float:
+        """The chance that two features anywhere have the same value."""
+        counts = np.bincount(self.new.text.codes + 1)[1:].astype(float)
+        return float(np.sum(counts * (counts - 1)) / max(counts.sum() * (counts.sum() - 1), 1))
 
     @cached_property
     def is_measured(self) -> bool:
@@ -137,7 +144,7 @@ def source_key(fields: list[SharedField]) -> SharedField | None:
 
 def identifying_field(fields: list[SharedField]) -> SharedField | None:
     """The field, such as a name, in which a feature agrees with itself and not with neighbours."""
-    telling = [f for f in fields if f.by_chance < BY_CHANCE]
+    telling = [f for f in fields if f.by_chance < BY_CHANCE and f.commonness < COMMON]
     return max(
         telling, key=lambda f: (f.agreement - f.by_chance) * f.filled * f.uniqueness, default=None
     )

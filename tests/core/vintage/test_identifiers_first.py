@@ -89,10 +89,25 @@ def test_without_a_key_it_goes_with_all_that_would_be_retired():
     assert len(shown(outcome)) == 3
 
 
-def test_a_previous_feature_without_geometry_is_never_retired(warnings_given):
+def test_a_previous_feature_without_geometry_is_never_retired():
     assert events(match([None], [])) == {"ambiguous": 1}
-    assert "OUTPUT has no row" in warnings_given[0]
     assert len(shown(match([None], strips(0, 10, 20)))) == 3
+
+
+def test_a_result_is_refused_next_year_while_a_case_of_previous_features_alone_is_open():
+    result = match([*strips(0, 10), None], strips(0, 10))["OUTPUT"]
+    assert [(row["stable_id"], row["event"]) for row in result.rows()] == [
+        ("p0", "retained"),
+        ("p1", "ambiguous"),
+    ]
+    with pytest.raises(FeatureIdentityError, match="REVIEW_PENDING"):
+        match(result, strips(0, 10), previous_id_field=None)
+
+
+def test_last_years_stable_id_is_kept_where_no_field_is_named():
+    result = match(strips(0, 10, 20), strips(0, 10, 20))["OUTPUT"]
+    outcome = match(result, strips(0, 10, 20), previous_id_field=None)
+    assert outcome["OUTPUT"]["stable_id"].tolist() == ["p0", "p1"]
 
 
 def test_many_lost_geometries_do_not_stop_the_run():

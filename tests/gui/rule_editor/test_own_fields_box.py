@@ -1,13 +1,16 @@
-"""The real dialog of "Match vintages" offers the user's own fields."""
+"""The real dialog of "Match vintages": the own fields that it offers, and its switches."""
+
+import json
 
 import pytest
 from matching import strips
 from qgis.core import QgsApplication, QgsProject
-from running import memory_layer, run
+from running import TEMPORARY, memory_layer, run
 from tables import table
 
 from feature_identity.gui.rule_editor.own_fields_box import OwnFieldsBox
 from feature_identity.gui.rule_editor.rule_widgets import Factories
+from feature_identity.gui.rule_editor.switch_box import SwitchBox
 
 
 @pytest.fixture
@@ -50,3 +53,16 @@ def test_it_offers_what_only_the_previous_layer_has_and_runs_what_is_ticked(pane
 
     panel.setParameters({"PREVIOUS": added(use="shop", other="x")})
     assert panel.createProcessingParameters()["KEEP_FIELDS"] is None
+
+
+@pytest.mark.parametrize(("choice", "in_effect"), [("[Not set]", True), ("No", False)])
+def test_only_a_switch_that_was_set_overrules_the_file(panel, tmp_path, choice, in_effect):
+    rules = tmp_path / "rules.yaml"
+    rules.write_text("remove_offset: true")
+    layer = QgsProject.instance().addMapLayer(memory_layer(table(strips(0, 10)))).id()
+    labels = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2"}
+    panel.setParameters({"PREVIOUS": layer, "CURRENT": layer, "RULES": str(rules), **labels})
+    panel.findChild(SwitchBox, "REMOVE_OFFSET").setCurrentText(choice)
+    found = run("matchvintages", **panel.createProcessingParameters() | {"REPORT": TEMPORARY})
+    (report,) = found.table("REPORT").rows()
+    assert json.loads(report["parameters"])["REMOVE_OFFSET"] is in_effect
