@@ -4,6 +4,7 @@ from typing import Any
 
 from qgis.core import QgsProcessingParameterField
 
+from ..core.crosswalk.columns import LINEAGE
 from ..core.crosswalk.rekey_columns import (
     EACH,
     LARGEST,
@@ -13,7 +14,8 @@ from ..core.crosswalk.rekey_columns import (
     SPLIT_CHOICES,
     UNRESOLVED,
 )
-from ..core.data.progress import phase
+from ..core.data.progress import note, phase
+from ..core.data.table import Table
 from .common.base import VINTAGES, Algorithm, tr
 from .common.run import Run
 from .parameters.plain import Choice, add_field, add_table, chosen_word
@@ -57,7 +59,10 @@ class RekeyTable(Algorithm):
             self,
             "CROSSWALK",
             tr("Crosswalk"),
-            tr('From "Match vintages", "Update register" or "Compose crosswalk".'),
+            tr(
+                'From "Match vintages", "Update register" or "Compose crosswalk". A register '
+                "itself will do too, for rows of any of its vintages."
+            ),
         )
         self.add(
             Choice("ON_SPLIT", tr("After a split"), SPLIT_CHOICES, _SPLIT_LABELS),
@@ -105,10 +110,25 @@ class RekeyTable(Algorithm):
             run.text("TO_FIELD") or None,
         )
         table = run.sheet("INPUT", options.id_field, share=0.3, drop_labels=False)
-        crosswalk = run.audit_table("CROSSWALK", options.from_field or "predecessor_id")
+        crosswalk = _crosswalk(run, options.from_field or "predecessor_id")
         with phase(0.2, tr("Looking up identifiers")):
             outcome = rekey_table(table, crosswalk, options, set_aside=run.wants("UNRESOLVED"))
         for name, share in (("OUTPUT", 0.4), ("UNRESOLVED", 0.09)):
             with phase(share, tr("Writing {output}").format(output=name)):
                 run.write(name, outcome[name])
         return dict(outcome.counts)
+
+
+def _crosswalk(run: Run, from_field: str) -> Table:
+    """A register's own table of links omits those where nothing happened, so it is composed."""
+    from ..core.crosswalk.from_register import crosswalk_between
+    from ..layers.gdal_connection import GdalConnection
+    from ..layers.write.outputs import is_register
+    from ..storage.reader import open_register
+
+    path = run.sources["CROSSWALK"].location.path if "CROSSWALK" in run.sources else None
+    if path is None or not is_register(path):
+        return run.audit_table("CROSSWALK", from_field)
+    with phase(0.1, tr("Composing")), open_register(path, GdalConnection) as register:
+        note(f'CROSSWALK is a register, whose latest vintage is "{register.vintages[-1].label}".')
+        return crosswalk_between(register, "", "", LINEAGE, run.reprojector)

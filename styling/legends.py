@@ -181,7 +181,7 @@ def legend_for(
         return Legend("relation", LINEAGE)
     if "valid_from" in ours:
         return Legend(_STRETCH, STRETCHES, is_counted=False)
-    if "event" not in ours:
+    if "event" not in ours or "previous_id" in ours:  # a related table shows no events of its own
         return None
     shows_edits = "changed_fields" in ours
     redraws = redraws if redraws != Redraws() and "stable_id" in ours else None

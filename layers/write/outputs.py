@@ -52,7 +52,7 @@ class RunOutputs:
 
     def claim(self, name: str, location: Location) -> None:
         """Refuse a destination that would lose something, or that cannot be written."""
-        if location.path is not None and _is_register(location.path):
+        if location.path is not None and is_register(location.path):
             raise FeatureIdentityError(
                 "OUTPUT_UNSAFE",
                 f'{name} is aimed at "{location.path.name}", which is a register. '
@@ -200,7 +200,8 @@ def _writing(name: str, location: Location) -> Iterator[None]:
         ) from None
 
 
-def _is_register(path: Path) -> bool:
+def is_register(path: Path) -> bool:
+    """Whether the file is a register, of any format."""
     with suppress(RuntimeError), capture_messages():
         dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"], ["LIST_ALL_TABLES=YES"])
         return dataset is not None and dataset.GetLayerByName(FORMAT.name) is not None

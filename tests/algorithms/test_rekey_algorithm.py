@@ -62,3 +62,16 @@ def test_a_register_leads_across_several_years(tmp_path):
     found = run("rekeytable", **given, CROSSWALK=memory_layer(composed(register, "2020", "2023")))
     assert found.table("OUTPUT")["plot"].tolist() == ["P6", "P8", "P4"]
     assert found.table("UNRESOLVED")["reason"].tolist() == ["retired"]
+
+    visits = memory_layer(table(plot=["P1", "P7", "P10", "P14", "P4"]))
+    for source in (register, f"{register}|layername=crosswalk"):
+        found = run("rekeytable", **given | {"INPUT": visits}, CROSSWALK=source)
+        assert found.table("OUTPUT")["plot"].tolist() == ["P6", "P14", "P14", "P4"]
+        assert found.table("UNRESOLVED")["plot"].tolist() == ["P7"]
+
+
+def test_no_row_of_a_csv_file_is_taken_for_a_label_or_a_note(crosswalk, tmp_path):
+    visits = tmp_path / "visits.csv"
+    visits.write_text("plot,fee,text\np0,none,x\n" + "p0,1,y\n" * 5 + "p0,,\nnot known,,\n")
+    found = run("rekeytable", INPUT=visits, ID_FIELD="plot", CROSSWALK=crosswalk)
+    assert found.table("OUTPUT")["previous_id"].tolist() == ["p0"] * 7 + ["not known"]
