@@ -10,11 +10,16 @@ PyQt 5 hears of that late, by address, and takes the next layer at that address 
 from dataclasses import dataclass, field
 from typing import Any
 
-from qgis.core import QgsApplication, QgsProcessingParameterFeatureSource
+from qgis.core import (
+    QgsApplication,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterMultipleLayers,
+)
 
 from ...layers.location import Location
 from ...layers.read.source import Source, model_layers, open_source
 from ...styling.run_settings import Input, given_input
+from ..parameters.layer_list import listed_sources
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,9 @@ class Prepared:
             if isinstance(each, QgsProcessingParameterFeatureSource)
         }
         sources = {name: source for name, source in opened.items() if source is not None}
+        for each in algorithm.parameterDefinitions():
+            if isinstance(each, QgsProcessingParameterMultipleLayers):
+                sources |= listed_sources(algorithm, each.name(), parameters, context)
         # Only a review layer remembers its inputs, and a large selection takes time to digest.
         has_review = parameters.get("REVIEW") is not None
         remembered = [name for name in sources if has_review and name != "DECISIONS"]

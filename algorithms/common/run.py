@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from ...layers.read.columns import Box
     from .main_thread_inputs import Prepared
 
+# The metadata of a destination that is added to, and so may exist.
+ADDED_TO = {"widget_wrapper": {"dontconfirmoverwrite": True}}
 # These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
 _SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
 _OUR_HEADINGS = ("case_id", "absorbed_id", "predecessor_id", "run_id")
@@ -261,7 +263,7 @@ class Run:
                 )
             elif isinstance(definition, QgsProcessingParameterFileDestination) and value:
                 self._locations[name] = Location.of_file(Path(self._read("FileOutput", name)))
-            if name in self._locations:
+            if name in self._locations and definition.metadata() != ADDED_TO:
                 self.outputs.claim(name, self._locations[name])
 
     def _load_on_completion(self) -> None:

@@ -2,9 +2,14 @@
 
 import glob
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from qgis.core import QgsProcessingParameterMultipleLayers, QgsVectorLayer
+from qgis.core import QgsProcessingException, QgsProcessingParameterMultipleLayers
+
+from ...core.data.errors import FeatureIdentityError
+
+if TYPE_CHECKING:
+    from ...layers.read.source import Source
 
 
 class LayerList(QgsProcessingParameterMultipleLayers):
@@ -14,14 +19,22 @@ class LayerList(QgsProcessingParameterMultipleLayers):
         return super().checkValueIsAcceptable(_expanded(value), context)
 
 
-def layers_in(algorithm: Any, name: str, parameters: dict[str, Any], context: Any) -> list[Any]:
-    """The layers of a parameter of several, with None for one that cannot be opened."""
+def listed_sources(
+    algorithm: Any, name: str, parameters: dict[str, Any], context: Any
+) -> dict[str, "Source"]:
+    """Each layer of a parameter of several, as `LAYERS 1` and so on. Main thread only."""
+    from ...layers.read.source import open_source
+
     value = _expanded(parameters.get(name))
-    return [
-        layer if isinstance(layer, QgsVectorLayer) else None
-        for item in (value if isinstance(value, list) else [value])
-        for layer in algorithm.parameterAsLayerList({name: item}, name, context) or [None]
-    ]
+    sources: dict[str, Source] = {}
+    for item in value if isinstance(value, list) else [value]:
+        # QGIS would pass over a layer that it cannot open, and a year would be missing.
+        for layer in algorithm.parameterAsLayerList({name: item}, name, context) or [item]:
+            if (source := open_source(algorithm, name, {name: layer}, context)) is None:
+                message = f'QGIS cannot open "{str(item)[:200]}" of {name} as a layer.'
+                raise QgsProcessingException(str(FeatureIdentityError("INPUT_UNREADABLE", message)))
+            sources[f"{name} {len(sources) + 1}"] = source
+    return sources
 
 
 def _expanded(value: Any) -> Any:
