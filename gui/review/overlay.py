@@ -1,13 +1,11 @@
 """Drawing one case over the map. Nothing here enters the project."""
 
-from dataclasses import dataclass
 from statistics import median_low
 from typing import Any
 
 from qgis.core import (
     Qgis,
     QgsCoordinateTransform,
-    QgsCsException,
     QgsGeometry,
     QgsPointXY,
     QgsProject,
@@ -17,11 +15,11 @@ from qgis.core import (
 from qgis.gui import QgsRubberBand
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject, Qt, QTimer
-from qgis.PyQt.QtGui import QColor
 
-from ...core.data.colours import BLUE, GREY, VERMILION, YELLOW
+from ...core.data.colours import BLUE, GREY, VERMILION
 from ...core.review.cases import CONTEXT, CURRENT, PREVIOUS, REFERENCE
 from ...core.review.effects import letter
+from ..strokes import CHOSEN, Stroke, fill, moved
 from .canvas_items import Badge, Badges, Fade
 from .layer import Member
 from .neighbours import InputLayers, NeighbourSearch
@@ -32,17 +30,6 @@ MOST_BADGES = 100
 CROWD = 8  # members, beyond which their letters need all the room there is
 OUTSIZED = 4  # times as long as three quarters of a crowd's members
 OUTSIZED_AMONG_FEW = 6  # times as long as half of the members, and as the smallest view
-
-
-@dataclass(frozen=True)
-class Stroke:
-    colour: str
-    dash: Any
-    icon: Any
-    width: int
-    icon_size: int
-    fill: int = 0  # alpha
-
 
 _Icon, _Dash = QgsRubberBand.IconType, Qt.PenStyle
 # From bottom to top. Where the sides share a boundary, the thin dashes show on the wide line.
@@ -59,7 +46,6 @@ NEIGHBOURS = {
     PREVIOUS: Stroke(VERMILION, _Dash.DashLine, _Icon.ICON_BOX, 1, 9),
 }
 NEIGHBOURS[REFERENCE] = NEIGHBOURS[PREVIOUS]
-CHOSEN = Stroke(YELLOW, _Dash.SolidLine, _Icon.ICON_CIRCLE, 12, 22)
 
 
 def role(member: Member) -> str:
@@ -71,10 +57,10 @@ class Overlay(QObject):
         super().__init__(parent)
         self._canvas = canvas
         self._fade, self._fades = Fade(canvas), True
-        self.neighbours = {side: self._band(stroke) for side, stroke in NEIGHBOURS.items()}
-        self.chosen = self._band(CHOSEN)
-        self.members = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
-        self.ends = {name: self._band(stroke) for name, stroke in MEMBERS.items()}
+        self.neighbours = {side: stroke.band(canvas) for side, stroke in NEIGHBOURS.items()}
+        self.chosen = CHOSEN.band(canvas)
+        self.members = {name: stroke.band(canvas) for name, stroke in MEMBERS.items()}
+        self.ends = {name: stroke.band(canvas) for name, stroke in MEMBERS.items()}
         self.badges = Badges(canvas)
         self._shapes: list[Any] = []
         self._lettered: list[Member] = []
@@ -92,12 +78,12 @@ class Overlay(QObject):
         self.clear()
         map_crs = self._canvas.mapSettings().destinationCrs()
         to_map = QgsCoordinateTransform(crs, map_crs, QgsProject.instance())
-        self._shapes = [_moved(feature.geometry(), to_map) for feature in features]
+        self._shapes = [moved(feature.geometry(), to_map) for feature in features]
         drawn = list(zip(members, self._shapes, strict=True))
         for name, band in self.members.items():
             own = [shape for member, shape in drawn if role(member) == name]
-            _fill(band, own)
-            _fill(self.ends[name], [_ends(s) for s in own if s.type() == Qgis.GeometryType.Line])
+            fill(band, own)
+            fill(self.ends[name], [_ends(s) for s in own if s.type() == Qgis.GeometryType.Line])
         self.fade(self._fades)
         self._lettered, self._inputs = members[:MOST_BADGES], inputs
         self._zoom(self._whole_case())
@@ -113,7 +99,7 @@ class Overlay(QObject):
         self._fade.setVisible(wanted and any(not shape.isEmpty() for shape in self._shapes))
 
     def choose(self, positions: list[int]) -> None:
-        _fill(
+        fill(
             self.chosen,
             [self._shapes[position] for position in positions if position < len(self._shapes)],
         )
@@ -143,17 +129,6 @@ class Overlay(QObject):
 
     def _bands(self) -> list[Any]:
         return [*self.neighbours.values(), self.chosen, *self.members.values(), *self.ends.values()]
-
-    def _band(self, stroke: Stroke) -> Any:
-        band, fill = QgsRubberBand(self._canvas), QColor(stroke.colour)
-        fill.setAlpha(stroke.fill)
-        band.setStrokeColor(QColor(stroke.colour))
-        band.setFillColor(fill)
-        band.setLineStyle(stroke.dash)
-        band.setWidth(stroke.width)
-        band.setIcon(stroke.icon)
-        band.setIconSize(stroke.icon_size)
-        return band
 
     def _smallest_view(self) -> float:
         metre = QgsUnitTypes.fromUnitToUnitFactor(Qgis.DistanceUnit.Meters, self._canvas.mapUnits())
@@ -193,15 +168,7 @@ class Overlay(QObject):
 
     def _show_neighbours(self, shapes: dict[str, list[Any]]) -> None:
         for side, found in shapes.items():
-            _fill(self.neighbours[side], found)
-
-
-def _moved(shape: Any, transform: Any) -> Any:
-    try:
-        shape.transform(transform)
-    except QgsCsException:
-        return QgsGeometry()
-    return shape if shape.isEmpty() or shape.boundingBox().isFinite() else QgsGeometry()
+            fill(self.neighbours[side], found)
 
 
 def _framed(shapes: list[Any], smallest_view: float) -> list[Any]:
@@ -234,13 +201,3 @@ def _badge(position: int, member: Member, shape: Any) -> Badge:
         is_square=member.side in (PREVIOUS, REFERENCE),
         is_beside=shape.type() != Qgis.GeometryType.Polygon,
     )
-
-
-def _fill(band: Any, shapes: list[Any]) -> None:
-    """A band draws one kind of geometry: that of the first shape."""
-    shapes = [shape for shape in shapes if not shape.isEmpty()]
-    shapes = [shape for shape in shapes if shape.type() == shapes[0].type()]
-    band.reset(shapes[0].type() if shapes else Qgis.GeometryType.Line)
-    for shape in shapes:
-        band.addGeometry(shape, doUpdate=shape is shapes[-1])
-    band.show()
