@@ -22,7 +22,9 @@ _FIELDS = 20
 def _parcels_with_values() -> tuple[Table, Table]:
     """The same plots twice. One field changes on every other plot, and each other field on 1%."""
     random, plots = np.random.default_rng(5), inputs.parcels(PARCELS)[0]
-    count, before, after = len(plots), [], []
+    count = len(plots)
+    before: list[Column] = []
+    after: list[Column] = []
     for number in range(_FIELDS):
         old = random.integers(count if number % 2 else 12, size=count)
         new = old + (random.random(count) < (0.01 if number else 0.5))

@@ -33,7 +33,7 @@ class Alongside:
 
 def run_alongside(source: Delivery, target: Delivery, distance: float) -> Alongside:
     """By the measure that matches vintages of lines, so lines that meet or cross share nothing."""
-    features = Features(*(Side.of(layer, Key(()), None) for layer in (source, target)))
+    features = Features(Side.of(source, Key(()), None), Side.of(target, Key(()), None))
     measure = Lines(features, MatchOptions("source", "target", match_distance=distance))
     with phase(0.8):
         stretches = _of_each_feature(measure.stretches, measure.stacks)
@@ -50,7 +50,8 @@ def run_alongside(source: Delivery, target: Delivery, distance: float) -> Alongs
         )
     )
     real = (of_source > 0) | (of_target > 0)
-    return Alongside(*np.divmod(pairs[real], 2**31), whole[real], of_source[real], of_target[real])
+    sources, targets = np.divmod(pairs[real], 2**31)
+    return Alongside(sources, targets, whole[real], of_source[real], of_target[real])
 
 
 def usual_distance(source: Delivery, target: Delivery) -> float:

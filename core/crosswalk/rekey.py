@@ -110,6 +110,11 @@ def _ends(crosswalk: Table, identifier: Column, options: RekeyOptions) -> list[C
             f"FROM_FIELD to {_OLD_ID} or {_OLD_KEY}.",
         )
     note(f'"{identifier.name}" holds the source\'s codes, so they were looked up in {keys.name}.')
+    if not options.to_field:
+        note(
+            "In OUTPUT that field holds the stable_id, so join it to the layer on that. To go on "
+            "using the source's codes, set TO_FIELD to successor_key."
+        )
     return [keys, new]
 
 

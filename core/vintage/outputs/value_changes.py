@@ -33,8 +33,8 @@ def value_changes(result: MatchResult, kept: KeptFields | None, reprojector: Rep
     """Sorted by feature, from west to east, and then by field."""
     features, (old, new) = result.events.features, result.events.kept_pairs()
     found = [*_of_shapes(features, old, new, reprojector)]
-    for before, after in _compared(features, result.measure.options):
-        found.append(_of_field(before, after, old, new, features.rows[old], features.rows[new]))
+    for was, now in _compared(features, result.measure.options):
+        found.append(_of_field(was, now, old, new, features.rows[old], features.rows[new]))
         checkpoint()
     if kept:
         found += [_passed_over(column, kept, features) for column in kept.columns]
