@@ -85,7 +85,7 @@ class CarriedCases:
 
     def for_match(self, vintage: Layer, current: Table, options: MatchOptions) -> Carried:
         """What lets a match show an untouched case as it was. Other settings judge all anew."""
-        if not self._rows or not _same_settings(self._options, options):
+        if not self._rows or not same_settings(self._options, options):
             return Carried()
         earlier = {
             name: wkb
@@ -217,7 +217,7 @@ _MEASURES = ("old_to_new", "new_to_old", "area_delta")
 _FROM_REVIEW = ("case_id", "member_id", "side", "case_role", "reason", "cause")
 
 
-def _same_settings(stored: MatchOptions, options: MatchOptions) -> bool:
+def same_settings(stored: MatchOptions, options: MatchOptions) -> bool:
     """In all that bears on a case, and that the user has a say in. The layers decide the rest."""
     if options.preset not in (AUTO, stored.preset):
         return False

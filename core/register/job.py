@@ -16,6 +16,7 @@ from ..geometry.reprojector import Reprojector, in_crs
 from ..geometry.shapes import parse
 from ..review.decisions import Decisions
 from ..vintage.job import match_vintages
+from ..vintage.link.as_committed import CommittedResult
 from ..vintage.outputs.columns import OUTPUT_FIELDS, STABLE_ID
 from ..vintage.settings.made_anew import made_anew
 from ..vintage.settings.options import CARRY, REINSTATE, REVIEW, MatchOptions
@@ -58,8 +59,7 @@ def propose(
     live = inputs.carried.live(inputs.layer, reprojector)
 
     # A label that the register has already must come with the same delivery.
-    if inputs.committed is not None:
-        again = inputs.committed
+    if (again := inputs.committed) is not None:
         require_same_delivery(again.vintage, again.layer, current, reprojector)
 
     # A withdrawn identifier is never minted again, but a delivery may bring its own again.
@@ -83,13 +83,22 @@ def propose(
     carried = inputs.carried.for_match(inputs.layer, current, options)
     carried = replace(carried, committed=set(reshaped.ids), events_since=context.events)
     given = inputs.decisions(decisions), coverage, issued, find_returns, carried
-    with phase(1.0):
-        matched = match_vintages(previous, current, options, reprojector, inputs.dataset_id, *given)
+    layers = previous, current, options, reprojector, inputs.dataset_id
 
-    options = stored_options(*matched["REPORT"].rows())  # with all that was worked out
-    proposal = Proposal(inputs, live, context, current, options, reprojector, merges, matched)
-    if inputs.committed is not None and not proposal.open_count:
-        proposal.require_same_result(inputs.committed)
+    def proposed(committed: CommittedResult | None = None) -> Proposal:
+        with phase(1.0):
+            matched = match_vintages(*layers, *given, committed)
+        used = stored_options(*matched["REPORT"].rows())  # with all that was worked out
+        return Proposal(inputs, live, context, current, used, reprojector, merges, matched)
+
+    proposal = proposed()
+    if again is None:
+        return proposal
+    # The release that made the commit may have matched otherwise.
+    if inputs.asks_the_same(options, decisions) and not proposal.repeats(again):
+        proposal = proposed(_result_of(again, current, reprojector))
+    if not proposal.open_count:
+        proposal.require_same_result(again)
     return proposal
 
 
@@ -178,12 +187,14 @@ class Proposal:
         follows = inputs.previous, inputs.layer
         return build_commit(vintage, follows, self._layer, records, began, self._ended)
 
+    def repeats(self, committed: Committed) -> bool:
+        """Whether it gives and ends the very identifiers that were committed."""
+        now, then = (_with_ids(each, self._reprojector) for each in (self._layer, committed.layer))
+        return not self.open_count and _same(now, then) and self._ended == committed.ended
+
     def require_same_result(self, committed: Committed) -> None:
         """Refuse, with `VINTAGE_CONFLICT`, a repeat that gives other identifiers."""
-        now, then = (
-            _with_ids(layer, self._reprojector) for layer in (self._layer, committed.layer)
-        )
-        if not _same(now, then) or self._ended != committed.ended:
+        if not self.repeats(committed):
             how = "it was matched with other parameters, decisions or merge records"
             if self._options.on_open_cases == CARRY:
                 how += " (only a later vintage can settle a carried case)"
@@ -253,6 +264,13 @@ def require_same_delivery(
     rows = layer.table.take(slice(vintage.delivered_count))
     if not _same(_content(rows, reprojector), _content(current, reprojector)):
         raise conflict(vintage.label, "with other features")
+
+
+def _result_of(committed: Committed, current: Table, reprojector: Reprojector) -> CommittedResult:
+    """With the identifiers by row of `current`, which holds the same features in any order."""
+    stored = committed.layer.take(slice(committed.vintage.delivered_count))
+    then, now = (np.argsort(_content(each, reprojector)) for each in (stored.table, current))
+    return CommittedResult(stored.ids[then][np.argsort(now)], committed.crosswalk)
 
 
 def _same(first: Hashes, second: Hashes) -> bool:

@@ -16,7 +16,7 @@ from ..vintage.outputs.columns import STABLE_ID
 from ..vintage.settings.options import KEY, MatchOptions
 from ..vintage.settings.renamed_fields import with_renames_applied
 from ..vintage.settings.rules import Settings, match_options, stored_options
-from .carried_cases import CarriedCases
+from .carried_cases import CarriedCases, same_settings
 from .columns import DECISIONS, LINKS
 from .commits import conflict, require_in_order, vintage_label
 from .dates import vintage_date
@@ -32,6 +32,7 @@ from .history import (
     up_to,
     withdrawn_ids,
 )
+from .stored_links import step
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Committed:
     vintage: Vintage
     layer: Layer
     ended: dict[str, str]  # each identifier that it ended, with its survivor or ""
+    crosswalk: Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +101,8 @@ class UpdateInputs:
         if again is None:
             require_in_order(earlier, label, dated)
         else:
-            committed = Committed(
-                again, history.layer(again), _survivors(endings(history, [again]))
-            )
+            ended_then = _survivors(endings(history, [again]))
+            committed = Committed(again, history.layer(again), ended_then, step(history, again))
         ended = endings(history, earlier)
         withdrawals = history.withdrawal_count if again is None else again.withdrawal_count
         decisions = history.rows(DECISIONS, "vintage", [*(each.label for each in earlier), label])
@@ -132,6 +133,14 @@ class UpdateInputs:
         anew = {entry.case_id for entry in given.entries if entry.decision}
         kept = [e for case, entries in self.remembered.items() if case not in anew for e in entries]
         return _WithRemembered(Decisions.of([*given.entries, *kept]).entries, given)
+
+    def asks_the_same(self, options: MatchOptions, decisions: Decisions) -> bool:
+        """Whether this repeats a commit, with no setting or decision that the commit lacked."""
+        if self.committed is None:
+            return False
+        known = {replace(e, decided_at="") for entries in self.remembered.values() for e in entries}
+        is_known = all(replace(e, decided_at="") in known for e in decisions.entries if e.decision)
+        return is_known and same_settings(stored_options(self.committed.vintage.report), options)
 
     def for_delivery(self, options: MatchOptions, current: Table) -> MatchOptions:
         """With the register's labels and identifiers, and a key on each side where there is one.

@@ -14,6 +14,7 @@ from .cases.gather import gather_cases
 from .cases.untouched import Carried, UntouchedCases, judge_as_committed
 from .inputs.checks import check_inputs
 from .inputs.prepare import Vintages
+from .link.as_committed import CommittedResult
 from .link.classify import classify, hold_unseen_ids, link_by_identifier
 from .link.continuing_codes import continue_codes, end_replaced_codes
 from .link.passes import run_passes
@@ -43,18 +44,18 @@ def match_vintages(
     issued: Collection[str] | None = None,
     find_returns: ReturnFinder | None = None,
     carried: Carried = Carried(),  # noqa: B008 (it is frozen)
+    committed: CommittedResult | None = None,
 ) -> Outcome:
     """What became of each feature of `previous`, under the output names of `matchvintages`.
 
     `coverage` holds the polygons that a partial delivery speaks for; None means everywhere.
     `issued` holds every identifier that a register has issued; None means there is no register.
     `find_returns` is that register's way to tell which of its retired features are back, and
-    `carried` holds the cases that its latest vintage left open.
+    `carried` holds the cases that its latest vintage left open. `committed` repeats a commit.
     """
     minter = IdMinter(options.id_pattern, dataset_id, options.to_vintage, issued is not None)
-    options = with_last_years_identifiers(
-        with_renames_applied(options, previous, current), previous
-    )
+    options = with_renames_applied(options, previous, current)
+    options = with_last_years_identifiers(options, previous)
     check_inputs(previous, current, options, has_register=issued is not None)
     with phase(0.4, "Preparing both vintages"):
         vintages = Vintages.of(previous, current, options.crs, reprojector)
@@ -79,6 +80,8 @@ def match_vintages(
         refusal = mass_retirement(events, measure, vintages.working_crs.crs, bool(delivered))
         hold_contested_events(events, measure, votes)
         continue_codes(events, measure, votes)
+        if committed:
+            committed.impose_on(events)
     with phase(0.05, "Gathering cases"):
         cases, untouched = untouched.put_back(gather_cases(events, measure), events)
         reviewed = review(cases, events, measure, decisions, untouched)

@@ -1,4 +1,4 @@
-"""What `d94af19` committed stands, also where today's corrections would match it otherwise.
+"""What `d94af19` committed stands, also where today's matcher would match it otherwise.
 
 In `d94af19_roads`, a lane moved 3 m, and was retired and created. A street and its path 1.5 m apart
 did not change, and were a case, which was decided as `linked`.
@@ -30,7 +30,7 @@ def test_repeating_the_commit_changes_nothing(folder):
     assert register.read_bytes() == before
 
 
-def test_a_new_match_keeps_the_decision_and_asks_about_the_lane(folder):
+def test_a_new_match_keeps_the_decision_and_follows_the_lane(folder):
     previous = {"PREVIOUS": folder / "roads_2024.geojson", "FROM_VINTAGE": "2024"}
     found = run("matchvintages", **previous, **delivery(folder))
-    assert (found["REORGANIZED_COUNT"], found["REVIEW_COUNT"], found["RETIRED_COUNT"]) == (1, 1, 0)
+    assert (found["REORGANIZED_COUNT"], found["REVIEW_COUNT"], found["CHANGED_COUNT"]) == (1, 0, 1)

@@ -66,7 +66,7 @@ def judge_as_committed(carried: Carried, events: FeatureEvents, measure: Measure
     own &= ~events.in_events_of(events.attached()[1])[old]  # one that annexes is changed by that
     old, new = old[own], new[own]
     if len(old):
-        options = replace(measure.options, tolerance=measure.tolerance)
+        options = replace(measure.options, tolerance=measure.tolerance, worked_out=())
         words = carried.events_since(features.ids(old), features.rows[new], options)
         for pair, word, by in zip(
             np.column_stack([old, new]), words, events.deciders(old), strict=True
