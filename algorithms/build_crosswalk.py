@@ -27,7 +27,8 @@ class BuildCrosswalk(WithWeights):
     HELP = tr(
         "Works out what share of each old zone lies in each new one, by area or by where people "
         "live.\n"
-        'Give the crosswalk to "Apply crosswalk" to move figures onto the new boundaries. The two '
+        'Give the crosswalk to "Apply crosswalk to statistics" to move any number of tables. For '
+        'a single one, "Move statistics to new zones" does both steps. The two '
         "layers need have nothing in common but their ground. Each source's weights sum to 1, "
         "counting a row for what no target covers.\n"
         "By area, people are taken to be spread evenly, which is seldom true. A weight layer is "
@@ -58,16 +59,8 @@ class BuildCrosswalk(WithWeights):
                 tr("A field that is filled and different in every feature."),
             )
         self.add_weights()
+        self.add_min_share()
         kind = Qgis.ProcessingNumberParameterType.Double
-        self.add(
-            QgsProcessingParameterNumber("MIN_SHARE", tr("Smallest share"), kind, None, True, 0, 1),
-            tr(
-                "Left empty, the slivers between two drawings of one border are found and dropped, "
-                "so a zone that did not change keeps its figures. 0 keeps every piece. Another "
-                "value drops each piece with less than that share of its source's area and weight."
-            ),
-            advanced=True,
-        )
         self.add(
             QgsProcessingParameterNumber(
                 "MATCH_DISTANCE", tr("For lines: greatest distance (metres)"), kind, None, True, 0

@@ -6,7 +6,7 @@ from .conversions import Result
 from .duplicates import deduplicate, preset
 from .register import Register
 from .related_tables import rekey_table
-from .statistics import apply_crosswalk, build_crosswalk
+from .statistics import apply_crosswalk, build_crosswalk, move_statistics
 from .vintages import match_vintages
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "build_crosswalk",
     "deduplicate",
     "match_vintages",
+    "move_statistics",
     "parse_manifest",
     "preset",
     "rekey_table",

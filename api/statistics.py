@@ -4,6 +4,7 @@ from typing import Any
 
 from ..core.crosswalk import build as build_job
 from ..core.crosswalk import job as apply_job
+from ..core.crosswalk import move_statistics as move_job
 from ..core.data.outcome import Outcome
 from ..core.geometry.reprojector import PyprojReprojector
 from .conversions import (
@@ -52,17 +53,55 @@ def apply_crosswalk(
 
     `crosswalk` is a data frame, or a result that has one.
     """
-    given: dict[str, Any] = {
-        name: list(as_names(value)) if name.endswith("_fields") else value
-        for name, value in options.items()
-        if value is not None
-    }
     links = crosswalk["CROSSWALK"] if isinstance(crosswalk, Result) else crosswalk
     applied = apply_job.apply_crosswalk(
         as_table(table, "table"),
         as_table(links, "crosswalk"),
-        apply_job.ApplyOptions(id_field, **given),
+        _apply_options(id_field, options),
         optional_table(target, "target"),
     )
     builders = {"OUTPUT": lambda: applied.moved, "UNRESOLVED": lambda: applied.unresolved}
     return Result(Outcome(applied.run_id, applied.counts, builders))
+
+
+def move_statistics(
+    table: Any,
+    target: Any,
+    *,
+    source: Any = None,
+    id_field: str = "",
+    source_id_field: str | None = None,
+    weight_layer: Any = None,
+    weight_field: str | None = None,
+    weight_raster: Any = None,
+    min_share: float | None = None,
+    **options: Any,
+) -> Result:
+    """The `target` zones with the figures of `table`, as `movestatistics` gives them.
+
+    `options` are its other parameters, such as `sum_fields`, in lower case.
+    """
+    with opened_grid(weight_raster) as grid:
+        zoning = move_job.Zoning(
+            as_table(target, "target"),
+            optional_table(source, "source"),
+            source_id_field,
+            optional_table(weight_layer, "weight_layer"),
+            weight_field,
+            grid,
+            None if min_share is None else float(min_share),
+        )
+        roles = _apply_options(id_field, options)
+        outcome, _ = move_job.move_statistics(
+            as_table(table, "table"), zoning, roles, PyprojReprojector()
+        )
+    return Result(outcome)
+
+
+def _apply_options(id_field: str, options: dict[str, Any]) -> apply_job.ApplyOptions:
+    given: dict[str, Any] = {
+        name: list(as_names(value)) if name.endswith(("_fields", "mean_weight_field")) else value
+        for name, value in options.items()
+        if value is not None
+    }
+    return apply_job.ApplyOptions(id_field, **given)

@@ -177,12 +177,24 @@ if __name__ == "__main__":
     from feature_identity.benchmarks.register import register
     from feature_identity.benchmarks.speed_reference import reference
     from feature_identity.benchmarks.speed_sources import sources, start
-    from feature_identity.benchmarks.speed_statistics import zones
+    from feature_identity.benchmarks.speed_statistics import grid, zones
     from feature_identity.benchmarks.speed_upkeep import upkeep
 
     # A user's Python compiles the plugin once, not for every command.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    parts = (points, reference, sources, parcels, roads, register, zones, upkeep, start, large)
+    parts = (
+        points,
+        reference,
+        sources,
+        parcels,
+        roads,
+        register,
+        zones,
+        grid,
+        upkeep,
+        start,
+        large,
+    )
     works = {part.__name__: part for part in parts}
     print("| Work | Seconds | Peer | Its seconds | Ratio | Peak GB |\n|---|---|---|---|---|---|")
     phases = []

@@ -1,4 +1,4 @@
-"""`buildcrosswalk` beside QGIS's intersection and tobler: `make benchmark WORK=zones`."""
+"""`buildcrosswalk` beside QGIS's own tools and tobler: `make benchmark WORK="zones grid"`."""
 
 import json
 import multiprocessing
@@ -6,10 +6,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
+from osgeo import gdal
 from qgis.core import QgsApplication
 
 from feature_identity.benchmarks import inputs
@@ -21,6 +23,8 @@ from feature_identity.layers.standalone_files import write_file
 
 ZONES = int(os.environ.get("ZONES", "50000"))
 _WIDTH = 100.0  # of an old zone, on average
+_CELLS = 10_000  # along each side of the grid
+_GRID_ZONES = 5_000
 _PLUGIN = Path(inputs.__file__).parents[1]
 
 
@@ -67,6 +71,35 @@ def _build(count: int, weighted: bool = False) -> Work:
     given |= {"WEIGHT_LAYER": folder / "homes.gpkg"} if weighted else {}
     answer = {"SOURCE_COUNT": count, "OUTSIDE_COUNT": 0, "OVERLAPPING_COUNT": 0}
     return Work("featureidentity:buildcrosswalk", given, answer)
+
+
+def _generate_grid(path: Path, side: float) -> None:
+    """People per cell over all the zones, in compressed tiles, with no data in half the cells."""
+    options = ["TILED=YES", "COMPRESS=DEFLATE", "ZLEVEL=1"]
+    made = gdal.GetDriverByName("GTiff").Create(
+        str(path), _CELLS, _CELLS, 1, gdal.GDT_Float32, options
+    )
+    west, south = inputs.CORNER
+    made.SetGeoTransform((west, side / _CELLS, 0, south + side, 0, -side / _CELLS))
+    made.SetProjection(inputs.CRS)
+    made.GetRasterBand(1).SetNoDataValue(-99999)
+    random = np.random.default_rng(4)
+    for top in range(0, _CELLS, 256):
+        cells = random.integers(-20, 20, (min(256, _CELLS - top), _CELLS)).astype(np.float32)
+        made.WriteRaster(0, top, _CELLS, len(cells), np.where(cells < 0, -99999, cells).tobytes())
+        made.FlushCache()
+
+
+def grid() -> Iterator[Row]:
+    """The peer only sums the cells of each old zone, and shares no cell."""
+    folder, name = _inputs(_GRID_ZONES), "native:zonalstatisticsfb"
+    if not (raster := folder / "people.tif").exists():
+        _generate_grid(raster, _WIDTH * _GRID_ZONES**0.5)
+    by_area = _build(_GRID_ZONES)
+    ours = replace(by_area, parameters=by_area.parameters | {"WEIGHT_RASTER": raster})
+    given = {"INPUT": folder / "old.gpkg", "INPUT_RASTER": raster, "STATISTICS": 1}
+    weighted, peer = in_turns(ours, Work(name, given | {"OUTPUT": "out.gpkg"}))
+    yield f"{_GRID_ZONES:,} zones, by a grid of {_CELLS**2:,} cells", weighted, name, peer
 
 
 def _beside_tobler(folder: Path) -> list[Timing]:

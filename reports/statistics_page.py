@@ -68,7 +68,7 @@ def _totals(applied: Applied, sums: dict[str, Sum]) -> Content:
         [name, *(_amount(_total(values)) for values in (one.given, one.moved, one.left))]
         for name, one in sums.items()
     )
-    groups = applied.options.group_fields
+    groups = [column.name for column in applied.roles.grouping]
     return section(
         "Totals",
         grid(["Field", "Before", "After", "Not moved"], rows, numbers=[1, 2, 3]),
@@ -153,7 +153,7 @@ def _parts(applied: Applied, name: str, rows: Ints, low: Floats, moved: Floats) 
 
 
 def _labels(applied: Applied, rows: Ints) -> list[str]:
-    fields = applied.options.id_field, *applied.options.group_fields
+    fields = [column.name for column in (applied.roles.identifier, *applied.roles.grouping)]
     parts = (applied.moved_column(field).text.values(rows) for field in fields)
     return [cut(", ".join(part), 80) for part in zip(*parts, strict=True)]
 
@@ -171,7 +171,7 @@ def _least_sure(applied: Applied, name: str, rows: Ints, figures: list[Floats]) 
         grid(["Zone", name, "At least", "At most"], lines, numbers=[1, 2, 3]),
         aside(
             f"Links that carry under 1% of their old zone: {slivers:,}. They widen the bounds. If "
-            "they are slivers between layers that were drawn apart, build with MIN_SHARE."
+            "they are slivers, build the crosswalk with MIN_SHARE empty, or at 0.01."
         )
         if (slivers := int((applied.moves.links.weight < 0.01).sum()))
         else None,
@@ -189,6 +189,7 @@ def _method(applied: Applied) -> Content:
         rows.append(("Shared out by area", f"{by_area:,} of {len(np.unique(codes)):,} old zones"))
     for name, value in vars(options).items():
         if value:
-            text = "yes" if value is True else value if isinstance(value, str) else ", ".join(value)
+            several = not isinstance(value, bool | str)
+            text = ", ".join(map(str, value)) if several else "yes" if value is True else value
             rows.append((name.upper(), code(text)))
     return facts(rows)

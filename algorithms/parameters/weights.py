@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from qgis.core import (
     Qgis,
     QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterNumber,
     QgsProcessingParameterRasterLayer,
 )
 
@@ -52,6 +53,18 @@ class WithWeights(Algorithm):
                 "GHSL's, in any CRS and of any size. A cell on a border is shared, and no "
                 "data is 0."
             ),
+        )
+
+    def add_min_share(self) -> None:
+        kind = Qgis.ProcessingNumberParameterType.Double
+        self.add(
+            QgsProcessingParameterNumber("MIN_SHARE", tr("Smallest share"), kind, None, True, 0, 1),
+            tr(
+                "Left empty, the slivers between two drawings of one border are found and dropped, "
+                "so a zone that did not change keeps its figures. 0 keeps every piece. Another "
+                "value drops each piece with less than that share of its source's area and weight."
+            ),
+            advanced=True,
         )
 
     def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:

@@ -51,8 +51,8 @@ APPLIED_FIELDS = (
     Field(
         "complete",
         Kind.BOOLEAN,
-        "False if a predecessor has no row in the input or a blank value, or if over 2% of the "
-        "ground came or went with no link for it",
+        "False if a predecessor has no row in the input or a blank value, or if ground came "
+        "or went with no link for it: over 2%, and more than between two drawings of one border",
     ),
 )
 UNKNOWN, OUTSIDE, NO_WEIGHT, NO_CODE = "unknown", "outside", "no_weight", "no_code"

@@ -1,6 +1,5 @@
 """Moving a table along a crosswalk, without losing its totals."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,48 +8,35 @@ import numpy as np
 from ..data.arrays import Floats, Ints, Mask, Objects, combine, sort_order
 from ..data.digest import attribute_hashes, content_digest, run_id
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.progress import checkpoint, warn
-from ..data.spreadsheet import numbers
+from ..data.progress import checkpoint, note, warn
 from ..data.table import Column, Field, Geometry, Kind, Table
 from ..geometry.delivery import require_identifier
 from ..vintage.outputs.columns import CROSSWALK_FIELDS
-from .columns import APPLIED_FIELDS, UNRESOLVED_FIELDS
-from .doubtful_figures import complete_rows, warn_of_no_data_codes, warn_of_repeated_rows
-from .join_codes import find_codes, refuse_if_another_fits, warn_if_another_fits_better
+from .columns import AMOUNT, APPLIED_FIELDS, UNRESOLVED_FIELDS
+from .completeness import complete_rows
+from .join_codes import (
+    find_codes,
+    refuse_if_another_fits,
+    refuse_if_another_fits_better,
+    refuse_if_none_is_found,
+)
 from .link_weights import usual_total
 from .moves import Moves
+from .options import ApplyOptions, Roles
 from .read import Links, read_crosswalk
 from .round_sums import round_sums
-from .weight_layer import amounts_of
+from .table_checks import refuse_repeats, repeated_rows, require_a_role
+from .table_figures import as_margins, missing_values, read_figures
+from .vintage_steps import read_steps
+from .weight_layer import require_weights
+
+__all__ = ["Applied", "ApplyOptions", "Sum", "apply_crosswalk"]
 
 _NO_CODES = {
-    f.name for f in CROSSWALK_FIELDS if not f.name.startswith(("predecessor", "successor"))
+    field.name
+    for field in (*CROSSWALK_FIELDS, AMOUNT)
+    if not field.name.startswith(("predecessor", "successor"))
 }
-
-
-@dataclass(frozen=True)
-class ApplyOptions:
-    """The parameters of `applycrosswalk`, in lower case."""
-
-    id_field: str
-    sum_fields: Sequence[str] = ()
-    mean_fields: Sequence[str] = ()
-    category_fields: Sequence[str] = ()
-    group_fields: Sequence[str] = ()
-    mean_weight_field: str | None = None
-    from_field: str = "predecessor_id"
-    to_field: str = "successor_id"
-    weight_field: str | None = None
-    scale_weights: bool = False
-    round_sums: bool = False
-    bounds: bool = False
-    target_id_field: str | None = None
-
-    @property
-    def roles(self) -> tuple[Sequence[str], ...]:
-        """The identifier, and the fields to sum, to average, of categories, and to group by."""
-        moved = self.sum_fields, self.mean_fields, self.category_fields
-        return [self.id_field], *moved, self.group_fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +57,7 @@ class Applied:
     table: Table
     crosswalk: Table
     options: ApplyOptions
+    roles: Roles
     moves: Moves
     sums: dict[str, Sum]
     complete: Mask  # per output row
@@ -78,7 +65,7 @@ class Applied:
 
     def moved_column(self, field: str) -> Column:
         """The result for one of the options' fields, which may have made way for one of ours."""
-        return self.moved.columns[_written(self.table, self.options).index(self.table[field])]
+        return self.moved.columns[self.roles.written(self.table).index(self.table[field])]
 
     @property
     def counts(self) -> dict[str, int]:
@@ -101,60 +88,30 @@ def apply_crosswalk(
     `target` if that is given. `unresolved` has the rows, or shares of rows, that lead nowhere, so
     each sum in `table` equals that of the two together. A blank value is no zero.
     """
-    (identifier,), summed, averaged, categories, grouping = _fields(table, options, target)
-    values = {column.name: numbers(column, "INPUT", ours=False) for column in (*summed, *averaged)}
-    mean_weights = None
-    if options.mean_weight_field and averaged:
-        mean_weights = amounts_of(table[options.mean_weight_field], "INPUT")
-
-    links, places = read_crosswalk(
-        crosswalk,
-        identifier,
-        options.from_field,
-        options.to_field,
-        options.weight_field,
-        options.scale_weights,
-        needs_weights=bool(summed) or mean_weights is not None,
-    )
-    scaled = options.scale_weights and crosswalk.find("new_to_old") is None
-    _require_areas(links, scaled, bool(averaged) and mean_weights is None, bool(categories))
-    others = [c for c in table.columns if c not in (identifier, *summed, *averaged)]
-    _check_join(identifier, places, others, crosswalk, crosswalk[options.from_field])
-    groups = combine(np.zeros(len(table), int), *(column.ranks() for column in grouping))
+    if (target is None) != (not options.target_id_field):
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID", "TARGET and TARGET_ID_FIELD go together. Give both, or neither."
+        )
+    roles = Roles.of(table, options)
+    values = _figures(roles, options)
+    links, places = _links(crosswalk, roles, options)
+    groups = combine(np.zeros(len(table), int), *(column.ranks() for column in roles.grouping))
+    _check_rows(roles, places, groups, options.add_repeated)
     moves = Moves.of(links, places, groups)
-    if values:
-        warn_of_repeated_rows(identifier, places, groups)
-    for name, figures in values.items():
-        warn_of_no_data_codes(name, figures[places >= 0])
+    _check_means(moves, roles, options, crosswalk)
 
     sums = {}
-    for name in (column.name for column in summed):
+    for name in (column.name for column in roles.summed):
         moved, left = moves.sums(values[name]), values[name] * moves.lost
         if options.round_sums:
             moved, left = round_sums(moved, left, moves, places, groups, _ranks(table, moves))
         sums[name] = Sum(values[name], left, moved)
-
-    successors = links.successors[moves.successor]
-    kind = Kind.BIG_INTEGER if options.round_sums else Kind.REAL
     columns = []
-    for column in _written(table, options):
-        if column is identifier:
-            columns.append(Column.of(Field(column.name), successors))
-        elif column in summed:
-            columns.append(Column.of(Field(column.name, kind), sums[column.name].moved))
-        elif column in averaged:
-            means = moves.means(values[column.name], mean_weights)
-            columns.append(Column.of(Field(column.name, Kind.REAL), means))
-        elif column in categories:
-            columns.append(moves.category(column))
-        elif column in grouping:
-            columns.append(moves.picked(column, moves.first))
-        else:
-            columns.append(moves.carried(column))
+    for column in roles.written(table):
+        columns.append(_moved(column, roles, options, values, sums, moves))
         checkpoint(1 / len(table.columns))
 
-    blank = [*map(np.isnan, values.values()), *(column.text.blank for column in categories)]
-    blank += [] if mean_weights is None else [np.isnan(mean_weights)]
+    blank = [*map(np.isnan, values.values()), *(column.text.blank for column in roles.categories)]
     complete = complete_rows(moves, np.any([np.zeros(len(table), bool), *blank], axis=0))
     added = {"source_rows": np.bincount(moves.output, minlength=len(moves)), "complete": complete}
     ours = Table.of(APPLIED_FIELDS, added, len(moves))
@@ -162,65 +119,129 @@ def apply_crosswalk(
         ours = Table((*_bounds(sums, moves), *ours.columns))
     geometry = None if target is None else _geometry(target, options, moves)
     result = Table(tuple(columns), geometry, table.name).extended(ours)
-    left_over = _left_over(table, identifier, moves)
-    unresolved = _unresolved(table, moves, sums, kind).take(left_over)
-    return Applied(result, unresolved, table, crosswalk, options, moves, sums, complete, left_over)
+
+    left_over = _left_over(table, roles.identifier, moves)
+    rests = {
+        c.name: Column.of(Field(c.name, Kind.REAL), values[c.name] * moves.lost)
+        for c in roles.margins
+    }
+    rests |= {name: Column.of(_sum_field(name, options), one.left) for name, one in sums.items()}
+    unresolved = _unresolved(table, moves, rests).take(left_over)
+    return Applied(
+        result, unresolved, table, crosswalk, options, roles, moves, sums, complete, left_over
+    )
 
 
-def _fields(table: Table, options: ApplyOptions, target: Table | None) -> list[list[Column]]:
-    """The columns of each role."""
-    roles = options.roles
-    names = [column.name for column in table.require([n for role in roles for n in role])]
-    if twice := sorted({name for name in names if names.count(name) > 1}):
-        raise FeatureIdentityError(
-            "PARAMETER_INVALID",
-            f"{some_of(twice)} is named more than once among ID_FIELD, SUM_FIELDS, MEAN_FIELDS, "
-            "CATEGORY_FIELDS and GROUP_FIELDS. Give each field one role.",
+def _figures(roles: Roles, options: ApplyOptions) -> dict[str, Floats]:
+    """The numbers of every field that is summed or averaged, or is a margin or a weight."""
+    columns = dict.fromkeys([*roles.summed, *roles.averaged, *roles.mean_weights])
+    values = read_figures(
+        [*columns, *map(as_margins, roles.margins)],
+        [column for column in roles.others if column not in columns],
+        missing_values(options.missing_values),
+        options.decimal_mark,
+    )
+    for column in roles.mean_weights:
+        require_weights(values[column.name], column.name, "INPUT")
+    return values
+
+
+def _links(crosswalk: Table, roles: Roles, options: ApplyOptions) -> tuple[Links, Ints]:
+    """The links, and each row's predecessor. Where codes are not found, it looks for the cause."""
+
+    def read(step: Table, identifier: Column) -> tuple[Links, Ints]:
+        ends = options.from_field, options.to_field
+        needs_weights = bool(roles.summed or roles.mean_weights)
+        links, places = read_crosswalk(
+            step, identifier, *ends, options.weight_field, options.scale_weights, needs_weights
         )
-    if (target is None) != (not options.target_id_field):
-        raise FeatureIdentityError(
-            "PARAMETER_INVALID", "TARGET and TARGET_ID_FIELD go together. Give both, or neither."
-        )
-    return [table.require(role) for role in roles]
+        old = step[options.from_field]
+        columns = [c for c in step.columns if c is not old and c.name not in _NO_CODES]
+        if (places >= 0).any():
+            refuse_if_another_fits_better(identifier, places, old, columns)
+        else:
+            fault = f'No code in "{identifier.name}" of INPUT is in "{old.name}" of CROSSWALK.'
+            refuse_if_another_fits(identifier, columns, "CROSSWALK", "FROM_FIELD", fault)
+            refuse_if_another_fits(old, others, "INPUT", "ID_FIELD", fault)
+            refuse_if_none_is_found(identifier, "INPUT", old, "CROSSWALK")
+        return links, places
+
+    others = [*roles.others, *roles.categories, *roles.grouping]
+    return read_steps(crosswalk, roles.identifier, roles.vintage, others, read)
 
 
-def _written(table: Table, options: ApplyOptions) -> list[Column]:
-    """All the columns, but for a row key such as `fid` that has no role."""
-    named = table.require(name for role in options.roles for name in role)
-    return [column for column in table.columns if not column.field.row_key or column in named]
+def _check_rows(roles: Roles, places: Ints, groups: Ints, add_repeated: bool) -> None:
+    repeated = repeated_rows(places, groups)
+    has_roles = bool(roles.summed or roles.averaged or roles.categories)
+    if not has_roles:
+        require_a_role(roles.others, len(repeated) > 0)
+    if len(repeated) and not add_repeated:
+        zones = combine(places, groups)
+        refuse_repeats(roles.identifier, repeated, zones, roles.others, has_roles)
 
 
-def _require_areas(links: Links, scaled: bool, for_means: bool, for_categories: bool) -> None:
-    """Where zones come together, a mean or a category needs to know how large each is."""
-    if np.bincount(links.successor + 1)[1:].max(initial=0) < 2:
+def _check_means(moves: Moves, roles: Roles, options: ApplyOptions, crosswalk: Table) -> None:
+    """Where zones come together, a mean or a category needs to know how much each counts."""
+    links = moves.links
+    unweighted = bool(roles.averaged and not roles.mean_weights)
+    if not (unweighted or roles.categories) or not (joined := moves.joined()).any():
         return
-    if links.shared_area is None and for_means:
+    has_areas = links.shared_area is not None and not (
+        options.scale_weights
+        and crosswalk.find("new_to_old") is None
+        and usual_total(np.bincount(links.predecessor, links.shared_area))
+    )
+    if unweighted and links.amount is not None and not options.means_by_area:
+        note("Means are weighted by how much of the weight layer or grid each old zone brings.")
+    elif unweighted and not (options.means_by_area and has_areas):
+        names = some_of(column.name for column in roles.averaged)
+        zones = some_of(links.successors[np.unique(moves.successor[joined])], most=3)
         raise FeatureIdentityError(
             "FIELD_MISSING",
-            'CROSSWALK has no field "new_to_old", so it does not say how much each predecessor '
-            "counts in a mean. Name a field of INPUT, such as its people, as MEAN_WEIGHT_FIELD.",
+            f"Several old zones go into {zones}, so the mean of {names} needs to know "
+            "how much each of those counts. Name the count that it is a rate of, such as people or "
+            "households, as MEAN_WEIGHT_FIELD. "
+            + (
+                "If it is a property of the ground, such as a land price, set MEANS_BY_AREA."
+                if has_areas
+                else "CROSSWALK has no areas, so MEANS_BY_AREA cannot serve."
+            ),
         )
-    if (for_means or for_categories) and (
-        links.shared_area is None
-        or (scaled and usual_total(np.bincount(links.predecessor, links.shared_area)))
-    ):
+    if roles.categories and not has_areas:
         warn(
-            "The weights of CROSSWALK are shares, and not areas. So all predecessors count as "
-            "equally large, in CATEGORY_FIELDS and in means that have no MEAN_WEIGHT_FIELD."
+            "The weights of CROSSWALK are shares, and not areas. So in CATEGORY_FIELDS all "
+            "predecessors count as equally large."
         )
 
 
-def _check_join(
-    identifier: Column, places: Ints, others: Sequence[Column], crosswalk: Table, old: Column
-) -> None:
-    """Where codes were not found, looks in the crosswalk and the table's `others` for a cause."""
-    columns = [c for c in crosswalk.columns if c is not old and c.name not in _NO_CODES]
-    if (places >= 0).any():
-        warn_if_another_fits_better(identifier, places, old, columns)
-        return
-    fault = f'No code in "{identifier.name}" of INPUT is in "{old.name}" of CROSSWALK.'
-    refuse_if_another_fits(identifier, columns, "CROSSWALK", "FROM_FIELD", fault)
-    refuse_if_another_fits(old, others, "INPUT", "ID_FIELD", fault)
+def _moved(
+    column: Column,
+    roles: Roles,
+    options: ApplyOptions,
+    values: dict[str, Floats],
+    sums: dict[str, Sum],
+    moves: Moves,
+) -> Column:
+    """What one column of the table becomes."""
+    name, real = column.name, Field(column.name, Kind.REAL)
+    if column is roles.identifier:
+        return Column.of(Field(name), moves.links.successors[moves.successor])
+    if column in roles.summed:
+        return Column.of(_sum_field(name, options), sums[name].moved)
+    if column in roles.margins:
+        estimates = roles.summed[roles.margins.index(column)]
+        return Column.of(real, moves.margins(values[name], values[estimates.name]))
+    if column in roles.averaged:
+        weight = dict(zip(roles.averaged, roles.mean_weights, strict=False)).get(column)
+        weights = None if weight is None else values[weight.name]
+        return Column.of(real, moves.means(values[name], weights, not options.means_by_area))
+    if column in roles.categories:
+        return moves.category(column)
+    return moves.picked(column, moves.first) if column in roles.grouping else moves.carried(column)
+
+
+def _sum_field(name: str, options: ApplyOptions) -> Field:
+    return Field(name, Kind.BIG_INTEGER if options.round_sums else Kind.REAL)
 
 
 def _ranks(table: Table, moves: Moves) -> Ints:
@@ -249,6 +270,7 @@ def _geometry(target: Table, options: ApplyOptions, moves: Moves) -> Geometry:
         fault = f'No successor in CROSSWALK is in "{codes.name}" of TARGET.'
         new = Column.of(Field(options.to_field), successors)
         refuse_if_another_fits(new, target.columns, "TARGET", "TARGET_ID_FIELD", fault)
+        refuse_if_none_is_found(new, "CROSSWALK", codes, "TARGET")
     shapes: Objects = np.full(len(successors) + 1, None)
     shapes[places] = target.geometry.wkb
     if len(missing := successors[np.setdiff1d(moves.successor, places)]):
@@ -270,12 +292,8 @@ def _left_over(table: Table, identifier: Column, moves: Moves) -> Mask:
     return np.asarray(rows)
 
 
-def _unresolved(table: Table, moves: Moves, sums: dict[str, Sum], kind: Kind) -> Table:
-    columns = tuple(
-        Column.of(Field(column.name, kind), sums[column.name].left)
-        if column.name in sums
-        else column
-        for column in table.columns
-    )
+def _unresolved(table: Table, moves: Moves, rests: dict[str, Column]) -> Table:
+    """Every row, with the `rests` of its figures in place of their wholes."""
+    columns = tuple(rests.get(column.name, column) for column in table.columns)
     ours = Table.of(UNRESOLVED_FIELDS, {"reason": moves.reason, "share": moves.lost}, len(table))
     return replace(table, columns=columns).extended(ours)

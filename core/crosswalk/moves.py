@@ -72,15 +72,25 @@ class Moves:
         )
         return low, np.where(self.any(links.gained_ground[self.link]), np.nan, high)
 
-    def means(self, values: Floats, weights: Floats | None) -> Floats:
-        """By shared area, or by the share of each row's `weights` that arrives."""
+    def margins(self, margins: Floats, values: Floats) -> Floats:
+        """The margin of error of each sum. It is unknown if that of any of its figures is."""
+        counted = ~np.isnan(values[self.row]) & (self.weight > 0)
+        squares = np.where(counted, (margins[self.row] * self.weight) ** 2, values[self.row] * 0)
+        return np.where(self.any(counted & np.isnan(squares)), np.nan, self._added(squares) ** 0.5)
+
+    def means(self, values: Floats, weights: Floats | None, by_amount: bool = False) -> Floats:
+        """By the share of each row's `weights` that arrives, else by each link's amount or area."""
         amounts = values[self.row]
         if weights is None:
-            counts = self._areas(~np.isnan(amounts))
+            counts = self._areas(~np.isnan(amounts), self.links.amount if by_amount else None)
         else:
             counts = np.where(np.isnan(amounts), np.nan, weights[self.row] * self.weight)
         with np.errstate(invalid="ignore"):
             return self._added(amounts * (counts / self._added(counts)[self.output]))
+
+    def joined(self) -> Mask:
+        """The output rows to which something comes along more than one link."""
+        return self._links_taken(self.weight > 0) > 1
 
     def category(self, column: Column) -> Column:
         """The value with the largest shared area. Of equals, the first in order.
@@ -116,13 +126,19 @@ class Moves:
 
     def lack_a_predecessor(self) -> Mask:
         """The output rows that have a link along which no input row came."""
-        used = np.unique(combine(self.output, self.link), return_index=True)[1]
-        expected = np.bincount(self.links.successor + 1)[self.successor + 1]
-        return np.asarray(np.bincount(self.output[used], minlength=len(self)) < expected)
+        taken = self._links_taken(np.ones(len(self.link), bool))
+        return np.asarray(taken < self.links.inflow[self.link[self.first]])
 
-    def _areas(self, known: Mask) -> Floats:
+    def _links_taken(self, moves: Mask) -> Ints:
+        """How many links these moves take to each output row."""
+        output = self.output[moves]
+        used = np.unique(combine(output, self.link[moves]), return_index=True)[1]
+        return np.bincount(output[used], minlength=len(self))
+
+    def _areas(self, known: Mask, area: Floats | None = None) -> Floats:
         """Per move, NaN if not `known`. A link counts by its area, however many rows take it."""
-        area = self.links.weight if self.links.shared_area is None else self.links.shared_area
+        if area is None:
+            area = self.links.weight if self.links.shared_area is None else self.links.shared_area
         alike = combine(self.output, self.link)
         rows = np.where(known, np.bincount(alike, known)[alike], np.nan)
         return np.asarray((area[self.link] + _TINY) / rows)

@@ -7,16 +7,19 @@ import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, Objects, combine, objects, sort_order
 from ..data.digest import content_digest, mix, text_hashes
-from ..data.errors import FeatureIdentityError, some_of
-from ..data.spreadsheet import numbers
+from ..data.errors import FeatureIdentityError
+from ..data.figures import numbers
 from ..data.table import Column, Table
-from ..vintage.event_names import AMBIGUOUS, CHANGED, RETIRED
-from .columns import BY_LENGTH, NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
+from ..vintage.event_names import AMBIGUOUS, CHANGED, RETAINED, RETIRED
+from .columns import AMOUNT, BY_LENGTH, NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
 from .join_codes import find_codes
 from .link_weights import checked_weights, refuse
 
 _SHORTENED = re.compile(r"[1-9]([.,][0-9]+)?E\+[12][0-9]")  # a long code, by a spreadsheet
 _OLD_ID, _NEW_ID = "predecessor_id", "successor_id"
+_ENOUGH_ZONES = 3
+_MOST_USUAL = 0.1  # a median above this share is no difference of drawing
+_TIMES_USUAL = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,8 @@ class Links:
     reason: Objects  # why it does, where it does
     weight: Floats  # sums to 1 over a predecessor that is not held
     shared_area: Floats | None  # in proportion, among the links to one successor; None if unknown
+    amount: Floats | None  # how much of a weight layer goes along it; None without one
+    inflow: Ints  # how many links lead to its successor
     kept: Mask  # whether its two ends are the same feature
     lost_ground: Mask  # whether part of the predecessor went where no link says
     gained_ground: Mask  # whether part of the successor came from where no link says
@@ -38,11 +43,11 @@ class Links:
     of_lines: bool  # whether it was built from lines, so that `shared_area` is a share of length
 
     def digest(self) -> str:
-        """Of each link's two codes, its weight and its area."""
+        """Of each link's two codes, its weight, its area and its amount."""
         old = text_hashes(self.predecessors)[self.predecessor]
         new = np.append(text_hashes(self.successors), np.uint64(0))[self.successor]
         hashes = mix(old) + new
-        for values in (self.weight, self.shared_area):
+        for values in (self.weight, self.shared_area, self.amount):
             hashes = hashes if values is None else mix(hashes) + values.view(np.uint64)
         return content_digest(hashes)
 
@@ -69,12 +74,14 @@ def read_crosswalk(
     given = _numbers(_weight_column(crosswalk, weight_field, backward), old, shares=not scale)
     ratios = {name: _numbers(crosswalk.find(name), old) for name in ("old_to_new", "new_to_old")}
     of_old, of_new = list(ratios.values())[:: -1 if backward else 1]
+    of_ground = crosswalk.find(WEIGHTED_BY.name) is not None
+    amount = _numbers(crosswalk.find(AMOUNT.name) if of_ground else None, old)
 
     # Numbers are read first, so that a fault names the file's own row.
     rows = sort_order(old.text.ranks(), new.text.ranks(), given, of_new, of_old)
     rows = rows[~old.text.blank[rows]]
     crosswalk, given, of_old, of_new = crosswalk.take(rows), given[rows], of_old[rows], of_new[rows]
-    _require_one_step(crosswalk)
+    amount = amount[rows]
     predecessors, predecessor = _coded(crosswalk[old.name])
     successors, successor = _coded(crosswalk[new.name])
     places = find_codes(identifier, predecessors, "INPUT")
@@ -122,20 +129,18 @@ def read_crosswalk(
 
     # What was annexed or detached has links of its own, which make up the whole.
     changed = event == CHANGED
-    lost = changed & (of_old < SAME_GROUND)
-    lost &= per_predecessor(np.nan_to_num(of_old))[predecessor] < SAME_GROUND
-    gained = changed & (of_new < SAME_GROUND)
-    unfilled = np.bincount(successor + 1, np.nan_to_num(of_new))[successor + 1] < SAME_GROUND
-    gained &= unfilled
+    same = _same_ground(np.maximum(of_old, of_new)[changed | (event == RETAINED)])
+    lost = changed & (of_old < same) & (per_predecessor(np.nan_to_num(of_old))[predecessor] < same)
+    unfilled = np.bincount(successor + 1, np.nan_to_num(of_new))[successor + 1] < same
+    gained = changed & (of_new < same) & unfilled
 
-    of_ground = crosswalk.find(WEIGHTED_BY.name) is not None
+    fan_in = np.bincount(successor[first] + 1)[successor + 1]
     reason = np.full(len(link), OUTSIDE if of_ground else RETIRED, object)
     if new_id is not None:
         reason[~new_id.text.blank] = NO_CODE
     if old_id is not None and new_id is not None and not of_ground:
         kept = old_id.text.values() == new_id.text.values()
     else:  # the same code may be on other ground
-        fan_in = np.bincount(successor[first] + 1)[successor + 1]
         kept = (names == crosswalk[new.name].text.values()) & (fan_out[predecessor] * fan_in == 1)
     links = Links(
         predecessors,
@@ -146,6 +151,8 @@ def read_crosswalk(
         np.where(per_link(reason == NO_CODE) > 0, NO_CODE, reason[first]),
         share,
         area,
+        per_link(np.nan_to_num(amount)) if (amount > 0).any() else None,
+        fan_in[first],
         per_link(~kept) == 0,
         per_link(lost) > 0,
         per_link(gained) > 0,
@@ -153,6 +160,17 @@ def read_crosswalk(
         has_ratios and BY_LENGTH in _texts(crosswalk, WEIGHTED_BY.name),
     )
     return links, places
+
+
+def _same_ground(ratios: Floats) -> float:
+    """The share of its area that a lasting feature keeps if its border was only drawn anew.
+
+    `ratios` has the larger of each one's two. A border that moves leaves one of them at 1, whereas
+    one that is drawn anew both gives and takes a little.
+    """
+    ratios = ratios[~np.isnan(ratios)]
+    usual = 1 - float(np.median(ratios)) if len(ratios) >= _ENOUGH_ZONES else 0.0
+    return SAME_GROUND if usual > _MOST_USUAL else min(SAME_GROUND, 1 - _TIMES_USUAL * usual)
 
 
 def _weight_column(crosswalk: Table, name: str | None, backward: bool) -> Column | None:
@@ -192,14 +210,3 @@ def _texts(crosswalk: Table, name: str) -> Objects:
     if column is None:
         return np.full(len(crosswalk), "", object)
     return column.text.map(str.casefold).values()
-
-
-def _require_one_step(crosswalk: Table) -> None:
-    for column in filter(None, map(crosswalk.find, ("from_vintage", "to_vintage"))):
-        found = sorted(set(column.text.values()) - {""})
-        if len(found) > 1:
-            raise FeatureIdentityError(
-                "CROSSWALK_INVALID",
-                f"CROSSWALK holds several steps: its {column.name} is {some_of(found)}. Compose "
-                "the crosswalk between the two vintages that you need, and give that.",
-            )

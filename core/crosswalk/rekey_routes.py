@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data.arrays import Floats, Ints, Mask, Objects, combine, sort_order
 from ..data.errors import FeatureIdentityError, some_of
-from ..data.spreadsheet import numbers
+from ..data.figures import numbers
 from ..data.table import Column, Table
 from ..vintage.event_names import AMBIGUOUS, RETIRED, SPLIT
 from .columns import NO_CODE, NO_WEIGHT, OUTSIDE, WEIGHTED_BY

@@ -4,9 +4,9 @@ import numpy as np
 import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects, matching_rows, sort_order
-from ..data.errors import FeatureIdentityError
+from ..data.errors import FeatureIdentityError, some_of
+from ..data.figures import Cells, numbers
 from ..data.progress import in_parallel, phase, warn
-from ..data.spreadsheet import numbers
 from ..data.table import Column
 from ..geometry.box_search import overlapping_boxes
 from ..geometry.delivery import Delivery
@@ -20,11 +20,15 @@ _BESIDE = 1e-4  # how far to each side of a line its weight is put, in the CRS's
 
 def amounts_of(column: Column, layer: str) -> Floats:
     """A column of weights, NaN where blank. One that is negative or infinite is refused."""
-    values = numbers(column, layer, ours=False)
+    return require_weights(numbers(column, layer, ours=False), column.name, layer)
+
+
+def require_weights(values: Floats, name: str, layer: str) -> Floats:
+    """The `values` of the field `name`, if none is negative or infinite."""
     if len(faulty := np.flatnonzero((values < 0) | np.isinf(values))):
         raise FeatureIdentityError(
             "NUMBER_INVALID",
-            f'Row {faulty[0] + 1} of {layer} has {values[faulty[0]]:g} in "{column.name}", and a '
+            f'Row {faulty[0] + 1} of {layer} has {values[faulty[0]]:g} in "{name}", and a '
             "weight cannot be negative or infinite. If that stands for no data, leave it empty.",
         )
     return values
@@ -56,10 +60,7 @@ def weigh(
     if dimension == 2:
         amounts = _by_polygons(shapes, density, sources, targets, pieces)
         if values is None and amounts.sum() > _NEARLY_ALL * pieces.counted.sum():
-            warn(
-                "WEIGHT_LAYER covers nearly all of the sources, so with no WEIGHT_FIELD this is "
-                "much the same as sharing by area. Name its field of people or homes."
-            )
+            _refuse_if_it_has_counts(layer)
         return amounts
     if dimension == 1:
         with phase(0.4):
@@ -67,6 +68,17 @@ def weigh(
         return _by_points(xy, density[feature] * length, sources, targets, pieces)
     xy, feature = shapely.get_coordinates(shapes, return_index=True)
     return _by_points(xy, density[feature], sources, targets, pieces)
+
+
+def _refuse_if_it_has_counts(layer: Delivery) -> None:
+    """Census blocks whose field was forgotten would be measured, and share everything by area."""
+    if names := [c.name for c in layer.table.content.columns if Cells.of(c).are_figures]:
+        raise FeatureIdentityError(
+            "PARAMETER_INVALID",
+            "WEIGHT_LAYER covers nearly all of the old zones, so by its area alone it shows "
+            "nothing of where people are. Name its count as WEIGHT_FIELD: "
+            f"{some_of(names, most=30)}. Or leave WEIGHT_LAYER empty, to share by area.",
+        )
 
 
 def _by_polygons(

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..data.arrays import Objects, objects
 from ..data.errors import FeatureIdentityError, some_of
+from ..data.figures import numbers
 from ..data.progress import warn
-from ..data.spreadsheet import numbers
 from ..data.table import Column, Table, stacked
 from ..data.text import apply
 from ..vintage.event_names import AMBIGUOUS, BY_ID, kept_event_ids

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.errors import FeatureIdentityError
+from ..data.figures import numbers
 from ..data.progress import warn
-from ..data.spreadsheet import numbers
 from ..data.table import Table
 from .columns import DECISIONS, MERGE_RECORDS, WITHDRAWALS
 from .history import History, Vintage, texts, up_to, withdrawals_until_next

@@ -11,9 +11,9 @@ from registers import create, update
 from running import TEMPORARY, file_layer, memory_layer, qgis_process, run
 from saving import as_csv
 from tables import ORIGIN, UTM, point, table
-from zones import by_code, strips
+from zones import build, by_code, strips
 
-from feature_identity.benchmarks.accuracy_statistics import misplaced
+from feature_identity.benchmarks.accuracy_statistics import kept_whole, misplaced
 from feature_identity.layers.standalone_files import read_file
 
 CODES = {"SOURCE_ID_FIELD": "code", "TARGET_ID_FIELD": "code"}
@@ -145,6 +145,39 @@ def test_by_ground_a_register_gives_back_a_border_that_moved_and_moved_back(tmp_
         moved("2021", **homes)
 
 
+def test_a_register_puts_a_table_of_several_years_on_its_last_boundaries(tmp_path):
+    path, links = tmp_path / "register.gpkg", tmp_path / "links.csv"
+    create(path, OLD, KEY_FIELD="code")
+    update(path, strips(x=(0, 85), y=(85, 200)), "2021")
+    run("composecrosswalk", REGISTER=path, WEIGHTS="ground", CROSSWALK=links)
+    years = table(code=["007", "008", "x", "y"], year=[2020, 2020, 2021, 2021], n=[1000, 100, 9, 3])
+    given = {"FROM_FIELD": "predecessor_key", "TO_FIELD": "successor_key", "SUM_FIELDS": "n"}
+    moved = apply(years, links, VINTAGE_FIELD="year", **given).table("OUTPUT")
+    found = [(row["code"], row["year"], row["n"], row["complete"]) for row in moved.rows()]
+    assert found == [
+        ("x", 2020, 850, True),
+        ("x", 2021, 9, True),
+        ("y", 2020, 250, True),
+        ("y", 2021, 3, True),
+    ]
+
+
+def test_in_one_step_from_a_published_table_to_a_shaded_map(tmp_path):
+    rows = [
+        ["GEO_ID", "NAME", "B01003_001E", "B01003_001M"],
+        ["Geography", "Geographic Area Name", "Estimate!!Total", "Margin of Error!!Total"],
+        ["1400000US007", "Tract 7", '"1,000"', "300"],
+        ["1400000US008", "Tract 8", "100", "*****"],
+    ]
+    given = {"INPUT": as_csv(tmp_path / "acs", rows), "SOURCE": memory_layer(OLD)}
+    given |= {"SUM_FIELDS": "B01003_001E", "MARGIN_FIELDS": "B01003_001M", "DECIMAL_MARK": "point"}
+    done = run("movestatistics", TARGET=memory_layer(NEW), OUTPUT=tmp_path / "map.gpkg", **given)
+    found = by_code(done.table("OUTPUT"), "B01003_001E", "B01003_001M")
+    assert (found, done.warnings) == ({"01": approx((850, 255)), "02": approx((250, 45))}, [])
+    shades = colours(QgsVectorLayer(done["OUTPUT"]))
+    assert shades["01"] < shades["02"]
+
+
 def test_an_nhgis_crosswalk(tmp_path):
     heads = "tr2010gj tr2010ge tr2020gj tr2020ge parea wt_pop wt_adult wt_hh"
     rows = [
@@ -178,6 +211,7 @@ def test_a_census_bureau_relationship_file(tmp_path):
     )
     given = {"FROM_FIELD": "GEOID_TRACT_10", "TO_FIELD": "GEOID_TRACT_20", "SUM_FIELDS": "n"}
     given |= {"WEIGHT_FIELD": "AREALAND_PART", "MEAN_FIELDS": "rate", "UNRESOLVED": TEMPORARY}
+    given["MEANS_BY_AREA"] = True
     with pytest.raises(QgsProcessingException, match=r"do not add up to 1.*SCALE_WEIGHTS"):
         apply(tracts, crosswalk, **given)
     done = apply(tracts, crosswalk, SCALE_WEIGHTS=True, **given)
@@ -222,6 +256,13 @@ def test_the_model_goes_from_two_layers_and_a_table_to_a_map(checkout, tmp_path)
     assert read_file(results["map"])["code"].tolist() == [850, 250]
     assert QgsVectorLayer(results["map"]).renderer().type() == "graduatedSymbol"
     assert "1,100" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_the_communes_that_did_not_change_keep_their_figures(shared_data, warnings_given):
+    old, new, truth = (shared_data / "communes" / n for n in ("old.gpkg", "new.gpkg", "truth.csv"))
+    crosswalk = build(read_file(old), read_file(new))["CROSSWALK"]
+    whole, same, lost = kept_whole(old, truth, crosswalk, "predecessor_id", "successor_id")
+    assert whole >= 0.99 * same and lost == 0
 
 
 def test_few_of_providences_people_are_misplaced(shared_data, warnings_given):

@@ -41,7 +41,7 @@ def test_the_reference_is_current(provider):
 
 
 def test_everything_has_help(provider):
-    assert len(provider.algorithms()) == 16
+    assert len(provider.algorithms()) == 17
     for algorithm in provider.algorithms():
         assert len(algorithm.shortHelpString()) > 100
         assert not algorithm.icon().isNull()

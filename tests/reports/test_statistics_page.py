@@ -42,7 +42,7 @@ def test_codes_and_field_names_stay_text(value):
     assert [value, "2", "1", "3"] in page.rows
 
 
-@pytest.mark.parametrize("codes", [[], ["z"], ["a"]])
+@pytest.mark.parametrize("codes", [[], ["z", "a"], ["a"]])
 @pytest.mark.parametrize("role", ["sum_fields", "mean_fields"])
 def test_a_run_that_moves_no_figure_has_a_page(codes, role):
     page = read(table(code=codes, n=[None] * len(codes)), **{role: ["n"]})

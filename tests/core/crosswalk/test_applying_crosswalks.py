@@ -23,7 +23,8 @@ pytestmark = pytest.mark.usefixtures("warnings_given")
 
 
 def apply_crosswalk(rows, id_field, links, sums=(), means=()):
-    return job.apply_crosswalk(rows, links, job.ApplyOptions(id_field, sums, means))
+    options = job.ApplyOptions(id_field, sums, means, add_repeated=True, means_by_area=True)
+    return job.apply_crosswalk(rows, links, options)
 
 
 def crosswalk(links=LINKS):
@@ -70,9 +71,9 @@ def test_a_blank_is_no_zero_and_a_missing_predecessor_shows():
     assert (applied["n"].tolist(), applied["complete"].tolist()) == ([None, 4], [False, False])
 
 
-def test_a_table_that_nothing_fits_is_all_unresolved():
-    applied = apply_crosswalk(table(id=["z"], n=[4], o=["x"]), "id", crosswalk(), [], ["n"])
-    assert (len(applied.moved), len(applied.unresolved)) == (0, 1)
+def test_a_table_that_nothing_fits_is_refused_with_a_code_of_each_side():
+    with pytest.raises(FeatureIdentityError, match=r'CODES_NOT_FOUND.*as "FR-a".*as "a"'):
+        apply_crosswalk(table(id=["FR-a"], n=[4], o=["x"]), "id", crosswalk(), [], ["n"])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -96,7 +97,7 @@ def test_codes_that_became_numbers_are_matched_with_a_warning(warnings_given):
     assert moved(table(id=[1001.0, 14002.0], n=[1, 2]), links) == {"01001": 1, "14002": 2}
     assert '"1001" with "01001"' in warnings_given[0]
     assert moved(table(id=["1001", "01001"], n=[1, 2]), links) == {"01001": 2}
-    assert moved(table(id=[7], n=[1]), [("07", "x"), ("007", "y")]) == {}
+    assert moved(table(id=[7, 8], n=[1, 2]), [("07", "x"), ("007", "y"), ("8", "z")]) == {"z": 2}
     assert moved(table(id=["12.10", "7.0"], n=[1, 2]), [("12.1", "x"), ("7", "y")]) == {"y": 2}
 
 
@@ -138,7 +139,7 @@ def test_numbers_as_text(cells, total):
     assert moved(table(id=["a", "a"], n=cells)) == {"a": total}
 
 
-@pytest.mark.parametrize("cell", ["1,234", "1.2,5", "12 34", "12%", "n/a", "inf", "1_0"])
+@pytest.mark.parametrize("cell", ["1,234", "1.2,5", "12 34", "12%", "many", "inf", "1_0"])
 def test_text_that_is_not_clearly_a_number_is_refused_with_its_row(cell):
     with pytest.raises(FeatureIdentityError, match=f'NUMBER_INVALID: Row 2 of INPUT has "{cell}"'):
         moved(table(id=["a", "a"], n=["1", cell]))

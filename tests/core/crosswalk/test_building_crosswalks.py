@@ -122,9 +122,9 @@ def test_a_target_that_the_weight_layer_does_not_reach_is_named(warnings_given):
     assert len(warnings_given) == 1 and '"y" hold none of the' in warnings_given[0]
 
 
-def test_blocks_without_their_field_are_warned_of(warnings_given):
-    build(WHOLE, HALVES, strips({"n": [9, 1]}, p=(0, 50), q=(50, 100)))
-    assert len(warnings_given) == 1 and "the same as sharing by area" in warnings_given[0]
+def test_blocks_without_their_field_are_refused():
+    with pytest.raises(FeatureIdentityError, match='Name its count as WEIGHT_FIELD: "n"'):
+        build(WHOLE, HALVES, strips({"n": [9, 1]}, p=(0, 50), q=(50, 100)))
 
 
 def test_a_region_among_its_own_parts_is_warned_of(warnings_given):

@@ -60,7 +60,7 @@ def test_weights_sum_to_one_totals_hold_and_row_order_changes_nothing(seed, kind
         use=random.choice(list("abc"), 90).tolist(),
     )
     roles = {"sum_fields": ["n"], "mean_fields": ["rate"], "category_fields": ["use"]}
-    roles |= {"group_fields": ["year"], "bounds": True}
+    roles |= {"group_fields": ["year"], "bounds": True, "add_repeated": True, "means_by_area": True}
     exact, whole = (move(rows, crosswalk, round_sums=way, **roles) for way in (False, True))
     for applied, slack in ((exact, 1e-9), (whole, 0)):
         after = applied.moved, applied.unresolved

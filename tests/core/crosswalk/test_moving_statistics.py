@@ -46,6 +46,14 @@ def test_a_border_that_moves_takes_people_by_ground_and_is_flagged_by_identity(w
     assert by_code(kept, "n_min", "n_max") == {"a": (0, 1000), "b": (100, None)}
 
 
+def test_by_identity_a_border_that_was_only_drawn_anew_is_complete_and_one_that_moved_is_not():
+    ratios = [(0.97, 0.96), (0.98, 0.975), (0.93, 0.97), (0.96, 0.95), (0.82, 0.97)]
+    rows = [(code, code, "changed", *both) for code, both in zip("abcde", ratios, strict=True)]
+    crosswalk = links(*rows, names="predecessor_id successor_id event old_to_new new_to_old")
+    moved = move(table(code=list("abcde"), n=[1] * 5), crosswalk, **N).moved
+    assert moved["complete"].tolist() == [True] * 4 + [False]
+
+
 def test_people_follow_the_address_points_within_wide_bounds():
     old = strips({"n": [1000]}, a=(0, 300))
     points = table([point(5 + n, 50) for n in [*range(90), *range(100, 110)]])
@@ -65,7 +73,7 @@ def test_a_rate_is_weighted_by_people_or_by_area():
     crosswalk, rate = ground(old, strips(m=(0, 100))), {"mean_fields": ["rate"]}
     by_people = move(old, crosswalk, mean_weight_field="n", **rate, **N).moved
     assert by_code(by_people, "rate", "n") == {"m": (approx(14), 1000)}
-    assert by_code(move(old, crosswalk, **rate).moved, "rate") == {"m": 30}
+    assert by_code(move(old, crosswalk, means_by_area=True, **rate).moved, "rate") == {"m": 30}
 
 
 def test_a_weighted_mean_counts_only_the_people_who_arrive():
@@ -79,7 +87,7 @@ def test_a_weighted_mean_counts_only_the_people_who_arrive():
     "options",
     [
         N,
-        {"mean_fields": ["n"]},
+        {"mean_fields": ["n"], "means_by_area": True},
         {"category_fields": ["n"]},
         {"mean_fields": ["rate"], "mean_weight_field": "n"},
     ],
@@ -127,13 +135,13 @@ def test_a_field_of_the_table_that_would_fit_is_named_but_a_count_is_not():
     crosswalk = links(("1", "x", 1), ("2", "y", 1))
     with pytest.raises(FeatureIdentityError, match=r"CODES_NOT_FOUND.*ID_FIELD to number"):
         move(table(code=["North", "South"], number=[1, 2]), crosswalk)
-    assert len(move(table(code=["North", "South"], n=[1, 2]), crosswalk, **N).unresolved) == 2
-    assert len(move(table(code=["1"]), links(("a", "x", 1))).unresolved) == 1
+    with pytest.raises(FeatureIdentityError, match=r'CODES_NOT_FOUND.*such as "North"'):
+        move(table(code=["North", "South"], n=[1, 2]), crosswalk, **N)
 
 
-def test_a_table_that_already_has_the_new_codes_is_warned_of(warnings_given):
-    move(table(code=list("axy"), n=[1, 2, 3]), links(("a", "a"), ("b", "x"), ("c", "y")), **N)
-    assert '"predecessor_id" of CROSSWALK has 1, and "successor_id" has 3' in warnings_given[0]
+def test_a_table_that_already_has_the_new_codes_is_refused():
+    with pytest.raises(FeatureIdentityError, match='CROSSWALK has 1, and "successor_id" has 3'):
+        move(table(code=list("axy"), n=[1, 2, 3]), links(("a", "a"), ("b", "x"), ("c", "y")), **N)
 
 
 def test_a_key_on_several_features_moves_only_if_they_end_in_one_place():
@@ -150,7 +158,8 @@ def test_a_crosswalk_of_ground_can_be_read_backward():
     crosswalk = ground(strips(a=(0, 100)), strips(x=(0, 25), y=(25, 100)))
     fields = {"from_field": "successor_id", "to_field": "predecessor_id"}
     rows = table(code=["x", "y"], n=[1, 2], rate=[100, 20])
-    moved = move(rows, crosswalk, weight_field="new_to_old", mean_fields=["rate"], **fields, **N)
+    means = {"mean_fields": ["rate"], "means_by_area": True}
+    moved = move(rows, crosswalk, weight_field="new_to_old", **means, **fields, **N)
     assert by_code(moved.moved, "n", "rate") == {"a": (3, approx(40))}
     for weights in ({}, {"weight_field": "weight", "scale_weights": True}):
         with pytest.raises(FeatureIdentityError, match=r"and not back.*new_to_old"):
@@ -183,8 +192,10 @@ def test_percentages_are_scaled_but_do_not_pass_for_areas(warnings_given):
         move(rows, crosswalk, **THEIRS)
     moved = move(rows, crosswalk, scale_weights=True, **THEIRS).moved
     assert (by_code(moved, "n"), warnings_given) == ({"x": 3, "y": 2}, [])
-    move(rows, crosswalk, scale_weights=True, mean_fields=["rate"], **THEIRS)
-    assert "shares, and not areas" in warnings_given[0]
+    with pytest.raises(FeatureIdentityError, match="CROSSWALK has no areas"):
+        move(
+            rows, crosswalk, scale_weights=True, mean_fields=["rate"], means_by_area=True, **THEIRS
+        )
 
 
 def test_long_codes_that_a_spreadsheet_rounded_are_refused():
@@ -196,10 +207,7 @@ def test_long_codes_that_a_spreadsheet_rounded_are_refused():
 @pytest.mark.parametrize(
     ("codes", "figures", "said"),
     [
-        ("ab", [5, -666666666], 'holds "-666666666"'),
-        ("ab", [-99997, -1], 'holds "-99997", "-1"'),
         ("ab", [-1, -23], None),
-        ("aab", [1, 2, 3], 'several rows for "a".*GROUP_FIELDS'),
         ("ab", [1, None], '"x" are not complete: a value'),
         ("a", [1], '"x" are not complete: a code'),
     ],
@@ -238,9 +246,9 @@ def test_a_long_table_has_a_row_for_each_successor_and_group():
 
 
 def test_other_fields_do_not_stay_with_a_code_whose_ground_changed():
-    old = strips({"n": [1, 2, 3]}, a=(0, 100), b=(100, 200), c=(200, 300))
+    old = strips({"title": list("ABC")}, a=(0, 100), b=(100, 200), c=(200, 300))
     moved = move(old, ground(old, strips(a=(0, 85), b=(85, 200), c=(200, 300)))).moved
-    assert by_code(moved, "n") == {"a": None, "b": None, "c": 3}
+    assert by_code(moved, "title") == {"a": None, "b": None, "c": "C"}
 
 
 def test_the_result_gets_the_targets_geometry_even_if_its_codes_became_numbers(warnings_given):
@@ -257,8 +265,16 @@ def test_the_result_gets_the_targets_geometry_even_if_its_codes_became_numbers(w
     [
         (None, {"target_id_field": "code"}, "go together"),
         (THIRDS, {}, "go together"),
-        (strips({"no": ["m"]}, x=(0, 1)), {"target_id_field": "code"}, "TARGET_ID_FIELD to no"),
-        (table([point(0, 0)] * 2, code=["m"] * 2), {"target_id_field": "code"}, "ID_NOT_UNIQUE"),
+        (
+            strips({"no": ["m"]}, x=(0, 1)),
+            {"target_id_field": "code", **N},
+            "TARGET_ID_FIELD to no",
+        ),
+        (
+            table([point(0, 0)] * 2, code=["m"] * 2),
+            {"target_id_field": "code", **N},
+            "ID_NOT_UNIQUE",
+        ),
         (None, {"mean_fields": ["n"]}, "FIELD_MISSING.*MEAN_WEIGHT_FIELD"),
         (None, {"mean_fields": ["n"], "mean_weight_field": "n"}, "NUMBER_INVALID: Row 2.*-1"),
         (None, {"group_fields": ["n"], **N}, "one role"),
