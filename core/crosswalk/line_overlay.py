@@ -6,8 +6,8 @@ import numpy as np
 import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects, matching_rows, ranges
-from ..data.progress import chunks, phase
-from ..geometry.box_search import check_pair_count
+from ..data.progress import phase
+from ..geometry.box_search import check_pair_count, overlapping_boxes
 from ..geometry.delivery import Delivery
 from ..vintage.features import Features, Side
 from ..vintage.keys import Key
@@ -101,12 +101,8 @@ def _divided(stretches: Stretches, lines: Objects, distance: float) -> Floats:
     parts, place = np.unique(part[contested], return_inverse=True)
     line, start = np.divmod(marks[parts], 2 * WHOLE)
     along = (start[:, None] + np.diff(marks)[parts, None] * _PROBES) / WHOLE
-    offsets = np.empty(len(contested))
-    for rows in chunks(len(contested), 4096, share=0.2):
-        own = _in_one_piece(lines[line[place[rows]]])
-        points = shapely.line_interpolate_point(own[:, None], along[place[rows]], normalized=True)
-        others = lines[stretches.other[stretch[contested[rows]]], None]
-        offsets[rows] = shapely.distance(points, others).mean(axis=1)
+    others = stretches.other[stretch[contested]]
+    offsets = _offsets(lines, line, along, place, others, distance)
     nearest = np.full(len(parts), np.inf)
     np.minimum.at(nearest, place, offsets)
     counts[contested] = offsets <= 2 * nearest[place] + distance / 4
@@ -115,8 +111,46 @@ def _divided(stretches: Stretches, lines: Objects, distance: float) -> Floats:
     return np.bincount(stretch, lengths, len(low)).astype(float)
 
 
-def _in_one_piece(lines: Objects) -> Objects:
-    """With their parts joined as the measure joins them, so that places along them agree."""
-    several = shapely.get_num_geometries(lines) > 1
-    lines[several] = shapely.line_merge(lines[several])
-    return lines
+def _offsets(
+    lines: Objects, own: Ints, along: Floats, place: Ints, others: Ints, distance: float
+) -> Floats:
+    """How far the line `others[i]` runs from the probes in the row `place[i]` of `along`.
+
+    That row holds shares of the length of the line `own[place[i]]`. Only the segments near a probe
+    are measured, so a route of many vertices costs no more than the short lines that it follows.
+    """
+    if not len(others):
+        return np.empty(0)
+    used = np.union1d(own, others)
+    joined = lines[used]
+    several = shapely.get_num_geometries(joined) > 1
+    joined[several] = shapely.line_merge(joined[several])  # as the measure joins them
+    parts, owners = shapely.get_parts(joined, return_index=True)
+    xy, part = shapely.get_coordinates(parts, return_index=True)
+    owner, steps = used[owners[part]], np.hypot(*np.diff(xy, axis=0).T) * (np.diff(part) == 0)
+    walked = np.append(0, np.cumsum(steps))
+    begin, end = (
+        walked[np.searchsorted(owner, own)],
+        walked[np.searchsorted(owner, own, "right") - 1],
+    )
+    at = (begin[:, None] + along * (end - begin)[:, None]).ravel()
+    probes = np.column_stack([np.interp(at, walked, axis) for axis in xy.T])
+    first = np.flatnonzero(steps)
+    segments = shapely.linestrings(np.stack([xy[first], xy[first + 1]], axis=1))
+
+    sought = pair_codes(place, others)
+    order = np.argsort(sought)
+    sought, gaps = sought[order], np.full((len(sought), along.shape[1]), float(distance))
+
+    def measure(probe: Ints, segment: Ints) -> tuple[Ints, Ints, Floats]:
+        row, column = np.divmod(probe, along.shape[1])
+        codes = pair_codes(row, owner[first[segment]])
+        found = np.searchsorted(sought, codes) % len(sought)
+        real = sought[found] == codes
+        gap = shapely.distance(shapely.points(probes[probe[real]]), segments[segment[real]])
+        return order[found[real]], column[real], gap
+
+    boxes = np.hstack([probes - distance, probes + distance])
+    for row, column, gap in overlapping_boxes(boxes, segments, measure, share=0.2):
+        np.minimum.at(gaps, (row, column), gap)
+    return np.asarray(gaps.mean(axis=1))
