@@ -193,6 +193,8 @@ def _check_means(moves: Moves, roles: Roles, options: ApplyOptions, crosswalk: T
     )
     if unweighted and links.amount is not None and not options.means_by_area:
         note("Means are weighted by how much of the weight layer or grid each old zone brings.")
+    elif unweighted and links.of_lines:
+        note("Means are weighted by the length that runs alongside.")
     elif unweighted and not (options.means_by_area and has_areas):
         names = some_of(column.name for column in roles.averaged)
         zones = some_of(links.successors[np.unique(moves.successor[joined])], most=3)

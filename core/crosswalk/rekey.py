@@ -132,9 +132,9 @@ def _with_newcomers(
     routes: Routes, places: Ints, identifier: Column, more: Routes
 ) -> tuple[Routes, Ints]:
     """A row that was entered under one of today's new identifiers keeps it."""
-    unknown, places = np.flatnonzero(places < 0), places.copy()
-    found = find_codes(identifier.take(unknown), more.codes, "INPUT")
-    places[unknown] = np.where(found < 0, -1, found + len(routes.codes))
+    known = {code: place for place, code in enumerate(more.codes, len(routes.codes))}
+    found = np.array([*(known.get(code, -1) for code in identifier.text.distinct), -1])
+    places = np.where(places < 0, found[identifier.text.codes], places)
     more = replace(more, code=more.code + len(routes.codes))
     joined = {name: np.append(own, vars(more)[name]) for name, own in vars(routes).items()}
     return Routes(**joined), places
