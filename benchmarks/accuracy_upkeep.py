@@ -84,6 +84,5 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
         found, name = cycleways_on_streets(data, distance), f"cycleways onto streets, {title}"
         share = f"{found['near_with_type'] / found['near']:.1%} of {found['near']:,}"
         yield name, "Streets 80% within 5 m of a facility that get its type", share
-        if distance:
-            crossing = f"{found['by_crossing']} of {found['typed']:,}"
-            yield name, "Streets that get a type by crossing a facility", crossing
+        crossing = f"{found['by_crossing']} of {found['typed']:,}"
+        yield name, "Streets that get a type by crossing a facility", crossing
