@@ -82,7 +82,7 @@ class MoveStatistics(WithWeights):
 
         options = figure_options(run)
         moved = *options.sum_fields, *options.mean_fields, *options.category_fields
-        table = run.sheet("INPUT", *filter(None, (options.id_field, *moved)), share=0.05)
+        table = run.sheet("INPUT", options.id_field, *moved, share=0.05)
         source = run.table("SOURCE", 0.05) if run.has("SOURCE") else None
         target = run.table("TARGET", 0.05)
         with self.weights(run) as (layer, grid), phase(0.6):

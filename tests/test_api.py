@@ -4,6 +4,7 @@ import datetime
 import itertools
 import re
 
+import numpy as np
 import pytest
 from tables import UTM, box, point
 
@@ -132,3 +133,21 @@ def test_figures_go_from_two_frames_to_a_map():
     assert moved["OUTPUT"]["people"].tolist() == [500, 600]
     assert moved["OUTPUT"].geometry.equals(new.geometry)
     assert moved.counts == {"OUTPUT_COUNT": 2, "UNRESOLVED_COUNT": 0}
+
+
+def test_figures_go_to_new_zones_in_one_call_by_a_grid_of_people(tmp_path):
+    rasterio = pytest.importorskip("rasterio")
+    old = geopandas.GeoDataFrame({"people": [1000]}, geometry=[box(0, 0, 200, 100)], crs=UTM)
+    new = geopandas.GeoDataFrame(
+        {"ward": ["x", "y"]}, geometry=[box(0, 0, 50, 100), box(50, 0, 200, 100)], crs=UTM
+    )
+    west, _, _, north = old.total_bounds
+    cells = {"width": 4, "height": 1, "count": 1, "dtype": "uint8", "nodata": 255, "crs": UTM}
+    place = rasterio.Affine(50, 0, west, 0, -100, north)
+    with rasterio.open(tmp_path / "people.tif", "w", transform=place, **cells) as grid:
+        grid.write(np.array([[[3, 255, 0, 1]]], "uint8"))
+    moved = api.move_statistics(
+        old, new, sum_fields="people", weight_raster=tmp_path / "people.tif"
+    )
+    assert moved["OUTPUT"]["people"].tolist() == pytest.approx([750, 250])
+    assert moved["OUTPUT"].geometry.equals(new.geometry)

@@ -12,6 +12,7 @@ from .zone_overlay import Pieces
 
 # A piece that holds so much is never a sliver, however thin.
 _REAL_WEIGHT, _REAL_OF_SOURCE, _REAL_OF_TARGET = 0.1, 0.125, 0.2
+_REAL_REST = 0.2  # what nothing covers may be many slivers, all round a zone
 _SAMPLE = 1000
 _ONE_BORDER = 0.25  # of a zone's area over its perimeter: outlines further apart are two borders
 _LEAST_SHARED = 0.15  # of the outlines must be shared, beyond what chance would give
@@ -90,7 +91,8 @@ def find_slivers(
     inside, sizes = pieces.target != pieces.outside, np.nan_to_num(shapely.area(targets))
     source, target = pieces.polygon[inside], pieces.target[inside]
     small = weights < _REAL_WEIGHT
-    small &= pieces.counted < _REAL_OF_SOURCE * shapely.area(sources)[pieces.polygon]
+    real = np.where(inside, _REAL_OF_SOURCE, _REAL_REST)
+    small &= pieces.counted < real * shapely.area(sources)[pieces.polygon]
     small &= pieces.area < _REAL_OF_TARGET * np.append(sizes, np.inf)[pieces.target]
     # A source that lies among many targets has no large piece, but it has a main one.
     by_size = sort_order(pieces.polygon, -weights, -pieces.counted)
@@ -114,7 +116,7 @@ def find_slivers(
     )
 
     rest = sizes - np.bincount(target, pieces.area[inside], len(targets))
-    bare = np.flatnonzero((rest > _EXACT * sizes) & (rest < _REAL_OF_TARGET * sizes))
+    bare = np.flatnonzero((rest > _EXACT * sizes) & (rest < _REAL_REST * sizes))
     bare = bare[_thin_rests(targets, bare, rest[bare], target, sources[source], width)]
     of_targets = np.bincount(target, (pieces.area * dropped)[inside], len(targets))
     of_targets[bare] += rest[bare]

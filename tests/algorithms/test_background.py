@@ -18,6 +18,7 @@ from qgis.core import (
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QEvent, QEventLoop, QObject
+from rasters import as_grid
 from running import TEMPORARY, Feedback, run
 from samples import addresses, parcels
 from tables import HOST
@@ -63,6 +64,8 @@ def work(tmp_path_factory):
         "applycrosswalk": {"INPUT": before, "ID_FIELD": "code", "CROSSWALK": links},
         "buildcrosswalk": {"SOURCE": before, "SOURCE_ID_FIELD": "code", "CROSSWALK": TEMPORARY}
         | {"TARGET": after, "TARGET_ID_FIELD": "fid", "WEIGHT_LAYER": points["INPUT"]},
+        "movestatistics": {"INPUT": before, "CATEGORY_FIELDS": "code", "TARGET": after}
+        | {"WEIGHT_RASTER": as_grid(folder / "people.tif", [1, 2])},
         "rekeytable": {"INPUT": before, "ID_FIELD": "code", "CROSSWALK": links},
         "auditregister": register,
         "withdrawvintage": {

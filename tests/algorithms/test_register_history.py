@@ -173,7 +173,9 @@ def test_a_year_outside_the_coverage_leaves_a_mean_weighted_by_area(path):
     update(path, plots((0, 40)), "2022")
     given = table(id=["a", "b"], price=[20, 100]), composed(path, "2020", "2022")
     tables = dict(zip(("INPUT", "CROSSWALK"), map(memory_layer, given), strict=True))
-    moved = run("applycrosswalk", ID_FIELD="id", MEAN_FIELDS="price", **tables).table("OUTPUT")
+    moved = run(
+        "applycrosswalk", ID_FIELD="id", MEAN_FIELDS="price", MEANS_BY_AREA=True, **tables
+    ).table("OUTPUT")
     assert moved["price"].tolist() == pytest.approx([80])
 
 

@@ -2,15 +2,14 @@
 
 import shutil
 
-import numpy as np
 import pytest
-from osgeo import gdal
 from pytest import approx
 from qgis.core import QgsApplication, QgsProcessingException, QgsRenderContext, QgsVectorLayer
+from rasters import as_grid
 from registers import create, update
 from running import TEMPORARY, file_layer, memory_layer, qgis_process, run
 from saving import as_csv
-from tables import ORIGIN, UTM, point, table
+from tables import point, table
 from zones import build, by_code, strips
 
 from feature_identity.benchmarks.accuracy_statistics import kept_whole, misplaced
@@ -99,18 +98,6 @@ def test_countries_on_both_sides_of_the_world_each_go_wholly_to_themselves():
     links = done.table("CROSSWALK")
     assert links["predecessor_id"].tolist() == links["successor_id"].tolist()
     assert links["weight"].tolist() == [1] * 8
-
-
-def as_grid(path, *bands, no_data=-1):
-    """A GeoTIFF with one row of cells over OLD."""
-    made = gdal.GetDriverByName("GTiff").Create(
-        str(path), len(bands[0]), 1, len(bands), gdal.GDT_Float32
-    )
-    made.SetGeoTransform((ORIGIN[0], 200 / len(bands[0]), 0, ORIGIN[1] + 100, 0, -100))
-    made.SetProjection(UTM)
-    made.GetRasterBand(1).SetNoDataValue(no_data)
-    made.WriteRaster(0, 0, len(bands[0]), 1, np.array(bands, np.float32).tobytes())
-    return path
 
 
 def test_a_geotiff_of_people_serves_as_weights(tmp_path):
