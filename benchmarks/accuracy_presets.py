@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from feature_identity.benchmarks.dense_town import dense_town
 from feature_identity.core.data.outcome import Outcome
 from feature_identity.core.data.table import Table
 from feature_identity.core.geometry.reprojector import PyprojReprojector
@@ -166,6 +167,9 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
             count = f"{match.count(measure):,}"
             yield name, measure.capitalize(), f"{_halves(shares)}: {count} features"
         yield name, "Cases", _halves(cases_by_half(match.outcome))
+    town = Scored.of(*dense_town(20, seed=3), "code")
+    for measure in MEASURES:
+        yield "dense town", measure.capitalize(), f"{town.share(measure):.2%}"
     years = hydrants(data)
     cases = np.sum([cases_by_half(outcome) for outcome in years.values()], axis=0)
     yield "hydrants", "Cases in 13 years", _halves(cases)

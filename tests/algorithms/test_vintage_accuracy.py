@@ -6,6 +6,7 @@ from feature_identity.benchmarks import accuracy_presets as presets
 from feature_identity.benchmarks import accuracy_register
 from feature_identity.benchmarks import accuracy_vintages as accuracy
 from feature_identity.benchmarks.accuracy_vintages import SAME, keyed, matched, truth
+from feature_identity.benchmarks.dense_town import dense_town
 from feature_identity.core.data.errors import FeatureIdentityError
 
 
@@ -103,7 +104,7 @@ def test_the_plain_run_is_no_worse_than_a_preset_was(shared_data, name, by_prese
     ("name", "traced", "most"),
     [
         ("osm/buildings", 0.993, {"contradicted": 0.001, "silent": 0.005, "held": 0.015}),
-        ("osm/roads", 0.96, {"contradicted": 0.003, "silent": 0.01, "held": 0.035}),
+        ("osm/roads", 0.975, {"contradicted": 0.003, "silent": 0.005, "held": 0.02}),
         ("stops", 0.988, {"contradicted": 8 / 12_638, "held": 0.013}),
     ],
 )
@@ -111,6 +112,13 @@ def test_the_plain_run_traces_features_whose_codes_are_hidden(shared_data, name,
     match = presets.scored(shared_data, name)
     assert match.share("traced") >= traced
     assert [measure for measure in most if match.share(measure) > most[measure]] == []
+
+
+def test_a_dense_town_that_was_traced_anew():
+    match = presets.Scored.of(*dense_town(12, seed=7), "code")
+    assert match.share("traced") >= 0.975
+    assert match.share("held") <= 0.02
+    assert match.share("contradicted") + match.share("silent") <= 0.005
 
 
 def test_a_citys_layers_are_matched_as_it_exports_them(shared_data):

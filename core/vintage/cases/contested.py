@@ -55,6 +55,7 @@ def hold_contested_events(events: FeatureEvents, measure: Measure, votes: Votes)
     _keys_against_place(events, measure)
     hold_links_against_keys(events, measure)
     hold_moved_lines(events, measure)
+    _suspects(events)
     if measure.options.key_role == EVIDENCE:
         _keys_that_jumped(events)
     if votes:
@@ -77,6 +78,13 @@ def _doubted_rows(events: FeatureEvents) -> None:
             (pairs.old, lowest(pairs.old, labels, labels.max(initial=0) + 1)[labels])
         )
         events.mark_ambiguous(held, Reason.SHIFTED_ROW)
+
+
+def _suspects(events: FeatureEvents) -> None:
+    pairs = Pairs.joined(events.suspects)
+    unlinked = events.having(RETIRED, CREATED) & ~events.decided_by(BY_VOTES)
+    pairs = pairs.take(unlinked[pairs.old] & unlinked[pairs.new])
+    events.hold_together(pairs.old, pairs.new, Reason.DISPLACED)
 
 
 def _keys_against_place(events: FeatureEvents, measure: Measure) -> None:

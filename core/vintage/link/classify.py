@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ...data.arrays import Ints, combine, matching_rows
+from ...data.arrays import Ints, Mask, combine, matching_rows
 from ...data.progress import checkpoint, warn
 from ...data.text import shared_codes
 from ..event_names import AMBIGUOUS, BY_ID, BY_KEY, CREATED, MERGED, RETAINED, RETIRED, SPLIT
 from ..feature_events import FeatureEvents, Reason
 from ..measure.base import Measure, Pairs, rounded
 from ..measure.coverage import Coverage
+from ..measure.lines import Lines
 from ..measure.partner_sets import PartnerSets
 
 
@@ -132,10 +133,28 @@ def _leftovers(
         alone = alone[~events.outside[alone]]
     if len(alone):
         covered = measure.covered_beyond(alone, measure.most_cover)
+        covered[covered] = ~_beside_linked_lines(events, measure, alone[covered])
         events.mark_ambiguous(alone[covered], Reason.COVERED)
         for event, side in ((CREATED, True), (RETIRED, False)):
             clear = alone[~covered & (features.is_new[alone] == side)]
             events.settle(clear, event, clear)
+
+
+def _beside_linked_lines(events: FeatureEvents, measure: Measure, alone: Ints) -> Mask:
+    """Whether all that runs along each line is linked, and has no length to spare for it.
+
+    A footway that is added beside a road is no part of that road.
+    """
+    if not isinstance(measure, Lines) or measure.options.loose_ratio is None or not len(alone):
+        return np.zeros(len(alone), bool)
+    spare = np.where(events.having(SPLIT, MERGED), 0.0, np.inf)
+    old, new = events.kept_pairs()
+    spare[old], spare[new] = (
+        measure.sizes[a] - measure.sizes[b] for a, b in ((old, new), (new, old))
+    )
+    lines, others, shares = measure.touching(alone).both_ways()
+    room = 2 * spare[others] >= shares * measure.sizes[lines]
+    return np.bincount(lines[room], shares[room], len(spare))[measure.stacks[alone]] <= 0.25
 
 
 def hold_unseen_ids(events: FeatureEvents) -> None:

@@ -24,6 +24,10 @@ def link(pool: Pool) -> None:
             pairs = wider.touching(members)
             # In a dense town, the line 10 m away is the pavement on the other side of the street.
             steps.append((wider, pairs.take(~wider.separated(pairs, linked))))
+    for measure, overlaps in steps[: len(WIDER)]:
+        OverlapPass(
+            pool, measure, overlaps, options.changed_ratio, INSIDE, steps[-1][1], True
+        ).run()
     for bar, tried in ((options.changed_ratio, steps), (loose_ratio, steps[: len(WIDER)])):
         for measure, overlaps in tried:
             OverlapPass(pool, measure, overlaps, bar, INSIDE, steps[-1][1]).run()

@@ -9,6 +9,7 @@ from ...data.arrays import Floats, Ints, Mask, components, matching_rows
 from ..event_names import BY_KEY
 from ..measure.base import NEAR_MISS, Pairs, pair_codes
 from ..measure.common_shifts import CommonShifts, Rows
+from ..measure.lines import Lines
 from ..measure.polygons import Polygons
 from ..settings.options import EVIDENCE
 from .pool import Pool
@@ -20,6 +21,18 @@ _BY_SHAPE = "The same shape, in a row of neighbours that moved together."
 
 
 def link(pool: Pool) -> None:
+    """Points and polygons."""
+    if not isinstance(pool.measure, Lines):
+        _link_rows(pool)
+
+
+def link_lines(pool: Pool) -> None:
+    """Lines side by side, once the network has vouched for all that it can."""
+    if isinstance(pool.measure, Lines):
+        _link_rows(pool)
+
+
+def _link_rows(pool: Pool) -> None:
     measure, free = pool.measure, pool.events.pool
     copies = measure.partners.take(measure.identical(measure.partners.old, measure.partners.new))
     copies = copies.take(free[copies.old] & free[copies.new])

@@ -25,6 +25,9 @@ class OverlapPass:
     bar: float
     inside: float  # if this share of one lies in the other, half of LOOSE_RATIO will do
     widest: Pairs | None = None  # a piece that was cut from a line may have moved further still
+    only_alike: bool = (
+        False  # as if features that differ in a field like their class were not there
+    )
 
     def run(self) -> None:
         pool = self.pool
@@ -45,8 +48,12 @@ class OverlapPass:
         pairs = self.pool.allowed(self.pool.among(self.overlaps))
         return pairs.take(np.minimum(pairs.old_to_new, pairs.new_to_old) > 0)
 
+    def _considered(self, pairs: Pairs) -> Pairs:
+        return pairs.take(self.pool.alike(pairs)) if self.only_alike else pairs
+
     def _pairs(self) -> Pairs:
-        pool, sizes, pairs = self.pool, self.measure.sizes, self._candidates()
+        pool, sizes, every = self.pool, self.measure.sizes, self._candidates()
+        pairs = self._considered(every)
         shared = np.minimum(
             pairs.old_to_new * sizes[pairs.old], pairs.new_to_old * sizes[pairs.new]
         )
@@ -56,7 +63,7 @@ class OverlapPass:
         least, most = np.sort([pairs.old_to_new, pairs.new_to_old], axis=0)
         grown = (most >= self.inside) & (self.bar == pool.options.loose_ratio)
         ones = pairs.take(best & (least >= np.where(grown, self.bar / 2, self.bar)))
-        ones = ones.take(pool.whole(ones, pairs, PIECE))
+        ones = ones.take(pool.whole(ones, every, PIECE))
         if self.widest is not None:
             ones = ones.take(pool.whole(ones, pool.among(self.widest), CUT_OFF))
         evidence = f"Each is clearly the other's best candidate, and they share {self._how}."
@@ -64,7 +71,11 @@ class OverlapPass:
         return ones
 
     def _parts(self, event: str) -> Pairs:
-        pool, pairs, count = self.pool, self._candidates(), len(self.pool.features)
+        pool, pairs, count = (
+            self.pool,
+            self._considered(self._candidates()),
+            len(self.pool.features),
+        )
         ends = [(pairs.old, pairs.old_to_new), (pairs.new, pairs.new_to_old)]
         (wholes, cover), (parts, inside) = ends[:: 1 if event == SPLIT else -1]
         is_part = (inside > PIECE) & clearly_least(parts, 1 / inside, pool.options.clear_margin)

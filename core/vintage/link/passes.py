@@ -9,6 +9,7 @@ that does not apply to the kind of geometry, or to the settings, does nothing.
 
 from . import (
     agreeing_votes,
+    between_junctions,
     clean_parts,
     displaced_polygons,
     lines_alongside,
@@ -26,6 +27,9 @@ PASSES = (
     moved_together.link,
     told_apart.link,
     same_place.link,
+    between_junctions.link,
+    moved_together.link_lines,
+    same_place.link_lines_side_by_side,
     clean_parts.link,
     same_key.link,
     agreeing_votes.link,
@@ -34,6 +38,7 @@ PASSES = (
     overlapping_polygons.link,
     displaced_polygons.link,
     lines_alongside.link,
+    between_junctions.link_leftovers,
 )
 
 

@@ -8,6 +8,7 @@ from ...data.arrays import Floats, Ints, Mask, Objects
 from ...data.progress import checkpoint
 from ..feature_events import FeatureEvents
 from ..measure.base import NEAR_MISS, Measure, Pairs
+from ..measure.likeness import Likeness
 from ..measure.lines import Lines
 from ..measure.partner_sets import PartnerSets, first_in_stacks
 from ..measure.votes import Votes
@@ -19,6 +20,7 @@ class Pool:
     def __init__(self, events: FeatureEvents, measure: Measure, votes: Votes) -> None:
         self.events, self.measure, self.votes = events, measure, votes
         self.features, self.options = measure.features, measure.options
+        self.twinned = np.zeros(len(self.features), bool)  # lines that only fields can tell apart
 
     @classmethod
     def of(cls, measure: Measure) -> "Pool":
@@ -43,7 +45,8 @@ class Pool:
 
     def unstacked(self, pairs: Pairs) -> Mask:
         """Geometry alone cannot say which feature of a stack is meant, even of the last left."""
-        return ~self.measure.stacked[pairs.old] & ~self.measure.stacked[pairs.new]
+        hidden = self.measure.stacked | self.twinned
+        return ~hidden[pairs.old] & ~hidden[pairs.new]
 
     def allowed(self, pairs: Pairs) -> Pairs:
         """Without those that a conflicting vote keeps apart."""
@@ -55,6 +58,14 @@ class Pool:
             return np.ones(len(pairs), bool)
         distances = self.measure.distances(pairs.old, pairs.new)
         return ~self.votes.conflict(pairs.old, pairs.new, distances, "distinct", "review")
+
+    def alike(self, pairs: Pairs) -> Mask:
+        """Whether the two agree in the fields that seldom change."""
+        return self._likeness.alike(pairs) if len(pairs) else np.ones(0, bool)
+
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self.features, self.events.kept_pairs())
 
     def whole(self, pairs: Pairs, overlaps: Pairs | None = None, inside: float = 0.5) -> Mask:
         """Whether neither end of each pair was cut or joined.

@@ -222,6 +222,8 @@ class CommonShifts:
             left, right = tree.query(shapes[rows], "dwithin", gaps[rows])
             found.append(np.stack([left + rows.start, right]))
         left, right = np.hstack(found)
+        if isinstance(measure, Lines):  # only those side by side can take each other's place
+            left, right = np.stack([left, right])[:, self.alike(Pairs.apart(old[left], old[right]))]
         return left[left != right], right[left != right], spacing
 
     def _leeway(self, old: Ints, spacing: Floats) -> Floats:
