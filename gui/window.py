@@ -5,6 +5,7 @@ from typing import Any
 from ..algorithms.common import window_runs
 from .background_run import abandon_all
 from .commit_question import CommitQuestion
+from .history.actions import HistoryActions
 from .review.actions import Actions
 from .rule_editor.rule_widgets import Factories
 
@@ -15,9 +16,11 @@ class Window:
         self._question = CommitQuestion(iface.mainWindow())
         window_runs.ask = self._question.ask
         self.actions = Actions(iface)
+        self.history = HistoryActions(iface)
 
     def unload(self) -> None:
         self._question.close()  # a run that is still under way is told no
         self.actions.unload()
+        self.history.unload()
         abandon_all()
         self._factories.remove()

@@ -1,0 +1,1 @@
+"""A register in the window: opening one, and what has been at a place."""
