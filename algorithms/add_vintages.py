@@ -13,6 +13,7 @@ from qgis.core import (
 
 from ..core.vintage.settings.options import ON_OPEN_CASES, ON_RETURN
 from ..core.vintage.settings.rules import PRESETS
+from .common import window_runs
 from .common.base import REGISTER, Algorithm, tr
 from .common.run import ADDED_TO, Run
 from .parameters import register as shared
@@ -117,7 +118,7 @@ class AddVintages(Algorithm):
         from ..layers.gdal_connection import GdalConnection
         from ..storage.many_commits import Batch
 
-        path = shared.new_register_path(run)
+        path = self._register = shared.new_register_path(run)
         given: dict[str, Any] = {n.lower(): chosen_word(run, n, w) for n, w in _CHOICES.items()}
         given |= {
             "current_key_field": shared.field_list(run, "KEY_FIELD"),
@@ -139,3 +140,9 @@ class AddVintages(Algorithm):
             "COMMITTED_COUNT": added,
             "SKIPPED_COUNT": len(names) - added,
         }
+
+    def postProcessAlgorithm(self, context: Any, feedback: Any) -> dict[str, Any]:
+        """The run loads no layer, so a person is shown the way to what it made."""
+        if self.in_window and window_runs.offer_history:
+            window_runs.offer_history(str(self._register))
+        return {}

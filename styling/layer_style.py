@@ -9,6 +9,7 @@ from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
 from ..core.data.table import Table
 from ..core.vintage.event_names import EDITED
+from ..core.vintage.outputs.columns import STABLE_ID
 from ..layers.location import MEMORY
 from ..layers.qgis_reprojector import bare_layer
 from .forms import add_map_tip, label_fields
@@ -45,7 +46,9 @@ class LayerStyle:
         legend, counts = legend_for(self.output, ours, self.has_sides, self.redraws), self.counts
         if legend and not legend.shows_edits:
             counts = counts + Counter(retained=counts[EDITED])
-        draw(layer, self.output, legend, self.rows, counts)
+        # A register's vintage has nothing of ours but the identifiers.
+        drawn_as = "VINTAGE" if (self.output, ours) == ("OUTPUT", {STABLE_ID.name}) else self.output
+        draw(layer, drawn_as, legend, self.rows, counts)
         if self.shading:
             self.shading.draw(layer)
         if self.sizes and "absorbed_id" in ours:

@@ -55,7 +55,8 @@ EVENTS = dict(
 )
 # Among the changes, a retained feature whose attributes are the same.
 MOVED = ClassStyle("Boundary moved", GREY, "circle", "dense5", weight=SLIGHT)
-# In a history, what began each row. The first vintage has no event.
+# In a history, what began each row. The first vintage has no event. While the history plays, an
+# event shows only in the step in which it happened.
 STRETCHES = {
     **{
         event: style
@@ -63,10 +64,11 @@ STRETCHES = {
         if event not in ("retired", "annexed", SMALL_REDRAW)
     },
     "retained": MOVED,
-    "first": ClassStyle("As in the first vintage", GREY, "circle", weight=QUIET),
+    "first": ClassStyle("Unchanged", GREY, "circle", weight=QUIET),
 }
 _STRETCH = (
-    f"CASE WHEN \"event\" = 'retained' AND \"changed_fields\" <> '' THEN '{EDITED}' "
+    "CASE WHEN \"valid_from\" < to_date(@map_start_time) THEN 'first' "
+    f"WHEN \"event\" = 'retained' AND \"changed_fields\" <> '' THEN '{EDITED}' "
     "WHEN \"event\" <> '' THEN \"event\" ELSE 'first' END"
 )
 STATUSES = {
@@ -93,6 +95,7 @@ PLAIN = {
     "MATCHES": ClassStyle("Merged into", BLUE, "filled_arrowhead"),
     "PROBLEMS": ClassStyle("Problem", PURPLE, "triangle", dash="dot", hollow=True, size=5),
     "PREVIOUS_OUTPUT": ClassStyle("Previous", ORANGE, "circle", dash="dash", weight=QUIET),
+    "VINTAGE": ClassStyle("Vintage", BLUE, "circle", weight=QUIET),
 }
 
 

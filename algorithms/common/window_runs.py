@@ -25,6 +25,8 @@ Reply = Enum("Reply", "YES YES_TO_ALL NO NO_TO_ALL")
 # Set while the plugin has a window. It is given a question, its details, whether the run is a row
 # of a batch, and a test of whether the run was cancelled. It may be called from a task.
 ask: Callable[[str, str, bool, Callable[[], bool]], Reply] | None = None
+# Also set while there is a window. It is given the path of a register that a person has filled.
+offer_history: Callable[[str], None] | None = None
 _for_all: dict[str, Reply] = {}  # by batch, the reply that stands for its remaining rows
 
 

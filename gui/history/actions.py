@@ -1,6 +1,7 @@
 """The ways into a register's history: the map tool, the menu, and opening the file."""
 
 import html
+from functools import partial
 from typing import Any
 
 from qgis.core import Qgis, QgsProject, QgsSettings
@@ -10,14 +11,15 @@ from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction, QFileDialog, QPushButton
 
+from ...algorithms.common import window_runs
 from ...algorithms.common.dialog_layout import LAST_REGISTER
 from ...algorithms.parameters.register import FILES
 from ...algorithms.provider import ICONS, NAME
 from ...core.data.errors import FeatureIdentityError
 from ...layers.translate_text import tr
-from .open_dialog import OpenDialog
+from .opening import Job, OpenDialog, extract, play
 from .panel import HistoryPanel
-from .registers import is_register, likely_register, own_file_of
+from .registers import contents_of, is_register, likely_register, own_file_of
 from .ways_to_open import DoubleClicks, Drops
 
 
@@ -39,6 +41,7 @@ class HistoryActions(QObject):
         self.tool = QgsMapToolEmitPoint(iface.mapCanvas())
         self.tool.setAction(self.show)
         self.tool.canvasClicked.connect(self._show_place)
+        window_runs.offer_history = partial(self._invite, tr("The register is ready."))
         self._drops, self._double_clicks = Drops(self.offer), DoubleClicks(self.offer)
         iface.addPluginToVectorMenu(NAME, self.open)
         iface.addPluginToVectorMenu(NAME, self.show)
@@ -49,6 +52,7 @@ class HistoryActions(QObject):
         QgsProject.instance().legendLayersAdded.connect(self._notice_tables)
 
     def unload(self) -> None:
+        window_runs.offer_history = None
         QgsProject.instance().cleared.disconnect(self._forget)
         QgsProject.instance().legendLayersAdded.disconnect(self._notice_tables)
         self._remove_message()
@@ -81,23 +85,36 @@ class HistoryActions(QObject):
     def _open_register(self, path: str) -> None:
         self._remove_message()
         try:
-            dialog = OpenDialog(path, self._report, self._iface.mainWindow())
+            dialog = OpenDialog(contents_of(path), self._iface.mainWindow())
         except FeatureIdentityError as error:
             self._report(error.message)
             return
-        dialog.accepted.connect(lambda: self._take_tool(path=path))
+        dialog.accepted.connect(lambda: self._load(path, dialog.jobs(), []))
         dialog.open()
+
+    def _load(self, path: str, jobs: list[Job], layers: list[Any]) -> None:
+        """Run the jobs in turn. With all their `layers` in, get the map and the panel ready."""
+        if jobs:
+            extract(
+                path, jobs[0], lambda new: self._load(path, jobs[1:], [*layers, new]), self._report
+            )
+        else:
+            self._take_tool(path=path)
+            play(self._iface, [each for each in layers if not sip.isdeleted(each)])
 
     def _notice_tables(self, layers: list[Any]) -> None:
         """The Data Source Manager lists a register's tables, and no plugin can step in there."""
         paths = dict.fromkeys(map(own_file_of, layers))
         if path := next(filter(is_register, paths), ""):
-            self._remove_message()
-            bar = self._iface.messageBar()
-            self._message = bar.createMessage(tr("This layer is part of a register."))
-            button = QPushButton(tr("Open Its History…"), clicked=lambda: self._open_register(path))
-            self._message.layout().addWidget(button)
-            bar.pushWidget(self._message, Qgis.MessageLevel.Info, 15)
+            self._invite(tr("This layer is part of a register."), path)
+
+    def _invite(self, words: str, path: str) -> None:
+        self._remove_message()
+        bar = self._iface.messageBar()
+        self._message = bar.createMessage(words)
+        button = QPushButton(tr("Open Its History…"), clicked=lambda: self._open_register(path))
+        self._message.layout().addWidget(button)
+        bar.pushWidget(self._message, Qgis.MessageLevel.Info, 0)
 
     def _remove_message(self) -> None:
         if self._message and not sip.isdeleted(self._message):

@@ -1,5 +1,6 @@
 """A timeline in words, as the page that the history panel shows."""
 
+import re
 from html import escape
 
 from ...core.register.columns import ABSORBED
@@ -8,6 +9,7 @@ from ...core.vintage import event_names as events
 from ...layers.translate_text import tr
 
 SHOW, FOLLOW = "show", "follow"  # a link to a vintage's outline, and one to a relative
+_MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d)T00:00:00$")
 _BEGINNINGS = {
     FIRST: tr("{} is here from the start."),
     events.CREATED: tr("{} is new."),
@@ -33,35 +35,38 @@ _ENDS = {
 
 
 def as_html(found: Timeline, picked: int | None) -> str:
-    """A row for each happening. The one that is `picked` also lists all its values."""
-    rows = (
-        f'<tr><td><b><a href="{SHOW}/{number}">{escape(each.vintage)}</a></b></td>'
-        f'<td width="100%">{_told(each, number, number == picked)}</td></tr>'
-        for number, each in enumerate(found.happenings)
-    )
-    return f'<table cellpadding="4">{"".join(rows)}</table>'
+    """A paragraph for each happening. The one that is `picked` also lists all its values."""
+    paragraphs, named = [], set()
+    for number, each in enumerate(found.happenings):
+        # The source's code is what people know, so the identifier is given only once.
+        names = [each.key or each.stable_id]
+        if each.stable_id not in (*named, *names):
+            names.append(f"({each.stable_id})")
+        named.add(each.stable_id)
+        sentence = (_ENDS if each.is_end else _BEGINNINGS)[each.event].format(" ".join(names))
+        heading = f'<b><a href="{SHOW}/{number}">{escape(each.vintage)}</a></b> {escape(sentence)}'
+        lines = "<br>".join([heading, *_details(each, number, number == picked)])
+        paragraphs.append(f'<p style="margin: 0 0 6px 16px; text-indent: -16px">{lines}</p>')
+    return "".join(paragraphs)
 
 
-def _told(happening: Happening, number: int, has_values: bool) -> str:
-    blank = f"<i>{tr('blank')}</i>"
-    lines = [escape(_sentence(happening))]
+def _details(happening: Happening, number: int, has_values: bool) -> list[str]:
     links = [
         f'<a href="{FOLLOW}/{number}/{place}">{escape(name)}</a>'
         for place, name in enumerate((*happening.parents, *happening.children))
     ]
     parents, children = links[: len(happening.parents)], links[len(happening.parents) :]
-    lines += [tr("From {}").format(", ".join(parents))] if parents else []
+    lines = [tr("From {}").format(", ".join(parents))] if parents else []
     lines += [tr("Into {}").format(", ".join(children))] if children else []
     for name, value in happening.values.items():
         if name in happening.old_values:
-            old, new = (escape(text) or blank for text in (happening.old_values[name], value))
+            old, new = _value(happening.old_values[name]), _value(value)
             lines.append(f"{escape(name)}: {old} → <b>{new}</b>")
         elif has_values and value:
-            lines.append(f"{escape(name)}: {escape(value)}")
-    return "<br>".join(lines)
+            lines.append(f"{escape(name)}: {_value(value)}")
+    return lines
 
 
-def _sentence(happening: Happening) -> str:
-    name, key = happening.stable_id, happening.key
-    words = (_ENDS if happening.is_end else _BEGINNINGS)[happening.event]
-    return words.format(name if key in ("", name) else f"{key} ({name})")
+def _value(text: str) -> str:
+    """A moment at midnight is shown as its day."""
+    return escape(_MIDNIGHT.sub("", text)) or f"<i>{tr('blank')}</i>"

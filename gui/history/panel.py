@@ -54,7 +54,10 @@ class HistoryPanel(QgsDockWidget):
         self.status = QLabel(wordWrap=True, textFormat=Qt.TextFormat.RichText)
         self.page = QTextBrowser(openLinks=False)
         self.setWidget(QWidget())
+        # A small screen must hold it beside the temporal controller.
+        self.widget().setMinimumWidth(12 * self.fontMetrics().height())
         form = QFormLayout(self.widget())
+        form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
         form.addRow(tr("Register"), self.register)
         form.addRow(tr("Find"), self.search)
         form.addRow(self.status)
