@@ -36,7 +36,8 @@ _ENDS = {
 
 def as_html(found: Timeline, picked: int | None) -> str:
     """A paragraph for each happening. The one that is `picked` also lists all its values."""
-    paragraphs, named = [], set()
+    paragraphs = []
+    named: set[str] = set()
     for number, each in enumerate(found.happenings):
         # The source's code is what people know, so the identifier is given only once.
         names = [each.key or each.stable_id]
