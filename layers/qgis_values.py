@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from qgis.core import QgsField, QgsGeometry
-from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QMetaType, Qt, QTime, QVariant
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, QMetaType, QTime, QVariant
 
-from ..core.data.table import Column, Field, Kind
+from ..core.data.table import PARSERS, Column, Field, Kind
+from .qt_moments import iso_text, qt_moment
 
 _TYPES = {
     Kind.TEXT: QMetaType.Type.QString,
@@ -27,7 +29,6 @@ _KINDS = {qt_type: kind for kind, qt_type in _TYPES.items()} | {
     QMetaType.Type.ULongLong: Kind.BIG_INTEGER,
     QMetaType.Type.QStringList: Kind.LIST,
 }
-_ISO = Qt.DateFormat.ISODateWithMs
 
 
 def field_of(field: Any, row_key: bool = False) -> Field:
@@ -81,22 +82,13 @@ def plain_value(value: Any) -> Any:
     """A QGIS attribute as a Python value: dates and times as ISO text, and None for NULL."""
     if value is None or isinstance(value, QVariant):
         return None
-    if isinstance(value, QDateTime) and not value.isValid():
-        # To Qt, a time without a zone is a local time, and one that the local clocks skip is none.
-        day, clock = plain_value(value.date()), plain_value(value.time())
-        return f"{day}T{clock}" if day and clock else None
     if isinstance(value, QDate | QTime | QDateTime):
-        return value.toString(_ISO).replace(".000", "") or None
+        return iso_text(value)
     if isinstance(value, QByteArray):
         return None if value.isNull() else bytes(value)
     if isinstance(value, QgsGeometry):
         return value.asWkt() or None
     return value if isinstance(value, str | bytes | int | float | list | dict) else None
-
-
-def parsed_moment(kind: Kind, text: str) -> str | None:
-    """A date or time as QGIS would show this ISO text, or None if it cannot read it."""
-    return _text(_WRITERS[kind](text))
 
 
 def _text(value: Any) -> str | None:
@@ -128,9 +120,7 @@ _READERS: dict[Kind, tuple[type | None, Callable[[Any], Any]]] = {
     Kind.LIST: (None, _json),
 }
 _WRITERS: dict[Kind, Callable[[Any], Any]] = {
-    Kind.DATE: lambda text: QDate.fromString(text, Qt.DateFormat.ISODate),
-    Kind.TIME: lambda text: QTime.fromString(text, _ISO),
-    Kind.DATETIME: lambda text: QDateTime.fromString(text, _ISO),
+    **{kind: partial(qt_moment, kind) for kind in PARSERS},
     Kind.BINARY: QByteArray,
     Kind.JSON: json.loads,
     Kind.LIST: json.loads,

@@ -15,7 +15,8 @@ def requirements() -> list[str]:
 if __name__ == "__main__":
     folder = CACHE / "plain"
     python, stamp = folder / "bin" / "python", folder / "packages.txt"
-    wanted = [*requirements(), "tobler>=0.12"]  # only a peer, for tests and benchmarks
+    # tobler is a peer for tests and benchmarks. PyQt6 shows what QGIS 4 will do with times.
+    wanted = [*requirements(), "tobler>=0.12", "PyQt6>=6.5"]
     if not stamp.exists() or stamp.read_text() != str(wanted):
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         pip_install(python, *wanted)

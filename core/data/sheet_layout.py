@@ -71,8 +71,11 @@ class Layout:
         """Of several ways to split the same lines, the right one has the highest fit."""
         return self.is_named, self.agreeing, len(self.headings)
 
-    def notes(self, bottom: Sequence[Row]) -> Sequence[Row]:
-        """Those of a file's last rows, none of them blank, that are notes below the table."""
+    def notes(self, bottom: Sequence[Row], any_kind: bool) -> Sequence[Row]:
+        """Those of a file's last rows, none of them blank, that are notes below the table.
+
+        Unless notes of `any_kind` are looked for, a blank row must stand above them.
+        """
         has_remarks = any(map(_REMARK.match, self.first_cells))
         has_words = any(" " in cell for cell in self.first_cells)
         start = len(bottom)
@@ -87,7 +90,8 @@ class Layout:
             # The more a row looks like a record without figures, the more words a note needs.
             needed = _WORDS_IN_A_NOTE[has_words + (not is_apart)]
             is_sentence = len(first.split()) >= needed and len(self.headings) > 1
-            if (is_apart or is_one_text) if is_remark else is_sentence:
+            is_note = (is_apart or is_one_text) if is_remark else is_sentence
+            if is_note and (any_kind or is_apart or not any(map(str.isalnum, first))):
                 start = place
         return bottom[start:]
 

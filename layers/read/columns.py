@@ -7,6 +7,7 @@ A million points take 2 s in place of 15 s.
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,12 @@ from .column_builder import DiffersError, column_builder, finished
 from .gdal_table import GdalTable, among, key_of
 from .stored_values import suspects_in
 
-HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
+try:
+    # It is often missing, or built for another numpy, and then it raises all sorts.
+    import_module("osgeo.gdal_array")
+    HAS_ARROW = int(gdal.VersionInfo()) >= 3_10_00_00  # the oldest that was tried
+except Exception:
+    HAS_ARROW = False
 # FlatGeobuf's Arrow stream fails on a null geometry.
 FORMATS = ("GPKG", "ESRI Shapefile", "Parquet")
 Box = tuple[float, float, float, float]  # xmin, ymin, xmax, ymax
@@ -62,7 +68,7 @@ def _texts(table: Table) -> Iterator[Column]:
 @contextmanager
 def _opened(file: GdalTable) -> Iterator[tuple[Any, Any]]:
     if not HAS_ARROW:
-        raise DiffersError("GDAL is older than 3.10")
+        raise DiffersError("GDAL is older than 3.10, or its module gdal_array does not work")
     if file.driver not in FORMATS:
         raise DiffersError(f"its format is {file.driver}")
     if file.options:

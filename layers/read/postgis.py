@@ -16,7 +16,7 @@ from ...core.data.table import Field, Kind, Table
 from ...core.data.text import apply
 from ...core.geometry import wkb as wkb_format
 from ...storage.connection import quoted
-from ..qgis_values import parsed_moment
+from ..qt_moments import days_with_a_skip, parsed_moment
 from .column_builder import DiffersError, column_builder, finished
 from .restrictions import saved_rows
 from .stored_values import Suspects, restored
@@ -92,7 +92,8 @@ class PostgisTable:
             if kind in _REALS and column.null.any():
                 tests[column.name] = f"{name}::text LIKE '%Infinity'"
             elif kind in _DATES:
-                any_time = kind == "timestamp" and column.null.any()
+                moments = column.values[~column.null]
+                any_time = kind == "timestamp" and (column.null.any() or days_with_a_skip(moments))
                 in_range = f"{name} >= '0001-01-02' AND {name} < '9999-12-31'"
                 tests[column.name] = f"{name} IS NOT NULL" if any_time else f"NOT ({in_range})"
         if not tests or self.key not in shown.names:
@@ -107,7 +108,15 @@ class PostgisTable:
         for keys, *texts in self._columns([f"{quoted(self.key)}::text", *cells], where, len(shown)):
             for column, own in zip(shown.require(tests), texts, strict=True):
                 for row, text in zip(map(rows.get, keys), own, strict=True):
-                    if row is not None and text != _NULL and (column.null[row] or "BC" in text):
+                    if (
+                        row is not None
+                        and text != _NULL
+                        and (
+                            column.null[row]
+                            or "BC" in text
+                            or self.types[column.name] == "timestamp"
+                        )
+                    ):
                         is_moment = column.field.kind is Kind.DATETIME
                         suspects[column.name][int(ids[row])] = _moment(text) if is_moment else text
         return restored(shown, ids, suspects, "feature" if is_number else "row")

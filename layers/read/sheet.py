@@ -104,7 +104,7 @@ class Sheet:
                 ]
                 keep(held[:-EDGE_ROWS])
                 del held[:-EDGE_ROWS]
-        notes = layout.notes(held)
+        notes = layout.notes(held, drop_labels)
         keep(held[: len(held) - len(notes)])
         for what, texts in (("labels", layout.labels), ("notes", [c[0] for _, c in notes])):
             if texts:

@@ -17,7 +17,8 @@ from ...core.data.table import PARSERS, Column, Field, Geometry, Kind, Table
 from ...core.data.text import apply, as_truth
 from ...core.geometry import wkb as wkb_format
 from ...storage.connection import free_name
-from ..qgis_values import parsed_moment
+from ..qgis_reprojector import crs_text, qgis_crs
+from ..qt_moments import parsed_moment
 from .columns import as_qgis_has_it
 from .features import wkb_of
 from .sheet import BETWEEN, Cells, Sheet
@@ -27,6 +28,10 @@ _NOT_A_NUMBER = re.compile(r"[^0-9.eE +\0-]")
 # These are codes and no numbers: 007, +4930, 12E3, and more digits than a real number holds.
 _CODE = re.compile(r"\0 *(\+|-?0[0-9]|[0-9]+[eE][0-9])")
 _LONG_CODE = re.compile(r"\0 *-?[0-9]{16,} *\0")
+# Headings of coordinates, in lower case and without punctuation.
+_DEGREES = [("longitude", "latitude"), ("lon", "lat"), ("long", "lat"), ("lng", "lat")]
+_OTHER_AXES = [("x", "y"), ("pointx", "pointy"), ("xcoord", "ycoord"), ("coordx", "coordy")]
+_OTHER_AXES += [("easting", "northing"), ("rechtswert", "hochwert")]
 _IN_WORKBOOKS = (Kind.BIG_INTEGER, Kind.DATE, Kind.DATETIME)
 
 
@@ -52,6 +57,8 @@ def table_of(sheet: Sheet, cells: Cells, shown: Table, as_text: bool) -> Table:
             kinds = [] if as_text and not sheet.is_workbook else kinds
             columns.append(_column(sheet, field, kinds, joined, count))
     geometry = shown.geometry and _geometry(sheet, cells, shown.geometry)
+    if geometry is None and not as_text and sheet.options.get("geomType") != "none":
+        geometry = _points_by_headings(sheet, cells)
     return Table(tuple(columns), geometry, shown.name)
 
 
@@ -133,7 +140,27 @@ def _geometry(sheet: Sheet, cells: Cells, declared: Geometry) -> Geometry:
         by_gdal = sheet.first_id is not None
         return replace(declared, wkb=as_qgis_has_it(wkb, declared.wkb_type) if by_gdal else wkb)
     axes = [column(axis, "", f"coord{axis}") for axis in "xyzm"]
-    xyzm = np.column_stack([_coordinates(axis) for axis in axes if axis is not None])
+    return _points([axis for axis in axes if axis is not None], declared)
+
+
+def _points_by_headings(sheet: Sheet, cells: Cells) -> Geometry | None:
+    """QGIS opens a file by its path as a plain table, in which no distance could be measured."""
+    places = {re.sub(r"[\W_]", "", name).lower(): n for n, name in enumerate(cells.headings)}
+    for names in (pair for pair in _DEGREES + _OTHER_AXES if places.keys() >= set(pair)):
+        axes = [_split(cells.columns[places[name]], len(cells.ids)) for name in names]
+        crs, prj = "EPSG:4326" if names in _DEGREES else "", sheet.path.with_suffix(".prj")
+        if not crs and prj.is_file():
+            crs = crs_text(qgis_crs(prj.read_text(errors="replace")))
+        points = _points(axes, Geometry(objects([]), crs, wkb_format.POINT))
+        xy = wkb_format.first_vertices(points.wkb)
+        if not np.isnan(xy).all():
+            is_off_the_globe = names in _DEGREES and np.nanmedian(abs(xy[:, 1])) > 90
+            return replace(points, crs="") if is_off_the_globe else points
+    return None
+
+
+def _points(axes: list[Objects], declared: Geometry) -> Geometry:
+    xyzm = np.column_stack(list(map(_coordinates, axes)))
     located = np.isfinite(xyzm[:, :2]).all(axis=1)
     wkb = wkb_format.points_at(xyzm, declared.wkb_type)
     return replace(declared, wkb=np.where(located, wkb, np.array(None)))

@@ -4,6 +4,7 @@ SQLite files hold anything in any column, and most formats hold the date 2023-02
 values are looked up as text, and put back.
 """
 
+import json
 import math
 import re
 from collections.abc import Generator, Iterator, Sequence
@@ -19,6 +20,7 @@ from ...core.data.progress import checkpoint, chunks, warn
 from ...core.data.table import PARSERS, Column, Field, Kind, Table
 from ...core.data.text import as_text, as_truth
 from ...storage.connection import quoted
+from ..qt_moments import days_with_a_skip
 from .gdal_table import GdalTable, among, key_of
 
 Suspects = dict[str, dict[int, str]]  # by field name and feature id, the value as stored
@@ -46,9 +48,19 @@ def suspects_of(
     if file.driver != "GPKG":  # where an impossible date shows as a blank or as a midnight
         dates = (column for column in shown.columns if column.field.kind in PARSERS)
         fields = [c.field for c in dates if c.null.any() or _has_midnight(c)]
-    if fields:
+    # Qt 6 moves a time that the clocks skip. QGIS 3.40 drops JSON that is no object or array.
+    patterns = {}
+    for column in shown.columns:
+        if column.field.kind is Kind.DATETIME:
+            days = days_with_a_skip(column.values[~column.null])
+            patterns[column.field] = [f"{day.replace('-', '_')}%" for day in days]
+        elif column.field.kind is Kind.JSON and column.null.any():
+            patterns[column.field] = ["%"]
+    if fields or any(patterns.values()):
         with file.opened() as (dataset, layer):
             yield from suspects_in(dataset, layer, fields, ids, whole)
+            for field, likes in patterns.items():
+                yield from _texts_like(dataset, layer, field, likes)
 
 
 def _has_midnight(column: Column) -> bool:
@@ -67,7 +79,9 @@ def suspects_in(
     if driver == "GPKG":
         yield from _in_geopackage(dataset, layer, own, np.sort(ids), whole)
     elif driver != "Parquet":  # which stores dates as numbers
-        yield from _impossible_dates(dataset, layer, [f for f in own if f.kind in PARSERS])
+        for field in (field for field in own if field.kind in PARSERS):
+            dates = _texts_like(dataset, layer, field, _SUSPECT_DATES)
+            yield from (found for found in dates if not PARSERS[field.kind](found[2]))
 
 
 def _in_geopackage(
@@ -98,18 +112,30 @@ def _in_geopackage(
             yield from ((name, int(feature_id), text) for name, text in found if text is not None)
 
 
-def _impossible_dates(
-    dataset: Any, layer: Any, fields: list[Field]
+def _texts_like(
+    dataset: Any, layer: Any, field: Field, patterns: Sequence[str]
 ) -> Iterator[tuple[str, int, str]]:
-    if not fields:
+    """The field's dates or JSON texts that match one of these patterns in GDAL's spelling."""
+    if not patterns or layer.GetLayerDefn().GetFieldIndex(field.name) < 0:
         return
-    cells = [f"CAST({quoted(field.name)} AS character(40))" for field in fields]
-    where = " OR ".join(f"{cell} LIKE '{like}'" for cell in cells for like in _SUSPECT_DATES)
-    sql = f"SELECT {', '.join(cells)} FROM {quoted(layer.GetName())} WHERE {where}"  # nosec B608
-    for feature_id, texts in _rows(dataset, sql, "OGRSQL"):
-        for field, text in zip(fields, texts, strict=True):
-            if text and not PARSERS[field.kind](iso := as_iso(text)):
-                yield field.name, feature_id, iso
+    cell = quoted(field.name)
+    cell = cell if field.kind is Kind.JSON else f"CAST({cell} AS character(40))"
+    where = " OR ".join(f"{cell} LIKE '{pattern}'" for pattern in patterns)
+    sql = f"SELECT {cell} FROM {quoted(layer.GetName())} WHERE {where}"  # nosec B608
+    for feature_id, (text,) in _rows(dataset, sql, "OGRSQL"):
+        if text and text != "null":
+            yield (
+                field.name,
+                feature_id,
+                _as_json(text) if field.kind is Kind.JSON else as_iso(text),
+            )
+
+
+def _as_json(stored: str) -> str:
+    try:
+        return json.dumps(json.loads(stored), ensure_ascii=False, sort_keys=True)
+    except ValueError:  # GDAL gives a bare text without its quotes
+        return json.dumps(stored, ensure_ascii=False)
 
 
 def as_iso(text: str) -> str:
@@ -135,6 +161,8 @@ def is_shown(kind: Kind, stored: str, shown: Any) -> bool:
     stored = stored.strip()
     if shown is None or not stored:
         return shown is None and not stored
+    if kind is Kind.JSON:
+        return True
     if kind is Kind.BOOLEAN:
         return as_truth(stored) == shown
     if kind.numeric:
@@ -202,7 +230,7 @@ def _with_texts(column: Column, texts: dict[int, str]) -> Column:
     for row, text in texts.items():
         value = parse(text.strip())
         values[row] = None if not text.strip() else text if value is None else value
-    if field.kind not in PARSERS and any(text.strip() for text in texts.values()):
+    if field.kind.dtype is not object and any(text.strip() for text in texts.values()):
         kind = _holding(field.kind, [value for value in values if value is not None])
         field = field if kind is field.kind else Field(field.name, kind, row_key=field.row_key)
         if kind is Kind.TEXT:
