@@ -22,7 +22,7 @@ from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.left_out import LEFT_OUT, LeftOut
 from ...core.data.outcome import Outcome
 from ...core.data.progress import Observer, checkpoint, phase, warn
-from ...core.data.spreadsheet import as_written, for_sheet
+from ...core.data.spreadsheet import as_written
 from ...core.data.table import Table
 from ...core.data.text import as_truth
 from ...layers.location import Location
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
 
 # The metadata of a destination that is added to, and so may exist.
 ADDED_TO = {"widget_wrapper": {"dontconfirmoverwrite": True}}
-# These hand the user's own rows on, so not even a spreadsheet's apostrophe is added to them.
-_SOURCE_ROWS = ("OUTPUT", "ABSORBED", "PREVIOUS_OUTPUT", "UNRESOLVED")
 _OUR_HEADINGS = ("case_id", "absorbed_id", "predecessor_id", "run_id")
 
 
@@ -207,9 +205,8 @@ class Run:
             location = self._locations[name]
             value: Any = self.parameters.get(name)
             defined = isinstance(value, QgsProcessingOutputLayerDefinition)
-            rows = for_sheet(table, location.suffix, name, exact=name in _SOURCE_ROWS)
             options = value.createOptions if defined else {}
-            self.destinations[name] = self.outputs.write_layer(name, rows, location, options)
+            self.destinations[name] = self.outputs.write_layer(name, table, location, options)
             self.written[name] = Written(self.destinations[name], location, table)
 
     def write_text(self, name: str, text: str) -> None:

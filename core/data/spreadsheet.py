@@ -9,12 +9,12 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from .arrays import factorize
-from .errors import some_of
-from .progress import chunks, warn
+from .progress import chunks
 from .table import Column, Kind, Table
-from .text import apply
+from .text import apply, as_text
 
 TEXT_FILES = (".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".xls", ".ods")
@@ -56,36 +56,20 @@ def _rewritten(table: Table, rewrite: Callable[[str], str]) -> Table:
 
 
 def write_csv(table: Table, path: Path) -> None:
-    """Write the guarded attributes as UTF-8, with NULL as an empty cell."""
+    """Write the guarded attributes as UTF-8, with NULL as an empty cell and true as 1."""
     safe = guarded(table)
-    with path.open("w", encoding="utf-8", newline="") as stream:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(safe.names)
         for rows in chunks(len(safe)):
-            writer.writerows(zip(*(c.take(rows).tolist() for c in safe.columns), strict=True))
+            writer.writerows(zip(*(_cells(c.take(rows)) for c in safe.columns), strict=True))
 
 
-def for_sheet(table: Table, suffix: str, output: str, exact: bool) -> Table:
-    """The table to write to a file that ends in `suffix`: guarded, if that is a CSV file.
-
-    An `exact` table is never changed. A warning then names `output` and the fields at risk.
-    """
-    if suffix not in TEXT_FILES:
-        return table
-    safe = guarded(table)
-    if not exact:
-        return safe
-    if risky := [
-        own.name
-        for own, other in zip(table.columns, safe.columns, strict=True)
-        if own.name != other.name
-        or (own.values is not other.values and (own.values != other.values).any())
-    ]:
-        warn(
-            f"In {output}, {some_of(risky)} holds text that a spreadsheet would run as a formula. "
-            "It was written unchanged. For a spreadsheet, write XLSX instead."
-        )
-    return table
+def _cells(column: Column) -> list[Any]:
+    spelling: Any = {Kind.REAL: as_text, Kind.BINARY: as_text, Kind.BOOLEAN: int}
+    if (spelt := spelling.get(column.field.kind)) is None:
+        return column.tolist()
+    return [None if value is None else spelt(value) for value in column.tolist()]
 
 
 def as_written(table: Table, suffix: str) -> Table:

@@ -35,9 +35,7 @@ def losses(table: Table, types: set[int], layer: Any) -> list[str]:
         "cuts or changes the field names": [
             c.name for c in table.columns if c.name not in stored and not c.field.row_key
         ],
-        "changes the type of": [
-            own.name for own, back in kept if layer.storageType() != "CSV" and _retyped(own, back)
-        ],
+        "changes the type of": [own.name for own, back in kept if _retyped(own, back)],
         "rounds, cuts or rewrites values of": [
             own.name for own, back in kept if _altered(own, back)
         ],

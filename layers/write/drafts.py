@@ -64,6 +64,8 @@ class FileDraft:
     def commit(self) -> None:
         """Put the new files in place. The old ones are kept until `discard`."""
         written = list(self.path.parent.iterdir())
+        if self._target.suffix.lower() == ".csv" and self._target.with_suffix(".shp").exists():
+            written = [file for file in written if file.suffix != ".prj"]  # it is the Shapefile's
         replaced = self._replaced(written)
         require_closed([*replaced, *written], _WAIT_AT_END)
         for old in filter(Path.exists, replaced):  # on macOS, two of the names may be one file

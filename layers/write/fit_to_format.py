@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.data.errors import some_of
-from ...core.data.progress import warn
+from ...core.data.errors import FeatureIdentityError, some_of
+from ...core.data.progress import chunks, warn
 from ...core.data.table import Column, Field, Geometry, Kind, Table
 from ...core.data.text import apply
 from ...core.geometry import wkb as wkb_format
@@ -24,10 +24,12 @@ from ...core.geometry.wkb import (
     POLYGON,
 )
 from ...storage.connection import free_name
-from ..location import Location
+from ..location import MEMORY, Location
+from ..qt_moments import in_utc, would_move
 
 _ODS_FORMULA = re.compile("^(?=of:=)")
-_NO_ZONE = re.compile(r"T[\d:.]+$")
+_LONGEST_TEXT = {".shp": 254, ".dbf": 254, ".tab": 254, ".mif": 254, ".xlsx": 32_767}
+_EXACT_UP_TO = dict.fromkeys([".shp", ".dbf", ".xlsx", ".ods"], 10**15)  # for whole numbers
 _FORMATS_FOR = {  # "" is a database or memory
     Kind.BINARY: ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet"),
     Kind.JSON: ("", ".gpkg"),
@@ -134,13 +136,18 @@ def without_formulas(table: Table, location: Location, output: str) -> Table:
 def as_qgis_accepts(table: Table, location: Location) -> Table:
     """With another type for each column that QGIS's sink at `location` would refuse or drop."""
     drops_zones = location.suffix in (".shp", ".dbf") or location.provider == "postgres"
+    exact_up_to = _EXACT_UP_TO.get(location.suffix, np.inf)
 
     def accepted(column: Column) -> Column:
         kind = column.field.kind
         if kind is Kind.DATETIME and drops_zones:
             # As local time, an hour that this machine's clocks skip would be written as NULL.
-            in_utc = apply(lambda text: text and _NO_ZONE.sub(r"\g<0>Z", text), column.values)
-            return Column(column.field, in_utc, column.null)
+            zoned = apply(lambda text: text and in_utc(text), column.values)
+            return Column(column.field, zoned, column.null)
+        if kind is Kind.DATETIME and would_move(column.values[~column.null]):
+            return column.converted(Field(column.name))
+        if kind is Kind.BIG_INTEGER and (abs(column.values) >= exact_up_to).any():
+            return column.converted(Field(column.name))
         unknown = kind in _FORMATS_FOR and location.suffix not in _FORMATS_FOR[kind]
         if unknown or (kind is Kind.JSON and any(t[0] != "{" for t in column.text.distinct)):
             return column.converted(Field(column.name))
@@ -151,6 +158,37 @@ def as_qgis_accepts(table: Table, location: Location) -> Table:
     if geometry and untyped and location.suffix == ".gdb":
         geometry = replace(geometry, wkb_type=POINT)  # a File Geodatabase must be told a type
     return Table(tuple(map(accepted, table.columns)), geometry)
+
+
+def require_whole_texts(table: Table, location: Location, output: str) -> None:
+    """Raises `OUTPUT_FAILED` for a text that the format would cut short.
+
+    Our own explanations may be cut, so that a format can still take a table of cases.
+    """
+    longest = _LONGEST_TEXT.get(location.suffix)
+    size = len if location.suffix == ".xlsx" else lambda text: len(text.encode(errors="replace"))
+    unit = "characters" if size is len else "bytes"
+    texts = (c for c in table.columns if c.field.kind is Kind.TEXT and location.provider != MEMORY)
+    for column in texts:
+        limit = None if column.field.meaning else longest
+        for rows in chunks(len(column)):
+            cells = list(filter(None, column.values[rows].tolist()))
+            if "\0" in "".join(cells):
+                text = next(text for text in cells if "\0" in text)
+                fault = "a NUL character, at which the text would end. Remove it from the source"
+            elif limit and size(text := max(cells, key=size, default="")) > limit:
+                fault = (
+                    f"a text of {size(text):,} {unit}, and this format holds {limit:,}. "
+                    "Write a GeoPackage instead"
+                )
+            else:
+                continue
+            row = column.values.tolist().index(text) + 1
+            raise FeatureIdentityError(
+                "OUTPUT_FAILED",
+                f"{output} cannot be written whole. In row {row:,}, the "
+                f'field "{column.name}" has {fault}.',
+            )
 
 
 def row_key_name(table: Table, usual: str) -> str:

@@ -24,6 +24,7 @@ from qgis.PyQt import sip
 from ...core.data.arrays import Mask
 from ...core.data.errors import some_of
 from ...core.data.progress import checkpoint, chunks, warn
+from ...core.data.spreadsheet import TEXT_FILES, WORKBOOKS
 from ...core.data.table import Kind, Table
 from ...core.geometry.wkb import is_null
 from ...storage.connection import free_name, quoted
@@ -35,8 +36,10 @@ from ..qgis_values import qgis_field, qgis_values
 from ..read.columns import HAS_ARROW
 from .checks import losses, require_all_rows
 from .columns import append_in_bulk
+from .csv_file import with_geometry_as_columns, write_csv_layer
 from .fit_to_format import (
     as_qgis_accepts,
+    require_whole_texts,
     row_key_name,
     with_distinct_names,
     with_one_type,
@@ -67,14 +70,23 @@ def write_layer(
     if table.geometry is not None:
         geometry, types = with_one_type(table.geometry)
         table = replace(table, geometry=geometry)
+    if location.suffix in TEXT_FILES:
+        require_whole_texts(table, location, output)
+        write_csv_layer(table, Path(location.address))
+        return location.source
     if HAS_ARROW and location.suffix == ".gpkg":
+        require_whole_texts(table, location, output)
         _write_to_file(table.take(slice(0)), location, context, _layer_options("GPKG", table))
         schedule(partial(append_in_bulk, table, location.address, _layer_name(location)))
         if texts := [c.name for c in table.columns if c.field.kind in (Kind.TIME, Kind.LIST)]:
             warn(f"In {output}: a GeoPackage holds times and lists as text: {some_of(texts)}.")
         return location.source
 
+    if location.suffix in WORKBOOKS:
+        table = with_geometry_as_columns(table, with_wkt=False)[0]
+        types = types if table.geometry else set()
     accepted = as_qgis_accepts(table, location)
+    require_whole_texts(accepted, location, output)
     with capture_messages() as messages:
         if location.path is None:
             source = _write_to_provider(accepted, location, context, options)

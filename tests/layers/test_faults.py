@@ -321,10 +321,10 @@ def test_formulas_stay_text_in_a_csv(tmp_path):
         unit=["a", "b"],
     )
     outputs = {"REVIEW": tmp_path / "review.csv", "OUTPUT": tmp_path / "out.csv"}
-    result = run("deduplicate", INPUT=memory_layer(layer), **RULE, **outputs)
+    run("deduplicate", INPUT=memory_layer(layer), **RULE, **outputs)
     assert ",'=1+1," in outputs["REVIEW"].read_text()
     assert read_file(outputs["OUTPUT"])["code"].tolist() == ["=1+1", "@b"]
-    assert any("formula" in warning for warning in result.warnings)
+    assert "\n'=1+1," in outputs["OUTPUT"].read_text()
     decided = tmp_path / "decided.csv"
     text = outputs["REVIEW"].read_text()
     decided.write_text(text.replace(",,,,,open", ", Linked ,,,,open"))
