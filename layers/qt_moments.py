@@ -19,7 +19,7 @@ _NO_ZONE = re.compile(r"[T ][\d:.]+$")
 
 def qt_moment(kind: Kind, text: str) -> Any:
     """The `QDate`, `QTime` or `QDateTime` for an ISO text."""
-    return _TYPES[kind].fromString(text, _ISO)
+    return _TYPES[kind].fromString(text, Qt.DateFormat.ISODate if kind is Kind.DATE else _ISO)
 
 
 def iso_text(moment: Any) -> str | None:
