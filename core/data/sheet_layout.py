@@ -38,6 +38,7 @@ class Layout:
         """From a file's first rows. The header is the one that holds a `wanted` name.
 
         Without such a row it is the first that is no title. A heading may be blank.
+        The wanted name is taken for the code field's, unless the first of them is empty.
         """
         rows = [(number, [cell.strip() for cell in cells]) for number, cells in top]
         rows = [row for row in rows if any(row[1])]
@@ -46,6 +47,7 @@ class Layout:
         lengths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
         named = _named_header(rows, wanted)
         place, code = named or (_first_below_titles(rows), 0)
+        code = code if all(wanted[:1]) else 0
         number, headings = rows[place]
         records = rows[place + 1 :]
         if not named and all(_FIGURE.fullmatch(cell) for cell in headings):

@@ -38,8 +38,8 @@ def test_every_ended_identifier_is_forwarded_as_of_the_vintage(history, tmp_path
         ["P1", "retired", "2021", "P6", "0.75"],
         ["P10", "retired", "2022", "P14", "0.5"],
         ["P10", "retired", "2022", "P15", "0.5"],
-        ["P2", "retired", "2021", "P8", "1.0"],
-        ["P3", "retired", "2021", "P8", "1.0"],
+        ["P2", "retired", "2021", "P8", "1"],
+        ["P3", "retired", "2021", "P8", "1"],
         ["P7", "retired", "2022", "", ""],
     ]
 
