@@ -166,6 +166,7 @@ def supersede(earlier: Any, later: Any) -> None:
     for layer in layers:
         is_own_work = layer.customProperty(OWN_WORK) or layer.isEditable()
         if layer.id() not in read and (layer.customProperty(OUTPUT) in CARRIED or not is_own_work):
+            layer.commitChanges()  # or QGIS would ask about the marks in the merge record
             project.removeMapLayer(layer)
         elif (node := root.findLayer(layer)) is not None:
             node.setItemVisibilityChecked(False)
