@@ -52,7 +52,7 @@ class CreateRegister(Algorithm):
         add_field(
             self,
             "KEY_FIELD",
-            tr("Source's code"),
+            tr("Code to match by (it may change, so it is only evidence)"),
             tr(
                 "One field or several. Codes may repeat, be renumbered or be recycled. They are "
                 "copied to crosswalks, and settle what geometry leaves open in later updates."

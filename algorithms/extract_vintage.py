@@ -31,14 +31,15 @@ class ExtractVintage(Algorithm):
         self.add_count("OUTPUT_COUNT", tr("Features"))
 
     def work(self, run: Run) -> dict[str, Any]:
+        from ..core.register.deliveries import dataset_name
         from ..core.register.history import extracted, vintage_named
-        from .common.first_layers import vintage_name
 
         reading = tr("Reading {input}").format(input="REGISTER")
         with phase(0.5, reading), shared.opened(run) as register:
             layer = extracted(register, run.text("VINTAGE"))
             label = vintage_named(register, run.text("VINTAGE")).label
-            layer = replace(layer, name=vintage_name(register.dataset_id, label))
+            name = dataset_name(register.dataset_id) or register.dataset_id  # less its first year
+            layer = replace(layer, name=f"{name} {label}")
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT")):
             run.write("OUTPUT", layer)
         return {"OUTPUT_COUNT": len(layer)}

@@ -48,7 +48,7 @@ class MatchVintages(Job):
         add_field(
             self,
             "PREVIOUS_ID_FIELD",
-            tr("Stable identifier on the previous vintage"),
+            tr("Identifiers to keep (a field of the previous vintage; else they are made)"),
             tr(
                 "Unique and never blank; left empty, it is the layer's stable_id. A layer that has "
                 "no such field is numbered first."
@@ -58,7 +58,7 @@ class MatchVintages(Job):
         add_field(
             self,
             "PREVIOUS_KEY_FIELD",
-            tr("Source's code on the previous vintage"),
+            tr("Previous code to match by (it may change, so it is only evidence)"),
             tr(
                 "One field or several, such as street, number and unit. Codes may repeat, be "
                 "renumbered or be recycled. They are copied to the crosswalk."

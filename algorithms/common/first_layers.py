@@ -7,12 +7,13 @@ from typing import Any
 from qgis import utils
 from qgis.core import Qgis, QgsProcessingParameterFeatureSource, QgsProject, QgsVectorLayer
 
+from ...core.register.dates import period_in
+from ...core.register.deliveries import label_from_name
 from ...styling.layer_group import OUTPUT, siblings
 from ...styling.run_settings import RunSettings
 
 PAIRS = (("PREVIOUS", "CURRENT"), ("SOURCE", "TARGET"))
 MOST_LAYERS = 100  # from the top of the layer tree
-_DATE = re.compile(r"(?<!\d)(1[89]|20)\d\d(?:([-_.]?)(?:0[1-9]|1[0-2])(?:\2[0-3]\d)?)?(?!\d)")
 _AGES = {"old|previous|before|last": -1, "new|current|after|latest": 1}
 _SHAPES = {
     Qgis.ProcessingSourceType.VectorPoint: Qgis.GeometryType.Point,
@@ -26,13 +27,7 @@ def label_of(layer: Any) -> str:
     if layer.customProperty(OUTPUT) == "OUTPUT":
         for settings in filter(None, map(RunSettings.on, siblings(layer).values())):
             return str(settings.values.get("TO_VINTAGE") or "")
-    found = [each[0] for each in _DATE.finditer(layer.name())]
-    return re.sub("[_.]", "-", found[-1]) if found else ""
-
-
-def vintage_name(dataset: str, label: str) -> str:
-    """Such as "meters 2016", even where the data set is called after its first year."""
-    return f"{_DATE.sub('', dataset).strip(' _-')} {label}".strip()
+    return label_from_name(layer.name()) if period_in(layer.name()) else ""
 
 
 def first_layers(algorithm: Any) -> dict[str, Any]:

@@ -136,7 +136,7 @@ def add_current(algorithm: Algorithm) -> None:
     add_field(
         algorithm,
         "CURRENT_ID_FIELD",
-        tr("Stable identifier on the current vintage"),
+        tr("Identifiers in the current vintage (only if it already has yours)"),
         tr(
             "Only if the delivery carries the same identifiers as the previous vintage. Where both "
             "have a value it decides, whatever the geometry. A blank is matched by geometry, and "
@@ -147,7 +147,7 @@ def add_current(algorithm: Algorithm) -> None:
     add_field(
         algorithm,
         "CURRENT_KEY_FIELD",
-        tr("Source's code on the current vintage"),
+        tr("Current code to match by (it may change, so it is only evidence)"),
         tr(
             "The same fields as for the previous vintage, in the same order. KEY_ROLE says how "
             "much they count."
