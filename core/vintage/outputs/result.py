@@ -107,22 +107,26 @@ class MatchResult:
         return ids
 
     @cached_property
-    def left_waiting(self) -> Ints:
-        """The members of the open cases that show no current feature, while a person must look."""
-        review, is_new = self.review, self.events.features.is_new
-        cases = review.members.case_id
-        rows = ~review.rulings.decided & ~review.members.is_context
-        seen = set(cases[is_new[review.features]])
-        rows &= np.array([case not in seen for case in cases], bool)
-        return np.asarray(review.features[rows & (self.measure.options.on_open_cases == REVIEW)])
-
-    @cached_property
     def open_case_ids(self) -> Objects:
         """By feature, the case that it waits for. A policy leaves nothing waiting."""
         review, ids = self.review, np.full(len(self.events.group), None)
         if self.measure.options.on_open_cases != REORGANIZE:
             rows = ~review.rulings.decided
             ids[review.features[rows]] = review.members.case_id[rows]
+        return ids
+
+    @cached_property
+    def output_case_ids(self) -> Objects:
+        """As `open_case_ids`, but while a person must look, some row of OUTPUT names a case.
+
+        A case of previous features alone has no row there. Unmarked, the result would be taken for
+        next year's previous vintage, and those features would end without a record.
+        """
+        ids, events = self.open_case_ids.copy(), self.events
+        rows = np.flatnonzero(events.features.is_new | events.outside)
+        is_waiting = self.measure.options.on_open_cases == REVIEW and any(ids[self.review.features])
+        if is_waiting and not any(ids[rows]):
+            ids[rows[:1]] = min(filter(None, ids))
         return ids
 
     @cached_property

@@ -36,24 +36,20 @@ class MatchOutputs:
         self._kept = KeptFields.of(result, previous) if result.measure.options.keep_fields else None
 
     def output(self) -> Table:
-        """The current rows in their own order, then the previous ones that are not settled.
-
-        Those lie outside the coverage, or wait in a case that has no current feature to show for
-        it. Without such a row, the result would be taken for next year's previous vintage.
-        """
+        """The current rows in their own order, then those kept from outside the coverage."""
         features, table = self._features, self._current
         delivered = np.argsort(features.current.rows) + features.first_new
         if self._kept:
             table = table.extended(self._kept.values_for(delivered))
             self._kept.tell_what_did_not_arrive()
-        earlier = np.append(np.flatnonzero(self._events.outside), self._result.left_waiting)
-        if len(earlier):
-            table = stacked([table, self._previous_rows(earlier)])
-        shown = np.append(delivered, earlier)
+        outside = np.flatnonzero(self._events.outside)
+        if len(outside):
+            table = stacked([table, self._previous_rows(outside)])
+        shown = np.append(delivered, outside)
         values = {
             "stable_id": self._result.stable_ids[shown],
             "event": self._events.names(shown),
-            "case_id": self._result.open_case_ids[shown],
+            "case_id": self._result.output_case_ids[shown],
         }
         return table.extended(Table.of(OUTPUT_FIELDS, values, len(shown)))
 

@@ -96,10 +96,7 @@ def test_a_previous_feature_without_geometry_is_never_retired():
 
 def test_a_result_is_refused_next_year_while_a_case_of_previous_features_alone_is_open():
     result = match([*strips(0, 10), None], strips(0, 10))["OUTPUT"]
-    assert [(row["stable_id"], row["event"]) for row in result.rows()] == [
-        ("p0", "retained"),
-        ("p1", "ambiguous"),
-    ]
+    assert [(row["stable_id"], row["event"]) for row in result.rows()] == [("p0", "retained")]
     with pytest.raises(FeatureIdentityError, match="REVIEW_PENDING"):
         match(result, strips(0, 10), previous_id_field=None)
 
