@@ -93,7 +93,7 @@ class _Places:
 def _strips(features: Features, x: Floats) -> tuple[Mask, Mask]:
     """The features to search among, and those of them that are far from the edge of a strip."""
     usable = features.usable
-    ordered = np.sort(x[usable & features.is_new])
+    ordered = np.sort(min(x[usable & features.is_new], x[usable & ~features.is_new], key=len))
     half = int(_BAND_WIDTH * np.sqrt(len(ordered)) / 2)
     if len(ordered) < 10 * SAMPLE:
         return usable, usable

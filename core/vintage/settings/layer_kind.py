@@ -14,6 +14,8 @@ _GAP = 0.02  # of a polygon's width, up to which a neighbour counts as touching
 
 def layer_kind(clear: ClearPairs, dimension: int) -> tuple[str, str]:
     """The name of the preset, and a sentence that says why."""
+    if not clear.features.usable.any():
+        return "assets", "No feature has a usable geometry."
     if dimension < 2:
         return [("assets", "These are points."), ("roads", "These are lines.")][dimension]
     if len(clear.sampled) < _FEWEST:

@@ -1,5 +1,6 @@
 """Fields that each export makes anew, such as a GlobalID. They say nothing about a feature."""
 
+import heapq
 import re
 
 from ...data.arrays import Objects
@@ -46,7 +47,7 @@ def _are_labels(texts: Objects) -> bool:
         return False
     if all(map(str.isdecimal, texts)):
         return is_long or max(map(int, texts)) - min(map(int, texts)) < 2 * len(texts)
-    sample = sorted(texts)[:: -(-len(texts) // _SAMPLE)]
+    sample = heapq.nsmallest(_SAMPLE, texts)  # the same in any row order
     tokens = (t for t in sample if _TOKEN.fullmatch(t))
     return 2 * sum(not _NUMBER.fullmatch(t) and not _DATE.fullmatch(t) for t in tokens) > len(
         sample

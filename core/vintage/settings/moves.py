@@ -19,7 +19,9 @@ def noise(clear: ClearPairs, dimension: int) -> float:
         return 0.0
     start, end = clear.middles[clear.old], clear.middles[clear.new]
     gaps = clear.working_crs.distances(start + np.median(end - start, axis=0), end)
-    if dimension and np.median(gaps):
+    if np.percentile(gaps, 20) <= np.median(gaps) / 20:
+        return 0.0  # noise spares no feature, so where many stand still the others have moved
+    if dimension:
         lines = clear.features.geometries
         halfway = shapely.line_interpolate_point(lines[clear.old], 0.5, normalized=True)
         gaps = np.minimum(gaps, shapely.distance(halfway, lines[clear.new]))

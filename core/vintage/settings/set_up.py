@@ -49,7 +49,7 @@ def set_up(options: MatchOptions, features: Features, vintages: Vintages) -> Mat
     if len(clear) < FEWEST_PAIRS:
         found.say("Too few features are clearly the same in both vintages to work out any more.")
     else:
-        telling = _find_fields(found, clear)
+        telling = _find_fields(found, clear, vintages.dimension)
         if vintages.dimension < 2:
             _find_noise(found, clear, vintages)
         if telling and telling.uniqueness >= NEARLY_UNIQUE:
@@ -79,7 +79,7 @@ class _Findings:
             self.say(sentence)
 
 
-def _find_fields(found: _Findings, clear: ClearPairs) -> SharedField | None:
+def _find_fields(found: _Findings, clear: ClearPairs, dimension: int) -> SharedField | None:
     """Returns the field that best tells how far features move."""
     options = found.options
     ids = [options.current_id_field or ""]
@@ -96,9 +96,9 @@ def _find_fields(found: _Findings, clear: ClearPairs) -> SharedField | None:
         found.options = replace(options, previous_key_fields=old, current_key_fields=new)
         if key:
             found.say(f"{key.new.name} is the source's code: it agrees on {_share(key)}.")
-    name = identifying_field(
-        [f for f in fields if f is not key and f.new.name.casefold() not in keys]
-    )
+    others = [f for f in fields if f is not key and f.new.name.casefold() not in keys]
+    # A road's name is on all its pieces, so it does not say which piece is which.
+    name = identifying_field([f for f in others if dimension != 1 or f.uniqueness >= NEARLY_UNIQUE])
     if name:
         found.add(
             f"{name.new.name} helps to identify a feature: it agrees on {_share(name)}, and on "

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...data.arrays import Ints, Objects, matching_rows
+from ...data.arrays import Ints, Mask, Objects, matching_rows
 from ...data.progress import checkpoint
 from ...data.table import Column, Kind
 from ...data.text import shared_codes
@@ -38,8 +38,8 @@ class SharedField:
         return self._texts(self.clear.old, is_new=False)
 
     @cached_property
-    def agreement(self) -> float:
-        """The share of the clear pairs with values that have the same one. 0 if they are few."""
+    def _by_pair(self) -> tuple[Mask, Mask]:
+        """Whether both ends of each clear pair have a value, and whether it is the same one."""
         clear, values = self.clear, self._values
         placed = np.flatnonzero(clear.places >= 0)
         pairs, members = matching_rows(clear.new, clear.places[placed])
@@ -47,7 +47,21 @@ class SharedField:
         # Where features are stacked, the value need only be somewhere in the other stack.
         filled = np.bincount(pairs, (values[pairs] != "") & (others != ""), len(clear)) > 0
         agrees = np.bincount(pairs, values[pairs] == others, len(clear)) > 0
+        return filled, agrees
+
+    @cached_property
+    def agreement(self) -> float:
+        """The share of the clear pairs with values that have the same one. 0 if they are few."""
+        filled, agrees = self._by_pair
         return float(agrees[filled].mean()) if filled.sum() >= FEWEST_PAIRS else 0.0
+
+    @property
+    def worth(self) -> float:
+        """How much it can tell. A code made from the coordinates is lost when it is needed."""
+        (filled, agrees), hashes = self._by_pair, self.clear.features.shape_hashes
+        edited = filled & (hashes[self.clear.old] != hashes[self.clear.new])
+        lasts = float(agrees[edited].mean()) if edited.any() else 1.0
+        return (self.agreement + lasts - self.by_chance) * self.uniqueness * self.filled
 
     @cached_property
     def filled(self) -> float:
@@ -139,12 +153,10 @@ def source_key(fields: list[SharedField]) -> SharedField | None:
     keys = [
         f for f in fields if f.holds_codes and f.filled >= 0.5 and f.uniqueness >= NEARLY_UNIQUE
     ]
-    return max(keys, key=lambda f: f.agreement * f.uniqueness * f.filled, default=None)
+    return max(keys, key=lambda field: field.worth, default=None)
 
 
 def identifying_field(fields: list[SharedField]) -> SharedField | None:
     """The field, such as a name, in which a feature agrees with itself and not with neighbours."""
     telling = [f for f in fields if f.by_chance < BY_CHANCE and f.commonness < COMMON]
-    return max(
-        telling, key=lambda f: (f.agreement - f.by_chance) * f.filled * f.uniqueness, default=None
-    )
+    return max(telling, key=lambda field: field.worth, default=None)

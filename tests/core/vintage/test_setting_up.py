@@ -126,6 +126,23 @@ def test_noise_in_points_is_no_change_but_a_real_move_is():
     assert events(outcome) == {"retained": 599, "changed": 1}
 
 
+def test_moves_are_no_noise_where_many_points_stand_still():
+    xy, distances = places(), np.tile([0, 1, 1.2, 1.5], COUNT // 4)
+    outcome = match(old(shapely.points(xy)), table(shapely.points(moved(xy, distances))))
+    assert events(outcome) == {"retained": 100, "changed": 300}
+
+
+def test_a_code_that_is_made_from_the_coordinates_gives_way_to_one_that_lasts():
+    xy = places()
+    later = moved(xy, (np.arange(COUNT) < 3) * 20.0)
+    codes = [*CODES[:-8], *CODES[-16:-8]]  # a few are repeated
+    before, after = (
+        make(shapely.points(each), code=codes, at=[f"{x:.0f}_{y:.0f}" for x, y in each])
+        for make, each in ((old, xy), (table, later))
+    )
+    assert used(match(before, after)).current_key_fields == ("code",)
+
+
 def test_a_shift_of_every_point_is_not_taken_for_noise():
     with pytest.raises(FeatureIdentityError, match="VINTAGE_OFFSET"):
         match(old(shapely.points(places())), table(shapely.points(places() + 0.8)))
