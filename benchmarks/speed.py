@@ -6,9 +6,10 @@ Inputs are generated once and kept in the cache folder. Every answer is checked.
 import json
 import multiprocessing
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -130,6 +131,13 @@ def in_turns(*works: Callable[[], Timing]) -> list[Timing]:
     return [min(runs, key=lambda timing: timing.seconds) for runs in zip(*rounds, strict=True)]
 
 
+def setting_up(run: Timing) -> Row:
+    """The part of a match that works out its settings. The log leaves out less than 0.1 s."""
+    found = re.search(r"Working out the settings: ([\d.]+) s", run.log)
+    part = replace(run, seconds=float(found[1]) if found else 0.1, log="")
+    return "Of that, working out the settings", part, "the whole command", run
+
+
 def points() -> Iterator[Row]:
     ours, name = deduplication(1_000_000), "native:removeduplicatesbyattribute"
     layer = ours.parameters["INPUT"]
@@ -150,26 +158,31 @@ def points() -> Iterator[Row]:
 def parcels() -> Iterator[Row]:
     ours = match(215_000)
     built_in, plain_copy = detection(ours), copy(ours.parameters["CURRENT"])
-    edited, peer, moved, preset, copied = in_turns(
-        ours, built_in, match(215_000, 0.04), match(215_000, PRESET="parcels"), plain_copy
+    edited, peer, moved, strict, copied = in_turns(
+        ours, built_in, match(215_000, 0.04), match(215_000, PRESET="none"), plain_copy
     )
     yield "215,000 parcels, 1% edited", edited, built_in.algorithm, peer
     yield "The same, every vertex moved", moved, built_in.algorithm, peer
-    yield "The same, 1% edited, with the parcels preset", preset, "our run without it", edited
+    yield "The same, 1% edited, with PRESET=none", strict, "our plain run", edited
+    yield setting_up(edited)
     yield "A plain copy of them (ogr2ogr)", copied, built_in.algorithm, peer
 
 
 def roads() -> Iterator[Row]:
-    ours = match(200_000, kind="roads", PREVIOUS_ID_FIELD="road_id", PRESET="roads")
+    ours = match(200_000, kind="roads", PREVIOUS_ID_FIELD="road_id")
     built_in = detection(ours)
     redrawn, peer = in_turns(ours, built_in)
-    yield "200,000 roads with their preset, 5% redrawn", redrawn, built_in.algorithm, peer
+    yield "200,000 roads, 5% redrawn", redrawn, built_in.algorithm, peer
+    yield setting_up(redrawn)
 
 
 def large() -> Iterator[Row]:
     for kind, work, count in (("points", deduplication, 10_000_000), ("parcels", match, 2_000_000)):
         (tenth,) = in_turns(work(count // 10))
-        yield f"{count:,} {kind}", work(count)(), "our run at a tenth", tenth
+        whole = work(count)()
+        yield f"{count:,} {kind}", whole, "our run at a tenth", tenth
+        if work is match:
+            yield setting_up(whole)
 
 
 if __name__ == "__main__":
