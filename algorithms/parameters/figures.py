@@ -149,8 +149,8 @@ def write_figures(run: Run, applied: "Applied", outputs: dict[str, Table]) -> No
     if outputs["OUTPUT"].geometry is not None and moved:
         as_categories = not (options.sum_fields or options.mean_fields)
         run.shadings["OUTPUT"] = Shading.of(applied.moved_column(moved[0]), as_categories)
-    for name, rows in outputs.items():
+    for name in filter(run.wants, outputs):
         with phase(0.1, tr("Writing {output}").format(output=name)):
-            run.write(name, rows)
+            run.write(name, outputs[name])
     if run.wants("HTML_REPORT"):
         run.write_text("HTML_REPORT", statistics_page(applied, run.log.warnings))

@@ -75,7 +75,8 @@ def build_crosswalk(
                 of_grid["weight"] = content_digest(mix(amounts.view(np.uint64)), grid.crs)
         _require_some(amounts, "WEIGHT_LAYER" if grid is None else "WEIGHT_RASTER")
     with phase(0.05):
-        links = link_zones(sources, targets, (old, new), pieces, amounts, options.min_share)
+        unit = "m" if working_crs.crs and not options.crs else "map units"
+        links = link_zones(sources, targets, (old, new), pieces, amounts, options.min_share, unit)
     return _outcome(links, layers, (old, new), working_crs.crs, options, reprojector, of_grid)
 
 

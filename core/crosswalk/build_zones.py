@@ -33,8 +33,12 @@ def link_zones(
     pieces: Pieces,
     amounts: Floats | None,
     min_share: float | None,
+    unit: str,
 ) -> ZoneLinks:
-    """The zones are in the order of their `codes`. `amounts` has the weight in each piece."""
+    """The zones are in the order of their `codes`. `amounts` has the weight in each piece.
+
+    `unit` is that of the coordinates, for the log.
+    """
     (old, new), has_weights = codes, amounts is not None
     amounts = np.zeros(len(pieces.area)) if amounts is None else amounts
     # A source with no weight in it is shared by area. One with no area is wholly outside.
@@ -45,7 +49,7 @@ def link_zones(
     new_areas = shapely.area(targets.polygons)
     if min_share is None:
         # A sliver is no part of either zone, so a zone that has only slivers besides is whole.
-        slivers = _between_drawings(sources, targets.polygons, pieces, exact * weighted)
+        slivers = _between_drawings(sources, targets.polygons, pieces, exact * weighted, unit)
         sliver = slivers.dropped
         old_areas -= _totals(pieces.counted * sliver, pieces)
         new_areas -= slivers.of_targets
@@ -95,7 +99,7 @@ def link_zones(
 
 
 def _between_drawings(
-    sources: Objects, targets: Objects, pieces: Pieces, weights: Floats
+    sources: Objects, targets: Objects, pieces: Pieces, weights: Floats, unit: str
 ) -> Slivers:
     if not (width := sliver_width(sources, targets)):
         return Slivers(np.zeros(len(weights), bool), np.zeros(len(targets)))
@@ -104,8 +108,7 @@ def _between_drawings(
         note(
             "The two layers draw the same borders a little differently. "
             f"{counted(count, 'sliver')} between them moved no figures. They are up to about "
-            f"{figure(width)} wide, in metres or in the units of CRS. To keep every piece, set "
-            "MIN_SHARE to 0."
+            f"{figure(width)} {unit} wide. To keep every piece, set MIN_SHARE to 0."
         )
     return slivers
 

@@ -119,7 +119,9 @@ def test_by_area_it_agrees_with_tobler():
     random, old, new, _ = scene(0, "area", overlapping=False)
     source = zones(old, n=random.uniform(0, 99, 20).tolist(), rate=random.random(20).tolist())
     crosswalk = build(source, zones(new))["CROSSWALK"]
-    moved = move(source, crosswalk, sum_fields=["n"], mean_fields=["rate"]).moved
+    moved = move(
+        source, crosswalk, sum_fields=["n"], mean_fields=["rate"], means_by_area=True
+    ).moved
     frames = as_dataframe(source), as_dataframe(zones(new))
     right = tobler.area_interpolate(*frames, ["n"], ["rate"], allocate_total=False)
     for name in ("n", "rate"):
