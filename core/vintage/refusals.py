@@ -45,8 +45,13 @@ def check_offset(measure: Measure, matched_by_id: int) -> None:
     if measure.options.allow_offset or 2 * matched_by_id == len(measure.features):
         warn(f"VINTAGE_OFFSET: {finding}")
     else:
+        removal = (
+            ""
+            if measure.options.remove_offset
+            else "REMOVE_OFFSET compares them without the shift. "
+        )
         raise FeatureIdentityError(
             "VINTAGE_OFFSET",
             f"{finding} Check both layers' CRS and datum transformation, or move one layer back. "
-            "If the shift is real and small, set ALLOW_OFFSET.",
+            f"{removal}If the shift is real and small, set ALLOW_OFFSET.",
         )

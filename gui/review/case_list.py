@@ -8,7 +8,6 @@ from typing import Any
 from qgis.PyQt.QtCore import QAbstractListModel, QModelIndex, Qt
 
 from ...algorithms.common.wording import with_labels
-from ...core.vintage.cases.causes import CAUSES
 from ...layers.translate_text import tr
 from .layer import Case
 from .member_table import tooltip
@@ -100,7 +99,5 @@ class CaseList(QAbstractListModel):
             return f"{mark} {index.row() + 1}  ({case.shape})  {self._names[case]}"
         if role == Qt.ItemDataRole.ToolTipRole:
             lines = [self._name_of(case), case.reason]
-            if case.has_sides and case.written_cause in CAUSES:
-                lines.append(tr("It would be settled by: ") + CAUSES[case.written_cause].setting)
             return tooltip(with_labels("\n".join(filter(None, lines)), self._labels))
         return None

@@ -65,7 +65,7 @@ def test_a_faulty_rules_file_is_refused_with_its_line(tmp_path):
 def test_the_web_page_names_each_cause_and_its_setting(tmp_path):
     page = tmp_path / "page.html"
     match(old(street(0)), table(street(3)), PRESET="none", HTML_REPORT=page)
-    assert "PRESET=roads, or a larger MATCH_DISTANCE" in page.read_text("utf-8")
+    assert "PRESET=roads; or a larger MATCH_DISTANCE" in page.read_text("utf-8")
 
 
 def test_a_register_remembers_its_rules_until_a_preset_is_chosen(tmp_path):

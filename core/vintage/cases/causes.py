@@ -10,7 +10,9 @@ from ..event_names import BY_ID
 from ..feature_events import FeatureEvents, Reason
 from ..measure.base import Measure
 from ..measure.partner_sets import lowest, side_counts
+from ..settings.options import MatchOptions
 from .gather import Cases
+from .remedies import advice
 
 _SHAPES = {
     Reason.TOO_DIFFERENT: "The two overlap, but too little to be taken for the same feature.",
@@ -53,63 +55,30 @@ _POINTS = {
 
 class Cause(NamedTuple):
     meaning: str
-    setting: str  # what would settle such cases
-    for_points: str = ""  # where that differs
+    remedies: tuple[str, ...]  # keys of `remedies.py`
 
 
 # A case has the first of these that one of its members has.
 CAUSES = {
-    "no_geometry": Cause(
-        "A feature has no usable geometry", "CURRENT_ID_FIELD, or KEY_ROLE=evidence with a key"
-    ),
-    "unseen_identifier": Cause(
-        "The same feature comes with another identifier",
-        "No CURRENT_ID_FIELD: name the field as CURRENT_KEY_FIELD",
-    ),
-    "votes_conflict": Cause(
-        "The same place, but a vote conflicts", "MATCH_FIELDS without on_conflict: review"
-    ),
-    "shifted_row": Cause(
-        "A row of neighbours may have been shifted", "MATCH_FIELDS, or a key as evidence"
-    ),
-    "key_too_far": Cause("A key turned up far away", "A larger SEARCH_DISTANCE"),
-    "key_elsewhere": Cause(
-        "Geometry and key disagree", "KEY_ROLE=evidence, or no key if the source reuses its codes"
-    ),
-    "votes_too_far": Cause("Agreeing votes turned up far away", "A larger SEARCH_DISTANCE"),
-    "votes_elsewhere": Cause(
-        "Geometry and votes disagree", "A key with KEY_ROLE=evidence, or a larger SEARCH_DISTANCE"
-    ),
-    "stack": Cause(
-        "Several features have one geometry",
-        "MATCH_FIELDS, or a CURRENT_KEY_FIELD that tells them apart",
-    ),
-    "moved": Cause(
-        "It may have moved a little too far",
-        "PRESET=roads, or a larger MATCH_DISTANCE",
-        "A larger MATCH_DISTANCE, or SEARCH_DISTANCE with MATCH_FIELDS or KEY_ROLE=evidence",
-    ),
-    "displaced": Cause(
-        "A feature went, and its like came beside it", "MATCH_FIELDS, or a key as evidence"
-    ),
+    "no_geometry": Cause("A feature has no usable geometry", ("identifier", "key", "evidence")),
+    "unseen_identifier": Cause("The same feature comes with another identifier", ("id_as_key",)),
+    "votes_conflict": Cause("The same place, but a vote conflicts", ("no_review",)),
+    "shifted_row": Cause("A row of neighbours may have been shifted", ("key", "evidence", "votes")),
+    "key_too_far": Cause("A key turned up far away", ("search",)),
+    "key_elsewhere": Cause("Geometry and key disagree", ("evidence", "no_key")),
+    "votes_too_far": Cause("Agreeing votes turned up far away", ("search",)),
+    "votes_elsewhere": Cause("Geometry and votes disagree", ("key", "evidence", "search")),
+    "stack": Cause("Several features have one geometry", ("votes", "key")),
+    "moved": Cause("It may have moved a little too far", ("preset", "further", "key", "votes")),
+    "displaced": Cause("A feature went, and its like came beside it", ("votes", "key", "evidence")),
     "several_candidates": Cause(
-        "Several features compete for one place",
-        "A PRESET, with MATCH_FIELDS or KEY_ROLE=evidence",
-        "PRESET=assets, MATCH_FIELDS, or a smaller MATCH_DISTANCE",
+        "Several features compete for one place", ("preset", "votes", "key", "evidence", "nearer")
     ),
-    "unclean_parts": Cause(
-        "A split or merge whose parts do not fit", "A lower PART_OF_RATIO or LOOSE_RATIO"
-    ),
+    "unclean_parts": Cause("A split or merge whose parts do not fit", ("part_of", "loose")),
     "too_different": Cause(
-        "A pair that shares too little",
-        "A lower CHANGED_RATIO or LOOSE_RATIO, or KEY_ROLE=evidence",
-        "A larger MATCH_DISTANCE",
+        "A pair that shares too little", ("changed", "loose", "key", "evidence", "further")
     ),
-    "covered": Cause(
-        "A feature came or went on another's ground",
-        "A lower PART_OF_RATIO, or LOOSE_RATIO",
-        "PRESET=assets, or a smaller MATCH_DISTANCE",
-    ),
+    "covered": Cause("A feature came or went on another's ground", ("preset", "part_of", "nearer")),
 }
 _CAUSE_OF = {
     Reason.NO_GEOMETRY: "no_geometry",
@@ -141,14 +110,14 @@ def causes(cases: Cases, events: FeatureEvents, measure: Measure) -> Objects:
     return objects(names)[lowest(ranks, cases.labels, len(events.group))[cases.labels]]
 
 
-def open_causes(by_case: list[str], kind: str) -> list[dict[str, Any]]:
+def open_causes(by_case: list[str], kind: str, options: MatchOptions) -> list[dict[str, Any]]:
     """The report's groups of cases, the largest first. `kind` is that of the geometry."""
     return [
         {
             "cause": name,
             "cases": count,
             "meaning": CAUSES[name].meaning,
-            "setting": (kind == "points" and CAUSES[name].for_points) or CAUSES[name].setting,
+            "setting": advice(CAUSES[name].remedies, kind, options),
         }
         for name, count in Counter(sorted(by_case)).most_common()
     ]

@@ -65,7 +65,7 @@ def as_outcome(
         "offset_x": features.removed_offset and features.removed_offset[0],
         "offset_y": features.removed_offset and features.removed_offset[1],
         "field_changes": fields,
-        "open_causes": canonical_json(open_causes(result.review.open_causes, kind)),
+        "open_causes": canonical_json(open_causes(result.review.open_causes, kind, options)),
     }
     outputs = MatchOutputs(result, vintages.previous.table, run, vintages.reprojector)
     builders = {

@@ -102,3 +102,14 @@ def test_open_cases_are_grouped_by_cause_with_the_setting_that_settles_them():
     assert "PRESET=roads" in groups[0]["setting"]
     assert sorted(column(outcome, "REVIEW", "cause")) == ["moved"] * 6 + ["too_different"] * 2
     assert not causes(match(before, after, preset="roads"))
+
+
+def test_no_setting_that_is_in_force_is_advised():
+    def advice(**options):
+        before = old([street(0), street(500)], key=["a", "b"])
+        after = table([street(6), street(-6), street(500)], key=["c", "d", "b"])
+        (group,) = json.loads(*column(match(before, after, **options), "REPORT", "open_causes"))
+        return [word in group["setting"] for word in ("PRESET", "KEY_FIELD", "MATCH_FIELDS")]
+
+    assert advice() == [True] * 3
+    assert advice(preset="roads", match_fields="key", **KEYED) == [False] * 3
