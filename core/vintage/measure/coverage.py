@@ -20,7 +20,8 @@ class Coverage:
         delivered = vintages.current.table.geometry
         fallback_crs = delivered.crs if delivered else ""
         parsed = parse(table.geometry or Geometry(np.full(len(table), None)), reprojector)
-        if table.geometry is not None and not parsed.crs and fallback_crs:
+        is_guessed = table.geometry is not None and not parsed.crs and bool(fallback_crs)
+        if is_guessed:
             warn(f"COVERAGE has no CRS. Its coordinates are taken to be in {fallback_crs[:80]}.")
         parsed.crs = parsed.crs or fallback_crs
         self.digest = content_digest(mix(parsed.hashes), parsed.crs)
@@ -39,6 +40,17 @@ class Coverage:
         strips = in_parallel(lambda rows: shapely.union_all(parts[rows]), len(parts), 2048)
         self._area = shapely.union_all(list(strips))
         shapely.prepare(self._area)
+        current = vintages.current.shapes
+        if (
+            is_guessed
+            and current.usable.any()
+            and not shapely.intersects(self._area, current.geometries).any()
+        ):
+            raise FeatureIdentityError(
+                "COVERAGE_INVALID",
+                f'COVERAGE "{table.name}" has no CRS, and in that of the current layer it holds '
+                "none of the delivered features. Give it its CRS.",
+            )
 
     def outside(self, shapes: Objects) -> Mask:
         """Whether more than half of each shape lies outside. The outline itself is inside."""

@@ -153,6 +153,11 @@ def test_the_guard_still_watches_the_inside_of_the_coverage():
     assert "60 of 60" in refusal(plots(side=20), [], coverage=coverage)
 
 
+def test_a_coverage_without_a_crs_must_lie_on_the_delivery(warnings_given):
+    in_degrees = table([shapely.box(9, 49, 10, 50)], crs="")
+    assert refusal(plots(), plots()[1:], coverage=in_degrees).startswith("COVERAGE_INVALID")
+
+
 def test_coverage_must_hold_a_polygon():
     assert refusal([], [], coverage=table([point(0, 0)])).startswith("COVERAGE_INVALID")
 
