@@ -201,6 +201,8 @@ def test_a_point_that_moved_too_far_is_linked_where_points_stand_far_apart(spaci
         ([box(0, 0, 30, 10)], {"changed": 1}),  # extended
         ([box(0, 0, 30, 30)], {"ambiguous": 1}),  # or pulled down for a larger one
         ([box(-1, 1, 5, 12), box(5, 1, 11, 12)], {"split": 1}),
+        ([box(0, 0, 5, 10), box(5, 0, 20, 10)], {"split": 1}),  # drawn as two, and extended
+        ([box(-9, 0, 4, 10), box(6, 0, 19, 10)], {"ambiguous": 1}),  # or two others in its place
         ([box(8, 0, 18, 10)], {"changed": 1}),  # the same shape, displaced
         ([box(10.5, 0, 20, 10)], {"retired": 1, "created": 1}),
         ([box(9, 1, 18, 9.5)], {"changed": 1}),
