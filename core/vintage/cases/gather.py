@@ -39,6 +39,9 @@ def gather_cases(events: FeatureEvents, measure: Measure) -> Cases:
     ties = [(member[taken], other[taken]), *_without_geometry(events, measure), *events.ties]
     shown |= events.in_events_of(np.concatenate([other[:0], *(tie[1] for tie in events.ties)]))
     shown |= events.having(AMBIGUOUS)
+    for kin, rows in events.kin:
+        waiting = events.having(AMBIGUOUS)[kin]
+        ties.append((kin[waiting], lowest(kin[waiting], rows[waiting], count)[rows[waiting]]))
     ties.append((np.flatnonzero(shown), groups[shown]))
     labels = components(count, *map(np.concatenate, zip(*ties, strict=True)))
 

@@ -55,10 +55,21 @@ def _link_with_keys(pool: Pool, shifts: CommonShifts, keyed: Pairs) -> None:
     moves = shifts.moves(rows.pairs)
     course = np.column_stack([rows.total(axis) for axis in moves.T])
     along = np.sum(measure.positions[rows.pairs.old] * course, axis=1)
-    tail = (-along == rows.most(-along)) & ~np.isin(rows.pairs.old, stayed.old)
-    head = (along == rows.most(along)) & ~np.isin(rows.pairs.new, stayed.new)
-    moved = (rows.total(tail) > 0) & (rows.total(head) > 0)
-    rows = rows.take(moved & (rows.total() >= (2 if measure.has_ratios else MIN_ROW)))
+    is_tail, is_head = -along == rows.most(-along), along == rows.most(along)
+
+    def moved_ends(stayed: Pairs) -> Ints:
+        tail = rows.total(is_tail & np.isin(rows.pairs.old, stayed.old, invert=True)) > 0
+        head = rows.total(is_head & np.isin(rows.pairs.new, stayed.new, invert=True)) > 0
+        return np.asarray(tail.astype(int) + head)
+
+    # The tolerance may hide the move of one end, as in a row that was also stretched.
+    close = stayed.take(
+        np.minimum(stayed.old_to_new, stayed.new_to_old) >= pool.options.changed_ratio
+    )
+    moved = (moved_ends(stayed) > 0) & (moved_ends(close) == 2)
+    is_row = rows.total() >= (2 if measure.has_ratios else MIN_ROW)
+    pool.events.kin.append((rows.pairs.old[is_row], rows.pairs.old[rows.labels[is_row]]))
+    rows = rows.take(moved & is_row)
     pairs = measure.ratios(rows.pairs.old, rows.pairs.new)
     _link(pool, pairs.take(pool.whole_wherever_drawn(pairs)), BY_KEY, _BY_KEY)
 

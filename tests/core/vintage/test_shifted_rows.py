@@ -117,3 +117,10 @@ def test_a_renumbered_row_keeps_its_identifiers_off_the_neighbours():
     after = table(strips(*cuts + np.arange(9) % 2), key=list(range(1, 9)))
     found = heirs(match(before, after, preset="parcels", **KEYED))
     assert all(heir in (name, "ambiguous") for heir, name in zip(found, own(8), strict=True))
+
+
+def test_a_row_whose_keys_moved_on_by_two_is_one_case():
+    cuts = np.arange(9) * 20.0
+    before = old(strips(*cuts), key=list(range(8)))
+    after = table(strips(*cuts + np.arange(9) % 2), key=list(range(2, 10)))
+    assert causes(match(before, after, preset="parcels", **KEYED)) == {"key_elsewhere": 1}
