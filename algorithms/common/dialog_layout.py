@@ -11,12 +11,13 @@ LAST_REGISTER = "feature_identity/register"
 # The parameters that `gui/rule_editor` has a table for. Without it they are plain text.
 TABLES = ("AGREEMENT", "MATCH_FIELDS", "SURVIVOR", "PRESET_FIELDS", "REFERENCE_FIELDS", "SYNONYMS")
 # Its other widgets: the label of a new vintage, one of a register's vintages, a field of codes, the
-# fields that only the previous layer has, and a switch that can be left empty.
-LABEL, VINTAGE, CODE, OWN_FIELDS, SWITCH = BOXES = (
+# fields that only the previous layer has, a table's headings, and a switch that can be left empty.
+LABEL, VINTAGE, CODE, OWN_FIELDS, HEADINGS, SWITCH = BOXES = (
     "LABEL",
     "VINTAGE",
     "CODE",
     "OWN_FIELDS",
+    "HEADINGS",
     "SWITCH",
 )
 SWITCHES = ("ALLOW_OFFSET", "REMOVE_OFFSET", "CODE_CONTINUES")  # a rules file can set these too
@@ -77,8 +78,16 @@ def fill_in(algorithm: Any) -> None:
             _show_as(CODE, parameter)  # QGIS's own box would open on the first field
         elif parameter.name() == "KEEP_FIELDS":
             _show_as(OWN_FIELDS, parameter)
+        elif is_field and _is_table(algorithm, parameter.parentLayerParameterName()):
+            _show_as(HEADINGS, parameter)  # QGIS's own box would list the cells of a title
     if (register := algorithm.parameterDefinition("REGISTER")) is not None:
         _offer_register(register)
+
+
+def _is_table(algorithm: Any, name: str) -> bool:
+    """Whether an input may be a table as an office publishes it."""
+    takes_any = Qgis.ProcessingSourceType.Vector in algorithm.parameterDefinition(name).dataTypes()
+    return takes_any and name in ("INPUT", "CROSSWALK")
 
 
 def _offer_register(register: Any) -> None:

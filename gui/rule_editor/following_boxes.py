@@ -13,7 +13,6 @@ from ...algorithms.common.first_layers import label_of
 from ...core.data.errors import FeatureIdentityError
 from ...core.rules.field_guesses import code_field
 from ...layers.translate_text import tr
-from ..layer_values import first_rows
 from .other_settings import OtherSettings
 
 SAMPLE = 2000
@@ -124,21 +123,20 @@ class CodeBox(_ChoiceBox):
         self._is_chosen = True
 
     def _list(self, *_: Any) -> None:
-        layer = self._settings.layer(self._layer)
-        fields = [] if layer is None else layer.fields().names()
+        fields = self._settings.fields(self._layer) or []
         self._is_chosen &= self.currentText() in fields
-        if self._is_chosen or layer is None:
+        if self._is_chosen or not fields:
             self._offer(fields, self.currentText())
         else:
-            self._offer(fields, _likeliest_code(first_rows(layer, SAMPLE), self._known_codes()))
+            sample = self._settings.first_rows(self._layer, SAMPLE)
+            self._offer(fields, _likeliest_code(sample, self._known_codes()))
 
     def _known_codes(self) -> set[str]:
         """Those of the crosswalk, where the dialog takes one."""
         box = self._settings.widgets.get("CROSSWALK")
         if box is None or box.parameterDefinition().isDestination():
             return set()
-        crosswalk = self._settings.layer("CROSSWALK")
-        rows = {} if crosswalk is None else first_rows(crosswalk, 5 * SAMPLE)
+        rows = self._settings.first_rows("CROSSWALK", 5 * SAMPLE)
         return {*rows.get("predecessor_id", ()), *rows.get("predecessor_key", ())} - {""}
 
 

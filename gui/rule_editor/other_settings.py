@@ -15,7 +15,7 @@ from qgis.gui import QgsProcessingModelerParameterWidget
 from qgis.PyQt.QtWidgets import QComboBox, QWidget
 
 from ...algorithms.parameters.deduplicate import WORDS
-from ..layer_values import content_fields
+from ..layer_values import content_fields, field_names, first_rows, sheet_rows
 
 
 class OtherSettings:
@@ -45,7 +45,14 @@ class OtherSettings:
 
     def fields(self, name: str) -> list[str] | None:
         layer = self.layer(name)
-        return None if layer is None else layer.fields().names()
+        return list(self.first_rows(name, 0)) or None if layer is None else field_names(layer)
+
+    def first_rows(self, name: str, count: int) -> dict[str, list[str]]:
+        """Of a layer, or of a text file that QGIS cannot open. Empty where there is neither."""
+        if (layer := self.layer(name)) is not None:
+            return first_rows(layer, count)
+        path = self.value(name)
+        return (isinstance(path, str) and sheet_rows(path, count)) or {}
 
     def content_fields(self, name: str) -> list[str]:
         layer = self.layer(name)

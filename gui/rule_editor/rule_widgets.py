@@ -28,6 +28,7 @@ from qgis.PyQt.QtWidgets import (
 from ...algorithms.common.dialog_layout import (
     BOXES,
     CODE,
+    HEADINGS,
     LABEL,
     OWN_FIELDS,
     SWITCH,
@@ -39,6 +40,7 @@ from ...layers.translate_text import tr
 from .dry_run import DryRunButton
 from .field_tables import PresetFieldTable, ReferenceFieldTable
 from .following_boxes import CodeBox, LabelBox, VintageBox
+from .heading_boxes import HeadingBox, HeadingsBox
 from .other_settings import ModelStepSettings, OtherSettings
 from .own_fields_box import OwnFieldsBox
 from .preset_summary import PresetSummary
@@ -122,6 +124,9 @@ class _Wrapper(QgsAbstractProcessingParameterWidgetWrapper):
             return VintageBox(parameter.name(), bool(is_optional))
         if self._name == CODE:
             return CodeBox(parameter.parentLayerParameterName())
+        if self._name == HEADINGS:
+            box = HeadingsBox if parameter.allowMultiple() else HeadingBox
+            return box(parameter.parentLayerParameterName())
         if self._name == SWITCH:
             return SwitchBox(in_model=self._kind == _Kind.Modeler)
         if self._name == OWN_FIELDS:

@@ -78,9 +78,12 @@ class Sheet:
     def is_workbook(self) -> bool:
         return self.path.suffix.lower() in WORKBOOKS
 
-    def read(self, wanted: Sequence[str], drop_labels: bool = False) -> Cells:
-        """The table under the row that holds one of the `wanted` headings. See `Layout.of`."""
-        layout, way, encoding = self.find(wanted, drop_labels)
+    def read(self, wanted: Sequence[str], drop_labels: bool, limit: int | None = None) -> Cells:
+        """The table under the row that holds one of the `wanted` headings. See `Layout.of`.
+
+        With a `limit`, only so many of the file's rows are read.
+        """
+        layout, way, encoding = self._find(wanted, drop_labels)
         width, numbers, every = len(layout.headings), [], []
         parts: list[list[str]] = [[] for _ in range(width)]
 
@@ -92,7 +95,8 @@ class Sheet:
             checkpoint(0.005)
 
         held: list[Row] = []  # the last rows so far, which may turn out to be notes
-        with closing(self._rows(way, encoding, strict=True)) as rows:
+        with closing(self._rows(way, encoding, strict=True)) as whole:
+            rows = islice(whole, limit)
             while batch := list(islice(rows, _ROWS_AT_ONCE)):
                 every += [number for number, _ in batch]
                 held += [
@@ -114,7 +118,7 @@ class Sheet:
             ids = np.searchsorted(every, ids) + self.first_id
         return Cells(layout.headings, list(map(BETWEEN.join, parts)), ids)
 
-    def find(self, wanted: Sequence[str], drop_labels: bool = False) -> tuple[Layout, Any, str]:
+    def _find(self, wanted: Sequence[str], drop_labels: bool) -> tuple[Layout, Any, str]:
         """The table's layout, its delimiter or its sheet, and a text file's encoding."""
         if self.is_workbook:
             encoding, ways = "", self._sheet_names() if self.table is None else [self.table]

@@ -62,6 +62,11 @@ class Source:
     def name(self) -> str:
         return self.empty.name
 
+    @property
+    def headings(self) -> list[str]:
+        """A sheet's headings, if QGIS must have found the right ones, since it found geometry."""
+        return self.empty.names if self.empty.geometry else []
+
     def left_out(self, rows_read: int | None = None) -> LeftOut | None:
         """None unless the input has a filter, a selection, a feature limit or unsaved edits.
 
@@ -114,8 +119,7 @@ class Source:
 
     def _from_sheet(self, sheet: Sheet, headings: Sequence[str], drop_labels: bool) -> Table:
         """The file gives the cells. QGIS says which rows it shows, and adds its joined fields."""
-        wanted = headings or (self.empty.names if self.empty.geometry else ())
-        cells = sheet.read(wanted, drop_labels)
+        cells = sheet.read(headings or self.headings, drop_labels)
         own = tuple(column for column in self.empty.columns if column.name not in self.added)
         table = table_of(sheet, cells, replace(self.empty, columns=own), as_text=bool(headings))
         if not (self.restrictions.causes or self.added):
