@@ -151,7 +151,11 @@ class StoredRegister:
 
     def stored_anew(self, vintage: Vintage, most: int) -> list[str]:
         source = f"versions v WHERE first_vintage = {vintage.position:d} AND stable_id NOTNULL"
-        return self._db.select([_ID], f"{source} LIMIT {most:d}").columns[0].tolist()
+        return (
+            self._db.select([_ID], f"{source} ORDER BY stable_id LIMIT {most:d}")
+            .columns[0]
+            .tolist()
+        )
 
     def is_unedited(self) -> bool:
         return self.format_version == FORMAT_VERSION and is_unedited(self._db)

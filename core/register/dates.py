@@ -28,7 +28,7 @@ _FORMS = [
         f"{_DAY}{_GAP}?{_NAME}{_GAP}?{_YEAR}",
         f"{_NAME}{_GAP}{_DAY},?{_GAP}{_YEAR}",
         f"{_YEAR}{_GAP}?(?P<month>[0-9]{{2}})",
-        f"(?P<month>[0-9]{{2}})[./]{_YEAR}",
+        f"(?<![0-9][-_./ ])(?P<month>[0-9]{{2}})[./]{_YEAR}",
         *(f"{part}{_GAP}?{_YEAR}" for part in (_NAME, _QUARTER)),
         *(f"{_YEAR}{_GAP}?{part}" for part in (_NAME, _QUARTER)),
         _YEAR,

@@ -1,9 +1,10 @@
 """A source's fields over the years: which were renamed, which are made anew, and what changed."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from ..data.table import Column, Table
 from ..vintage.outputs.changed_fields import differing
 from ..vintage.outputs.columns import STABLE_ID
 from ..vintage.settings.made_anew import made_anew
-from ..vintage.settings.renamed_fields import under_new_names
+from ..vintage.settings.renamed_fields import Renames, under_new_names
 from ..vintage.settings.rules import stored_options
 from .history import History, Layer, Vintage
 
-_SAMPLE = 1000  # features, from which an older format's fields made anew are worked out
+_SAMPLE = 1000  # features, from which renamed fields and those made anew are worked out
+_FEWEST_VALUES, _MOST_EDITED = 5, 0.1  # of a field that is taken for renamed
 
 
 class EraFields:
@@ -25,7 +27,7 @@ class EraFields:
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._renames = [stored_options(era[0].report).renamed_fields for era in history.eras[1:]]
+        self._renames = [self._renamed_in(a[-1], b[0]) for a, b in pairwise(history.eras)]
 
     def renamed(self, layer: Layer, era: int) -> Layer:
         """Features of this era, without row keys, nor a column that repeats their identifier."""
@@ -63,8 +65,33 @@ class EraFields:
         ids = self._history.stored_anew(vintage, _SAMPLE)
         if 2 * len(ids) < min(_SAMPLE, vintage.delivered_count):
             return ()  # most features came again with the same values
+        return made_anew(*self._lasting(ids, previous, vintage))
+
+    def _renamed_in(self, previous: Vintage, vintage: Vintage) -> Renames:
+        """Those that the commit was told of, and those that the values give away."""
+        told = stored_options(vintage.report).renamed_fields
+        old, new = self._lasting(self._history.stored_anew(vintage, _SAMPLE), previous, vintage)
+        return (*told, *_evident_renames(old, new, {name for pair in told for name in pair}))
+
+    def _lasting(self, ids: list[str], previous: Vintage, vintage: Vintage) -> tuple[Table, Table]:
+        """Those of these features that both vintages show, row by row."""
         old, new = (self._history.versions([each], ids).layer for each in (previous, vintage))
-        return made_anew(old.table, new.table)
+        rows = old.rows_of(new.ids)
+        return old.table.content.take(rows[rows >= 0]), new.table.content.take(rows >= 0)
+
+
+def _evident_renames(old: Table, new: Table, known: Collection[str]) -> Renames:
+    """A field that went as another came with the same values, and no third has them too."""
+    dropped = [c for c in old.columns if new.find(c.name) is None and c.name not in known]
+    added = [c for c in new.columns if old.find(c.name) is None and c.name not in known]
+    pairs = []
+    for before, after in product(dropped, added):
+        rows = np.flatnonzero(~before.text.blank | ~after.text.blank)
+        is_telling = len(rows) >= _FEWEST_VALUES and len(before.text.distinct) > 1
+        if is_telling and differing(before, after, rows, rows).mean() <= _MOST_EDITED:
+            pairs.append((before.name, after.name))
+    uses = Counter(name for pair in pairs for name in pair)
+    return tuple((was, now) for was, now in pairs if uses[was] == uses[now] == 1)
 
 
 def changed_values(
@@ -73,7 +100,7 @@ def changed_values(
     """For each pair of rows, the names of the fields that differ, comma-separated, or "".
 
     Rows are numbered through `tables`, end to end. `positions` has the vintage of each `new` row.
-    A field that a table lacks is blank in it.
+    A value in a field that was added is a change. A field that was dropped is none.
     """
     offsets = np.cumsum([0, *map(len, tables)])
     old_table, new_table = (np.searchsorted(offsets, rows, "right") - 1 for rows in (old, new))
@@ -81,23 +108,16 @@ def changed_values(
     for a, b in set(zip(old_table.tolist(), new_table.tolist(), strict=True)):
         here = np.flatnonzero((old_table == a) & (new_table == b))
         rows = old[here] - offsets[a], new[here] - offsets[b]
-        for name, before, after in _counterparts(tables[a], tables[b]):
-            differs = here[differing(before, after, *rows)]
+        for before, after in _counterparts(tables[a], tables[b]):
+            name, differs = after.name, here[differing(before, after, *rows)]
             if len(differs):
                 changed[differs[~fields.is_made_anew(name, positions[differs])]] += f",{name}"
             checkpoint()
     return objects(names[1:] for names in changed)
 
 
-def _counterparts(previous: Table, current: Table) -> list[tuple[str, Column, Column]]:
-    """Each field of either table with its column in both, sorted by name."""
-
-    def column_like(column: Column, table: Table) -> Column:
-        own = table.find(column.name)
-        return Column.filled(column.field, None, len(table)) if own is None else own
-
-    dropped = [column for column in previous.columns if current.find(column.name) is None]
-    return [
-        (column.name, column_like(column, previous), column_like(column, current))
-        for column in sorted([*current.columns, *dropped], key=lambda each: each.name.casefold())
-    ]
+def _counterparts(previous: Table, current: Table) -> Iterator[tuple[Column, Column]]:
+    """Each field of `current`, sorted by name, after the same field of `previous`."""
+    for column in sorted(current.columns, key=lambda each: each.name.casefold()):
+        own = previous.find(column.name)
+        yield Column.filled(column.field, None, len(previous)) if own is None else own, column

@@ -14,6 +14,7 @@ from ..data.table import Column, Field, Geometry, Table
 from ..geometry.delivery import prepare
 from ..geometry.reprojector import Reprojector
 from ..vintage.event_names import AMBIGUOUS, ANNEXED, CHANGED, RETAINED
+from ..vintage.outputs.shape_edits import changed_heights, is_reversed
 from .columns import ABSORBED, HISTORY_FIELDS, LINKS
 from .field_history import EraFields, changed_values
 from .history import History, Layer, Vintage, among, joined, texts
@@ -68,7 +69,9 @@ def stretches(history: History, ids: Collection[str] | None, reprojector: Reproj
         "changed_fields": changed[starts],
     }
     ours = Table.of(HISTORY_FIELDS, values, len(starts))
-    return every.table.take(ends).extended(ours, first=True)
+    # A field that the source dropped on the way keeps the value that it had.
+    columns = (c.take(np.where(c.null[ends], starts, ends)) for c in every.table.columns)
+    return Table(tuple(columns), every.geometry.take(ends), history.dataset_id).extended(ours, True)
 
 
 def first_days(vintages: Sequence[Vintage]) -> list[str]:
@@ -121,6 +124,7 @@ def _moved(
     """Whether the shape of each pair of versions differs by more than the noise of an export.
 
     A large plot is still `retained` when a corner moves by a metre, but its history shows that.
+    So it does a line that was reversed, and a new height.
     """
     old, new = pairs
     moved = np.asarray(geometry.wkb[old] != geometry.wkb[new], bool)
@@ -130,15 +134,20 @@ def _moved(
     reports = {each.position: each.report for each in history.vintages}
     codes, distinct = factorize(positions[doubtful])
     noise = np.array([_noise(reports[position]) for position in distinct.tolist()])[codes]
+    raised, _, _ = changed_heights(*(geometry.wkb[ends[doubtful]] for ends in pairs), reprojector)
+    shapes = np.isfinite(noise)
     moved[doubtful] = False
-    doubtful, noise = doubtful[np.isfinite(noise)], noise[np.isfinite(noise)]
-    if len(doubtful):
-        sides = [Table((), geometry.take(rows[doubtful])) for rows in (old, new)]
+    if shapes.any():
+        sides = [Table((), geometry.take(ends[doubtful[shapes]])) for ends in pairs]
         with phase(0.2):
             before, after = (
                 each.shapes.geometries for each in prepare(sides, None, reprojector)[1]
             )
-        moved[doubtful] = ~(shapely.hausdorff_distance(before, after) <= noise)
+        redrawn = ~(shapely.hausdorff_distance(before, after) <= noise[shapes])
+        lines = ~redrawn & (shapely.get_dimensions(after) == 1)
+        redrawn[lines] = is_reversed(before[lines], after[lines])
+        moved[doubtful[shapes]] = redrawn
+    moved[doubtful[raised]] = True
     return moved
 
 
