@@ -91,7 +91,9 @@ def test_the_most_fields_are_held_and_one_more_is_refused(register):
 def test_a_register_of_format_1_is_read_and_continued(checkout, register):
     shutil.copy(checkout / "tests" / "fixtures" / "register-format-1.gpkg", register.path)
     assert (register.violations(), register.trace("P10")) == (set(), ("retired", "P14,P15"))
-    done = register.update(plots((0, 30), (40, 60), (60, 80), code=list("abc")), "2024")
+    done = register.update(
+        plots((0, 30), (40, 60), (60, 80), code=list("abc")), "2024", max_retired_share=1
+    )
     assert done["OUTPUT"]["stable_id"].tolist() == ["P6", "P17", "P18"]
     assert (register.violations(), register.trace("P2")) == (set(), ("retired", "P17,P18"))
 
@@ -133,9 +135,10 @@ def test_a_file_that_is_no_sound_register_is_refused_untouched(register, kind):
     assert {path: path.read_bytes() for path in register.path.parent.iterdir()} == before
 
 
-def test_the_fixture_of_format_2_is_read_and_continued(checkout, register):
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_fixture_of_a_format_is_read_and_continued(checkout, register, version):
     """The file was made by `street_with_every_event`. It is never regenerated."""
-    shutil.copy(checkout / "tests" / "fixtures" / "register-format-2.gpkg", register.path)
+    shutil.copy(checkout / "tests" / "fixtures" / f"register-format-{version}.gpkg", register.path)
     assert register.violations() == set()
     assert {name: register.trace(name) for name in ("P15", "P6", "P5", "P8", "P16", "X1")} == {
         "P15": ("retired", "P14"),
@@ -153,10 +156,12 @@ def test_the_fixture_of_format_2_is_read_and_continued(checkout, register):
     assert (register.trace("P8")[0], register.violations()) == ("retired", set())
 
 
-def test_that_fixture_holds_every_event_and_state_in_the_tables_of_today(checkout, one_register):
+def test_the_latest_fixture_holds_every_event_and_state_in_the_tables_of_today(
+    checkout, one_register
+):
     street_with_every_event(one_register)
     today = dump(one_register.path)["sqlite_master"]
-    shutil.copy(checkout / "tests" / "fixtures" / "register-format-2.gpkg", one_register.path)
+    shutil.copy(checkout / "tests" / "fixtures" / "register-format-3.gpkg", one_register.path)
     assert dump(one_register.path)["sqlite_master"] == today
 
     def values(stored, column):

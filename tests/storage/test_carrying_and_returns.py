@@ -140,7 +140,8 @@ def test_another_thing_is_not_reinstated(register):
     register.update(stops(a=0), "2021")
     with pytest.raises(FeatureIdentityError, match=r'ID_REUSED.*"b".*not where they were'):
         register.update(stops(a=0, b=900), "2022", **BY_CODE, **REINSTATE)
-    for delivery, options in [(stops(a=0, c=100), REINSTATE), (stops(a=0, b=100), {})]:
+    unnamed = table([point(0, 0), point(100, 0)])
+    for delivery, options in [(stops(a=0, c=100), REINSTATE), (unnamed, {})]:
         assert register.propose(delivery, "2022", **options).outcome.counts["CREATED_COUNT"] == 1
 
 
@@ -160,7 +161,8 @@ def test_one_that_ended_in_a_split_never_returns(register):
     register.update(plots((90, 99)), "2022")
     with pytest.raises(FeatureIdentityError, match="ID_REUSED"):
         register.update(whole, "2023", **BY_CODE, **REINSTATE)
-    assert register.update(whole, "2023", **REINSTATE)["OUTPUT"]["event"].tolist()[0] == "created"
+    again = register.update(whole, "2023", current_key_field=("code",), **REINSTATE)
+    assert again["OUTPUT"]["event"].tolist()[0] == "created"
 
 
 def test_a_key_is_traced_as_of_the_last_vintage_that_has_it(register, warnings_given):

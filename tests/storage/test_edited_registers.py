@@ -7,6 +7,7 @@ from register_files import plots, sql
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.audit import require_sound
+from feature_identity.storage.writer import commit_to
 
 GRAVE = [
     "DELETE FROM identifiers WHERE status = 'retired'",
@@ -71,7 +72,7 @@ def test_missing_or_altered_identifiers_vintages_and_links_are_refused(
 @pytest.mark.parametrize("statement", FINDINGS)
 def test_other_edits_are_findings_that_stop_no_commit(checkout, register, statement):
     assert edited(checkout, register, 1, statement) == {FINDINGS[statement]}
-    register.update(NEXT, "2030")
+    register.update(NEXT, "2030", max_retired_share=1)
     assert register.trace("z")[0] == "live"
 
 
@@ -82,3 +83,42 @@ def test_any_edit_to_the_row_of_a_vintage_is_found_in_format_2(checkout, registe
 
 def test_an_added_table_is_no_finding(checkout, register):
     assert edited(checkout, register, 2, "CREATE TABLE notes (remark TEXT)") == set()
+
+
+EDITS_IN_FORMAT_3 = [
+    *GRAVE[-2:],
+    "DELETE FROM closed_cases",
+    "DELETE FROM withdrawals",
+    "DELETE FROM identifiers WHERE status = 'retired'",
+    "INSERT INTO reinstatements (vintage, stable_id, ended_in) VALUES ('2022', 'P1', '2021')",
+    # As when another program replaces the table, which drops its triggers.
+    "CREATE TABLE copy AS SELECT * FROM crosswalk WHERE fid > 1; DROP TABLE crosswalk; "
+    "ALTER TABLE copy RENAME TO crosswalk",
+]
+
+
+@pytest.mark.parametrize("statements", EDITS_IN_FORMAT_3)
+def test_the_triggers_have_an_edited_register_replayed(checkout, register, statements):
+    shutil.copy(checkout / "tests" / "fixtures" / "register-format-3.gpkg", register.path)
+    with register.read() as history:
+        assert history.is_unedited()
+    sql(register.path, *statements.split("; "))
+    with register.read() as history, pytest.raises(FeatureIdentityError, match=r"DAMAGED.*audit"):
+        require_sound(history)
+
+
+def test_an_edit_between_the_match_and_the_commit_is_refused_and_a_harmless_one_is_not(register):
+    register.create(NEXT)
+    commit, sound = register.propose(NEXT, "2021").commit(), register.path.read_bytes()
+    sql(register.path, "DELETE FROM identifiers WHERE stable_id = 'P1'")
+    with pytest.raises(FeatureIdentityError, match="REGISTER_DAMAGED"):
+        commit_to(register.path, register.driver, commit)
+    register.path.write_bytes(sound)
+    sql(
+        register.path,
+        "UPDATE identifiers SET status = status",
+        "DROP TRIGGER versions_insert_noted",
+    )
+    commit_to(register.path, register.driver, commit)
+    with register.read() as history:
+        assert history.is_unedited()

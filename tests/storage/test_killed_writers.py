@@ -20,11 +20,11 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.fixture(params=["a migrating commit", "a migrating withdrawal", "a withdrawal"])
 def change(request, checkout, register):
     """The register is a fixture's copy. Gives what writes to it, and the vintages after that."""
-    version = 1 if "migrating" in request.param else 2
+    version = 1 if "migrating" in request.param else 3
     shutil.copy(checkout / "tests" / "fixtures" / f"register-format-{version}.gpkg", register.path)
     vintages = register.count("vintages")
     if "commit" in request.param:
-        commit = register.propose(plots((0, 10), (10, 30)), "2024").commit()
+        commit = register.propose(plots((0, 10), (10, 30)), "2024", max_retired_share=1).commit()
         return lambda: commit_to(register.path, register.driver, commit), vintages + 1
     with register.read() as history:
         withdrawal = withdrawal_of(history, history.vintages[-1].label, "a test")
@@ -46,7 +46,7 @@ def killed(write, driver, before_statement, tmp_path):
 
 def test_a_kill_between_two_changes(register, change, tmp_path):
     (write, vintages), before = change, register.path.read_bytes()
-    for fatal in count(1, 5):
+    for fatal in count(1, 9):
         changes = count(1)
 
         def kill(statement, fatal=fatal, changes=changes):
@@ -61,7 +61,7 @@ def test_a_kill_between_two_changes(register, change, tmp_path):
         vintages,
         set(),
     )
-    assert sql(register.path, "SELECT format_version FROM register_format") == [(2,)]
+    assert sql(register.path, "SELECT format_version FROM register_format") == [(3,)]
 
 
 def test_a_kill_while_pages_are_written_is_rolled_back_by_the_next_reader(

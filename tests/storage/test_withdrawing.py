@@ -144,8 +144,11 @@ def test_format_1_is_only_read_until_its_first_write_migrates_it_whole(checkout,
     register.update(latest.table, "2024")
     register.withdraw("2024")
     after = dump(register.path)
-    assert after.pop("register_format") == [{"format_version": 2, "dataset_id": "street"}]
-    for name in before.keys() - {"register_format", "gpkg_contents", "sqlite_master"}:
+    assert after.pop("register_format") == [
+        {"format_version": 3, "dataset_id": "street", "edited": 0}
+    ]
+    described = {"register_format", "gpkg_contents", "gpkg_geometry_columns", "sqlite_master"}
+    for name in before.keys() - described:
         assert after[name] == before[name]  # a dump leaves out the cells that are NULL
     register.withdraw("2023")
     assert (register.trace("P5"), register.violations()) == (("live", "P5"), set())

@@ -84,7 +84,7 @@ def test_an_edit_is_found_in_each_vintage_that_shows_it(one_register):
         "UPDATE attributes_1 SET c1 = 'x' WHERE c1 = 'c'": "34",
         "UPDATE versions SET last_vintage = 3 WHERE last_vintage = 2": "3",
         "UPDATE versions SET first_vintage = 2 WHERE first_vintage = 3": "2",
-        "INSERT INTO versions VALUES (-1, 'P1', 3.5, 4, 1, 1)": "4",
+        "INSERT INTO versions VALUES (-1, 'P1', 3.5, 4, 1, 1, NULL)": "4",
     }.items():
         one_register.path.write_bytes(sound)
         sql(one_register.path, statement)

@@ -14,6 +14,7 @@ from feature_identity.core.register.audit import audit, require_sound
 from feature_identity.core.register.commits import first_commit
 from feature_identity.core.register.history import vintage_named
 from feature_identity.core.register.job import propose
+from feature_identity.core.register.stretches import stretches
 from feature_identity.core.register.trace import trace
 from feature_identity.core.register.update_inputs import UpdateInputs
 from feature_identity.core.register.withdrawal import withdrawal_of
@@ -141,6 +142,10 @@ class RegisterFile:
             found = trace(register, cited, HOST, key_in)
         return found.status, ",".join(found.current_ids)
 
+    def history(self, ids=None):
+        with self.read() as register:
+            return stretches(register, ids, HOST)
+
     def violations(self):
         with self.read() as register:
             return {(row["code"], row["stable_id"]) for row in audit(register).rows()}
@@ -162,7 +167,7 @@ def longer_street(register):
     halves = [(100, 120), (120, 140)]
     register.update(plots(*shared, *halves, (200, 220), code=list("abdhie")), "2022")
     register.update(plots(*shared, *halves, code=list("abDhi")), "2023")
-    register.update(plots((900, 920), code=["x"]), "2024")
+    register.update(plots((900, 920), code=["x"]), "2024", max_retired_share=1)
     register.withdraw("2024", "Another town's file")
     back = plots(*shared, *halves, (200, 220), code=list("abDhie"))
     register.update(replace(back, left_out="A filter."), "2024", on_return="reinstate")
@@ -173,7 +178,7 @@ def longer_street(register):
 
 
 def street_with_every_event(register):
-    """The history in the fixture of format 2: `longer_street`, and then, by the plots' codes,
+    """The history in the fixtures from format 2 on: `longer_street`, and then, by their codes,
 
     2026  | a |   b   | D | j | k | l |  e  |   the case is decided: P14 continues as j
     2027      | b | m | D | j | k | l |  e  |   b continues by its code, and absorbs a
@@ -205,7 +210,8 @@ def street_with_every_event(register):
     layer = plots(*west, *middle, *east, code=list("bmDjklnop"))
     register.update(layer, "2028", on_open_cases="reorganize")
     register.publish("2028")
-    register.update(plots((900, 920), code=["x"], id=["X1"]), "2029", current_id_field="id")
+    far = plots((900, 920), code=["x"], id=["X1"])
+    register.update(far, "2029", current_id_field="id", max_retired_share=1)
     register.publish("2029")
     register.withdraw("2029", "Another town's file again")
     layer = plots((40, 53), (53, 70), (70, 80), *middle, *east, code=list("rstDjklnop"))
