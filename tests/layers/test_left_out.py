@@ -117,6 +117,7 @@ def test_a_commit_says_so_too_and_the_register_keeps_it(layer, tmp_path, word):
         how = (True,) if word == "selection" else (False, 7)
         given = QgsProcessingFeatureSourceDefinition(layer.id(), *how)
     outputs = {"REPORT": TEMPORARY, "HTML_REPORT": page, "ON_OPEN_CASES": "carry"}
+    outputs["ALLOW_FILTER"] = True
     done = run(
         "updateregister", REGISTER=register, CURRENT=given, TO_VINTAGE="2", COMMIT=True, **outputs
     )
