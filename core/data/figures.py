@@ -13,7 +13,8 @@ from .text import Coded, apply
 
 DECIMAL_MARKS = POINT, COMMA = "point", "comma"  # models store the position
 _SPACES = " \u00a0\u202f\u2009'\u2019"  # these only ever group thousands
-_MINUS = "\u2212"  # as spreadsheets in Nordic languages write it
+# The minus of spreadsheets in Nordic languages, and the wide digits and signs of East Asian ones.
+_AS_ASCII = {0x2212: "-"} | {0xFEE0 + ord(sign): sign for sign in "0123456789+-.,"}
 _TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _UNIT = re.compile(r"\s*[%$€£¥]\s*")
 _NO_FIGURE = re.compile(
@@ -60,7 +61,7 @@ class Cells:
 
         def cleaned(cell: str) -> str:
             is_missing = _NO_FIGURE.fullmatch(cell) or cell.casefold() in missing
-            return "" if is_missing else cell.replace(_MINUS, "-")
+            return "" if is_missing else cell.translate(_AS_ASCII)
 
         text = _without_unit(column.text.map(cleaned))
         cells = set(text.distinct)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
+from operator import not_
 
 from .text import as_text
 
@@ -19,7 +20,7 @@ _PERIOD = re.compile(r"(\d\d?[./]){0,2}(19|20)\d\d([/-]\d\d){0,2}")
 _NO_FIGURE = re.compile(r"\W*(n\W?[ad]|nan|null|none|\w)?\W*", re.IGNORECASE)
 _WORDS_IN_A_NOTE = (2, 3, 8)
 # Such as "Source: ...", "date :", "# comment", "* provisional", "1) revised", "©", "____", "sep=;".
-_REMARK = re.compile(r"[^\W\d][^:]*:(\s|$)|[#*]+\s|#[^\W\d]|\(?\d\)\s|©|[_=-]{3,}|sep=")
+_REMARK = re.compile(r"[^\W\d][^:]*:(\s|$)|[#*]+\s|#[^\W\d]|\(?\d\)\s|©|[_=`-]{3,}|sep=")
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,9 @@ class Layout:
         has_remarks = any(map(_REMARK.match, self.first_cells))
         has_words = any(" " in cell for cell in self.first_cells)
         start = len(bottom)
+        # A table that starts in a sheet's second column has its notes there too.
+        indent = min((len(list(takewhile(not_, cells))) for _, cells in bottom), default=0)
+        bottom = [(number, cells[indent:]) for number, cells in bottom]
         for place in reversed(range(1, len(bottom))):
             number, (first, *others) = bottom[place]
             is_apart = number > bottom[place - 1][0] + 1  # below a blank row
@@ -140,12 +144,26 @@ def _is_title(rows: list[Row], place: int, width: int) -> bool:
     is_short = _extent(cells) < width
     if sum(map(bool, cells)) == 1:
         return bool(cells[0]) or is_short
+    if _names_groups([cells for _, cells in rows[place : place + 3]], width):
+        return True
     # A title may have several cells, if it reads as a remark or a blank row sets it apart.
     block = list(takewhile(lambda row: _extent(row[1]) < width, rows[place:]))
     below = rows[place : place + len(block) + 1]
     is_apart = below[-1][0] - below[0][0] >= len(below)
     is_remark = bool(_REMARK.match(cells[0])) and (is_short or cells[0].endswith(" :"))
     return is_remark or (is_short and is_apart and bool(cells[0]))
+
+
+def _names_groups(rows: list[list[str]], width: int) -> bool:
+    """Whether the first of three rows only names groups of the headings in the second."""
+    if len(rows) < 3 or sum(map(bool, rows[0])) > width - 2:
+        return False
+    _, headings, record = rows
+    is_header = len(set(headings) - {""}) == width and not any(map(_FIGURE.fullmatch, headings))
+    worded = [
+        cell for h, cell in zip(headings, record, strict=False) if not _NO_FIGURE.fullmatch(h)
+    ]
+    return is_header and sum(bool(_FIGURE.fullmatch(cell)) for cell in worded) > 1
 
 
 def _is_label_row(headings: list[str], records: list[Row], code: int, any_kind: bool) -> bool:

@@ -236,10 +236,11 @@ class Table:
         missing = dict.fromkeys(name for name, column in found if column is None)
         if missing:
             layer = f'The layer "{self.name}"' if self.name else "The layer"
+            offer = f"Use one of its fields: {some_of(self.names, most=30)}."
             raise FeatureIdentityError(
                 "FIELD_MISSING",
                 f"{layer} has no field {', '.join(map(self._with_nearest, missing))}. "
-                f"Use one of its fields: {some_of(self.names, most=30)}.",
+                + (offer if self.columns else "It has no fields at all. Is its file empty?"),
             )
         return [column for _, column in found if column is not None]
 

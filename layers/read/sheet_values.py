@@ -28,6 +28,7 @@ _NOT_A_NUMBER = re.compile(r"[^0-9.eE +\0-]")
 # These are codes and no numbers: 007, +4930, 12E3, and more digits than a real number holds.
 _CODE = re.compile(r"\0 *(\+|-?0[0-9]|[0-9]+[eE][0-9])")
 _LONG_CODE = re.compile(r"\0 *-?[0-9]{16,} *\0")
+_THOUSANDS = re.compile(r" *(-?[0-9]{0,3}|-?[1-9][0-9]{0,2}\.[0-9]{3}) *")
 # Headings of coordinates, in lower case and without punctuation.
 _DEGREES = [("longitude", "latitude"), ("lon", "lat"), ("long", "lat"), ("lng", "lat")]
 _OTHER_AXES = [("x", "y"), ("pointx", "pointy"), ("xcoord", "ycoord"), ("coordx", "coordy")]
@@ -54,12 +55,18 @@ def table_of(sheet: Sheet, cells: Cells, shown: Table, as_text: bool) -> Table:
         kinds = [field.kind] if field else _IN_WORKBOOKS if sheet.is_workbook else []
         field = field or Field(name, alias=listed.get(heading, ""))
         with phase(0.3 / len(cells.headings)):
-            kinds = [] if as_text and not sheet.is_workbook else kinds
+            is_typed = sheet.is_workbook and not _may_have_thousands(joined)
+            kinds = [] if as_text and not is_typed else kinds
             columns.append(_column(sheet, field, kinds, joined, count))
     geometry = shown.geometry and _geometry(sheet, cells, shown.geometry)
     if geometry is None and not as_text and sheet.options.get("geomType") != "none":
         geometry = _points_by_headings(sheet, cells)
     return Table(tuple(columns), geometry, shown.name)
+
+
+def _may_have_thousands(joined: str) -> bool:
+    """GDAL gives a workbook's text "1.250" and its number 1.250 alike, so both must stay text."""
+    return "." in joined and all(map(_THOUSANDS.fullmatch, joined.split(BETWEEN)))
 
 
 def _column(sheet: Sheet, field: Field, kinds: Sequence[Kind], joined: str, count: int) -> Column:

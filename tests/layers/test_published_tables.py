@@ -214,3 +214,38 @@ def test_a_delimited_text_layer_is_read_as_qgis_shows_it(tmp_path, columns, opti
 def test_a_quotation_mark_that_never_closes_is_refused(tmp_path):
     with pytest.raises(FeatureIdentityError, match=r"Line 3 .* quotation mark"):
         cells(written(tmp_path, 'code,name\n1,5" pipe\n2,"Elm\n3,Oak\n'), "code")
+
+
+def test_thousands_points_in_a_workbooks_text_are_not_taken_for_decimals(tmp_path):
+    rows = [["code", "n", "area"], ["a", "91.113", "1.428,2"], ["b", "833", "56,7"]]
+    links = memory_layer(table(predecessor_id=["a", "b"], successor_id=["z", "z"]))
+    given = {"CROSSWALK": links, "ID_FIELD": "code", "SUM_FIELDS": ["n"]}
+    moved = run("applycrosswalk", INPUT=as_workbook(tmp_path / "in", rows), **given)
+    assert moved.table("OUTPUT")["n"].tolist() == [91_946]
+    alone = as_workbook(tmp_path / "alone", [row[:2] for row in rows])
+    with pytest.raises(QgsProcessingException, match="DECIMAL_MARK"):
+        run("applycrosswalk", INPUT=alone, **given)
+
+
+def test_figures_may_be_typed_in_wide_digits(tmp_path):
+    path = written(tmp_path, "code,n\na,\uff15\uff16\uff0e\uff15\nb,2\n")
+    links = memory_layer(table(predecessor_id=["a", "b"], successor_id=["z", "z"]))
+    moved = run("applycrosswalk", INPUT=path, CROSSWALK=links, ID_FIELD="code", SUM_FIELDS=["n"])
+    assert moved.table("OUTPUT")["n"].tolist() == [58.5]
+
+
+def test_a_table_that_starts_in_the_second_column_loses_its_notes(tmp_path):
+    above, below, code, _ = LAYOUTS["Nomis"]
+    rows = [["", *row] for row in rows_of(above + BODY + below)]
+    assert cells(as_workbook(tmp_path / "in", rows), code)[1] == RECORDS
+
+
+def test_names_of_groups_above_the_headings_are_no_header(tmp_path):
+    path = written(tmp_path, "Details,,Place,\nname,kind,lon,lat\nElm,tree,10.5,50.5\n")
+    read = read_file(path)
+    assert (read.names, len(read)) == (["name", "kind", "lon", "lat"], 1)
+
+
+def test_an_empty_file_is_named_as_such(tmp_path):
+    with pytest.raises(FeatureIdentityError, match="Is its file empty"):
+        sheet_source(Location.of_file(written(tmp_path, ""))).read().require(["code"])
