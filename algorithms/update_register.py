@@ -40,7 +40,7 @@ _REMEMBERED = {
     "DATASET_ID": tr("The register's own name is always used. Another name here draws a warning."),
 }
 _ON_RETURN = {
-    "refuse": tr("it is a new feature, and may not carry its old identifier"),
+    "refuse": tr("it is a new feature, and may not bring its old identifier"),
     "reinstate": tr("it gets its old identifier back"),
 }
 
@@ -59,7 +59,7 @@ class UpdateRegister(Job):
         "carried or reorganized. Repeating it changes nothing; other features under the same label "
         "are refused. The register remembers the decisions, and applies them when the same case "
         "comes up again.\n"
-        "The delivery may have other fields, or another CRS, than the last one. It may not carry "
+        "The delivery may have other fields, or another CRS, than the last one. It may not bring "
         "an identifier that has ended, unless that is reinstated. A commit of the wrong file is "
         'taken back with "Withdraw vintage".'
     )

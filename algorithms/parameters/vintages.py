@@ -138,7 +138,7 @@ def add_current(algorithm: Algorithm) -> None:
         "CURRENT_ID_FIELD",
         tr("Identifiers in the current vintage (only if it already has yours)"),
         tr(
-            "Only if the delivery carries the same identifiers as the previous vintage. Where both "
+            "Only if the delivery has the same identifiers as the previous vintage. Where both "
             "have a value it decides, whatever the geometry. A blank is matched by geometry, and "
             "an unseen value is used in place of a new one."
         ),

@@ -43,7 +43,7 @@ class Vintage:
     label: str
     run_id: str
     feature_count: int
-    delivered_count: int  # the other features were carried over from outside the coverage
+    delivered_count: int  # the other features were kept from outside the coverage
     layer_seal: str
     ledger_seal: str
     report: Mapping[str, Any]  # the run's REPORT row

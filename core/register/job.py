@@ -15,6 +15,7 @@ from ..data.table import Column, Table, stacked
 from ..geometry.reprojector import Reprojector, in_crs
 from ..geometry.shapes import parse
 from ..review.decisions import Decisions
+from ..vintage.inputs.from_register import FromRegister
 from ..vintage.job import match_vintages
 from ..vintage.link.as_committed import CommittedResult
 from ..vintage.outputs.columns import OUTPUT_FIELDS, STABLE_ID
@@ -82,12 +83,13 @@ def propose(
     context = CommittedContext(reshaped, current, reprojector)
     carried = inputs.carried.for_match(inputs.layer, current, options)
     carried = replace(carried, committed=set(reshaped.ids), events_since=context.events)
-    given = inputs.decisions(decisions), coverage, issued, find_returns, carried
+    given = inputs.decisions(decisions), coverage
     layers = previous, current, options, reprojector, inputs.dataset_id
 
     def proposed(committed: CommittedResult | None = None) -> Proposal:
+        known = FromRegister(issued, find_returns, carried, committed)
         with phase(1.0):
-            matched = match_vintages(*layers, *given, committed)
+            matched = match_vintages(*layers, *given, known)
         used = stored_options(*matched["REPORT"].rows())  # with all that was worked out
         return Proposal(inputs, live, context, current, used, reprojector, merges, matched)
 
@@ -208,13 +210,13 @@ class Proposal:
 
     @cached_property
     def _layer(self) -> Layer:
-        """The delivery as it came, then what was carried over from outside its coverage."""
+        """The delivery as it came, then what was kept from outside its coverage."""
         ids, table, old = self._added_columns[STABLE_ID.name].values, self._current, self._live
         if len(ids) > len(table):
-            carried = old.rows_of(ids[len(table) :])
+            kept = old.rows_of(ids[len(table) :])
             crs = Layer(table, ids).geometry.crs
-            moved = in_crs(old.geometry.take(carried), crs, self._reprojector)
-            table = stacked([table, replace(old.table.content.take(carried), geometry=moved)])
+            moved = in_crs(old.geometry.take(kept), crs, self._reprojector)
+            table = stacked([table, replace(old.table.content.take(kept), geometry=moved)])
         return Layer(table, ids)
 
     @cached_property

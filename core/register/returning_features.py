@@ -9,6 +9,7 @@ from ..data.progress import Observer, watched
 from ..data.table import Table
 from ..geometry.reprojector import Reprojector
 from ..vintage.event_names import BY_ID, CHANGED, RETAINED
+from ..vintage.inputs.from_register import FromRegister
 from ..vintage.job import match_vintages
 from ..vintage.link.reinstatement import Return
 from ..vintage.outputs.columns import STABLE_ID
@@ -63,7 +64,7 @@ class RetiredFeatures:
                 options,
                 self.reprojector,
                 "",
-                issued=set(retired.ids),
+                register=FromRegister(set(retired.ids)),
             )
         links = matched["CROSSWALK"]
         old, new = texts(links, "predecessor_key"), texts(links, "successor_key")

@@ -9,6 +9,7 @@ from tables import HOST, box, table
 from feature_identity.core.data.table import Table
 from feature_identity.core.review.decisions import Decisions, Entry
 from feature_identity.core.rules.rule_values import parse_votes
+from feature_identity.core.vintage.inputs.from_register import FromRegister
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.options import WORKABLE, MatchOptions
 from feature_identity.core.vintage.settings.rules import preset_settings
@@ -33,8 +34,9 @@ def match(previous, current, decisions=None, coverage=None, issued=None, **optio
         options["match_fields"] = parse_votes(options["match_fields"])
     options = {"from_vintage": "2023", "to_vintage": "2024", "previous_id_field": "id", **options}
     decisions = decisions or Decisions()
+    register = None if issued is None else FromRegister(issued)
     return match_vintages(
-        previous, current, MatchOptions(**options), HOST, "town", decisions, coverage, issued
+        previous, current, MatchOptions(**options), HOST, "town", decisions, coverage, register
     )
 
 

@@ -44,7 +44,7 @@ def reinstate_by_identifier(
         )
         raise FeatureIdentityError(
             "ID_REUSED",
-            f"The delivery carries identifiers that are no longer live: {some_of(reused)}. "
+            f"The delivery has identifiers that are no longer live: {some_of(reused)}. "
             f"{remedy} An identifier is never given to another thing: clear it to get a new one.",
         )
 
