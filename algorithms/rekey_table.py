@@ -122,8 +122,8 @@ class RekeyTable(Algorithm):
 def _crosswalk(run: Run, from_field: str) -> Table:
     """A register's own table of links omits those where nothing happened, so it is composed."""
     from ..core.crosswalk.from_register import crosswalk_between
+    from ..layers.file_contents import is_register
     from ..layers.gdal_connection import GdalConnection
-    from ..layers.write.outputs import is_register
     from ..storage.reader import open_register
 
     path = run.sources["CROSSWALK"].location.path if "CROSSWALK" in run.sources else None

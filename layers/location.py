@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from qgis.core import (
     QgsDataSourceUri,
     QgsProcessing,
     QgsProcessingUtils,
+    QgsProject,
     QgsProviderRegistry,
     QgsVectorFileWriter,
 )
@@ -43,6 +45,10 @@ class Location:
         if provider == MEMORY or not parts.get("path"):
             return cls(provider, layer.source(), QgsDataSourceUri(layer.source()).table())
         path, table = Path(parts["path"]), parts.get("layerName") or ""
+        if table and path.is_dir() and path.suffix.lower() != ".gdb":  # a folder of Shapefiles
+            return cls.of_file(
+                next((f for f in sorted(path.iterdir()) if _is_layer(f, table)), path)
+            )
         if not table and path.suffix.lower() in DATABASE_FILES and path.exists():
             with capture_messages():
                 dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR)
@@ -102,6 +108,27 @@ class Location:
         if self.path and other.path:
             return _same_file(self.path, other.path)
         return _same_schema(QgsDataSourceUri(self.address), QgsDataSourceUri(other.address))
+
+
+def locations_behind(layer: Any) -> tuple[Location, ...]:
+    """Where else a layer gets rows from: by a join, a virtual layer, a query or a VRT file."""
+    own, project = Location.of_layer(layer), layer.project() or QgsProject.instance()
+    layers = [join.joinLayer() for join in layer.vectorJoins()]
+    if layer.providerType() == "virtual":
+        layers += [project.mapLayer(each.layerId()) for each in layer.dependencies()]
+    found = [Location.of_layer(other) for other in layers if other is not None]
+    if own.path and layer.subsetString().lstrip().upper().startswith("SELECT"):
+        words = re.findall(r'"([^"]+)"|(\w+)', layer.subsetString())
+        found += [Location.of_file(own.path, quoted or bare) for quoted, bare in words]
+    if own.suffix == ".vrt":
+        with suppress(RuntimeError), capture_messages():
+            files = gdal.OpenEx(own.address, gdal.OF_VECTOR).GetFileList()
+            found += [Location.of_file(Path(file)) for file in files]
+    return tuple(found)
+
+
+def _is_layer(file: Path, name: str) -> bool:
+    return file.stem == name and file.suffix.lower() in (".shp", ".tab", ".csv")
 
 
 def _same_file(*paths: Path) -> bool:

@@ -59,7 +59,7 @@ def write_csv(table: Table, path: Path) -> None:
     """Write the guarded attributes as UTF-8, with NULL as an empty cell and true as 1."""
     safe = guarded(table)
     with path.open("w", encoding="utf-8", errors="replace", newline="") as stream:
-        writer = csv.writer(stream)
+        writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
         writer.writerow(safe.names)
         for rows in chunks(len(safe)):
             writer.writerows(zip(*(_cells(c.take(rows)) for c in safe.columns), strict=True))

@@ -17,11 +17,13 @@ from qgis.core import (
 )
 
 from ...core.data.arrays import Ints, objects
+from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.left_out import LeftOut
 from ...core.data.progress import note, phase
 from ...core.data.spreadsheet import TEXT_FILES, WORKBOOKS
 from ...core.data.table import ROW_KEY_NAMES, Column, Geometry, Kind, Table, same_values
-from ..location import Location
+from ..file_contents import other_tables
+from ..location import DATABASE_FILES, Location, locations_behind
 from ..message_capture import capture_messages
 from ..qgis_reprojector import crs_text
 from ..qgis_values import field_of
@@ -49,7 +51,7 @@ class Source:
     features: Any  # a QgsProcessingFeatureSource
     empty: Table  # the layer's name, fields, CRS and geometry type, with no rows
     location: Location
-    joined: tuple[Location, ...]
+    joined: tuple[Location, ...]  # and whatever else it gets rows from
     layer_id: str = field(repr=False)
     restrictions: Restrictions = Restrictions()  # noqa: RUF009 (it is frozen)
     not_as_stored: str = "it was not examined"  # why only QGIS can read it, or ""
@@ -57,6 +59,7 @@ class Source:
     sheet: Sheet | None = None
     added: tuple[str, ...] = ()  # the names of joined and virtual fields
     postgis: PostgisTable | None = None
+    choices: tuple[str, ...] = ()  # the tables of a file, if it was given without naming one
 
     @property
     def name(self) -> str:
@@ -100,6 +103,13 @@ class Source:
         is its header, and with them the cells of a CSV file stay text. `drop_labels` leaves
         out a row of labels under that header.
         """
+        if len(self.choices) > 1:
+            file = Path(self.location.address).name
+            raise FeatureIdentityError(
+                "INPUT_UNREADABLE",
+                f'"{file}" holds the tables {some_of(self.choices, most=30)}. Add one of them to '
+                f'QGIS, or give it as "{file}|layername={self.choices[0]}".',
+            )
         if self.sheet is not None:
             return self._from_sheet(self.sheet, headings, drop_labels)
         if within is not None and self.empty.geometry and self.restrictions.causes.limit is None:
@@ -177,10 +187,23 @@ def open_source(
     opened = {name: layer} if layer is not None and definition is None else parameters
     features = algorithm.parameterAsSource(opened, name, context)
     if features is not None:
-        return source_of(layer, features, definition)
+        source = source_of(layer, features, definition)
+        is_by_path = (
+            context.temporaryLayerStore().mapLayer(layer.id()) and "|layer" not in layer.source()
+        )
+        return replace(source, choices=_choices(source)) if is_by_path else source
     # QGIS opens no .txt file by its path, and not every CSV file.
     path = algorithm.parameterAsString(parameters, name, context) if value else ""
     return sheet_source(Location.of_file(Path(path)))
+
+
+def _choices(source: Source) -> tuple[str, ...]:
+    """QGIS opens a file's first table. That will do if it is the file's namesake or one layer."""
+    path = source.location.path
+    tables = other_tables(path) if path and source.location.suffix in DATABASE_FILES else {}
+    if source.location.table not in tables:
+        return ()
+    return tuple(name for name, has in tables.items() if has or not source.empty.geometry)
 
 
 def model_layers(context: Any) -> Iterator[tuple[str, Location]]:
@@ -204,6 +227,7 @@ def source_of(layer: Any, features: Any, definition: Any = None) -> Source:
     file = GdalTable.of(layer, source.location)
     return replace(
         source,
+        joined=locations_behind(layer),
         restrictions=restrictions,
         not_as_stored=_not_as_stored(layer, restrictions.causes),
         file=file,
@@ -226,7 +250,6 @@ def plain_source(layer: Any, features: Any) -> Source:
     location = Location.of_layer(layer)
     # A layer opened from a connection string may be named after that string, password and all.
     name = location.table if location.path is None and "=" in layer.name() else layer.name()
-    joined = [join.joinLayer() for join in layer.vectorJoins()]
     key = _numbering(layer)
     columns = tuple(
         Column.of(field_of(each, each.name() == key or each.name().lower() in ROW_KEY_NAMES), [])
@@ -235,8 +258,7 @@ def plain_source(layer: Any, features: Any) -> Source:
     geometry = None
     if (declared := features.wkbType()) != Qgis.WkbType.NoGeometry:
         geometry = Geometry(objects([]), crs_text(features.sourceCrs()), int(iso_type(declared)))
-    others = tuple(Location.of_layer(other) for other in joined if other is not None)
-    return Source(features, Table(columns, geometry, name), location, others, layer.id())
+    return Source(features, Table(columns, geometry, name), location, (), layer.id())
 
 
 def _not_as_stored(layer: Any, restricted: LeftOut) -> str:

@@ -5,9 +5,10 @@ from typing import Any
 
 from qgis.core import Qgis, QgsWkbTypes
 
-from ...core.data.errors import some_of
+from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.table import Column, Kind, Table
 from ...core.geometry import wkb as wkb_format
+from ..qgis_reprojector import qgis_crs
 from ..qgis_values import column_of, field_of
 
 _ROWS_READ_BACK = 10_000
@@ -18,6 +19,21 @@ def require_all_rows(table: Table, arrived: int) -> None:
     # Some formats cannot hold a layer without rows, and then nothing is missing.
     if max(0, arrived) != len(table):
         raise RuntimeError(f"{max(0, arrived):,} of {len(table):,} rows arrived")
+
+
+def require_crs(table: Table, layer: Any, output: str) -> None:
+    """GeoJSON names a CRS only by its code. Without one, its metres are opened as degrees."""
+    crs = qgis_crs(table.geometry.crs if table.geometry else "")
+    if (
+        layer.storageType() == "GeoJSON"
+        and crs.isValid()
+        and layer.crs() != crs
+        and not crs.isGeographic()
+    ):
+        raise FeatureIdentityError(
+            "OUTPUT_FAILED",
+            f"{output} would lose its CRS, which has no EPSG code. Write a GeoPackage instead.",
+        )
 
 
 def losses(table: Table, types: set[int], layer: Any) -> list[str]:

@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 from qgis.core import Qgis, QgsGeometry
 
+from ...core.data.errors import FeatureIdentityError
 from ...core.data.spreadsheet import write_csv
 from ...core.data.table import Column, Field, Kind, Table
 from ...core.data.text import apply
 from ...core.geometry import wkb as wkb_format
 from ...storage.connection import free_name
 from ..qgis_reprojector import qgis_crs, qgis_geometry
+from .drafts import has_foreign_prj
 
 # As a .csvt file names them.
 _TYPES = {
@@ -34,6 +36,17 @@ def write_csv_layer(table: Table, path: Path) -> None:
         path.with_suffix(".csvt").write_text(",".join(types) + "\n")
         if wkt := qgis_crs(table.geometry.crs).toWkt(Qgis.CrsWktVariant.Wkt1Gdal):
             path.with_suffix(".prj").write_text(wkt, encoding="utf-8")
+
+
+def require_free_prj(output: str, path: Path, crs: str) -> None:
+    """Refuse a CSV file that would be opened in the CRS of another file of the same name."""
+    prj = path.with_suffix(".prj")
+    if has_foreign_prj(path) and qgis_crs(prj.read_text(errors="replace")) != qgis_crs(crs):
+        raise FeatureIdentityError(
+            "OUTPUT_UNSAFE",
+            f'{output} needs "{prj.name}" for its CRS, but another file keeps a different CRS '
+            "there. Choose another name.",
+        )
 
 
 def with_geometry_as_columns(table: Table, with_wkt: bool) -> tuple[Table, dict[str, str]]:

@@ -13,6 +13,7 @@ from osgeo import gdal, ogr
 from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProviderRegistry
 
 from ...core.data.progress import warn
+from ...core.data.spreadsheet import TEXT_FILES
 from ...storage.connection import quoted
 from ..location import Location
 from ..message_capture import capture_messages
@@ -22,12 +23,21 @@ from ..sql import query
 FAULTS = (OSError, RuntimeError, QgsProviderConnectionException)
 # Left beside a new file, the old one's journal or index would be taken for its own.
 _JOURNALS = ("-wal", "-shm", "-journal")
+_HAVE_A_PRJ = (".shp", ".asc", ".bil", ".flt", ".sdat", ".tif", ".png", ".jpg", ".dwg", ".dxf")
+_SHAPEFILE = (".shp", ".shx", ".dbf", ".cpg", ".qix", ".sbn", ".sbx")
 _SIDECARS = {
-    ".shp": (".shx", ".dbf", ".prj", ".qpj", ".cpg", ".qix", ".sbn", ".sbx"),
-    ".csv": (".csvt",),
+    ".shp": (*_SHAPEFILE, ".prj", ".qpj"),
+    ".dbf": _SHAPEFILE,
+    **dict.fromkeys(TEXT_FILES, (".csvt", ".prj")),
     ".gml": (".gfs", ".xsd"),
 }
 _WAIT_AT_START, _WAIT_AT_END = 1.0, 5.0  # seconds, for a file to be closed
+
+
+def has_foreign_prj(path: Path) -> bool:
+    """Whether `path` is a CSV file, and the .prj file of its name is a Shapefile's or a grid's."""
+    is_shared = any(path.with_suffix(ending).exists() for ending in _HAVE_A_PRJ)
+    return path.suffix.lower() in TEXT_FILES and is_shared and path.with_suffix(".prj").exists()
 
 
 class FileDraft:
@@ -64,8 +74,8 @@ class FileDraft:
     def commit(self) -> None:
         """Put the new files in place. The old ones are kept until `discard`."""
         written = list(self.path.parent.iterdir())
-        if self._target.suffix.lower() == ".csv" and self._target.with_suffix(".shp").exists():
-            written = [file for file in written if file.suffix != ".prj"]  # it is the Shapefile's
+        if has_foreign_prj(self._target):
+            written = [file for file in written if file.suffix != ".prj"]
         replaced = self._replaced(written)
         require_closed([*replaced, *written], _WAIT_AT_END)
         for old in filter(Path.exists, replaced):  # on macOS, two of the names may be one file
@@ -99,6 +109,7 @@ class FileDraft:
         paths = {target, *(target.with_name(file.name) for file in written)}
         paths |= {target.with_name(target.name + ending) for ending in _JOURNALS}
         paths |= {target.with_suffix(s) for s in _SIDECARS.get(target.suffix.lower(), ())}
+        paths -= {target.with_suffix(".prj")} if has_foreign_prj(target) else set()
         return sorted(path for path in paths if path.exists())
 
     def _move(self, origin: Path, moved: Path) -> None:

@@ -29,6 +29,9 @@ from ..qt_moments import in_utc, would_move
 
 _ODS_FORMULA = re.compile("^(?=of:=)")
 _LONGEST_TEXT = {".shp": 254, ".dbf": 254, ".tab": 254, ".mif": 254, ".xlsx": 32_767}
+_WITHOUT_ZONES = (".xlsx", ".ods", ".tab", ".mif")
+_OFFSET = re.compile(r"[+-]\d\d:\d\d$")
+_WIDEST_IN_DBF = 1e22  # a real number is cut off after 24 signs
 _EXACT_UP_TO = dict.fromkeys([".shp", ".dbf", ".xlsx", ".ods"], 10**15)  # for whole numbers
 _FORMATS_FOR = {  # "" is a database or memory
     Kind.BINARY: ("", ".gpkg", ".sqlite", ".gdb", ".fgb", ".parquet"),
@@ -135,23 +138,27 @@ def without_formulas(table: Table, location: Location, output: str) -> Table:
 
 def as_qgis_accepts(table: Table, location: Location) -> Table:
     """With another type for each column that QGIS's sink at `location` would refuse or drop."""
-    drops_zones = location.suffix in (".shp", ".dbf") or location.provider == "postgres"
-    exact_up_to = _EXACT_UP_TO.get(location.suffix, np.inf)
+    is_dbf = location.suffix in (".shp", ".dbf")
 
     def accepted(column: Column) -> Column:
-        kind = column.field.kind
-        if kind is Kind.DATETIME and drops_zones:
+        if column.field.kind is Kind.DATETIME and (is_dbf or location.provider == "postgres"):
             # As local time, an hour that this machine's clocks skip would be written as NULL.
             zoned = apply(lambda text: text and in_utc(text), column.values)
             return Column(column.field, zoned, column.null)
-        if kind is Kind.DATETIME and would_move(column.values[~column.null]):
-            return column.converted(Field(column.name))
-        if kind is Kind.BIG_INTEGER and (abs(column.values) >= exact_up_to).any():
-            return column.converted(Field(column.name))
-        unknown = kind in _FORMATS_FOR and location.suffix not in _FORMATS_FOR[kind]
-        if unknown or (kind is Kind.JSON and any(t[0] != "{" for t in column.text.distinct)):
-            return column.converted(Field(column.name))
-        return column
+        return column if holds(column) else column.converted(Field(column.name))
+
+    def holds(column: Column) -> bool:
+        kind, values = column.field.kind, column.values[~column.null]
+        if kind is Kind.DATETIME:
+            loses_zone = location.suffix in _WITHOUT_ZONES and any(map(_OFFSET.search, values))
+            return not (loses_zone or would_move(values))
+        if kind is Kind.BIG_INTEGER:
+            return not (abs(values) >= _EXACT_UP_TO.get(location.suffix, np.inf)).any()
+        if kind is Kind.REAL and is_dbf:
+            return not (abs(values) >= _WIDEST_IN_DBF).any()
+        if kind in _FORMATS_FOR and location.suffix not in _FORMATS_FOR[kind]:
+            return False
+        return kind is not Kind.JSON or all(text[0] == "{" for text in column.text.distinct)
 
     geometry = None if location.suffix == ".dbf" else table.geometry
     untyped = geometry and not geometry.wkb_type and wkb_format.is_null(geometry.wkb).all()

@@ -1,5 +1,6 @@
 """Writing a table as a layer, and checking what arrived."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -34,7 +35,7 @@ from ..open_files import opened_for_update, opened_layer
 from ..qgis_reprojector import qgis_crs, qgis_geometry
 from ..qgis_values import qgis_field, qgis_values
 from ..read.columns import HAS_ARROW
-from .checks import losses, require_all_rows
+from .checks import losses, require_all_rows, require_crs
 from .columns import append_in_bulk
 from .csv_file import with_geometry_as_columns, write_csv_layer
 from .fit_to_format import (
@@ -48,6 +49,8 @@ from .fit_to_format import (
 )
 
 _ROWS_AT_ONCE = 5_000
+# GDAL's warnings of what has been checked already, or of QGIS's own default options.
+_HARMLESS = re.compile("field name|of width|field width|creation option")
 
 
 def write_layer(
@@ -99,7 +102,9 @@ def write_layer(
     temporary = context.temporaryLayerStore().mapLayer(source)
     with nullcontext(temporary) if temporary is not None else _reopened(location) as layer:
         require_all_rows(table, layer.featureCount())
-        others = [text for text in messages.warnings if "field name" not in text]
+        if len(table):
+            require_crs(table, layer, output)
+        others = [text for text in messages.warnings if not _HARMLESS.search(text)]
         for loss in losses(table, types, layer) + others if len(table) else []:
             warn(f"In {output}: {loss}")
     return source

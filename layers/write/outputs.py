@@ -1,32 +1,29 @@
 """A run's outputs: refused early if they are unsafe, and put in place together at the end."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from osgeo import gdal
 from qgis.core import QgsProcessingUtils
 
 from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.progress import Background, phase, thread_count
-from ...core.data.spreadsheet import WORKBOOKS
+from ...core.data.spreadsheet import TEXT_FILES
 from ...core.data.table import Table
-from ...storage.schema import FORMAT
+from ..file_contents import is_register, other_tables
 from ..location import DATABASE_FILES, MEMORY, Location
 from ..message_capture import capture_messages, without_password
 from ..open_files import FileInUseError, opened_for_update
 from ..sql import query
 from ..translate_text import tr
+from .csv_file import require_free_prj
 from .drafts import FAULTS, FileDraft, TableDraft
 from .fit_to_format import lacks_one_type
 from .layer import write_layer
 
 ROWS_WORTH_A_THREAD = 20_000
-_CONTAINERS = (*DATABASE_FILES, *WORKBOOKS, ".gml", ".kml")  # each can hold several tables
-_NO_DATA = re.compile(r"layer_styles$|(unfinished|gpkg|rtree|sqlite)_")
 
 
 class RunOutputs:
@@ -73,8 +70,12 @@ class RunOutputs:
                     f"{name} is aimed at {location}, but that format cannot replace one table and "
                     "keep the rest. Leave out the table's name to replace the whole file.",
                 )
-            if not location.table and (others := _other_tables(location.path)):
+            if not location.table and (others := list(other_tables(location.path))):
                 raise FeatureIdentityError("OUTPUT_UNSAFE", _would_lose(name, location, others))
+            if location.suffix == ".dbf" and location.path.with_suffix(".shp").exists():
+                raise FeatureIdentityError(
+                    "OUTPUT_UNSAFE", _would_lose(name, location, ["a Shapefile's fields"])
+                )
             with _writing(name, location):
                 _require_writable(location.path.resolve(), location.table)
         self._claims.append((name, location))
@@ -121,6 +122,8 @@ class RunOutputs:
         if location.suffix == ".shp" and table.geometry is None:
             location = Location.of_file(Path(location.address).with_suffix(".dbf"))
         path = location.path
+        if path is not None and location.suffix in TEXT_FILES and table.geometry is not None:
+            require_free_prj(name, path, table.geometry.crs)
         if path is not None:
             self._finish(path.resolve())
 
@@ -198,40 +201,6 @@ def _writing(name: str, location: Location) -> Iterator[None]:
             f"{name} could not be written to {location}: {cause.rstrip('.')}. Check that there is "
             "space, that you may write there, and that no other program holds it.",
         ) from None
-
-
-def is_register(path: Path) -> bool:
-    """Whether the file is a register, of any format."""
-    with suppress(RuntimeError), capture_messages():
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, ["GPKG"], ["LIST_ALL_TABLES=YES"])
-        return dataset is not None and dataset.GetLayerByName(FORMAT.name) is not None
-    return False
-
-
-def _other_tables(path: Path) -> list[str]:
-    """What a file holds besides styles and the one table that is named after it.
-
-    An output that was given no table's name is such a file, so a second run may replace it.
-    """
-    if path.suffix.lower() not in _CONTAINERS or not path.exists():
-        return []
-    names: list[str] = []
-    options = ["WRITE_GFS=NO"] if path.suffix.lower() == ".gml" else ["LIST_ALL_TABLES=YES"]
-    with suppress(RuntimeError), capture_messages():
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR, open_options=options)
-        public = (n for n in range(dataset.GetLayerCount()) if not dataset.IsLayerPrivate(n))
-        names += [dataset.GetLayer(n).GetName() for n in public]
-    with suppress(RuntimeError), capture_messages():
-        gdal.OpenEx(str(path), gdal.OF_RASTER)
-        names.append("a raster")
-
-    def letters(text: str) -> str:
-        return re.sub(r"[\W_]", "", text).casefold()
-
-    # Formats replace the punctuation in a table's name, and a sheet's name is cut short.
-    spellings = letters(path.stem), letters(path.stem[:31])
-    own = next((name for name in names if letters(name) in spellings), None)
-    return [name for name in names if name != own and not _NO_DATA.match(name)]
 
 
 def _would_lose(name: str, location: Location, others: list[str]) -> str:

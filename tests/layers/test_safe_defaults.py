@@ -10,6 +10,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeatureSource,
+    QgsProject,
     QgsVectorLayer,
 )
 from raw_files import geopackage
@@ -52,13 +53,94 @@ def test_a_csv_output_keeps_its_geometry_and_runs_no_formula(tmp_path, shape):
     assert (list(back.geometry.wkb), back.geometry.crs) == (list(rows.geometry.wkb), UTM)
 
 
-def test_a_csv_output_leaves_the_prj_file_of_a_shapefile_alone(tmp_path):
+def in_crs(rows, crs):
+    return replace(rows, geometry=replace(rows.geometry, crs=crs))
+
+
+@pytest.mark.parametrize("owner", ["shp", "asc"])
+def test_a_csv_output_neither_takes_nor_replaces_the_crs_of_another_file(tmp_path, owner):
     rows = table([point(0, 0)], n=[1])
     write_file(rows, tmp_path / "town.shp")
-    write_file(
-        replace(rows, geometry=replace(rows.geometry, crs="EPSG:3857")), tmp_path / "town.csv"
-    )
-    assert read_file(tmp_path / "town.shp").geometry.crs == UTM
+    (tmp_path / "town.shp").rename(tmp_path / f"town.{owner}")
+    before = (tmp_path / "town.prj").read_bytes()
+    with pytest.raises(FeatureIdentityError, match=r"OUTPUT_UNSAFE.*town\.prj"):
+        write_file(in_crs(rows, "EPSG:3857"), tmp_path / "town.csv")
+    assert read_file(write_file(rows, tmp_path / "town.csv")).geometry.crs == UTM
+    assert (tmp_path / "town.prj").read_bytes() == before
+
+
+def test_a_csv_output_does_not_inherit_the_crs_of_the_one_it_replaces(tmp_path):
+    for crs in (UTM, "EPSG:3857", ""):
+        path = write_file(table([point(0, 0)], crs, n=[1]), tmp_path / "out.csv")
+        assert read_file(path).geometry.crs == crs
+
+
+def test_a_tsv_output_has_tabs(tmp_path):
+    write_file(table(a=[1], b=[2]), tmp_path / "out.tsv")
+    assert (tmp_path / "out.tsv").read_text() == "a\tb\n1\t2\n"
+
+
+def test_a_table_never_ends_up_under_the_shapes_of_another_shapefile(tmp_path):
+    layer = memory_layer(table(n=[5, 6]))
+    write_file(table([point(0, 0)], n=[1]), tmp_path / "town.shp")
+    with pytest.raises(QgsProcessingException, match=r"OUTPUT_UNSAFE.*Shapefile"):
+        run("deduplicate", INPUT=layer, OUTPUT=tmp_path / "town.dbf")
+    run("deduplicate", INPUT=layer, OUTPUT=tmp_path / "town.shp")
+    assert not (tmp_path / "town.shp").exists()
+    assert read_file(tmp_path / "town.dbf")["n"].tolist() == [5, 6]
+
+
+@pytest.mark.parametrize("way", ["folder", "vrt", "virtual layer", "query"])
+def test_an_output_never_replaces_what_its_input_is_made_from(tmp_path, way):
+    rows = table([point(0, 0)], n=[1])
+    output = address = write_file(rows, tmp_path / "roads.shp")
+    if way == "folder":
+        address = f"{tmp_path}|layername=roads"
+    elif way == "vrt":
+        layer = f'<OGRVRTLayer name="roads"><SrcDataSource>{output}</SrcDataSource></OGRVRTLayer>'
+        (address := tmp_path / "in.vrt").write_text(f"<OGRVRTDataSource>{layer}</OGRVRTDataSource>")
+    elif way == "query":
+        _, output = (write_file(rows, tmp_path / "in.gpkg", name) for name in ("in", "roads"))
+        address = f"{tmp_path / 'in.gpkg'}|subset=SELECT * FROM roads"
+    else:
+        QgsProject.instance().addMapLayer(QgsVectorLayer(output, "roads"))
+        address = QgsVectorLayer("?query=SELECT * FROM roads", "in", "virtual")
+    with pytest.raises(QgsProcessingException, match=r"OUTPUT_UNSAFE.*the input INPUT"):
+        run("deduplicate", INPUT=address, OUTPUT=output)
+    QgsProject.instance().clear()
+
+
+def test_a_file_of_several_layers_is_refused_until_one_is_chosen(tmp_path):
+    town, rows = tmp_path / "town.gpkg", table([point(0, 0)], n=[1])
+    write_file(rows, town, "roads")
+    write_file(table(n=[1, 2]), town, "notes")
+    assert run("deduplicate", INPUT=town)["INPUT_COUNT"] == 1
+    chosen = write_file(rows, town, "buildings")
+    with pytest.raises(QgsProcessingException, match=r'"roads", "buildings".*layername=roads'):
+        run("deduplicate", INPUT=town)
+    assert run("deduplicate", INPUT=chosen)["INPUT_COUNT"] == 1
+
+
+def test_geojson_is_refused_where_it_would_lose_the_crs(tmp_path):
+    own = "+proj=tmerc +lon_0=9.3 +x_0=500000 +ellps=GRS80"
+    with pytest.raises(FeatureIdentityError, match=r"OUTPUT_FAILED.*CRS"):
+        write_file(table([point(0, 0)], own, n=[1]), tmp_path / "out.geojson")
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "ods", "tab"])
+def test_a_time_keeps_its_zone_in_a_format_that_has_none(tmp_path, suffix):
+    rows = table([point(0, 0)], kinds={"seen": Kind.DATETIME}, seen=["2020-01-01T10:00:00+02:00"])
+    back = read_file(write_file(rows, tmp_path / f"out.{suffix}"))
+    assert back["seen"].tolist() == rows["seen"].tolist()
+
+
+def test_a_shapefile_keeps_a_huge_number_and_warns_of_no_loss_that_is_none(
+    tmp_path, warnings_given
+):
+    write_file(table([point(0, 0)], label=["a"], area=[123456789012.5]), tmp_path / "plain.shp")
+    assert warnings_given == []
+    back = read_file(write_file(table([point(0, 0)], n=[1e30]), tmp_path / "huge.shp"))
+    assert float(back["n"].tolist()[0]) == 1e30
 
 
 def test_a_workbook_gets_the_coordinates_of_points(tmp_path):
