@@ -48,7 +48,7 @@ class PublishVintage(Algorithm):
         )
         self.add(
             QgsProcessingParameterFolderDestination("OUTPUT_FOLDER", tr("Folder")),
-            tr("One for each vintage. Files of the same names in it are replaced."),
+            tr("One for each vintage. Files that this register published there are replaced."),
         )
 
     def work(self, run: Run) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class PublishVintage(Algorithm):
             crosswalk, forwards = crosswalk_to(register, vintage), forwarding(register, vintage)
         name, labels = register.dataset_id, [each["vintage"] for each in lineage["vintages"]]
         with phase(1.0, tr("Writing {output}").format(output="OUTPUT_FOLDER")):
-            publish.warn_of_another_vintage(path / "lineage.json", lineage)
+            publish.require_replaceable(path / "lineage.json", lineage)
             files = [*folder.table("crosswalk", crosswalk), *folder.table("forwarding", forwards)]
             quality = commission(dcat_record.title(name, vintage.label), removal)
             files.append(folder.text("quality.xml", quality))

@@ -36,7 +36,9 @@ def commission(title: str, removal: dict[str, Any] | None) -> str:
             method, "mdq:evaluationMethodType", "mdq:DQ_EvaluationMethodTypeCode", "directInternal"
         )
         # The measure counts what is still in the vintage. While cases are open, nobody knows that.
-        if pending := rule["review_pending"]:
+        if (other := (removal or {}).get("other_delivered_count")) is not None:
+            left = f"The vintage has {other} records, so it is not the layer that the run left."
+        elif pending := rule["review_pending"]:
             left = f"Cases left open for review, which may hold more: {pending}."
         else:
             left = "The rule finds none among those that are left."

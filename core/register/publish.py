@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -75,10 +74,12 @@ def deduplication(report: Table, vintage: Vintage) -> dict[str, Any]:
             "REPORT is not the whole report of one deduplication. Give it as it was written, in a "
             "format that keeps long text, such as GeoPackage.",
         ) from None
-    if (left := min(rule["records_out"] for rule in rules)) != vintage.delivered_count:
+    left, delivered = min(rule["records_out"] for rule in rules), vintage.delivered_count
+    if left != delivered:
         warn(
             f'The deduplication in REPORT left {left:,} records, and vintage "{vintage.label}" was '
-            f"delivered with {vintage.delivered_count:,}. Check that it is the right report."
+            f"delivered with {delivered:,}. So quality.xml does not vouch for the vintage. Check "
+            "that it is the right report."
         )
     version = report.find("manifest_version")
     return {
@@ -88,6 +89,7 @@ def deduplication(report: Table, vintage: Vintage) -> dict[str, Any]:
         "manifest_version": None if version is None else version.text.values(blank=None)[0],
         **described,
         "rules": rules,
+        **({"other_delivered_count": delivered} if left != delivered else {}),
     }
 
 
@@ -138,16 +140,27 @@ def lineage(history: History, vintage: Vintage, removal: dict[str, Any] | None) 
     }
 
 
-def warn_of_another_vintage(earlier: Path, manifest: dict[str, Any]) -> None:
-    """Warn if the lineage file `earlier`, about to be replaced, is of another vintage."""
-    with suppress(OSError, ValueError, LookupError, TypeError):  # it is none of ours
+def require_replaceable(earlier: Path, manifest: dict[str, Any]) -> None:
+    """Refuse to replace the lineage file `earlier` if it is of another data set.
+
+    Another vintage of the same register can be published again at any time.
+    """
+    try:
         held = json.loads(earlier.read_bytes())
-        if any(held[key] != manifest[key] for key in ("dataset_id", "vintage")):
-            warn(
-                f'The folder held the files of "{held["dataset_id"]}", vintage '
-                f'"{held["vintage"]}", which are replaced. To have both, publish each vintage to '
-                "a folder of its own."
-            )
+        name, label = held["dataset_id"], held["vintage"]
+    except (OSError, ValueError, LookupError, TypeError):  # it is none of ours
+        return
+    if name != manifest["dataset_id"]:
+        raise FeatureIdentityError(
+            "OUTPUT_UNSAFE",
+            f'OUTPUT_FOLDER holds the published files of another data set, "{name}". Choose '
+            "another folder, or delete those files first.",
+        )
+    if label != manifest["vintage"]:
+        warn(
+            f'The folder held the files of vintage "{label}", which are replaced. To have both, '
+            "publish each vintage to a folder of its own."
+        )
 
 
 def with_files(manifest: dict[str, Any], vintage: Vintage, files: Sequence[File]) -> dict[str, Any]:

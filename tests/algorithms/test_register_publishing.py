@@ -50,6 +50,14 @@ def test_replacing_another_vintages_files_draws_a_warning(history, tmp_path):
     assert ['vintage "2021", which are replaced' in " ".join(w) for w in said] == [0, 0, 1]
 
 
+def test_another_data_sets_files_are_not_replaced(history, tmp_path):
+    before = publish(history, tmp_path / "out")
+    create(tmp_path / "other.gpkg", plots((0, 20)), DATASET_ID="other")
+    with pytest.raises(QgsProcessingException, match=r"OUTPUT_UNSAFE.*another data set"):
+        publish(tmp_path / "other.gpkg", tmp_path / "out")
+    assert {file.name: file.read_bytes() for file in (tmp_path / "out").iterdir()} == before
+
+
 def test_an_absorbed_identifier_is_forwarded_past_a_survivor_that_split(tmp_path):
     path = tmp_path / "register.gpkg"
     create(path, plots((0, 40), (0, 40), code=list("ab")), ID_FIELD="code")
@@ -119,6 +127,14 @@ def test_the_quality_element_gives_the_count_and_its_limits_as_text(tmp_path, re
     removal = json.loads(files["lineage.json"])["runs"][-1]
     assert (removal["vintage"], removal["rules"][0]["match_radius"]) == ("2021", 2.5)
     assert rows(files["crosswalk.csv"])[1][0] == f"'{NASTY}"
+
+
+def test_the_report_of_another_layer_does_not_vouch_for_the_vintage(history, tmp_path):
+    raw, report = table([point(0, 0), point(0, 0)]), tmp_path / "report.gpkg"
+    run("deduplicate", INPUT=memory_layer(raw), REPORT=report, RADIUS=1)
+    quality = ElementTree.fromstring(publish(history, tmp_path / "a", REPORT=report)["quality.xml"])
+    assert quality.find(f".//{MDQ}value") is None
+    assert "not the layer that the run left" in quality.find(f".//{MDQ}statement")[0].text
 
 
 def test_a_report_of_something_else_is_refused_and_nothing_is_written(history, tmp_path):
