@@ -125,7 +125,7 @@ class AddVintages(Algorithm):
             "current_id_field": run.text("ID_FIELD") or None,
             "id_pattern": run.text("ID_PATTERN") or None,
             "max_retired_share": run.number("MAX_RETIRED_SHARE"),
-            "allow_offset": run.flag("ALLOW_OFFSET") or None,
+            "allow_offset": run.flag("ALLOW_OFFSET") if run.has("ALLOW_OFFSET") else None,
         }
         settings = given, matching.rules(run), run.text("DATASET_ID"), run.flag("ALLOW_FILTER")
         batch = Batch(path, GdalConnection, run.reprojector, *settings)

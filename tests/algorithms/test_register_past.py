@@ -166,6 +166,34 @@ def test_a_commit_does_not_retire_what_was_only_left_out(tmp_path, how):
     QgsProject.instance().removeMapLayer(layer)
 
 
+@pytest.mark.parametrize("count, left, crs", [(29, 0, None), (29, 29, "EPSG:25833"), (15, 1, None)])
+def test_a_small_register_does_not_commit_an_empty_or_misplaced_delivery(
+    tmp_path, count, left, crs
+):
+    path, wards = tmp_path / "register.gpkg", plots(*((50 * n, 50 * n + 50) for n in range(count)))
+    create(path, wards)
+    before, part = path.read_bytes(), wards.take(slice(left))
+    part = replace(part, geometry=replace(part.geometry, crs=crs or part.geometry.crs))
+    given = {"CURRENT": write_file(part, tmp_path / "part.gpkg"), "TO_VINTAGE": "2021"}
+    with pytest.raises(QgsProcessingException, match="MASS_RETIREMENT"):
+        run(
+            "updateregister", REGISTER=path, COMMIT=True, CHANGES=tmp_path / "changes.gpkg", **given
+        )
+    assert (path.read_bytes() == before, (tmp_path / "changes.gpkg").exists()) == (True, True)
+
+
+def test_a_switch_that_is_off_wins_over_the_rules_of_many_vintages(tmp_path):
+    rules, spans = tmp_path / "rules.yaml", [(50 * n, 50 * n + 20) for n in range(40)]
+    rules.write_text("allow_offset: true")
+    shifted = plots(*((west + 3, east + 3) for west, east in spans))
+    years = replace(plots(*spans), name="2020"), replace(shifted, name="2021")
+    layers = list(map(memory_layer, years))
+    given = {"REGISTER": tmp_path / "register.gpkg", "LAYERS": layers, "RULES": rules}
+    with pytest.raises(QgsProcessingException, match="VINTAGE_OFFSET"):
+        run("addvintages", ALLOW_OFFSET=False, **given)
+    assert run("addvintages", **given)["COMMITTED_COUNT"] == 1
+
+
 @pytest.mark.parametrize("migrated", [False, True])
 def test_the_layers_of_a_register_convert_to_a_file_geodatabase(checkout, tmp_path, migrated):
     path = tmp_path / "register.gpkg"
