@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core.crosswalk.columns import AMOUNT, WEIGHTED_BY, WEIGHTS
+from ..core.crosswalk.columns import AMOUNT, PART_OF, WEIGHTED_BY, WEIGHTS
 from ..core.data.progress import phase
 from ..core.vintage.outputs.columns import CROSSWALK_FIELDS
 from .common.base import REGISTER, tr
@@ -60,7 +60,7 @@ class ComposeCrosswalk(WithWeights):
             "CROSSWALK",
             tr("Crosswalk"),
             tr("A row for each link. By lineage, every feature of both vintages is in it."),
-            (*CROSSWALK_FIELDS, WEIGHTED_BY, AMOUNT),
+            (*CROSSWALK_FIELDS, WEIGHTED_BY, AMOUNT, PART_OF),
             spatial=False,
             optional=False,
         )

@@ -84,8 +84,8 @@ def _require_some(amounts: Floats | None, parameter: str) -> None:
     if amounts is not None and not amounts.any():
         raise FeatureIdentityError(
             "PARAMETER_INVALID",
-            f"{parameter} has no weight in any of the old zones. Check that it covers the same "
-            "area and has the right CRS, or leave it empty to share by area.",
+            f"{parameter} has no weight in any of the old zones that it covers. Check that it "
+            "covers all of them and has the right CRS, or leave it empty to share by area.",
         )
 
 

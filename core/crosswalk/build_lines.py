@@ -70,6 +70,7 @@ def link_lines(
         "weight": weight,
         "weighted_by": BY_LENGTH,
         "amount": None,
+        "part_of": None,
     }
     order = sort_order(source, target)
     crosswalk = Table.of(GROUND_FIELDS, columns, len(source)).take(order[~sliver[order]])

@@ -11,6 +11,7 @@ from ..data.number_wording import counted, figure
 from ..data.progress import note, warn
 from ..data.table import Table
 from .columns import BY_AREA, BY_WEIGHT_LAYER, GROUND_FIELDS, SAME_GROUND
+from .nested_zones import enclosing_zones
 from .slivers import Slivers, find_slivers, sliver_width
 from .zone_overlay import Pieces, Targets
 
@@ -67,6 +68,7 @@ def link_zones(
         "weight": weight,
         "weighted_by": objects([BY_AREA, BY_WEIGHT_LAYER])[weighted.astype(int)],
         "amount": weight * _totals(amounts, pieces) if has_weights else None,
+        "part_of": np.append(old, objects([None]))[enclosing_zones(sources)[pieces.polygon]],
     }
     crosswalk = Table.of(GROUND_FIELDS, columns, len(weight)).take(~sliver)
 
@@ -137,10 +139,9 @@ def _warn_of(found: dict[str, Objects], outside: float) -> None:
         "figures for that part.",
         "OVERLAPPING_COUNT": "The new zones {} overlap each other. Ground that several cover is "
         "divided equally.",
-        "FALLBACK_COUNT": "The old zones {} have nothing of the weights in them, and were shared "
-        "by area.",
-        "twice": "The new zones {} lie under old zones that overlap, and get the figures of each. "
-        "If the old layer holds regions as well as their parts, filter it to one level.",
+        "FALLBACK_COUNT": "The old zones {} have nothing of the weights in them, or reach well "
+        "beyond the grid, and were shared by area.",
+        "twice": "The new zones {} lie under old zones that overlap, and get the figures of each.",
         "weightless": "The new zones {} hold none of the old zones' weight, so their sums will be "
         "0. Check that the weights reach them.",
         "emptied": "MIN_SHARE dropped every row of the new zones {}. Lower it.",

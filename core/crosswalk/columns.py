@@ -15,6 +15,10 @@ AMOUNT = Field(
     Kind.REAL,
     "How much of the weight layer or grid goes along this link; NULL without one",
 )
+PART_OF = Field(
+    "part_of",
+    meaning="If the source is one of several that make up a larger source, the code of that one",
+)
 GROUND_FIELDS = (
     Field("predecessor_id", meaning="The source's code"),
     Field("successor_id", meaning='The target\'s code; "" for what no target covers'),
@@ -23,6 +27,7 @@ GROUND_FIELDS = (
     Field("weight", Kind.REAL, "The share of the source that goes there. Its weights sum to 1"),
     WEIGHTED_BY,
     AMOUNT,
+    PART_OF,
 )
 BUILD_COUNTS = {
     "SOURCE_COUNT": "Sources",

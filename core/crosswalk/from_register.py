@@ -11,7 +11,7 @@ from ..register.history import History, Vintage, checked_layer, vintage_named
 from ..register.stored_links import keys_by_id, with_keys
 from ..vintage.outputs.columns import CROSSWALK_FIELDS, STABLE_ID
 from .build import BuildOptions, build_crosswalk
-from .columns import AMOUNT, GROUND, LINEAGE, WEIGHTED_BY
+from .columns import AMOUNT, GROUND, LINEAGE, PART_OF, WEIGHTED_BY
 from .compose import compose
 from .weight_grid import Grid
 
@@ -29,7 +29,7 @@ def crosswalk_between(
     """By lineage, or with the `weights` "ground" by laying the vintages on each other.
 
     An empty `from_label` stands for every vintage, and an empty `to_label` for the latest. By
-    ground the columns that tell of events are NULL, and `weighted_by` and `amount` are added.
+    ground the columns that tell of events are NULL, and those of `buildcrosswalk` are added.
     """
     has_weights = weight_layer is not None or weight_field or grid is not None
     if weights != GROUND and (weights != LINEAGE or has_weights):
@@ -54,7 +54,7 @@ def crosswalk_between(
         values: dict[str, Any] = dict.fromkeys(field.name for field in CROSSWALK_FIELDS)
         values |= {column.name: column.tolist() for column in ground.columns}
         values |= {"from_vintage": start.label, "to_vintage": end.label}
-        links = Table.of((*CROSSWALK_FIELDS, WEIGHTED_BY, AMOUNT), values, len(ground))
+        links = Table.of((*CROSSWALK_FIELDS, WEIGHTED_BY, AMOUNT, PART_OF), values, len(ground))
         return with_keys(links, old_keys, new_keys)
 
     if weights == GROUND:

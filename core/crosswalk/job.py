@@ -12,7 +12,7 @@ from ..data.progress import checkpoint, note, warn
 from ..data.table import Column, Field, Geometry, Kind, Table
 from ..geometry.delivery import require_identifier
 from ..vintage.outputs.columns import CROSSWALK_FIELDS
-from .columns import AMOUNT, APPLIED_FIELDS, UNRESOLVED_FIELDS
+from .columns import AMOUNT, APPLIED_FIELDS, PART_OF, UNRESOLVED_FIELDS
 from .completeness import complete_rows
 from .join_codes import (
     find_codes,
@@ -25,7 +25,7 @@ from .moves import Moves
 from .options import ApplyOptions, Roles
 from .read import Links, read_crosswalk
 from .round_sums import round_sums
-from .table_checks import refuse_repeats, repeated_rows, require_a_role
+from .table_checks import refuse_repeats, refuse_wholes_beside_parts, repeated_rows, require_a_role
 from .table_figures import as_margins, missing_values, read_figures
 from .vintage_steps import read_steps
 from .weight_layer import require_weights
@@ -34,7 +34,7 @@ __all__ = ["Applied", "ApplyOptions", "Sum", "apply_crosswalk"]
 
 _NO_CODES = {
     field.name
-    for field in (*CROSSWALK_FIELDS, AMOUNT)
+    for field in (*CROSSWALK_FIELDS, AMOUNT, PART_OF)
     if not field.name.startswith(("predecessor", "successor"))
 }
 
@@ -97,8 +97,12 @@ def apply_crosswalk(
     links, places = _links(crosswalk, roles, options)
     groups = combine(np.zeros(len(table), int), *(column.ranks() for column in roles.grouping))
     _check_rows(roles, places, groups, options.add_repeated)
+    if values and not options.add_repeated:
+        has_figures = ~np.isnan(list(values.values())).all(axis=0)
+        refuse_wholes_beside_parts(links, places[has_figures], groups[has_figures])
     moves = Moves.of(links, places, groups)
-    _check_means(moves, roles, options, crosswalk)
+    has_areas = _has_areas(links, crosswalk, options)
+    _check_means(moves, roles, options, has_areas)
 
     sums = {}
     for name in (column.name for column in roles.summed):
@@ -108,11 +112,16 @@ def apply_crosswalk(
         sums[name] = Sum(values[name], left, moved)
     columns = []
     for column in roles.written(table):
-        columns.append(_moved(column, roles, options, values, sums, moves))
+        columns.append(_moved(column, roles, options, values, sums, moves, has_areas))
         checkpoint(1 / len(table.columns))
 
     blank = [*map(np.isnan, values.values()), *(column.text.blank for column in roles.categories)]
-    complete = complete_rows(moves, np.any([np.zeros(len(table), bool), *blank], axis=0))
+    complete = complete_rows(
+        moves,
+        np.any([np.zeros(len(table), bool), *blank], axis=0),
+        by_amount=bool(roles.averaged and not roles.mean_weights and not options.means_by_area),
+        unsized=[] if has_areas else roles.categories,
+    )
     added = {"source_rows": np.bincount(moves.output, minlength=len(moves)), "complete": complete}
     ours = Table.of(APPLIED_FIELDS, added, len(moves))
     if options.bounds:
@@ -180,22 +189,25 @@ def _check_rows(roles: Roles, places: Ints, groups: Ints, add_repeated: bool) ->
         refuse_repeats(roles.identifier, repeated, zones, roles.others, has_roles)
 
 
-def _check_means(moves: Moves, roles: Roles, options: ApplyOptions, crosswalk: Table) -> None:
-    """Where zones come together, a mean or a category needs to know how much each counts."""
-    links = moves.links
-    unweighted = bool(roles.averaged and not roles.mean_weights)
-    if not (unweighted or roles.categories) or not (joined := moves.joined()).any():
-        return
-    has_areas = links.shared_area is not None and not (
+def _has_areas(links: Links, crosswalk: Table, options: ApplyOptions) -> bool:
+    """Weights that are to be scaled are areas, unless they are shares or percentages."""
+    return links.shared_area is not None and not (
         options.scale_weights
         and crosswalk.find("new_to_old") is None
         and usual_total(np.bincount(links.predecessor, links.shared_area))
     )
-    if unweighted and links.amount is not None and not options.means_by_area:
+
+
+def _check_means(moves: Moves, roles: Roles, options: ApplyOptions, has_areas: bool) -> None:
+    """Where zones come together, a mean needs to know how much each counts."""
+    links = moves.links
+    if not roles.averaged or roles.mean_weights or not (joined := moves.joined()).any():
+        return
+    if links.amount is not None and not options.means_by_area:
         note("Means are weighted by how much of the weight layer or grid each old zone brings.")
-    elif unweighted and links.of_lines:
+    elif links.of_lines:
         note("Means are weighted by the length that runs alongside.")
-    elif unweighted and not (options.means_by_area and has_areas):
+    elif not (options.means_by_area and has_areas):
         names = some_of(column.name for column in roles.averaged)
         zones = some_of(links.successors[np.unique(moves.successor[joined])], most=3)
         raise FeatureIdentityError(
@@ -209,11 +221,6 @@ def _check_means(moves: Moves, roles: Roles, options: ApplyOptions, crosswalk: T
                 else "CROSSWALK has no areas, so MEANS_BY_AREA cannot serve."
             ),
         )
-    if roles.categories and not has_areas:
-        warn(
-            "The weights of CROSSWALK are shares, and not areas. So in CATEGORY_FIELDS all "
-            "predecessors count as equally large."
-        )
 
 
 def _moved(
@@ -223,6 +230,7 @@ def _moved(
     values: dict[str, Floats],
     sums: dict[str, Sum],
     moves: Moves,
+    has_areas: bool,
 ) -> Column:
     """What one column of the table becomes."""
     name, real = column.name, Field(column.name, Kind.REAL)
@@ -238,7 +246,7 @@ def _moved(
         weights = None if weight is None else values[weight.name]
         return Column.of(real, moves.means(values[name], weights, not options.means_by_area))
     if column in roles.categories:
-        return moves.category(column)
+        return moves.category(column) if has_areas else moves.agreed(column)
     return moves.picked(column, moves.first) if column in roles.grouping else moves.carried(column)
 
 

@@ -112,9 +112,16 @@ class Moves:
 
     def carried(self, column: Column) -> Column:
         """A value stays with a feature that kept its identifier, if its rows agree."""
-        kept = np.flatnonzero(self.links.kept[self.link])
-        pairs = combine(self.output[kept], column.text.codes[self.row[kept]])
-        first = kept[np.unique(pairs, return_index=True)[1]]
+        return self._common(column, self.links.kept[self.link])
+
+    def agreed(self, column: Column) -> Column:
+        """The value that all the rows bring which have one. Where they differ, NULL."""
+        return self._common(column, ~column.text.blank[self.row])
+
+    def _common(self, column: Column, moves: Mask) -> Column:
+        taken = np.flatnonzero(moves)
+        pairs = combine(self.output[taken], column.text.codes[self.row[taken]])
+        first = taken[np.unique(pairs, return_index=True)[1]]
         return self.picked(column, first[np.bincount(self.output[first])[self.output[first]] == 1])
 
     def picked(self, column: Column, moves: Ints) -> Column:

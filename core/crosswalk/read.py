@@ -11,7 +11,16 @@ from ..data.errors import FeatureIdentityError
 from ..data.figures import numbers
 from ..data.table import Column, Table
 from ..vintage.event_names import AMBIGUOUS, CHANGED, RETAINED, RETIRED
-from .columns import AMOUNT, BY_LENGTH, NO_CODE, NO_WEIGHT, OUTSIDE, SAME_GROUND, WEIGHTED_BY
+from .columns import (
+    AMOUNT,
+    BY_LENGTH,
+    NO_CODE,
+    NO_WEIGHT,
+    OUTSIDE,
+    PART_OF,
+    SAME_GROUND,
+    WEIGHTED_BY,
+)
 from .join_codes import find_codes
 from .link_weights import checked_weights, refuse
 
@@ -29,6 +38,7 @@ class Links:
     predecessors: Objects  # their codes, sorted
     successors: Objects
     held: Objects  # per predecessor, the reason why it cannot be moved at all, or ""
+    part_of: Ints  # per predecessor, the one that it makes up together with others, or -1
     predecessor: Ints  # per link, its place among the predecessors
     successor: Ints  # -1 for a share that goes nowhere
     reason: Objects  # why it does, where it does
@@ -146,6 +156,7 @@ def read_crosswalk(
         predecessors,
         successors,
         held.astype(object),
+        _wholes(None if backward else crosswalk.find(PART_OF.name), old_id, predecessor),
         predecessor[first],
         successor[first],
         np.where(per_link(reason == NO_CODE) > 0, NO_CODE, reason[first]),
@@ -160,6 +171,17 @@ def read_crosswalk(
         has_ratios and BY_LENGTH in _texts(crosswalk, WEIGHTED_BY.name),
     )
     return links, places
+
+
+def _wholes(part_of: Column | None, ids: Column | None, predecessor: Ints) -> Ints:
+    """For each predecessor, the one whose identifier is in its `part_of`, or -1."""
+    wholes = np.full(predecessor.max(initial=-1) + 1, -1)
+    if part_of is not None and ids is not None and len(part_of.text.distinct):
+        places = find_codes(part_of, ids.text.distinct, "CROSSWALK")
+        of_id = np.full(len(ids.text.distinct) + 1, -1)
+        of_id[ids.text.codes] = predecessor
+        wholes[predecessor] = np.where(places < 0, -1, of_id[places])
+    return wholes
 
 
 def _same_ground(ratios: Floats) -> float:

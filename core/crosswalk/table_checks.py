@@ -9,9 +9,11 @@ from ..data.arrays import Ints, combine
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.figures import Cells
 from ..data.table import Column
+from .read import Links
 
 _REKEY = "To give rows such as visits or inspections today's codes, and keep each, use rekeytable."
 _MOST_TRIED = 12  # fields, of which two together may tell rows apart
+_MOST_LEVELS = 10  # of zones within zones
 
 
 def require_a_role(others: Sequence[Column], repeats: bool) -> None:
@@ -59,6 +61,26 @@ def refuse_repeats(
             "added up, set ADD_REPEATED."
         )
     raise FeatureIdentityError("ID_NOT_UNIQUE", f"{fault} {remedy}")
+
+
+def refuse_wholes_beside_parts(links: Links, places: Ints, groups: Ints) -> None:
+    """Moved together, a region and its districts would count everyone twice."""
+    wholes, step = places, np.append(links.part_of, -1)
+    present = groups * len(step) + places
+    for _ in range(_MOST_LEVELS):
+        wholes = step[wholes]
+        if not len(rows := np.flatnonzero(wholes >= 0)):
+            return
+        if len(rows := rows[np.isin((groups * len(step) + wholes)[rows], present)]):
+            whole = wholes[rows].min()
+            parts = links.predecessors[np.unique(places[rows[wholes[rows] == whole]])]
+            raise FeatureIdentityError(
+                "ID_NOT_UNIQUE",
+                f"INPUT has figures for {some_of([links.predecessors[whole]])}, and also for the "
+                f"zones that make it up: {some_of(parts)}. Moved together, they would be counted "
+                "twice. Filter the old zones to one level. If the larger zone's figures do not "
+                "include the others', set ADD_REPEATED.",
+            )
 
 
 def _telling_apart(zones: Ints, columns: list[Column]) -> Sequence[Column]:

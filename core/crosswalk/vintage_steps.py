@@ -62,7 +62,8 @@ def read_steps(
     for label in wanted:
         rows = of_rows == label
         links, found = read(crosswalk.take(of_links == label), identifier.take(rows))
-        steps.append(replace(links, predecessor=links.predecessor + known))
+        part_of = np.where(links.part_of < 0, -1, links.part_of + known)
+        steps.append(replace(links, predecessor=links.predecessor + known, part_of=part_of))
         places[rows] = np.where(found < 0, -1, found + known)
         known += len(links.predecessors)
     return _joined(steps), places

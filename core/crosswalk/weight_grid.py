@@ -26,6 +26,7 @@ _FINENESS = 2.0**20  # places in a cell to which coordinates are rounded, so tha
 _ROUNDING = 1e-13  # of the terms of a sum
 _NO_COUNT = 1e30  # the largest floats stand for no data
 _MOST_NO_DATA_CODES = 3
+_MOST_BEYOND = 0.1  # of a source's area, beyond the grid's edge
 
 
 class Grid(Protocol):
@@ -58,7 +59,10 @@ def weigh_by_grid(
     working_crs: WorkingCrs,
     reprojector: Reprojector,
 ) -> Floats:
-    """The weight in each of the `pieces` of the `sources`. A cell's count is spread evenly."""
+    """The weight in each of the `pieces` of the `sources`. A cell's count is spread evenly.
+
+    Nothing is known beyond the grid's edge, so a source that reaches well past it gets no weight.
+    """
     if working_crs.crs and not grid.crs:
         raise FeatureIdentityError(
             "CRS_UNKNOWN", "WEIGHT_RASTER has no CRS. Give it one in its layer's properties."
@@ -74,14 +78,18 @@ def weigh_by_grid(
             sources[pieces.polygon[outside]],
         ]
     with phase(0.6):
-        sums = _sums(grid, np.concatenate(shapes), working_crs, reprojector)
+        sums, beyond = _sums(grid, np.concatenate(shapes), working_crs, reprojector)
     of_pieces, of_faces, of_sources = np.split(sums, np.cumsum([len(inside), len(faces)]))
     amounts = np.zeros(len(pieces.area))
     amounts[inside] = of_pieces
     amounts -= np.bincount(piece, of_faces[face] * given_up, len(amounts))
     rest = of_sources - np.bincount(pieces.polygon, amounts)[pieces.polygon[outside]]
     amounts[outside] = np.where(rest > 100 * NOISE * of_sources, rest, 0)
-    return np.asarray(np.maximum(amounts, 0))
+    # A source that has ground outside the targets was measured whole.
+    past = np.bincount(polygon, beyond[: len(inside)] * pieces.counted[inside], len(sources))
+    past = past / np.maximum(np.bincount(pieces.polygon, pieces.counted), NOISE)
+    past[pieces.polygon[outside]] = beyond[len(inside) + len(faces) :]
+    return np.where(past[pieces.polygon] > _MOST_BEYOND, 0, np.maximum(amounts, 0))
 
 
 def _common(first: Objects, second: Objects, areas: Floats) -> Objects:
@@ -96,8 +104,10 @@ def _common(first: Objects, second: Objects, areas: Floats) -> Objects:
     return shapes
 
 
-def _sums(grid: Grid, shapes: Objects, working_crs: WorkingCrs, reprojector: Reprojector) -> Floats:
-    """What each of the shapes holds."""
+def _sums(
+    grid: Grid, shapes: Objects, working_crs: WorkingCrs, reprojector: Reprojector
+) -> tuple[Floats, Floats]:
+    """What each of the shapes holds, and the share of it that lies beyond the grid's edge."""
     parts, owner = shapely.get_parts(shapes, return_index=True)
     polygons = shapely.area(parts) > 0
     parts, owner = (
@@ -106,6 +116,7 @@ def _sums(grid: Grid, shapes: Objects, working_crs: WorkingCrs, reprojector: Rep
     )
     parts, whole = shapely.get_parts(parts, return_index=True)
     owner = owner[whole]
+    areas = np.bincount(owner, shapely.area(parts), len(shapes))
     west, across, skew_x, north, skew_y, down = grid.transform
     facts = reprojector.facts(grid.crs) if grid.crs else None
     if facts and not facts.projected and west + across * grid.size[0] > 181:  # from 0° to 360°
@@ -117,7 +128,22 @@ def _sums(grid: Grid, shapes: Objects, working_crs: WorkingCrs, reprojector: Rep
     held = _in_rings(grid, _rounded(cells), ring, len(rings))
     is_hole = np.diff(part, prepend=-1) == 0
     sums = np.bincount(owner[part], np.where(is_hole, -held, held), len(shapes))
-    return np.where(sums > 1e-9 * np.bincount(owner[part], held, len(shapes)), sums, 0.0)
+    sums = np.where(sums > 1e-9 * np.bincount(owner[part], held, len(shapes)), sums, 0.0)
+    within = np.bincount(owner, _area_within(grid, parts), len(shapes))
+    return sums, 1 - np.divide(within, areas, out=np.zeros(len(shapes)), where=areas > 0)
+
+
+def _area_within(grid: Grid, polygons: Objects) -> Floats:
+    """The area of each that lies in the box round the grid."""
+    west, across, skew_x, north, skew_y, down = grid.transform
+    corners = np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * grid.size
+    corners = corners @ np.array([[across, skew_y], [skew_x, down]]) + (west, north)
+    low, high, bounds = corners.min(axis=0), corners.max(axis=0), shapely.bounds(polygons)
+    areas = shapely.area(polygons)
+    cut = ((bounds[:, :2] < low) | (bounds[:, 2:] > high)).any(axis=1)
+    valid = shapely.make_valid(polygons[cut])
+    areas[cut] = shapely.area(shapely.intersection(valid, shapely.box(*low, *high)))
+    return np.asarray(areas)
 
 
 def _in_grid_crs(

@@ -165,6 +165,16 @@ def test_in_one_step_from_a_published_table_to_a_shaded_map(tmp_path):
     assert shades["01"] < shades["02"]
 
 
+def test_german_thousands_in_a_delimited_text_layer_are_never_taken_for_decimals(tmp_path):
+    path = as_csv(tmp_path / "kreise", [["code", "n"], ["007", "1.250"], ["008", "2.400"]], ";")
+    layer = QgsVectorLayer(f"{path.as_uri()}?delimiter=;&geomType=none", "in", "delimitedtext")
+    given = {"INPUT": layer, "SOURCE": memory_layer(OLD), "TARGET": memory_layer(NEW)}
+    with pytest.raises(QgsProcessingException, match="DECIMAL_MARK"):
+        run("movestatistics", SUM_FIELDS="n", **given)
+    moved = run("movestatistics", SUM_FIELDS="n", DECIMAL_MARK="comma", **given).table("OUTPUT")
+    assert sum(moved["n"].tolist()) == approx(3650)
+
+
 def test_an_nhgis_crosswalk(tmp_path):
     heads = "tr2010gj tr2010ge tr2020gj tr2020ge parea wt_pop wt_adult wt_hh"
     rows = [
@@ -250,6 +260,20 @@ def test_the_communes_that_did_not_change_keep_their_figures(shared_data, warnin
     crosswalk = build(read_file(old), read_file(new))["CROSSWALK"]
     whole, same, lost = kept_whole(old, truth, crosswalk, "predecessor_id", "successor_id")
     assert whole >= 0.99 * same and lost == 0
+
+
+def test_the_blocks_percent_hispanic_reaches_the_wards_only_with_a_weight(
+    shared_data, warnings_given
+):
+    blocks, wards = (read_file(shared_data / "wards" / f"{n}.gpkg") for n in ("blocks", "old"))
+    percent = [100 * r["hispanic"] / r["people"] if r["people"] else None for r in blocks.rows()]
+    given = {"INPUT": memory_layer(blocks.extended(table(percent=percent)))}
+    given |= {"TARGET": memory_layer(wards), "MEAN_FIELDS": "percent"}
+    with pytest.raises(QgsProcessingException, match="MEAN_WEIGHT_FIELD"):
+        run("movestatistics", **given)
+    moved = run("movestatistics", MEAN_WEIGHT_FIELD="people", **given).table("OUTPUT")
+    true = 100 * moved["hispanic"].values / moved["people"].values
+    assert moved["percent"].values == approx(true, abs=0.5)
 
 
 def test_few_of_providences_people_are_misplaced(shared_data, warnings_given):

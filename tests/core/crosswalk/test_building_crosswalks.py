@@ -16,11 +16,11 @@ WHOLE, HALVES = strips(a=(0, 100)), strips(x=(0, 50), y=(50, 100))
 def test_each_overlap_has_a_row_and_so_has_what_no_target_covers(warnings_given):
     built = build(strips(b=(100, 200), a=(0, 100), c=(900, 950)), strips(x=(0, 25), y=(25, 175)))
     assert [tuple(row.values()) for row in built["CROSSWALK"].rows()] == [
-        ("a", "x", 0.25, 1, 0.25, "area", None),
-        ("a", "y", 0.75, 0.5, 0.75, "area", None),
-        ("b", "y", 0.75, 0.5, 0.75, "area", None),
-        ("b", "", 0.25, None, 0.25, "area", None),
-        ("c", "", 1, None, 1, "area", None),
+        ("a", "x", 0.25, 1, 0.25, "area", None, None),
+        ("a", "y", 0.75, 0.5, 0.75, "area", None, None),
+        ("b", "y", 0.75, 0.5, 0.75, "area", None, None),
+        ("b", "", 0.25, None, 0.25, "area", None, None),
+        ("c", "", 1, None, 1, "area", None, None),
     ]
     (report,) = built["REPORT"].rows()
     assert (report["outside_count"], report["outside_share"]) == (2, approx(0.3))

@@ -134,6 +134,42 @@ def test_a_rate_of_joined_zones_needs_a_weight_and_takes_the_crosswalks_amount()
     assert by_code(move(old, split, **rate).moved, "rate") == {"x": 10, "y": 10, "z": 50}
 
 
+def test_a_rate_that_the_weights_leave_out_makes_its_new_zone_incomplete():
+    old = strips({"rate": [10, 50, 7]}, a=(0, 50), b=(50, 100), c=(100, 150))
+    crosswalk = build(old, strips(m=(0, 100), n=(100, 150)), table([point(10, 50)]))["CROSSWALK"]
+    moved = move(old, crosswalk, mean_fields=["rate"]).moved
+    assert by_code(moved, "rate", "complete") == {"m": (approx(10), False), "n": (7, True)}
+
+
+def test_without_areas_a_category_is_given_only_where_the_old_zones_agree():
+    def moved(*uses):
+        result = move(table(code=["a", "b"], use=list(uses)), JOINED, category_fields=["use"])
+        return by_code(result.moved, "use", "complete")
+
+    assert moved("farm", "town") == {"x": (None, False), "y": ("town", True)}
+    assert moved("town", "town")["x"] == ("town", True)
+
+
+def test_a_region_is_not_moved_together_with_its_districts():
+    spans = {"all": (0, 200), "west": (0, 100), "a": (0, 40), "b": (40, 100), "east": (100, 200)}
+    old = strips({"n": [15, 7, 3, 4, 8]}, **spans)
+    crosswalk = build(old, strips(x=(0, 999)))["CROSSWALK"]
+    assert crosswalk["part_of"].tolist() == ["west", None, "west", "all", "all"]
+    assert '"all", and also for the zones that make it up: "east", "west"' in refusal(
+        move, old, crosswalk, **N
+    )
+    assert '"a", "b"' in refusal(move, table(code=["all", "a", "b"], n=[15, 3, 4]), crosswalk, **N)
+    one_level = table(code=["a", "b", "east"], n=[3, 4, 8])
+    assert by_code(move(one_level, crosswalk, **N).moved, "n") == {"x": 15}
+    assert by_code(move(old, crosswalk, add_repeated=True, **N).moved, "n") == {"x": 37}
+
+
+def test_flats_on_one_plot_and_a_zone_inside_another_are_added_up():
+    old = strips({"n": [1, 2, 4, 8]}, a=(0, 100), b=(0, 100), c=(10, 20), d=(30, 40))
+    crosswalk = build(old, strips(x=(0, 100)))["CROSSWALK"]
+    assert by_code(move(old, crosswalk, **N).moved, "n") == {"x": 15}
+
+
 def test_each_mean_may_have_a_weight_of_its_own():
     rows = table(code=["a", "b"], age=[30, 60], rent=[5, 9], people=[2, 4], homes=[1, 12])
     means = {"mean_fields": ["age", "rent"]}

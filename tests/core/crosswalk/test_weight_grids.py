@@ -44,8 +44,8 @@ def test_in_windows_of_any_size_it_weighs_as_its_cells_do_as_polygons(seed, at_o
     random = np.random.default_rng(seed)
 
     def rings(count):
-        """They have holes, overlap each other, and reach beyond the grid."""
-        middles = shapely.points(random.uniform(0, 100, (count, 2)))
+        """They have holes, overlap each other, and reach a little beyond the grid."""
+        middles = shapely.points(random.uniform(29, 71, (count, 2)))
         shapes = shapely.difference(*(shapely.buffer(middles, r, quad_segs=3) for r in (35, 8)))
         return table(list(map(placed, shapes)), code=list("abcdefgh"[:count]))
 
@@ -64,6 +64,13 @@ def test_a_zone_among_empty_cells_is_shared_by_area():
     built = weighed(old, new, Cells([[1e6 / 3, 0], [0.1, 0]]))
     assert weights(built) == approx({"a>x": 1, "b>x": 0.25, "b>y": 0.75})
     assert built.counts["FALLBACK_COUNT"] == 1
+
+
+@pytest.mark.parametrize("east", [140, 120])
+def test_a_zone_that_reaches_well_beyond_the_grid_is_shared_by_area(east):
+    old, new = strips(a=(0, 60), b=(60, 140)), strips(w=(0, 20), x=(20, 100), y=(100, east))
+    found = weights(weighed(old, new, Cells([[3, 0, 1, 5, 5]])))
+    assert (found["a>w"], found["b>x"]) == approx((0.75, 0.5))
 
 
 @pytest.mark.parametrize("west", [-180, 0])
