@@ -173,7 +173,7 @@ def test_a_small_register_does_not_commit_an_empty_or_misplaced_delivery(
     path, wards = tmp_path / "register.gpkg", plots(*((50 * n, 50 * n + 50) for n in range(count)))
     create(path, wards)
     before, part = path.read_bytes(), wards.take(slice(left))
-    part = replace(part, geometry=replace(part.geometry, crs=crs or part.geometry.crs))
+    part = replace(part, geometry=replace(part.geometry, crs=crs or part.geometry.crs, wkb_type=3))
     given = {"CURRENT": write_file(part, tmp_path / "part.gpkg"), "TO_VINTAGE": "2021"}
     with pytest.raises(QgsProcessingException, match="MASS_RETIREMENT"):
         run(
