@@ -265,19 +265,29 @@ def before(history: History, vintage: Vintage) -> Vintage | None:
 
 
 def checked_layer(history: History, vintage: Vintage) -> Layer:
-    """A whole vintage, with a warning if it was edited after its commit."""
+    """A whole vintage, or `REGISTER_DAMAGED` if it was edited after its commit."""
     layer = history.layer(vintage)
     if layer.seal() != vintage.layer_seal:
-        warn(
-            f'The features of vintage "{vintage.label}" were edited in the register after they '
-            "were committed. Audit the register, and restore it from a backup."
-        )
+        raise FeatureIdentityError("REGISTER_DAMAGED", said_of_edits(vintage))
     return layer
 
 
+def said_of_edits(vintage: Vintage) -> str:
+    return (
+        f'The features of vintage "{vintage.label}" were edited in the register after they were '
+        "committed. Audit the register, and restore it from a backup."
+    )
+
+
 def extracted(history: History, label: str) -> Table:
-    """A vintage as it went in, with `stable_id`. A blank label stands for the latest."""
-    layer = checked_layer(history, vintage_named(history, label))
+    """A vintage as it went in, with `stable_id`. A blank label stands for the latest.
+
+    One that was edited is given as it is now, since the register may be its only copy.
+    """
+    vintage = vintage_named(history, label)
+    layer = history.layer(vintage)
+    if layer.seal() != vintage.layer_seal:
+        warn(said_of_edits(vintage))
     if waiting := layer.ids.tolist().count(None):
         warn(f"{waiting:,} features have no stable_id, since they wait in carried cases.")
     return layer.identified()

@@ -34,7 +34,7 @@ from .columns import (
 from .commits import build_commit, conflict, require_features
 from .committed_context import CommittedContext
 from .filtered_delivery import refusal_of_filter
-from .history import Commit, Layer, Vintage, among, joined, texts
+from .history import Commit, Layer, Vintage, among, joined, said_of_edits, texts
 from .open_cases import held_in
 from .returning_features import RetiredFeatures
 from .stored_links import as_stored, keys_by_id, usual_link, without_plain
@@ -148,6 +148,14 @@ class Proposal:
                 "REVIEW_PENDING",
                 f"Open review cases: {self.open_count:,}. Nothing was committed. Decide them in "
                 "REVIEW and give it back as DECISIONS, or set ON_OPEN_CASES.",
+            )
+        if self._inputs.is_edited and self._ended:
+            raise FeatureIdentityError(
+                "REGISTER_DAMAGED",
+                f"{said_of_edits(self._inputs.previous)} The edits may be why this delivery would "
+                "end identifiers, so nothing was committed. Without a backup, first commit the "
+                "OUTPUT of that vintage again, under a new label and with "
+                "CURRENT_ID_FIELD=stable_id.",
             )
         were_live = set(self._live.ids)
         self._merges.require_survivors(were_live | self._now_live)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..data.errors import FeatureIdentityError
-from ..data.progress import note
+from ..data.progress import note, warn
 from ..data.table import Table
 from ..review.decisions import Decisions, Entry
 from ..vintage.event_names import RETIRED
@@ -26,9 +26,9 @@ from .history import (
     Layer,
     Vintage,
     before,
-    checked_layer,
     endings,
     find_vintage,
+    said_of_edits,
     up_to,
     withdrawn_ids,
 )
@@ -71,6 +71,7 @@ class UpdateInputs:
     label: str
     previous: Vintage
     layer: Layer
+    is_edited: bool  # whether `layer` is no longer as it was committed
     carried: CarriedCases
     ended: dict[str, str]  # each identifier that had ended, with its survivor or ""
     ended_in: dict[str, str]  # and with the label of the vintage in which it did
@@ -106,11 +107,15 @@ class UpdateInputs:
         ended = endings(history, earlier)
         withdrawals = history.withdrawal_count if again is None else again.withdrawal_count
         decisions = history.rows(DECISIONS, "vintage", [*(each.label for each in earlier), label])
+        layer = history.layer(previous)
+        if is_edited := layer.seal() != previous.layer_seal:
+            warn(said_of_edits(previous))
         return cls(
             history.dataset_id,
             label,
             previous,
-            checked_layer(history, previous),
+            layer,
+            is_edited,
             CarriedCases.of(history, previous),
             _survivors(ended),
             {row["stable_id"]: row["ended_in"] for row in ended},

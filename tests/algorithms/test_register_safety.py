@@ -226,7 +226,9 @@ def test_a_missing_register_is_not_created(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_features_edited_by_hand_draw_a_warning(path):
+def test_features_edited_by_hand_can_be_extracted_but_weigh_nothing(path):
     sql(path, "UPDATE shapes_1 SET geom = (SELECT geom FROM shapes_1 WHERE fid = 2) WHERE fid = 1")
     assert "were edited" in run("extractvintage", REGISTER=path).warnings[0]
     assert len(stored(path).ids) == len(OLD)
+    with pytest.raises(QgsProcessingException, match=r"REGISTER_DAMAGED.*were edited"):
+        run("composecrosswalk", REGISTER=path, WEIGHTS="ground", CROSSWALK="memory:")

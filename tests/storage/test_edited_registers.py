@@ -76,6 +76,18 @@ def test_other_edits_are_findings_that_stop_no_commit(checkout, register, statem
     assert register.trace("z")[0] == "live"
 
 
+def test_a_shape_that_was_moved_in_the_register_ends_no_identifier(register):
+    street = plots(*((50 * n, 50 * n + 20) for n in range(6)))
+    ids = register.create(street)
+    registered = register.layer().identified()
+    sql(register.path, "UPDATE shapes_1 SET geom = (SELECT max(geom) FROM shapes_1) WHERE fid < 3")
+    with pytest.raises(FeatureIdentityError, match=r"REGISTER_DAMAGED.*CURRENT_ID_FIELD=stable_id"):
+        register.update(street, "2021", on_open_cases="reorganize")
+    register.update(registered, "2020 again", current_id_field="stable_id")
+    assert register.update(street.take(slice(5)), "2021").counts["RETIRED_COUNT"] == 1
+    assert register.layer().ids.tolist() == ids[:5]
+
+
 def test_any_edit_to_the_row_of_a_vintage_is_found_in_format_2(checkout, register):
     statement = "UPDATE vintages SET committed_at = '1999' WHERE position = 2"
     assert edited(checkout, register, 2, statement) == {"VINTAGE_ALTERED"}
