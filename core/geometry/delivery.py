@@ -13,8 +13,9 @@ from ..data.progress import checkpoint, phase, warn
 from ..data.table import Column, Geometry, Table
 from ..data.text import apply
 from .reprojector import Reprojector
-from .shapes import Shapes, measure, parse
+from .shapes import Parsed, Shapes, measure, parse
 from .working_crs import (
+    GEODESIC,
     WorkingCrs,
     declared_crs,
     fitting_crs,
@@ -120,12 +121,42 @@ def prepare(
                 if working_crs.crs
                 else "as they are"
             )
+            if _is_in_degrees_by_its_look(layer, layer.crs or working_crs.crs, reprojector):
+                raise _no_crs(
+                    table, "Its coordinates look like degrees, so they cannot be taken " + taken
+                )
             warn(f'The layer "{table.name}" has no CRS. Its coordinates are taken {taken}.')
         with phase(0.4 * share):
             shapes = measure(layer, working_crs, reprojector, mixed_crss)
         with phase(0.3 * share):
             deliveries.append(Delivery.of(table, shapes))
     return working_crs, deliveries
+
+
+def require_crs(tables: Sequence[Table], crs: str | None, distances: str) -> None:
+    """Refuse a layer without a CRS as `CRS_MISSING`, for a run that has `distances` in metres.
+
+    Where the run names a `crs`, such a layer is taken to be in that one.
+    """
+    for table in tables:
+        if table.geometry is not None and not table.geometry.crs and not crs:
+            raise _no_crs(table, f"Its units are unknown, so {distances} cannot be measured")
+
+
+def _is_in_degrees_by_its_look(layer: Parsed, taken_crs: str, reprojector: Reprojector) -> bool:
+    """Whether its coordinates could be degrees, though it would be taken as projected."""
+    facts = reprojector.facts(taken_crs) if taken_crs not in ("", GEODESIC) else None
+    points = np.abs(layer.sample())
+    return bool(facts and facts.projected and len(points) and (points <= [360, 90]).all())
+
+
+def _no_crs(table: Table, consequence: str) -> FeatureIdentityError:
+    return FeatureIdentityError(
+        "CRS_MISSING",
+        f'The layer "{table.name}" has no CRS. {consequence}. Give it the CRS that its coordinates '
+        'are in, with "Assign projection" or in the layer\'s properties. A shapefile keeps that in '
+        "its .prj file.",
+    )
 
 
 def require_identifier(column: Column, remedy: str, blanks_allowed: bool = False) -> None:

@@ -18,6 +18,7 @@ MESSAGES = {
     "GEOMETRY_COLLAPSED": "The geometry is invalid, and has no area or length once repaired.",
     "GEOMETRY_UNREADABLE": "The geometry is malformed, and could not be repaired.",
     "GEOMETRY_UNPROJECTABLE": "The coordinates cannot be reprojected. Check the layer's CRS.",
+    "GEOMETRY_PLACEHOLDER": "The point lies at 0, 0, which stands for no location.",
     "GEOMETRY_OTHER_KIND": "The geometry is of another kind than the rest, and was not compared.",
 }
 PROBLEM_FIELDS = (
