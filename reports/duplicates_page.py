@@ -11,7 +11,7 @@ from ..core.data.number_wording import counted
 from ..core.data.outcome import Outcome
 from ..core.data.table import Table
 from ..core.dedup.columns import BY_HAND, COUNTS, IN_REVIEW, SURVIVOR, SURVIVOR_SIDE
-from ..core.rules.rule import BlockingKey, Merge, Preference, Rule, Spatial, Vote
+from ..core.rules.rule import BlockingKey, Merge, OtherNames, Preference, Rule, Spatial, Vote
 from . import shared_sections
 from .markup import Html
 from .overview_map import DOT, UP, overview_map
@@ -134,5 +134,6 @@ def _rule(described: dict[str, Any]) -> Rule:
         "agreement": tuple(Vote(**named(vote)) for vote in described["agreement"]),
         "survivor": tuple(Preference(**step) for step in described["survivor"]),
         "merge": Merge(**described["merge"]),
+        "other_names": described["other_names"] and OtherNames(**described["other_names"]),
     }
     return Rule(**(described | parts))

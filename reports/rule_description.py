@@ -39,6 +39,7 @@ def rule_in_words(rule: Rule) -> Content:
         for s in rule.survivor
     )
     kept = f" Every value of {listed(rule.merge.collect)} is kept." if rule.merge.collect else ""
+    kept += f" It gets the total of {listed(rule.merge.sum)}." if rule.merge.sum else ""
     by_place = rule.spatial.predicate != "none"
     sources = f" It holds one record of each {rule.one_per_source} at most." * bool(
         rule.one_per_source
@@ -46,6 +47,8 @@ def rule_in_words(rule: Rule) -> Content:
     lines = {
         "Compares": f"Records that {_nearness(rule.spatial)}"
         + (f" and have the same {listed(keys)}." if keys else ".")
+        + " They must be the same in every field but the identifier." * rule.only_identical
+        + _other_names(rule)
         + f" Those without geometry {_UNLOCATED[rule.spatial.unlocated]}." * by_place,
         "Decides": _thresholds(rule),
         "Groups": f"{_GROUPS[rule.transitivity]}{sources} {_GROUPS[rule.on_unresolved]}",
@@ -78,9 +81,17 @@ def vote_label(rule: Rule, place: int) -> str:
     return f"{place + 1}.\u00a0" + (vote.field or f"within\u00a0{setting(vote.within or 0)}")
 
 
+def _other_names(rule: Rule) -> str:
+    if (others := rule.other_names) is None:
+        return ""
+    sources = [f"those listed in {others.field}"] * bool(others.field)
+    sources += ["those that it absorbed"] * others.absorbed
+    return f" Beside its {others.of}, a record answers to {listed(sources)}."
+
+
 def _thresholds(rule: Rule) -> str:
     if not rule.agreement:
-        return "By geometry alone."
+        return "Without votes." if rule.only_identical else "By geometry alone."
     merges = f"A pair matches with {setting(rule.auto_match)} of {setting(rule.top_score)} points"
     if rule.review >= rule.auto_match:
         return f"{merges}."
@@ -118,6 +129,10 @@ def vote_test(vote: Vote) -> str:
     if vote.neighbourhood:
         holders = f"over {vote.max_holders}" if vote.max_holders else "most"
         test += f"; less the words that {holders} hold within {setting(vote.neighbourhood)}"
+    if vote.alone_within:
+        test += f"; with no other record within {setting(vote.alone_within)}"
+    elif vote.nothing_between:
+        test += "; with no other record between the two"
     if vote.tolerance is not None:
         test += f" ({setting(vote.tolerance)})"
     return test + (f"; held by at most {vote.max_count:,} records" if vote.max_count else "")

@@ -13,7 +13,7 @@ from ..data.arrays import Floats, Ints, Objects, factorize
 from ..data.errors import FeatureIdentityError, some_of
 from ..data.progress import chunks, warn
 from ..data.text import Coded, apply
-from . import letter_similarity, word_similarity
+from . import letter_similarity, own_words, word_similarity
 from .letter_similarity import Sequences
 from .rare_words import RareWords
 
@@ -117,6 +117,8 @@ COMPARATORS: dict[str, Comparator] = {
     "damerau": _of_letters(
         "Few letters to edit or swap", partial(letter_similarity.levenshtein, swaps=True)
     ),
+    "words_within": _of_texts("One has no word that the other lacks", own_words.words_within),
+    "same_words": _of_texts("Neither has a word that the other lacks", own_words.same_words),
 }
 
 

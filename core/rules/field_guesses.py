@@ -77,6 +77,9 @@ _ROLES = {
         r"\D*[^\W\d]{3}\D*",
         0.5,
     ),
+    "other_names": _Role(
+        r"(other|alt|alternate|alternative|variant)names?|alias(es)?|aka", r"(?!)", r".+"
+    ),
     "address": _Role(
         rf"(full|street|site|situs)?{_ADDRESS}(full|line)?1?|anschrift|direccion|indirizzo|adres",
         r".*(address|adresse|addr).*",

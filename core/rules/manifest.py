@@ -20,6 +20,7 @@ from .rule import (
     Manifest,
     Merge,
     Normalizers,
+    OtherNames,
     Preference,
     Rule,
     Spatial,
@@ -33,7 +34,14 @@ from .yaml_reader import Section, Value, read_yaml
 T = TypeVar("T", Rule, Spatial, Vote, Merge)
 _THRESHOLDS = ("auto_match", "review")
 _RULE_KEYS = (*(key for key in keys_of(Rule) if key not in _THRESHOLDS), "thresholds")
-_RULE_OPTIONS = ("merge", "transitivity", "max_block_size", "max_pairs", "one_per_source")
+_RULE_OPTIONS: tuple[str, ...] = (
+    "merge",
+    "transitivity",
+    "max_block_size",
+    "max_pairs",
+    "one_per_source",
+)
+_RULE_OPTIONS += ("other_names", "only_identical")
 _ON_DISTANCE = ("within", "between", "weight", "penalty", "on_conflict")
 _PREDICATE_OPTIONS = {
     "accuracy_field": ("dwithin",),
@@ -147,8 +155,22 @@ def _rule(entry: Value, synonyms: Sequence[Synonyms]) -> Rule:
         max_block_size=keys["max_block_size"].count(),
         max_pairs=keys["max_pairs"].count(),
         one_per_source=keys["one_per_source"].text(),
+        other_names=_other_names(keys["other_names"], votes),
+        only_identical=keys["only_identical"].truth(),
         **_choices(keys, "on_unresolved", "transitivity"),
     )
+
+
+def _other_names(value: Value, votes: Sequence[Vote]) -> OtherNames | None:
+    if not value:
+        return None
+    keys = value.section(keys_of(OtherNames), required=["of"])
+    of, absorbed = keys["of"].text(), bool(keys["absorbed"].truth())
+    if not absorbed:
+        keys.require("field")
+    if of and all(vote.field != of for vote in votes):
+        keys["of"].fault(f'of must be a field that votes, and "{of[:80]}" does not.')
+    return OtherNames(of or "", keys["field"].text(), absorbed)
 
 
 def _normalizers(value: Value, synonyms: Sequence[Synonyms]) -> Normalizers:
@@ -213,6 +235,8 @@ def read_vote(entry: Value, synonyms: Sequence[Synonyms] = ()) -> Vote:
         max_holders=keys["max_holders"].count(),
         followed_by=keys["followed_by"].text(),
         neighbourhood=keys["neighbourhood"].number(positive=True),
+        nothing_between=keys["nothing_between"].truth(),
+        alone_within=keys["alone_within"].number(positive=True),
         **_choices(keys, "on_conflict", "both_blank", "between"),
     )
 
@@ -260,5 +284,8 @@ def _step(entry: Value) -> Preference:
 
 def _merge(value: Value) -> Merge:
     keys = value.section(keys_of(Merge), required=[])
-    collect = tuple(dict.fromkeys(entry.text() or "" for entry in keys["collect"].items()))
-    return _given(Merge(collect=collect), **_choices(keys, "attributes", "geometry"))
+    collect, summed = (
+        tuple(dict.fromkeys(entry.text() or "" for entry in keys[key].items()))
+        for key in ("collect", "sum")
+    )
+    return _given(Merge(collect=collect, sum=summed), **_choices(keys, "attributes", "geometry"))

@@ -86,5 +86,7 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
     if "merge" in written:
         written["merge"] = _keys(rule.merge, "attributes", "geometry")
+    if rule.other_names:
+        written["other_names"] = _keys(rule.other_names)
     del written["review"]
     return {"thresholds" if key == "auto_match" else key: value for key, value in written.items()}

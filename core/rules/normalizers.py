@@ -6,11 +6,12 @@ They take and give text. A result of "" is blank.
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from functools import partial, reduce, wraps
+from functools import lru_cache, partial, reduce, wraps
 
 from ..data.table import Column
 from ..data.text import Coded, as_text
 from .languages import LANGUAGES
+from .placeholders import drop_placeholders
 from .rule import Synonyms
 
 
@@ -54,11 +55,14 @@ _ROMAN = dict(
 )
 _DESIGNATOR = re.compile(rf"[0-9]+|(?<![^ 0-9])(?:[a-z]|{'|'.join(_ROMAN)})(?![^ 0-9])")
 # Accents, and Hebrew and Arabic vowel points. The marks of Indic scripts and kana are letters.
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0655\u0670]")
 _STROKES = str.maketrans(
     dict(zip("øØđĐłŁħĦðÐı", "oOdDlLhHdDi", strict=True))
     | {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "þ": "th", "Þ": "TH"}
+    | dict(zip("ةىیک", "هييك", strict=True))  # Arabic letters that are typed for each other
 )
+_LOOKALIKES = str.maketrans("авекмнорстухіαβεζηικμνορτυχ", "abekmhopctyxiabezhikmnoptyx")
+_LONG_SUFFIX = re.compile(r"([^\W\d])[^\W\d]{2,}")
 _CONTRACTION = re.compile(r"\b([bcflpv])\.(le|z?za|so|go|lo|da|lli)\b", re.I)  # P.zza, V.le
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
@@ -109,6 +113,11 @@ def designators(text: str) -> str:
     return " ".join(map(strip_leading_zeros, found))
 
 
+def short_words(text: str) -> str:
+    """Keeps only the words of one or two letters, in any script: "NB", "Б"."""
+    return " ".join(word for word in words(text).split() if len(word) <= 2)
+
+
 def qualifier(text: str) -> str:
     """Keeps only what stands after the first comma, or else in brackets."""
     _, *after_comma = _COMMA.split(_BRACKETED.sub(" ", text), maxsplit=1)
@@ -125,6 +134,11 @@ def house_number(text: str) -> str:
 def unit(text: str) -> str:
     """As `house_number`, and drops a label such as "Flat" or "Apt."."""
     return house_number(_UNIT_LABEL.sub("", text) or text)
+
+
+def suffix_initials(text: str) -> str:
+    """Shortens words to their initials, and reads Cyrillic and Greek lookalikes as Latin."""
+    return _LONG_SUFFIX.sub(r"\1", casefold(text)).translate(_LOOKALIKES)
 
 
 def street(language: str, text: str) -> str:
@@ -198,6 +212,9 @@ NORMALIZERS: dict[str, Callable[[str], str]] = {
             designators,
             qualifier,
             unit,
+            drop_placeholders,
+            suffix_initials,
+            short_words,
         )
     },
     **_in_every_language("street", street),
@@ -209,6 +226,7 @@ NORMALIZERS: dict[str, Callable[[str], str]] = {
 }
 
 
+@lru_cache(maxsize=16)
 def _with_synonyms(synonyms: Synonyms) -> Callable[[str], str]:
     """As `words`; then each listed word or phrase becomes its group's first, the longest first."""
     listed = {words(entry): words(group[0]) for group in synonyms.groups for entry in group}
@@ -218,9 +236,20 @@ def _with_synonyms(synonyms: Synonyms) -> Callable[[str], str]:
     return lambda text: pattern.sub(lambda found: first[found[0]], words(text))
 
 
+def _normalizer(step: str | Synonyms) -> Callable[[str], str]:
+    return NORMALIZERS[step] if isinstance(step, str) else _with_synonyms(step)
+
+
+def normalize_text(text: str, steps: Sequence[str | Synonyms]) -> str:
+    """One value after these normalizers, in order."""
+    for step in steps:
+        text = text and as_text(_normalizer(step)(text))
+    return text
+
+
 def rewritten(values: Coded, step: str | Synonyms) -> Coded:
     """After one normalizer. Each distinct value is rewritten once."""
-    normalizer = NORMALIZERS[step] if isinstance(step, str) else _with_synonyms(step)
+    normalizer = _normalizer(step)
     return values.map(lambda text: as_text(normalizer(text)))
 
 

@@ -9,7 +9,7 @@ from ..data.did_you_mean import did_you_mean
 from ..data.errors import FeatureIdentityError, some_of
 from .languages import LANGUAGES
 from .manifest import parse_manifest, rules_for
-from .rule import CONTENT_HASH, Manifest, Preference, Rule
+from .rule import CONTENT_HASH, Manifest, OtherNames, Preference, Rule
 from .voters import ROUNDING
 
 # Dialogs store a position, so presets are only ever appended.
@@ -62,7 +62,7 @@ def with_fields(manifest: Manifest, mapping: Mapping[str, str | None]) -> Manife
     names = {name: mapping.get(name, name) or "" for name in known}
     rules = [_renamed(rule, names) for rule in manifest.rules]
     able = tuple(rule for rule in rules if rule is not None)
-    if not able:
+    if None in rules and all(rule.only_identical for rule in able):
         raise FeatureIdentityError(
             "RULE_INVALID",
             f"Without {some_of(name for name in known if not names[name])} these rules can match "
@@ -86,6 +86,14 @@ def _renamed(rule: Rule, names: dict[str, str]) -> Rule | None:
     steps = [replace(step, prefer=names.get(step.prefer, step.prefer)) for step in rule.survivor]
     if not steps[-1].prefer:
         steps.append(Preference(CONTENT_HASH))
+
+    def mapped(fields: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(filter(None, map(names.get, fields)))
+
+    others = rule.other_names or OtherNames("")
+    others = replace(
+        others, of=names.get(others.of, ""), field=names.get(others.field or "") or None
+    )
     renamed = replace(
         rule,
         blocking_key=tuple(
@@ -107,6 +115,7 @@ def _renamed(rule: Rule, names: dict[str, str]) -> Rule | None:
         review=review,
         one_per_source=names.get(rule.one_per_source or "") or None,
         survivor=tuple(step for step in steps if step.prefer),
-        merge=replace(rule.merge, collect=tuple(filter(None, map(names.get, rule.merge.collect)))),
+        merge=replace(rule.merge, collect=mapped(rule.merge.collect), sum=mapped(rule.merge.sum)),
+        other_names=others if others.of and (others.field or others.absorbed) else None,
     )
     return renamed if renamed.top_score >= review - ROUNDING else None

@@ -111,6 +111,21 @@ class Vote:
     followed_by: str | None = None  # a field whose value is appended, such as a number's suffix
     neighbourhood: float | None = None  # words that most values this near hold are left out
     max_holders: int | None = None  # in place of most: more values than this
+    nothing_between: bool = False  # a pair with another thing between the two disagrees
+    alone_within: float | None = None  # and so does one with another thing this near
+
+    @property
+    def looks_around(self) -> bool:
+        return self.nothing_between or self.alone_within is not None
+
+
+@dataclass(frozen=True)
+class OtherNames:
+    """Further values `of` a field, any of which may match."""
+
+    of: str
+    field: str | None = None  # which lists them, with semicolons between
+    absorbed: bool = False  # the values of the records that earlier rules merged into this one
 
 
 @dataclass(frozen=True)
@@ -124,11 +139,16 @@ class Preference:
 
 @dataclass(frozen=True)
 class Merge:
-    """What a survivor takes from the records that it absorbs. `collect` names fields."""
+    """What a survivor takes from the records that it absorbs. `collect` and `sum` name fields."""
 
     attributes: str = "none"
     geometry: str = "keep_survivor"
     collect: tuple[str, ...] = ()
+    sum: tuple[str, ...] = ()
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return (*self.collect, *self.sum)
 
 
 @dataclass(frozen=True)
@@ -149,6 +169,8 @@ class Rule:
     max_block_size: int = 100_000
     max_pairs: int = 50_000_000
     one_per_source: str | None = None
+    other_names: OtherNames | None = None
+    only_identical: bool = False  # compares only records that are equal in every field
 
     @property
     def top_score(self) -> float:
@@ -158,7 +180,8 @@ class Rule:
     def compared_fields(self) -> list[str]:
         """The fields that decide whether two records match."""
         voting = (name for vote in self.agreement for name in (vote.field, vote.followed_by))
-        names = [*(key.field for key in self.blocking_key), *voting]
+        names: list[str | None] = [*(key.field for key in self.blocking_key), *voting]
+        names.append(self.other_names.field if self.other_names else None)
         return [name for name in dict.fromkeys([*names, self.spatial.accuracy_field]) if name]
 
     @property
@@ -166,12 +189,12 @@ class Rule:
         """Every field of the layer that the rule names."""
         steps = [step.prefer for step in self.survivor if step.prefer not in COMPUTED]
         source = [self.one_per_source] if self.one_per_source else []
-        return list(dict.fromkeys([*self.compared_fields, *source, *steps, *self.merge.collect]))
+        return list(dict.fromkeys([*self.compared_fields, *source, *steps, *self.merge.fields]))
 
     def fields_read(self, table: Table) -> list[str]:
         """`named_fields`, less the survivor steps that are measured since `table` lacks them."""
         measured = {step.prefer for step in self.survivor[:-1] if not step.ranking} & {*MEASURES}
-        measured -= {*self.compared_fields, self.one_per_source, *self.merge.collect}
+        measured -= {*self.compared_fields, self.one_per_source, *self.merge.fields}
         return [n for n in self.named_fields if n not in measured or table.find(n) is not None]
 
 

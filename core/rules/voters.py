@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -19,7 +19,8 @@ from ..data.text import Coded
 from .comparators import COMPARATORS, TOLERANCE, Comparison
 from .neighbourhood_words import without_shared_words
 from .normalizers import rewritten
-from .rule import Normalizers, Vote
+from .rule import Vote
+from .surroundings import Surroundings
 
 ROUNDING = 1e-9  # so that 0.1 + 0.7 reaches 0.8
 _SHOWN = 80  # characters of a value in an explanation
@@ -74,8 +75,20 @@ class FieldVoter:
     values: Coded  # normalized
     comparison: Comparison
     is_local: Mask | None = None  # the rows that held a word which their neighbourhood shares
+    surroundings: Surroundings | None = None  # where the vote looks at what lies around a pair
 
     def result(self, left: Ints, right: Ints, distance: Floats) -> VoteResult:
+        result = self.on_values(left, right)
+        if self.surroundings is None:
+            return result
+        located = self.surroundings.located[left] & self.surroundings.located[right]
+        crowded, least_radius = result.agrees & located, self.vote.alone_within or 0.0
+        crowded[crowded] = self.surroundings.crowded(left[crowded], right[crowded], least_radius)
+        agrees = result.agrees & located & ~crowded
+        return VoteResult(agrees, result.conflicts | crowded, result.both_blank)
+
+    def on_values(self, left: Ints, right: Ints) -> VoteResult:
+        """How the vote falls on the two values, whatever lies around them."""
         ours, theirs = self.values.codes[left], self.values.codes[right]
         filled = (ours | theirs) >= 0
         limit_key = COMPARATORS[self.vote.compare].limit_key
@@ -110,18 +123,23 @@ class FieldVoter:
 
     def explain(self, left: Ints, right: Ints, distance: Floats) -> Objects:
         # Each distinct pair of values is put in words once.
-        pairs = combine(
-            *(c[rows] for c in (self.written.codes, self.compared_codes) for rows in (left, right))
-        )
+        codes = [
+            c[rows] for c in (self.written.codes, self.compared_codes) for rows in (left, right)
+        ]
+        pairs = combine(left, right) if self.surroundings else combine(*codes)
         _, first, inverse = np.unique(pairs, return_index=True, return_inverse=True)
         left, right = left[first], right[first]
         result = self.result(left, right, distance[first])
-        codes = self.values.codes[left], self.values.codes[right]
-        states = np.select(
-            [result.agrees, result.conflicts, result.both_blank, (codes[0] | codes[1]) < 0],
-            ["agrees", "differs", "is blank on both sides", "is blank on one side"],
-            "is too common to count",
-        )
+        alike = self.on_values(left, right).agrees if self.surroundings else result.agrees
+        findings = {
+            "agrees": result.agrees,
+            "is too near another record to count": alike & result.conflicts,
+            "needs a location to count": alike,
+            "differs": result.conflicts,
+            "is blank on both sides": result.both_blank,
+            "is blank on one side": (self.values.codes[left] | self.values.codes[right]) < 0,
+        }
+        states = np.select(list(findings.values()), list(findings), "is too common to count")
         measures = self.measure(left, right)
         ours, theirs = self.written.values(left), self.written.values(right)
         return objects(map(self._sentence, states.tolist(), ours, theirs, measures.tolist()))[
@@ -158,46 +176,56 @@ class FieldVoter:
 Voter = DistanceVoter | FieldVoter
 
 
+class Prepared:
+    """Values as votes compare them, kept from rule to rule. That saves a quarter of `places`."""
+
+    def __init__(self) -> None:
+        self.followed, self.rewritten = cache(_followed), cache(rewritten)
+        self.comparison = cache(Comparison)
+        self.telling: dict[tuple[Coded, float, int | None], tuple[Coded, Mask]] = {}
+
+
 def voters_for(
-    votes: Sequence[Vote], table: Table, positions: Callable[[], Floats] | None = None
+    votes: Sequence[Vote],
+    table: Table,
+    positions: Callable[[], Floats] | None = None,
+    record: Ints | None = None,
+    prepared: Prepared | None = None,
 ) -> list[Voter]:
     """A voter for each vote, in order. `FIELD_MISSING` if the table lacks one of their fields.
 
-    `positions` gives a point for each row, NaN where it has none. A vote's `neighbourhood` and
-    `between` have no effect without it.
+    `positions` gives a point for each row, NaN where it has none. A vote's `neighbourhood`,
+    `between`, `nothing_between` and `alone_within` have no effect without it. Where records have
+    rows for their other names, `record` gives each row's record.
     """
     table.require(name for vote in votes for name in (vote.field, vote.followed_by) if name)
+    kept, positions = prepared or Prepared(), positions and cache(positions)
 
-    @cache
-    def values(field: str, follower: str | None, normalize: Normalizers) -> Coded:
-        """Chains of normalizers that begin alike do that part once."""
-        if normalize:
-            return rewritten(values(field, follower, normalize[:-1]), normalize[-1])
-        return _followed(table[field].text, table[follower].text) if follower else table[field].text
-
-    @cache
     def telling(whole: Coded, size: float | None, most: int | None) -> tuple[Coded, Mask | None]:
-        return (
-            without_shared_words(whole, positions(), size, most)
-            if positions and size
-            else (whole, None)
-        )
+        if not (positions and size):
+            return whole, None
+        if (whole, size, most) not in kept.telling:
+            kept.telling[whole, size, most] = without_shared_words(whole, positions(), size, most)
+        return kept.telling[whole, size, most]
 
-    comparison, positions = cache(Comparison), positions and cache(positions)
+    @cache
+    def around(compared: Coded, field: str) -> Surroundings | None:
+        owners = np.arange(len(table)) if record is None else record
+        return Surroundings(compared, field, positions(), owners) if positions else None
 
     def voter(vote: Vote, before: Sequence[Vote]) -> Voter:
         earlier = next((other for other in before if other.field == vote.field), None)
         if vote.field is None:
             centres = positions() if positions and vote.between == "centres" else None
             return DistanceVoter(vote, earlier, centres)
-        written = values(vote.field, vote.followed_by, ())
-        compared, is_local = telling(
-            values(vote.field, vote.followed_by, vote.normalize),
-            vote.neighbourhood,
-            vote.max_holders,
-        )
-        measure = comparison(compared, vote.field, vote.compare)
-        return FieldVoter(vote, earlier, written, compared, measure, is_local)
+        written = table[vote.field].text
+        if vote.followed_by:
+            written = kept.followed(written, table[vote.followed_by].text)
+        normalized = reduce(kept.rewritten, vote.normalize, written)
+        compared, is_local = telling(normalized, vote.neighbourhood, vote.max_holders)
+        measure = kept.comparison(compared, vote.field, vote.compare)
+        surroundings = around(compared, vote.field) if vote.looks_around else None
+        return FieldVoter(vote, earlier, written, compared, measure, is_local, surroundings)
 
     return [voter(vote, votes[:place]) for place, vote in enumerate(votes)]
 

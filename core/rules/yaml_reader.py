@@ -20,6 +20,7 @@ import yaml
 
 from ..data.did_you_mean import did_you_mean
 from ..data.errors import FeatureIdentityError
+from ..data.text import as_truth
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
@@ -110,6 +111,11 @@ class Value:
         else:
             self._must_be(f"one of {', '.join(known)}")
         return None
+
+    def truth(self) -> bool | None:
+        if (truth := as_truth(self._typed())) is None:
+            self._must_be("true or false")
+        return truth
 
     def number(self, positive: bool = False, most: float = math.inf) -> float | None:
         """A decimal number from 0 (or above 0, if `positive`) to `most`."""
