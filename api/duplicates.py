@@ -37,7 +37,8 @@ def deduplicate(
     """`manifest` is a path, or comes from `preset` or `parse_manifest`.
 
     `reference` is the layer already held. `reference_fields` has its name for each field of
-    `layer` where the two differ, or None where it lacks the field.
+    `layer` where the two differ, or None where it lacks the field. With a reference the result
+    also has `COMBINED`, which is both layers as one list.
     """
     if not isinstance(manifest, Manifest):
         manifest = parse_manifest(Path(manifest).read_bytes())

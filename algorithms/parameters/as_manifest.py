@@ -8,6 +8,7 @@ import yaml
 from ...core.data.errors import FeatureIdentityError, some_of
 from ...core.data.progress import warn
 from ...core.data.table import Table
+from ...core.dedup.identical import telling_columns
 from ...core.rules import rule_values
 from ...core.rules.manifest import parse_manifest
 from ...core.rules.manifest_writer import manifest_text
@@ -42,7 +43,7 @@ def manifest_of(run: Run, table: Table) -> Manifest:
         _use_synonyms(top["rules"], list(lists))
     for rule in top["rules"]:
         _apply_settings(run, table, rule)
-    predicates = {rule["spatial"]["predicate"] for rule in top["rules"]}
+    predicates = {r["spatial"]["predicate"] for r in top["rules"] if not r.get("only_identical")}
     for setting, readers in _SPATIAL.items():
         if run.has(setting) and not predicates & set(readers):
             warn(f"{setting} was not used, because it goes only with the predicate {readers[0]}.")
@@ -153,9 +154,9 @@ def _every_field(run: Run, table: Table) -> list[Entry]:
     """Votes for plain equality in all but the row key, and what is meant to differ in a group."""
     ranking = [str(step.get("prefer")) for step in _steps(run, table)]
     spared = [name for name in ranking if name not in COMPUTED] + run.fields("COLLECT_FIELDS")
-    spared += run.fields("ONE_PER_SOURCE")
+    spared += run.fields("ONE_PER_SOURCE") + run.fields("SUM_FIELDS")
     spared_columns = set(map(table.find, spared))
-    names = sorted(column.name for column in table.content.columns if column not in spared_columns)
+    names = sorted(column.name for column in telling_columns(table) if column not in spared_columns)
     return [{"field": name, "normalize": [], "both_blank": "agrees"} for name in names]
 
 
@@ -180,7 +181,10 @@ def _apply_settings(run: Run, table: Table, rule: Entry) -> None:
         attributes=_word(run, "MERGE_ATTRIBUTES"),
         geometry=_word(run, "MERGE_GEOMETRY"),
         collect=run.fields("COLLECT_FIELDS"),
+        sum=run.fields("SUM_FIELDS"),
     )
+    if rule.get("only_identical"):  # a preset's rule for copies keeps its own test of geometry
+        return
     spatial = rule["spatial"]
     spatial |= given(unlocated=_word(run, "UNLOCATED"))
     for setting, readers in _SPATIAL.items():

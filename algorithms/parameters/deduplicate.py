@@ -145,7 +145,8 @@ def add_rule(algorithm: Algorithm) -> None:
         tr(
             "Steps in order of precedence; blanks rank last. The last step is the record's "
             "identifier, unique and never blank: a field, or content_hash, which is also the "
-            "default. In a script: source_rank; last_verified desc; completeness; feature_id. "
+            "default. Text that holds numbers or dates is ranked as those. "
+            "In a script: source_rank; last_verified desc; completeness; feature_id. "
             "A step may also be area, length or vertex_count, or an order of values: "
             "[{prefer: source, ranking: [survey, permit]}, feature_id]."
         ),
@@ -193,7 +194,7 @@ def _rare() -> list[tuple[Any, str]]:
             _choice("UNLOCATED", tr("Records without usable geometry")),
             tr(
                 "Left empty, they are left alone; but exact copies among them are removed where "
-                "there are no votes, and a table without geometry is compared on its fields."
+                "there are no votes. A point at 0, 0, far from the rest, counts as having none."
             ),
         ),
         (
@@ -224,6 +225,10 @@ def _rare() -> list[tuple[Any, str]]:
         (
             _fields("COLLECT_FIELDS", tr("Keep all of a group's values of")),
             tr("For each, OUTPUT gains a column such as parcel_all, which lists the values."),
+        ),
+        (
+            _fields("SUM_FIELDS", tr("Add up a group's values of")),
+            tr("In each of these numeric fields, the survivor gets the total of its group."),
         ),
         (
             _number("MAX_BLOCK_SIZE", tr("Largest block"), decimals=0),

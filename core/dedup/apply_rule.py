@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.arrays import Ints, Objects
+from ..data.arrays import Ints
 from ..data.progress import phase
 from ..geometry.reprojector import Reprojector
 from ..rules.rule import Rule
@@ -12,7 +12,7 @@ from ..rules.vote_counting import VoteCounter
 from .grouping import grouped
 from .merge import Merge, merge
 from .pair_search import PairSearch
-from .reasons import reasons
+from .reasons import Doubts, doubts
 from .records import Records
 
 
@@ -25,7 +25,7 @@ class AppliedRule:
     partners: Ints  # for each absorbed record, one that it matches
     in_review: Ints  # the records that the rule could not settle
     cases: Ints  # for each of those, a number that is equal within one case
-    reasons: Objects  # and why it is there
+    doubts: Doubts  # and why it is there
     pairs_compared: int
     pairs_matched: int
 
@@ -53,7 +53,7 @@ def apply_rule(records: Records, rule: Rule, rows: Ints, reprojector: Reprojecto
             np.where(is_copy, best_copies, grouping.matches.partner[merged.absorbed]),
             in_review,
             grouping.case[in_review],
-            reasons(search, grouping, in_review),
+            doubts(search, grouping, in_review),
             grouping.pairs_compared,
             grouping.pairs_matched,
         )

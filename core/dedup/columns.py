@@ -4,6 +4,7 @@ from ..data.table import Field, Kind
 
 UNIQUE, SURVIVOR, IN_REVIEW = "unique", "survivor", "review"
 BY_RULE, BY_HAND = "rule", "manual_review"
+INPUT = "input"
 COLLECTED = "{}_all"
 
 COUNTS = {
@@ -24,11 +25,14 @@ ABSORBED_FIELDS = (
     SURVIVOR_SIDE,
 )
 MATCHES_FIELDS = (
-    Field("run_id", meaning="The run. It derives from the content, the CRS and the rules"),
+    Field("absorbed_name", meaning="What the absorbed record is called: its name or address"),
+    Field("survivor_name", meaning="What the record that stands for it is called"),
+    Field("distance", Kind.REAL, "From the record it was merged into. NULL without geometry"),
+    Field("explanation", meaning="Why the two are one, in a sentence"),
+    Field("decision", meaning="To fill in: `separate` marks this merge as wrong"),
     Field("survivor_id", meaning="The record of `OUTPUT` or `REFERENCE` that stands for it"),
     Field("absorbed_id", meaning="The absorbed record"),
     Field("agreeing_fields", Kind.INTEGER, "How many votes counted toward the score"),
-    Field("distance", Kind.REAL, "Between the two records. NULL if one has no geometry"),
     Field("precedence_step", meaning="The `survivor` step that ranked it below the other"),
     Field("attributes_filled", meaning="The blank fields that it filled, comma-separated"),
     Field("rule_name", meaning="The rule that merged it, or that opened its case"),
@@ -36,17 +40,19 @@ MATCHES_FIELDS = (
     Field("replaced", meaning="JSON of the survivor's own values and geometry that it overwrote"),
     Field(
         "merged_into",
-        meaning="The record it was compared with: the survivor, or one absorbed later",
+        meaning="The record that took it in: the survivor, or one absorbed later",
     ),
-    Field("score", Kind.REAL, "The weight of the votes that counted"),
-    Field("explanation", meaning="How each vote fell, with both values"),
+    Field("joined_through", meaning="The third record that it matches, if it joined by a chain"),
+    Field("score", Kind.REAL, "The weight of the votes that counted, with the record it matches"),
+    Field("votes", meaning="How each of those votes fell, with both values"),
     Field("geometry_derived", Kind.BOOLEAN, "Whether the survivor now lies at a centroid"),
     Field("case_id", meaning="The review case in which a person linked it"),
-    Field("decision", meaning="To fill in: `separate` marks this merge as wrong"),
     Field("reviewer", meaning="Who linked it; or to fill in: who marks it wrong"),
     Field("note", meaning="Why it was linked; or to fill in: why it is wrong"),
+    Field("run_id", meaning="The run. It derives from the content, the CRS and the rules"),
     SURVIVOR_SIDE,
 )
+COMBINED_FIELDS = (Field("origin", meaning="Where the record came from: `reference` or `input`"),)
 REPORT_FIELDS = (
     Field("dataset_id", meaning="`DATASET_ID`"),
     Field("run_id", meaning="The run. It derives from the content, the CRS and the rules"),

@@ -116,7 +116,7 @@ def _judged(search: PairSearch, is_tied: Mask) -> Iterator[Judged]:
         merits = [
             search.counter.scores(left, right, distance).score.round(9),
             misfits(search.records, search.rule.spatial, left, right, distance),
-            search.counter.similarity(left, right),
+            search.counter.similarity(left, right, distance),
         ]
         stands, review = search.sources.choose(left, right, match, np.column_stack(merits))
         is_tied[left[match & review]] = is_tied[right[match & review]] = True
@@ -150,15 +150,23 @@ def _conflicted(search: PairSearch, rows: Ints, root: Ints) -> Mask:
     vetoes = [voter for voter in search.counter.voters if voter.vote.on_conflict]
     if not vetoes or not len(rows):
         return conflicted
-    measures = any(voter.vote.field is None for voter in vetoes)
+    has_names = search.rule.other_names is not None
+    measures = has_names or any(voter.vote.field is None for voter in vetoes)
 
     def check(left: Ints, right: Ints) -> None:
         distance = distances(records, left, right) if measures else np.full(len(left), np.nan)
+        named = search.counter.best_names(left, right, distance)
         for voter in vetoes:
-            conflicted[root[left[voter.result(left, right, distance).conflicts]]] = True
+            # The middle of a chain lies between its ends, so only values count here.
+            if isinstance(voter, FieldVoter):
+                result = voter.on_values(*named)
+            else:
+                result = voter.result(*named, distance)
+            conflicted[root[left[result.conflicts]]] = True
 
     rows = rows[np.argsort(ranks(records, search.rule, rows))]
     values = [v.values.codes[rows] if isinstance(v, FieldVoter) else rows for v in vetoes]
+    values += [rows] * has_names
     rows = rows[np.sort(np.unique(combine(root[rows], *values), return_index=True)[1])]
     # Neighbours first: most long chains fail there, and are spared their pairs.
     rows = rows[np.argsort(root[rows], kind="stable")]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.arrays import Mask
 from ..data.digest import canonical_json, run_id
 from ..data.outcome import Outcome
 from ..data.progress import phase
@@ -15,15 +16,17 @@ from ..geometry.problems import problems_table
 from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions
 from ..rules.presets import rules_to_run
-from ..rules.rule import Manifest, described
-from .apply_rule import apply_rule
-from .cases import Cases
+from ..rules.rule import Manifest, Rule, described
+from .apply_rule import AppliedRule, apply_rule
+from .cases import Cases, Raised
 from .columns import REPORT_FIELDS
+from .combined import combined
 from .loose_rules import warn_of_loose_rules
 from .merge_record import merge_record
 from .outputs import DuplicateOutputs
 from .records import Records
 from .reference_layer import Reference
+from .stored_cases import StoredCases
 from .survivor_order import warn_of_misleading_steps
 from .wrong_merges import undone_merges
 
@@ -43,7 +46,7 @@ def deduplicate(
 
     `layer_name` picks the rules of a manifest that covers several layers. The records of a
     `reference` can absorb those of `table`, and are never changed. The outcome has OUTPUT,
-    ABSORBED, MATCHES, REVIEW, PROBLEMS and REPORT.
+    ABSORBED, MATCHES, REVIEW, PROBLEMS and REPORT, and with a reference COMBINED.
     """
     rules = rules_to_run(manifest, layer_name, table.name)
     with phase(0.4, "Preparing the records"):
@@ -57,16 +60,14 @@ def deduplicate(
 
     remaining = np.ones(len(records), bool)
     remaining[undone[0]] = False
-    applied_rules = []
     for rule in rules:
         warn_of_misleading_steps(table, rule)
-        with phase(0.55 / len(rules)):
-            applied_rules.append(apply_rule(records, rule, np.flatnonzero(remaining), reprojector))
-        records = applied_rules[-1].merge.after
-        remaining[applied_rules[-1].merge.absorbed] = False
+    with phase(0.55):
+        applied_rules, raised = _apply(records, rules, remaining, decisions, reprojector)
+    records = applied_rules[-1].merge.after
     with phase(0.05):
         warn_of_loose_rules(applied_rules)
-        cases = Cases.after(applied_rules, decisions)
+        cases = Cases.of(raised, records, decisions)
         outputs = DuplicateOutputs(
             applied_rules, cases, cases.merges(applied_rules, reprojector), undone
         )
@@ -101,7 +102,36 @@ def deduplicate(
         "PROBLEMS": partial(problems_table, records.input, records.ids),
         "REPORT": partial(_report, outputs, about),
     }
+    if reference:
+        builders["COMBINED"] = partial(combined, outputs, reference, reprojector)
     return Outcome(run, counts, builders)
+
+
+def _apply(
+    records: Records,
+    rules: tuple[Rule, ...],
+    taking_part: Mask,
+    decisions: Decisions,
+    reprojector: Reprojector,
+) -> tuple[list[AppliedRule], Raised]:
+    """The rules in order, each on what the one before left, and the cases that remain.
+
+    If they merge two records that a person has parted, they run again without the absorbed one.
+    """
+    stored, share = StoredCases.of(records, rules, decisions), 1 / len(rules)
+    decided = {entry.case_id for entry in decisions.entries if entry.decision}
+    while True:
+        applied_rules, remaining, now = [], taking_part.copy(), records
+        for rule in rules:
+            with phase(share):
+                applied = apply_rule(now, rule, np.flatnonzero(remaining), reprojector)
+            applied_rules.append(applied)
+            now, remaining[applied.merge.absorbed] = applied.merge.after, False
+        raised, survivor = Raised.by(applied_rules), now.survivors()
+        holding, answered = stored.beside(raised.rows, raised.case_id, survivor, decided)
+        if not len(parted := holding.merged_against_decision(survivor)):
+            return applied_rules, raised.with_stored(holding, answered)
+        taking_part[parted], share = False, 0.0
 
 
 def _report(outputs: DuplicateOutputs, about: dict[str, str]) -> Table:

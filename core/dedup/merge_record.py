@@ -1,6 +1,7 @@
 """`MATCHES`: a line from each absorbed record to its survivor, and why the two are one."""
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..data.text import apply
 from ..geometry import wkb as wkb_format
 from ..geometry.reprojector import Reprojector
 from ..geometry.shapes import parse
+from ..rules.field_guesses import naming_fields
 from ..rules.rule import CONTENT_HASH
 from . import replaced_values
 from .apply_rule import AppliedRule
@@ -21,8 +23,11 @@ from .cases import Cases
 from .columns import BY_HAND, BY_RULE, MATCHES_FIELDS
 from .merge import Merge
 from .outputs import DuplicateOutputs
+from .pair_wording import PairWording, quoted
 from .predicates import distances
 from .survivor_order import deciding_steps
+
+_MOST_NAMING_FIELDS = 3
 
 
 def merge_record(outputs: DuplicateOutputs, run_id: str, reprojector: Reprojector) -> Table:
@@ -40,12 +45,21 @@ def _of_merge(
 ) -> Table:
     records, rows, into = merged.before, merged.absorbed, merged.into
     distance = distances(records, into, rows)
-    verdicts = applied.counter.judge(into, rows, distance)
-    explanations = applied.counter.explain(into, rows, distance)
-    by_rule = merged is applied.merge
+    by_rule, partners = merged is applied.merge, into
     if by_rule and applied.rule.transitivity == "connected":
-        chained = ~verdicts.match | (distance > applied.rule.spatial.reach)
-        explanations[chained] = _through_chain(applied, applied.partners[chained], rows[chained])
+        is_direct = applied.counter.judge(into, rows, distance).match
+        is_direct &= ~(distance > applied.rule.spatial.reach)
+        partners = np.where(is_direct, into, applied.partners)
+    chained, gaps = partners != into, distance.copy()
+    gaps[chained] = distances(records, partners[chained], rows[chained])
+    scores = applied.counter.scores(rows, partners, gaps)
+    explanations = PairWording(records, applied.counter, rows, partners, gaps).explanations()
+    third = np.full(len(rows), None)
+    third[chained] = records.ids(partners[chained])
+    called = apply(quoted, _names(outputs, partners[chained]))
+    openings = "Joined through a third record, " + called if by_rule else "A person linked them"
+    opened = chained if by_rule else np.ones(len(rows), bool)
+    explanations[opened] = openings + ": " + apply(_uncapitalized, explanations[opened])
 
     filled = defaultdict(list)
     for name in sorted(merged.filled_from):
@@ -56,10 +70,12 @@ def _of_merge(
     derived = np.isin(into, merged.moved)
     fields, survivors = outputs.survivor_columns(MATCHES_FIELDS, rows)
     values = {
+        "absorbed_name": _names(outputs, rows),
+        "survivor_name": _names(outputs, outputs.survivor[rows]),
         "run_id": run_id,
         **survivors,
         "absorbed_id": records.ids(rows),
-        "agreeing_fields": verdicts.agreeing,
+        "agreeing_fields": scores.agreeing,
         "distance": distance,
         "precedence_step": deciding_steps(records, applied.rule, into, rows),
         "attributes_filled": names,
@@ -67,25 +83,43 @@ def _of_merge(
         "decided_by": BY_RULE if by_rule else BY_HAND,
         "replaced": _replaced(outputs, into, filled, derived, reprojector),
         "merged_into": records.ids(into),
-        "score": verdicts.score,
+        "joined_through": third,
+        "score": scores.score,
+        "votes": applied.counter.explain(partners, rows, gaps),
         "explanation": explanations,
         "geometry_derived": derived,
         **dict.fromkeys(["case_id", "decision", "reviewer", "note"]),
-        **({} if by_rule else _remarks(outputs.cases, rows)),
+        **({} if by_rule else _remarks(outputs.cases, outputs.by_hand.index(merged), merged)),
     }
     return Table.of(fields, values, len(rows), _lines(outputs, rows, reprojector))
 
 
-def _through_chain(applied: AppliedRule, partners: Ints, rows: Ints) -> Objects:
-    votes = applied.counter.explain(partners, rows, distances(applied.merge.before, partners, rows))
-    texts = zip(applied.merge.before.ids(partners), votes, strict=True)
-    return objects(f'Through a chain, in which it matches "{name}". {why}' for name, why in texts)
+def _uncapitalized(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
 
 
-def _remarks(cases: Cases, rows: Ints) -> dict[str, Objects]:
+def _names(outputs: DuplicateOutputs, rows: Ints) -> Objects:
+    """What a person would call these records, from the fields that weigh most in the rules."""
+    records, weights = outputs.records, Counter[str]()
+    for vote in (vote for applied in outputs.applied_rules for vote in applied.rule.agreement):
+        if vote.field:
+            weights[records.table[vote.field].name] += math.ceil(vote.weight)
+    heavy = [name for name, weight in weights.items() if 4 * weight >= max(weights.values())]
+    fields = naming_fields(heavy or records.table.content.names) or heavy[:_MOST_NAMING_FIELDS]
+    names = np.full(len(rows), "", object)
+    for column in records.delivery.table.require(fields):
+        values = column.text.values(rows)
+        names += np.where((names != "") & (values != ""), " ", "").astype(object) + values
+    names[names == ""] = records.ids(rows[names == ""])
+    return names
+
+
+def _remarks(cases: Cases, position: int, merged: Merge) -> dict[str, Objects]:
     """Who linked these members, and why. One who fills in a single row speaks for its part."""
-    linked = np.flatnonzero(cases.rulings.linking)
-    places = linked[np.searchsorted(cases.rows[linked], rows)]
+    linked = cases.linked_in(position)
+    members = merged.before.survivors()[cases.rows[linked]]
+    order = np.lexsort([cases.members.case_id[linked], members])
+    places = linked[order][np.searchsorted(members[order], merged.absorbed)]
     groups = cases.rulings.group
 
     def of_part(said: Objects) -> Objects:
@@ -108,11 +142,12 @@ def _replaced(
 ) -> Objects:
     """Always the source's own values. A survivor that is absorbed later loses none of them."""
     records, source = outputs.records, outputs.records.input.table
-    is_changed = derived.copy()
+    summed = [column.name for column in outputs.summed]
+    is_changed = derived | (bool(summed) & ~records.is_reference[survivors])
     is_changed[list(filled)] = True
     places = np.flatnonzero(is_changed & (outputs.survivor[survivors] == survivors))
     own = source.take(survivors[places])
-    blanks = {name: own[name].tolist() for name in set().union(*filled.values())}
+    blanks = {name: own[name].tolist() for name in set(summed).union(*filled.values())}
     finders: list[dict[str, Any]]
     if records.identifier == CONTENT_HASH:
         fields = sorted(source.content.names)
@@ -128,9 +163,9 @@ def _replaced(
     def entry(index: int) -> str:
         place = int(places[index])
         lost = dict(finders[index])
-        if place in filled:
+        if names := [*filled.get(place, ()), *summed]:
             lost[replaced_values.ATTRIBUTES] = {
-                name: replaced_values.to_json(blanks[name][index]) for name in filled[place]
+                name: replaced_values.to_json(blanks[name][index]) for name in names
             }
         if derived[place] and own.geometry is not None:
             lost[replaced_values.GEOMETRY] = replaced_values.to_json(own.geometry.wkb[index])

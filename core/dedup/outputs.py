@@ -13,7 +13,7 @@ from ..data.arrays import Ints, Objects, objects
 from ..data.table import Column, Field, Table
 from ..data.text import apply
 from ..geometry.reprojector import Reprojector
-from ..review.cases import Members, Rulings, review_table
+from ..review.cases import VOTES, Members, Rulings, review_table
 from .apply_rule import AppliedRule
 from .cases import Cases
 from .columns import (
@@ -28,6 +28,7 @@ from .columns import (
 from .merge import Merge
 from .records import Records
 from .reference_layer import shown_as
+from .totals import summed_columns, with_totals
 
 T = TypeVar("T", Members, Rulings)
 
@@ -63,9 +64,21 @@ class DuplicateOutputs:
         ranks = self.records.id_ranks
         return np.lexsort([ranks(self.absorbed), ranks(self.survivor[self.absorbed])])
 
-    @property
+    @cached_property
+    def summed(self) -> list[Column]:
+        """The input's columns in which survivors get their group's total."""
+        rules = [applied.rule for applied in self.applied_rules]
+        return summed_columns(self.records.input.table, rules)
+
+    @cached_property
     def merged_input(self) -> Table:
         """Every row of the input with what it took from others, in the input's own field types."""
+        table, own = self._filled_input(), np.arange(len(self.records.input))
+        survivor = np.where(self.survivor[own] < len(own), self.survivor[own], own)
+        totals = {column.name: with_totals(column, survivor) for column in self.summed}
+        return replace(table, columns=tuple(totals.get(c.name, c) for c in table.columns))
+
+    def _filled_input(self) -> Table:
         source, merged = self.records.input.table, self.records.table
         if not self.records.reference:
             return merged
@@ -96,36 +109,22 @@ class DuplicateOutputs:
         status, case_id = np.zeros(count, np.int8), np.full(count, None)
         status[self.survivor[self.absorbed]] = 1
         is_open = self.cases.is_waiting
-        status[self.cases.rows[is_open]] = 2
-        case_id[self.cases.rows[is_open]] = self.cases.members.case_id[is_open]
+        waiting = self.survivor[self.cases.rows[is_open]]
+        status[waiting] = 2
+        case_id[waiting] = self.cases.members.case_id[is_open]
         words = objects([UNIQUE, SURVIVOR, IN_REVIEW])[status[kept]]
         ours = Table.of(
             OUTPUT_FIELDS, {"dedup_status": words, "case_id": case_id[kept]}, len(words)
         )
         named = (name for applied in self.applied_rules for name in applied.rule.merge.collect)
         columns = dict.fromkeys(self.records.delivery.table.require(named))
-        collected = [self._collected(column).take(kept) for column in columns]
+        lists = [collected(column, self.survivor).take(kept) for column in columns]
         table = (
             self.merged_input.take(kept[: len(self.records.input)], share=0.8)
             if len(self.absorbed)
             else self.records.input.table
         )
-        return table.extended(replace(ours, columns=(*collected, *ours.columns)))
-
-    def _collected(self, column: Column) -> Column:
-        """For each survivor, the distinct values of all that it stands for, as a line of CSV."""
-        texts = column.text.map(lambda text: _listed([text])).values(blank=None)
-        rows = np.union1d(self.absorbed, self.survivor[self.absorbed])
-        rows = rows[column.text.codes[rows] >= 0]
-        rows = rows[np.lexsort([column.ranks(rows), self.survivor[rows]])]
-        pairs = zip(self.survivor[rows].tolist(), column.text.values(rows), strict=True)
-        groups = {
-            survivor: list(dict.fromkeys(value for _, value in values))
-            for survivor, values in groupby(pairs, key=lambda pair: pair[0])
-        }
-        texts[list(groups)] = apply(_listed, objects(groups.values()))
-        meaning = f"Every {column.name} of the records that it stands for, comma-separated"
-        return Column.of(Field(COLLECTED.format(column.name), meaning=meaning), texts)
+        return table.extended(replace(ours, columns=(*lists, *ours.columns)))
 
     def absorbed_table(self) -> Table:
         rows = self.absorbed[self.absorbed_order]
@@ -144,12 +143,31 @@ class DuplicateOutputs:
             dimension = int(records.input.shapes.dimension.max(initial=0))
             shown = shown_as(source.geometry, records.is_reference[rows], dimension, reprojector)
             source = replace(source, geometry=records.input.table.geometry and shown)
+        votes = np.append(np.full(len(members.case_id), None), cases.votes)
+        source = source.extended(Table.of([VOTES], {VOTES.name: votes}, len(rows)))
         table = review_table(
             _joined(members, cases.members), _joined(rulings, cases.rulings), source
         )
         names: Objects = table.columns[0].values
         case_id = Column.of(table.columns[0].field, np.where(names == "", np.array(None), names))
         return replace(table, columns=(case_id, *table.columns[1:]))
+
+
+def collected(column: Column, survivor: Ints) -> Column:
+    """For each survivor, the distinct values of all that it stands for, as a line of CSV."""
+    texts = column.text.map(lambda text: _listed([text])).values(blank=None)
+    absorbed = np.flatnonzero(survivor != np.arange(len(survivor)))
+    rows = np.union1d(absorbed, survivor[absorbed])
+    rows = rows[column.text.codes[rows] >= 0]
+    rows = rows[np.lexsort([column.ranks(rows), survivor[rows]])]
+    pairs = zip(survivor[rows].tolist(), column.text.values(rows), strict=True)
+    groups = {
+        row: list(dict.fromkeys(value for _, value in values))
+        for row, values in groupby(pairs, key=lambda pair: pair[0])
+    }
+    texts[list(groups)] = apply(_listed, objects(groups.values()))
+    meaning = f"Every {column.name} of the records that it stands for, comma-separated"
+    return Column.of(Field(COLLECTED.format(column.name), meaning=meaning), texts)
 
 
 def _joined(*parts: T) -> T:

@@ -6,11 +6,12 @@ tested between stacks, so that each costs one test however many records it holds
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from ..data.arrays import Floats, Hashes, Ints, Mask, batches, factorize
+from ..data.arrays import Floats, Hashes, Ints, Mask, batches, combine, factorize
 from ..data.digest import mix
 from ..data.errors import FeatureIdentityError
 from ..data.progress import checkpoint, chunks
@@ -19,6 +20,7 @@ from ..rules.vote_counting import VoteCounter
 from . import predicates
 from .accuracy_radius import stated_accuracies, within_accuracy
 from .blocking import Blocks
+from .identical import identical_rows
 from .one_per_source import Sources
 from .records import Records
 from .skipped_pairs import PairFilter, PairsToJudge
@@ -37,6 +39,9 @@ class PairSearch:
         self.records, self.rule = records, rule
         self.rows = np.arange(len(records)) if rows is None else rows
         self.blocks = Blocks.of(records.table, rule)
+        if rule.only_identical:
+            self.rows, alike = identical_rows(records, rule, self.rows)
+            self.blocks = replace(self.blocks, codes=combine(self.blocks.codes, alike))
         self.located = predicates.comparable(records, rule)
         self.unlocated = "compare" if rule.spatial.predicate == "none" else rule.spatial.unlocated
         self.sources = Sources(records, rule.one_per_source) if rule.one_per_source else None
@@ -45,7 +50,7 @@ class PairSearch:
 
     @cached_property
     def counter(self) -> VoteCounter:
-        return VoteCounter(self.rule, self.records.table, self.records.positions)
+        return self.records.counter(self.rule)
 
     @cached_property
     def _own_verdicts(self) -> tuple[Mask, Mask]:

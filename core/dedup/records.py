@@ -1,21 +1,27 @@
 """The records that a rule sees: the delivery, with whatever earlier rules filled in or moved."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
 from ..data.arrays import Floats, Hashes, Ints, Mask, Objects, combine, factorize
 from ..data.digest import mix, vertex_hashes
 from ..data.progress import chunks, phase
-from ..data.table import Table, stacked
+from ..data.table import Column, Kind, Table, stacked
 from ..geometry import wkb as wkb_format
-from ..geometry.delivery import Delivery, prepare, require_identifier
+from ..geometry.delivery import Delivery, prepare, require_crs, require_identifier
 from ..geometry.reprojector import Reprojector
-from ..geometry.working_crs import WorkingCrs
+from ..geometry.working_crs import GEODESIC, WorkingCrs
 from ..review.cases import REFERENCE
 from ..rules.rule import CONTENT_HASH, Rule
+from ..rules.vote_counting import VoteCounter
+from ..rules.voters import Prepared
+from .locations import measures_distances, require_geometry, without_placeholder_points
 from .reference_layer import HeldRecords, Reference, within_reach
+from .text_order import text_ranks
+from .totals import summed_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,10 @@ class Records:
     input: Delivery  # the input alone, in its own field types
     is_reference: Mask
     reference: HeldRecords | None = None
+    unit: str = "m"  # of distances
     merged: tuple[tuple[Ints, Ints], ...] = ()  # each merge so far: rows, and their survivors
+    prepared: Prepared = field(default_factory=Prepared)
+    text_ranks: Callable[[Column, bool], Ints] = field(default_factory=lambda: cache(text_ranks))
 
     @classmethod
     def of(
@@ -46,6 +55,11 @@ class Records:
     ) -> "Records":
         """Check the layers against the rules, and bring them into the working CRS."""
         table.require(name for rule in rules for name in rule.fields_read(table))
+        require_geometry(table, rules, bool(reference and reference.empty.geometry))
+        if any(map(measures_distances, rules)):
+            layers = [table, reference.empty] if reference else [table]
+            require_crs(layers, crs, "the rule's distances")
+        summed_columns(table, rules)
         last_steps = (rule.survivor[-1].prefer for rule in rules)
         identifiers = dict.fromkeys(table.require(n for n in last_steps if n != CONTENT_HASH))
         for column in identifiers:
@@ -56,8 +70,11 @@ class Records:
             )
         with phase(0.3 if reference else 1.0):
             working_crs, (own,) = prepare([table], crs, reprojector)
+        own = without_placeholder_points(own, working_crs, reprojector)
+        unit = _unit(crs, reprojector)
         names = tuple(column.name for column in identifiers)
-        records = cls(own, working_crs, table, own.shapes.xy, names, own, np.zeros(len(own), bool))
+        is_reference = np.zeros(len(own), bool)
+        records = cls(own, working_crs, table, own.shapes.xy, names, own, is_reference, None, unit)
         if reference is None:
             return records
         with phase(0.3):
@@ -66,8 +83,9 @@ class Records:
             working_crs, (both,) = prepare([stacked([table, held.table])], crs, reprojector)
         # A held record must not count as a copy of a new one, which would rename that one.
         both = replace(both, row_hashes=np.concatenate([own.row_hashes, mix(held.own.row_hashes)]))
-        is_reference = np.arange(len(both)) >= len(own)
-        return cls(both, working_crs, both.table, both.shapes.xy, names, own, is_reference, held)
+        both = without_placeholder_points(both, working_crs, reprojector)
+        is_reference, xy = np.arange(len(both)) >= len(own), both.shapes.xy
+        return cls(both, working_crs, both.table, xy, names, own, is_reference, held, unit)
 
     @property
     def identifier(self) -> str:
@@ -119,6 +137,17 @@ class Records:
         bounds = self.delivery.shapes.bounds
         return self.working_crs.positions((bounds[:, :2] + bounds[:, 2:]) / 2)
 
+    def counter(self, rule: Rule) -> VoteCounter:
+        """What counts the rule's votes on these records."""
+        return VoteCounter(rule, self.table, self.positions, self.survivors, self.prepared)
+
+    def field_ranks(self, name: str, rows: Ints) -> Ints:
+        """The order of a field's values in these rows, with -1 for a blank."""
+        column = self.table[name]
+        if column.field.kind is not Kind.TEXT:
+            return column.ranks(rows)
+        return self.text_ranks(column, column.name in self.identifiers)[rows]
+
     def hash_ranks(self, rows: Ints) -> Ints:
         contents = factorize(self.delivery.row_hashes[rows])[0]
         return combine(contents, self.delivery.copy_numbers[rows])
@@ -143,3 +172,10 @@ class Records:
         spellings = factorize(self.table.geometry.wkb[rows[unclear]])[0]
         places[unclear] = spellings + 1
         return places
+
+
+def _unit(crs: str | None, reprojector: Reprojector) -> str:
+    """Distances are in metres, unless the rules name a CRS that has another unit."""
+    facts = reprojector.facts(crs) if crs and crs != GEODESIC else None
+    metres = round(facts.metres_per_unit, 4) if facts else 1
+    return {1: "m", 0.3048: "ft"}.get(metres, "units")

@@ -87,7 +87,7 @@ def within_reach(
     _warn_if_unmatchable(reference, table, delivery, by_fields or takes_unlocated)
 
     geometry = table.geometry or Geometry(np.full(len(table), None))
-    own = Delivery.of(table, measure(parse(geometry, reprojector), WorkingCrs(""), reprojector))
+    own = as_delivered(table, reprojector)
     found = {name: reference.column(table, name) for name in [*compared, identifier]}
     if (ids := found[identifier]) is not None:
         require_identifier(
@@ -108,6 +108,12 @@ def within_reach(
         own,
         own.digest([column.name for column in found.values() if column is not None]),
     )
+
+
+def as_delivered(table: Table, reprojector: Reprojector) -> Delivery:
+    """Records of the reference, with their shapes in its own CRS."""
+    parsed = parse(table.geometry or Geometry(np.full(len(table), None)), reprojector)
+    return Delivery.of(table, measure(parsed, WorkingCrs(""), reprojector))
 
 
 def _require_fields(reference: Reference, table: Table, needed: list[str]) -> None:
@@ -142,7 +148,8 @@ def _warn_if_unmatchable(
 
 
 def _reach(rule: Rule) -> float:
-    return max([rule.spatial.reach, *(vote.neighbourhood or 0.0 for vote in rule.agreement)])
+    around = (rule.spatial.reach / 2 + v.alone_within for v in rule.agreement if v.alone_within)
+    return max([rule.spatial.reach, *around, *(v.neighbourhood or 0.0 for v in rule.agreement)])
 
 
 def _boxes(

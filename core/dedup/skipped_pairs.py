@@ -10,7 +10,7 @@ import numpy as np
 from ..data.arrays import Ints, Mask, combine
 from ..data.progress import checkpoint
 from ..rules.vote_counting import VoteCounter
-from ..rules.voters import ROUNDING, FieldVoter
+from ..rules.voters import ROUNDING
 from .stack_pairs import CandidatePairs, Pairs
 
 _MOST_KEYS = 24
@@ -61,22 +61,18 @@ class PairFilter:
         If two of three votes are needed, a pair must be equal in one of three pairs of fields.
         """
         rule = self.counter.rule
-        exact = [
-            v
-            for v in self.counter.voters
-            if isinstance(v, FieldVoter) and v.vote.compare == "exact"
-        ]
-        exact.sort(key=lambda voter: -voter.vote.weight)
+        exact = sorted(self.counter.exact_voters, key=lambda voter: -voter.vote.weight)
         weights = [voter.vote.weight for voter in exact]
         needed = rule.review - (rule.top_score - sum(weights)) - 2 * ROUNDING
         for most in range(len(exact), -1, -1):
             sets = list(islice(_sets_reaching(needed, weights, 0, most), _MOST_KEYS + 1))
             if len(sets) <= _MOST_KEYS:
                 break
-        codes = [voter.values.codes + (voter.vote.both_blank == "agrees") for voter in exact]
+        count = len(self.is_reference)
+        codes = [v.values.codes[:count] + (v.vote.both_blank == "agrees") for v in exact]
         keys = []
         for votes in sets:
-            columns = [np.zeros(len(self.is_reference), np.int32), *(codes[vote] for vote in votes)]
+            columns = [np.zeros(count, np.int32), *(codes[vote] for vote in votes)]
             keys.append(np.where(np.minimum.reduce(columns) < 0, -1, combine(*columns)))
             checkpoint()
         return keys

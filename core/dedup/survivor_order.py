@@ -1,14 +1,12 @@
 """Which record of a group survives: the rule's `survivor` steps, as a total order."""
 
-import re
-
 import numpy as np
 import shapely
 
 from ..data.arrays import Ints, Objects, factorize, objects
 from ..data.errors import some_of
 from ..data.progress import checkpoint, warn
-from ..data.table import Kind, Table
+from ..data.table import Table
 from ..review.cases import REFERENCE
 from ..rules.normalizers import casefold, normalized
 from ..rules.rule import (
@@ -25,8 +23,6 @@ from .records import Records
 _MEASURES = dict(
     zip(MEASURES, (shapely.area, shapely.length, shapely.get_num_coordinates), strict=True)
 )
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
-_DAY_OR_MONTH_FIRST = re.compile(r"\d{1,2}[./-]\d{1,2}[./-]\d{4}\b.*")
 
 
 def ranks(records: Records, rule: Rule, rows: Ints) -> Ints:
@@ -86,13 +82,13 @@ def _step_ranks(records: Records, rule: Rule, step: Preference, rows: Ints) -> I
         sizes = _MEASURES[step.prefer](shapes.geometries[rows]).round(6)
         values = np.where(shapes.usable[rows], factorize(sizes)[0], -1)
     else:
-        values = records.table[step.prefer].ranks(rows)
+        values = records.field_ranks(step.prefer, rows)
     top = int(values.max(initial=0))
     return np.where(values < 0, top + 1, top - values if step.order == "desc" else values)
 
 
 def warn_of_misleading_steps(table: Table, rule: Rule) -> None:
-    """Text sorts as text, which is seldom meant where it holds numbers or dates."""
+    """Of a step that does not read the field that it seems to, or that decides nothing."""
     for step in rule.survivor:
         column = table.find(step.prefer)
         if column is None:
@@ -109,21 +105,3 @@ def warn_of_misleading_steps(table: Table, rule: Rule) -> None:
                     f'The ranking of "{column.name}" decides nothing: it lists none of the '
                     f"field's values, which are {some_of(sorted(column.text.distinct))}."
                 )
-        elif column.field.kind is Kind.TEXT and len(column.text.distinct) > 1:
-            values = column.text.distinct
-            if all(map(_NUMBER.fullmatch, values)) and not _sort_alike(values):
-                held = 'numbers, so it ranks "10" before "9"'
-            elif all(map(_DAY_OR_MONTH_FIRST.fullmatch, values)):
-                held = "dates with the year last, so it does not rank them by time"
-            else:
-                continue
-            warn(
-                f'The survivor field "{column.name}" is text that holds {held}. If its order '
-                'matters, convert it first, for instance with "Refactor fields".'
-            )
-
-
-def _sort_alike(numbers: Objects) -> bool:
-    """Whether these numbers have the same order as text, as codes of one width do."""
-    widths = {len(number.replace(",", ".").partition(".")[0]) for number in numbers}
-    return len(widths) == 1 and not any(number[0] in "+-" for number in numbers)

@@ -55,7 +55,9 @@ def undone_merges(records: Records, decisions: Decisions) -> tuple[Ints, Members
     return rows, members, rulings
 
 
-def rows_by_id(records: Records, rows: Ints, wanted: set[str]) -> dict[str, int]:
+def rows_by_id(
+    records: Records, rows: Ints, wanted: set[str], refuse_unclear: bool = True
+) -> dict[str, int]:
     """Which of `rows` has each `wanted` identifier, even if a spreadsheet made it a number."""
     if not wanted:
         return {}
@@ -68,14 +70,15 @@ def rows_by_id(records: Records, rows: Ints, wanted: set[str]) -> dict[str, int]
         for row, number in zip(rows.tolist(), apply(as_spreadsheet_number, ids), strict=True):
             if number in lost:
                 alike[lost[number]].append(row)
-        if unclear := sorted(name for name, its in alike.items() if len(its) > 1):
+        unclear = sorted(name for name, its in alike.items() if len(its) > 1)
+        if unclear and refuse_unclear:
             raise FeatureIdentityError(
                 "DECISION_INVALID",
                 f"DECISIONS names {some_of(unclear)}, but each could be several "
                 "records. Keep identifiers as they were written; in a spreadsheet, import them "
                 "as text.",
             )
-        found |= {name: its[0] for name, its in alike.items()}
+        found |= {name: its[0] for name, its in alike.items() if len(its) == 1}
     return found
 
 

@@ -153,7 +153,8 @@ def learn(profiles: Sequence[RuleProfile], decided: DecidedPairs) -> Lessons:
     for profiled in profiles:
         search = profiled.sample.search(profiled.rule)
         compared, distance = search.compares(decided.left, decided.right)
-        pairs = decided.left, decided.right, distance, decided.linked, np.ones(len(distance))
+        named = search.counter.best_names(decided.left, decided.right, distance)
+        pairs = *named, distance, decided.linked, np.ones(len(distance))
         known.append(KnownPairs(profiled.sample.counter.voters, *pairs))
         reached.append(compared)
 

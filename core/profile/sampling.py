@@ -59,6 +59,7 @@ def neighbourhoods(
     rows = np.flatnonzero(chosen[codes])
     votes = [vote for rule in rules for vote in rule.agreement]
     counts_values = any(vote.max_count or COMPARATORS[vote.compare].weighs_words for vote in votes)
+    counts_values |= any(vote.looks_around for vote in votes)
     if keep_all or counts_values or records.reference:  # these need the whole layer
         return records, rows
     return _only(records, rows), np.arange(len(rows))
@@ -124,7 +125,7 @@ class Sample:
 
     @cached_property
     def counter(self) -> VoteCounter:
-        return VoteCounter(self.rule, self.records.table, self.records.positions)
+        return self.records.counter(self.rule)
 
     @cached_property
     def random_keys(self) -> Hashes:

@@ -32,6 +32,7 @@ REVIEW_FIELDS = (
     ),
     Field("decided_at", meaning="To fill in: when. The review panel writes the time in UTC"),
 )
+VOTES = Field("votes", meaning="Only among duplicates: how each vote behind the reason fell")
 
 
 def case_ids(cases: Ints, fingerprints: Hashes) -> Objects:
