@@ -16,7 +16,8 @@ from ..core.data.table import Column, Table
 from ..core.geometry.problems import MESSAGES, PROBLEM_FIELDS
 from ..core.geometry.working_crs import GEODESIC
 from ..core.profile.advice import WARN
-from ..core.review.cases import CONTEXT, DECIDED, OPEN, REVIEW_FIELDS
+from ..core.review.cases import CONTEXT, DECIDED, OPEN, REFERENCE, REVIEW_FIELDS
+from ..core.review.effects import letter
 from ..core.review.reason_text import with_names
 from .feature_names import names_of
 from .markup import Content, Html, cut, tag
@@ -113,6 +114,8 @@ def _members(shown: Table, count: int, parameters: Mapping[str, Any]) -> Content
     quoted = {
         id_: f'"{name}"' for id_, name in zip(shown["member_id"].tolist(), names, strict=True)
     }
+    if set(shown["side"].text.distinct) <= {REFERENCE}:  # among duplicates, reasons use letters
+        names = [f"{letter(place)}: {name}" for place, name in enumerate(names)]
     columns = (shown[name].tolist() for name in ("side", "case_role", "reason"))
     by_reason: dict[str, list[str]] = {}
     for member, side, role, reason in zip(names, *columns, strict=True):

@@ -38,7 +38,7 @@ def require_geometry(table: Table, rules: Sequence[Rule], has_located_reference:
         seeks_copies = spatial.predicate == "equals_exact" and spatial.unlocated == "copies"
         if spatial.predicate != "none" and not (is_meant or seeks_copies):
             raise FeatureIdentityError(
-                "GEOMETRY_MISSING",
+                "LAYER_WITHOUT_GEOMETRY",
                 f'The rule "{rule.name}" asks where records lie, and the layer "{table.name}" has '
                 'no geometry. If it holds coordinates, make points with "Create points layer from '
                 'table". To judge by fields alone, leave out the radius and any preset, and choose '

@@ -10,7 +10,7 @@ from ..data.errors import FeatureIdentityError
 from ..data.progress import phase
 from ..data.table import Table
 from ..dedup.apply_rule import AppliedRule, apply_rule
-from ..dedup.cases import Cases
+from ..dedup.cases import Raised
 from ..dedup.records import Records
 from ..dedup.reference_layer import Reference
 from ..dedup.survivor_order import warn_of_misleading_steps
@@ -128,9 +128,9 @@ def profile(
 
     forecasts = [profiled.alone for profiled in rule_profiles]
     if len(applied_rules) == len(rules):
-        cases = Cases.after(applied_rules, Decisions())
+        cases = Raised.by(applied_rules)
         for position, alone in enumerate(forecasts):
-            names = cases.members.case_id[cases.opened_by == position]
+            names = cases.case_id[cases.opened_by == position]
             forecasts[position] = alone.with_cases(np.unique(names, return_counts=True)[1], scale)
     advice = list(map(advise, rule_profiles, forecasts))
     lessons = None

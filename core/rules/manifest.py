@@ -34,14 +34,15 @@ from .yaml_reader import Section, Value, read_yaml
 T = TypeVar("T", Rule, Spatial, Vote, Merge)
 _THRESHOLDS = ("auto_match", "review")
 _RULE_KEYS = (*(key for key in keys_of(Rule) if key not in _THRESHOLDS), "thresholds")
-_RULE_OPTIONS: tuple[str, ...] = (
+_RULE_OPTIONS = (
     "merge",
     "transitivity",
     "max_block_size",
     "max_pairs",
     "one_per_source",
+    "other_names",
+    "only_identical",
 )
-_RULE_OPTIONS += ("other_names", "only_identical")
 _ON_DISTANCE = ("within", "between", "weight", "penalty", "on_conflict")
 _PREDICATE_OPTIONS = {
     "accuracy_field": ("dwithin",),

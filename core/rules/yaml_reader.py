@@ -20,7 +20,6 @@ import yaml
 
 from ..data.did_you_mean import did_you_mean
 from ..data.errors import FeatureIdentityError
-from ..data.text import as_truth
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
@@ -113,9 +112,8 @@ class Value:
         return None
 
     def truth(self) -> bool | None:
-        if (truth := as_truth(self._typed())) is None:
-            self._must_be("true or false")
-        return truth
+        word = self.choice(("true", "false"))
+        return None if word is None else word == "true"
 
     def number(self, positive: bool = False, most: float = math.inf) -> float | None:
         """A decimal number from 0 (or above 0, if `positive`) to `most`."""

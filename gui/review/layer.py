@@ -12,7 +12,7 @@ from qgis.PyQt.QtCore import QObject, QTimer, pyqtSignal
 
 from ...core.data.spreadsheet import guard
 from ...core.review.cases import ADDED, CONTEXT, CURRENT, PREVIOUS
-from ...core.review.reason_text import cause_in
+from ...core.review.reason_text import cause_in, voted_fields
 from ...core.vintage.cases.causes import CAUSES
 from ...layers.translate_text import tr
 from ..layer_values import cell_text
@@ -46,6 +46,12 @@ class Member:
     reason: str
     role: str
     answer: Answer
+    votes: str = ""
+
+    @property
+    def voted_fields(self) -> list[str]:
+        """A stored review layer may have no `votes`, and list them in the reason."""
+        return voted_fields(self.votes or self.reason)
 
     @property
     def is_context(self) -> bool:
@@ -103,7 +109,7 @@ class Case:
 
 
 NEEDED = ("case_id", "member_id", "decision", "reason")
-INDEXED = ("case_id", "member_id", "side", "reason", "case_role", "cause", *Answer._fields)
+INDEXED = ("case_id", "member_id", "side", "reason", "case_role", "cause", "votes", *Answer._fields)
 
 
 def is_review(layer: Any) -> bool:
@@ -153,12 +159,13 @@ class Cases(QObject):
         for feature in self.layer.getFeatures(request):
             row = feature.attributes()
             cells = [cell_text(row[index]).strip() if index >= 0 else "" for index in indexes]
-            case_id, member_id, side, reason, role, cause, decision, *remarks = cells
+            case_id, member_id, side, reason, role, cause, votes, decision, *remarks = cells
             if not case_id:  # a merge marked wrong
                 continue
             case = self.all.get(case_id) or self.all.setdefault(case_id, Case(case_id, cause))
             answer = Answer(decision.casefold(), *remarks)
-            member = Member(feature.id(), case_id, member_id, side.casefold(), reason, role, answer)
+            side = side.casefold()
+            member = Member(feature.id(), case_id, member_id, side, reason, role, answer, votes)
             case.members.append(member)
             self._by_fid[member.fid] = case, member
         for case in self.all.values():

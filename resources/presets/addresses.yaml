@@ -29,15 +29,16 @@ rules:
       - {field: street_name, followed_by: street_type, normalize: *street, compare: damerau, min_similarity: 0.8, both_blank: abstains}
       - {within: 2}                  # raise it if your sources place one address further apart
 
+      # A word that only one street has, as in Alder Avenue South, costs the point that a merge needs.
+      - {field: street_name, followed_by: street_type, normalize: *street, compare: same_words, min_similarity: 0.65, weight: 0, penalty: 1, both_blank: abstains}
+
       # These add nothing to the score. They leave it to a person whether 11 B is 11 bis, or 12A is
-      # 12А in Cyrillic. They stop a merge
-      # of Maple Court with Maple Street, 10th with 11th Street, Upper with Lower Main Street,
-      # Alder Avenue with Alder Avenue South, or across postcodes.
+      # 12А in Cyrillic. They stop a merge of Maple Court with Maple Street, 10th with 11th Street,
+      # Upper with Lower Main Street, or across postcodes.
       - {field: house_number, followed_by: number_suffix, normalize: [drop_placeholders, house_number], weight: 0, on_conflict: review, both_blank: abstains}
       - {field: street_name, followed_by: street_type, normalize: street_type_en, weight: 0, on_conflict: review, both_blank: abstains}
       - {field: street_name, normalize: [drop_placeholders, street_en, designators], weight: 0, on_conflict: review, both_blank: abstains}
       - {field: street_name, normalize: siblings_en, compare: token_set, min_similarity: 1, weight: 0, on_conflict: review, both_blank: abstains}
-      - {field: street_name, followed_by: street_type, normalize: *street, compare: same_words, min_similarity: 0.65, weight: 0, on_conflict: review, both_blank: abstains}
       - {field: postcode, normalize: [drop_placeholders, casefold_strip_punctuation], weight: 0, on_conflict: review, both_blank: abstains}
     thresholds: {auto_match: 14, review: 12}   # review: 11 also shows a house beside its own flats
     survivor: &survivor

@@ -75,7 +75,7 @@ rules:
       # The same whole name, however it is punctuated, is enough.
       - {field: name, normalize: *whole, weight: 3, both_blank: abstains}
       # A name inside another counts only far from other settlements: Parma Heights is not Parma.
-      - {field: name, normalize: *bare, compare: words_within, min_similarity: 0.8, alone_within: 20000, weight: 2, both_blank: abstains}
+      - {field: name, normalize: *bare, compare: words_within, min_similarity: 1, alone_within: 20000, weight: 2, both_blank: abstains}
 
       # Little Marlow is not Marlow, however lonely the two. So this point is needed.
       - {field: name, normalize: [strip_qualifier, siblings_en], on_conflict: distinct, both_blank: agrees}
@@ -86,7 +86,7 @@ rules:
     on_unresolved: merge_matches
 
   # A record that has no location and is still alone joins the one place of its name. If there are
-  # several, or the qualifiers differ, a person decides.
+  # several, or that place is known only under another qualifier, a person decides.
   - name: only_namesake
     layer: settlements
     blocking_key: []
@@ -98,4 +98,4 @@ rules:
     thresholds: {auto_match: 1, review: 1}
     survivor: *survivor
     merge: *merge
-    on_unresolved: merge_matches
+    on_unresolved: quarantine_group

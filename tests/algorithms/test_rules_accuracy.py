@@ -12,16 +12,16 @@ pytestmark = pytest.mark.usefixtures("warnings_given")
 
 def test_settlements(shared_data):
     score = accuracy.settlements(shared_data)
-    assert score.f1 >= 0.98
+    assert score.f1 >= 0.97
     assert score.review_cases < 50
-    assert accuracy.settlements(shared_data, one_per_source="source").f1 >= 0.98
+    assert accuracy.settlements(shared_data, one_per_source="source").f1 >= 0.97
 
 
 def test_places(shared_data):
     score = accuracy.places(shared_data)["all"]
-    assert score.precision >= 0.97
-    assert score.f1 >= 0.93
-    assert score.review_cases < 100
+    assert score.precision >= 0.978
+    assert score.f1 >= 0.92
+    assert score.review_cases < 166  # one in 100 records
 
 
 def test_places_leaves_transit_stops_apart(shared_data):

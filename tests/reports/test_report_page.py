@@ -8,6 +8,7 @@ from pages import HOSTILE, Page
 from tables import HOST, box, line, point, shuffled, table
 
 from feature_identity.core.rules.rule import BlockingKey
+from feature_identity.core.rules.rule import Spatial
 from feature_identity.core.vintage.event_names import EDITED, EVENT_COLOURS
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.options import MatchOptions
@@ -74,7 +75,7 @@ def test_values_in_a_deduplication_stay_text(value):
     )  # fmt: skip
     page = read(run(records, address_rule(name=value)), [value])
     assert f"Rule: {value}" in page.text
-    assert f'street agrees: "{value}"' in page.text
+    assert f"A: {value}" in page.text or f"B: {value}" in page.text
     assert any(row[-1] == value + "!" for row in page.rows)
 
 
@@ -89,8 +90,9 @@ def test_a_deduplication_gives_the_same_page_in_any_row_order(seed):
 
 
 def test_an_empty_layer_and_a_table_have_no_map():
+    on_fields = address_rule(spatial=Spatial("none"))
     for records in (town().take(slice(0)), table(id=[1], street=["a"], number=[1], unit=["a"])):
-        assert not read(run(records, address_rule())).having("class", "map")
+        assert not read(run(records, on_fields)).having("class", "map")
 
 
 def test_thousands_of_cases_make_a_short_page():

@@ -56,6 +56,8 @@ def load(algorithm, **parameters):
     """Run with every sink on, and give the loaded layers by output name."""
     found = QgsApplication.processingRegistry().algorithmById(f"featureidentity:{algorithm}")
     sinks = dict.fromkeys(found.columns, TEMPORARY)
+    if "REFERENCE" not in parameters:
+        sinks.pop("COMBINED", None)
     given = {name: str(v) if hasattr(v, "__fspath__") else v for name, v in parameters.items()}
     before = set(QgsProject.instance().mapLayers())
     processing.runAndLoadResults(found, sinks | given)

@@ -96,12 +96,12 @@ def test_a_chain_is_one_case_unless_chains_merge():
     outcome = run(records, rule(STREET))
     assert (merges(outcome), cases(outcome)) == ({}, [[1, 2, 3]])
     assert column(outcome, "OUTPUT", "dedup_status") == ["review"] * 3
-    assert column(outcome, "REVIEW", "reason")[2].startswith('Matches "2" at a distance of 1.50')
+    assert column(outcome, "REVIEW", "reason")[2].endswith("A does not match C (3 m apart).")
 
     outcome = run(records, rule(STREET, transitivity="connected"))
     assert merges(outcome) == {2: 1, 3: 1}
     assert column(outcome, "MATCHES", "distance") == [1.5, 3.0]
-    assert 'matches "2"' in column(outcome, "MATCHES", "explanation")[1]
+    assert column(outcome, "MATCHES", "joined_through") == [None, "2"]
 
 
 def test_a_chain_never_merges_two_flats_however_far_apart_its_ends_lie():
@@ -110,7 +110,7 @@ def test_a_chain_never_merges_two_flats_however_far_apart_its_ends_lie():
     votes = STREET, replace(UNIT, on_conflict="distinct")
     outcome = run(records, rule(*votes, auto_match=1, review=1, transitivity="connected"))
     assert (merges(outcome), cases(outcome)) == ({}, [[1, 2, 3, 4, 5]])
-    assert "keeps them apart" in column(outcome, "REVIEW", "reason")[0]
+    assert """A's unit is "1" and E's is "2".""" in column(outcome, "REVIEW", "reason")[0]
 
 
 def test_a_record_without_geometry_does_not_chain_two_namesakes():
@@ -131,7 +131,7 @@ def test_two_shrines_a_letter_apart_match_and_the_restaurant_stays():
     records = layer([HERE] * 3, title=["Wat Phra Kaew", "Wat Phra Keaw", "Noodle House"])
     outcome = run(records, rule(Vote("title", compare="jaro_winkler", min_similarity=0.9)))
     assert (merges(outcome), cases(outcome)) == ({2: 1}, [])
-    assert '"Wat Phra Kaew" / "Wat Phra Keaw"' in column(outcome, "MATCHES", "explanation")[0]
+    assert '"Wat Phra Kaew" / "Wat Phra Keaw"' in column(outcome, "MATCHES", "votes")[0]
 
 
 def test_equals_sees_through_direction_start_wrapping_and_rounding_but_not_shape():
@@ -292,20 +292,6 @@ def test_identical_rows_are_told_apart_by_suffixes():
     (merge,) = outcome["MATCHES"].rows()
     assert merge["survivor_id"].endswith("-1")
     assert merge["absorbed_id"] == merge["survivor_id"][:-1] + "2"
-
-
-@pytest.mark.parametrize(
-    ("ranks", "said"),
-    [
-        (["9", "10"], "holds numbers"),
-        (["31.12.2019", "01.01.2020"], "holds dates"),
-        (["09", "10"], None),
-        (["2019-12-31", "2020-01-01"], None),
-    ],
-)
-def test_text_that_would_sort_wrongly_is_warned_of(ranks, said, warnings_given):
-    run(layer([HERE] * 2, rank=ranks), rule(survivor=(Preference("rank"), BY_ID)))
-    assert [said in warning for warning in warnings_given] == ([True] if said else [])
 
 
 def test_a_survivor_that_drops_off_the_map_is_warned_of(warnings_given):

@@ -174,6 +174,7 @@ def test_an_empty_layer_and_a_table_without_geometry():
     assert dry(street().take(slice(0)), address_rule()).counts["PAIR_COUNT"] == 0
     Page(source(street().take(slice(0)), address_rule(blocking_key=(BlockingKey("zone"),))))
     flat = replace(street(), geometry=None)
-    assert "100% of the records have no usable geometry" in source(flat, address_rule())
+    with pytest.raises(FeatureIdentityError, match="LAYER_WITHOUT_GEOMETRY"):
+        dry(flat, address_rule())
     compared = address_rule(spatial=Spatial("dwithin", 2.0, unlocated="compare"))
     assert dry(flat, compared).counts.items() >= real(flat, compared).items()

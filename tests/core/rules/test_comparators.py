@@ -122,7 +122,7 @@ def test_an_unreadable_value_is_named_and_never_guessed(compare, bad, good, warn
 
 @pytest.mark.parametrize("compare", SIMILARITIES)
 def test_the_limit_on_text(compare):
-    longest = ("ab " * MAX_TEXT_LENGTH)[:MAX_TEXT_LENGTH]
+    longest = ("ab " * MAX_TEXT_LENGTH)[: MAX_TEXT_LENGTH - 4] + "wxyz"
     assert measured(compare, [(longest, longest[:-1] + "c")])[0] > 0.4
     with pytest.raises(FeatureIdentityError, match='TEXT_TOO_LONG: The field "v"'):
         measured(compare, [(longest + "a", "b")])

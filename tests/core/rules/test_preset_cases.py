@@ -24,14 +24,14 @@ def named(name, first, second, apart, language="en"):
     return result(preset(name, language), records)
 
 
-def test_branches_geocoded_to_one_town_centre_stay_apart():
+def test_branches_geocoded_to_one_town_centre_are_left_to_a_person():
     branches = [
         ("12 High Street", "AB1 2CD"),
         ("48 Mill Road", "AB3 7XY"),
         ("5 Quay Lane", "AB9 4PT"),
     ]
     records = layer(PLACE, *((point(0, 0), "Harbour Bank", *branch) for branch in branches))
-    assert result(preset("places"), records) == APART
+    assert result(preset("places"), records) == ({}, {0, 1, 2})
 
 
 def test_another_street_never_merges_even_through_a_record_without_one():

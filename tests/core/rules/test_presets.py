@@ -16,8 +16,9 @@ def test_every_file_is_offered_and_says_which_fields_it_uses(checkout, warnings_
         heading = path.read_text("utf-8").partition("manifest_version")[0]
         assert all(field in heading for field in fields_of(preset(name)))
     assert not warnings_given
-    assert fields_of(preset("settlements")) == ["name", "feature_id"]
-    assert fields_of(preset("places")) == ["name", "address", "postcode", "feature_id"]
+    assert fields_of(preset("settlements")) == ["name", "other_names", "feature_id"]
+    unmapped = with_fields(preset("places"), {})
+    assert fields_of(unmapped) == ["name", "address", "postcode", "feature_id"]
 
 
 def test_addresses():
@@ -35,7 +36,7 @@ def test_addresses():
         (point(200, 0), "Elm Road", "1"),
         (point(208, 0), "Elm Road", "1"),
         (point(300, 0), "Elm Road"),
-        (point(300, 0), "Elm Road"),
+        (point(301, 0), "Elm Road"),
     )
     assert result(preset("addresses"), records) == ({1: 0, 4: 3}, {7, 8, 9, 10})
 
@@ -51,7 +52,7 @@ def test_places():
         (point(0, 2000), "Zeffirino Gardens"),
         (point(300, 2000), "Zeffirino Gardens"),
         (point(0, 3000), None, "1 Elm Road"),
-        (point(0, 3000), None, "1 Elm Road"),
+        (point(1, 3000), None, "1 Elm Road"),
         *[(point(250 * branch, 5000), "Chain Coffee") for branch in range(6)],
         (point(20, 5000), "Chain Coffee"),
     )
