@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping
 
 # After the values are gone: `street agrees: ; unit [words] differs: `.
-_VOTE = re.compile(r"(?:^|[.;] )([^.;:]+?)(?: \[[^]]*\])? (agrees|differs|is blank on \w+|is too)\b")
+_VOTE = re.compile(
+    r"(?:^|[.;] )([^.;:]+?)(?: \[[^]]*\])? (agrees|differs|is blank on \w+|is too)\b"
+)
 _ON_DISTANCE = ("within ", "centres within ")
 # What follows "but" in the reason for a case of duplicates, after the values are gone.
 _CAUSES = {

@@ -34,7 +34,7 @@ def test_it_names_every_key_and_choice(page):
 
 def test_the_manifest_and_the_recipes_are_valid(page):
     manifest = re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1]
-    votes = re.findall(r"`(\{.*?\})`", page.split("## Recipes")[1])
+    votes = re.findall(r"`(\{.*?\})`", page.split("## Recipes")[1].split("## ")[0])
     added = "".join(f"      - {vote}\n" for vote in votes)
     (read,) = parse_manifest(manifest.replace("    thresholds", f"{added}    thresholds")).rules
     assert len(read.agreement) == 3 + len(votes) > 3
