@@ -1,1 +1,1 @@
-"""The register as a GeoPackage. `docs/register.md` describes the format."""
+"""The register as a GeoPackage. `docs/register-format.md` describes the format."""

@@ -74,6 +74,17 @@ def test_one_instant_is_equal_however_many_digits_it_is_written_with(path):
     assert result["CROSSWALK"]["event"].tolist() == ["retained"]
 
 
+def test_many_years_are_added_at_once_and_give_their_history(path):
+    years = {2021: plots((0, 20), rate=[2.0]), "plots 2020": plots((0, 20), rate=[1.5])}
+    for _ in range(2):  # the second finds them all in
+        register = api.Register.add_vintages(path, years)
+    register.update(plots((0, 20), rate=[3.0]), "summer", vintage_date="2021-07", commit=True)
+    rows = register.history("2020-000001")
+    assert register.vintages == rows["from_vintage"].tolist() == ["2020", "2021", "summer"]
+    assert rows["changed_fields"].tolist() == ["", "rate", "rate"]
+    assert str(rows["valid_from"].iloc[-1]).startswith("2021-07-01")
+
+
 def test_what_is_no_register_or_needs_one_is_refused(path):
     with pytest.raises(api.FeatureIdentityError, match="REGISTER_INVALID"):
         api.Register.open(path)

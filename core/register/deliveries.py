@@ -15,12 +15,20 @@ from .dates import period_in, vintage_date
 from .history import Vintage
 
 _NUMBER = re.compile("([0-9]{1,18})")
+_JOINT = " — "  # QGIS names a layer "file — table"
+_LAST_WORDS = re.compile(r"(?:[\W_]+[^\W\d_]{2,})*[\W_]*$")
 
 
 def label_from_name(name: str) -> str:
-    """The name from its date on, so that stops_2017 is "2017". Without a date, all of it."""
+    """The date in a name with any number or letter after it: stops_2017b_final gives "2017b".
+
+    Without a date it is the whole name.
+    """
     name = as_text(name)
-    return name[period.span[0] :] if (period := period_in(name)) else name
+    if (period := period_in(name)) is None:
+        return name
+    start, end = period.span
+    return name[start:end] + _LAST_WORDS.sub("", name[end:].partition(_JOINT)[0])
 
 
 def telling_name(name: str, file: Path | None) -> str:
@@ -29,8 +37,9 @@ def telling_name(name: str, file: Path | None) -> str:
 
 
 def dataset_name(name: str) -> str:
-    """What stands before the label in a layer's name: "stops" for stops_2017. It may be ""."""
-    return as_text(name).removesuffix(label_from_name(name)).strip(" -_.")
+    """What stands before the label in a layer's name, or else after it. It may be ""."""
+    before, _, after = as_text(name).partition(label_from_name(name) or " ")
+    return before.strip(" -_.—") or after.strip(" -_.—")
 
 
 def in_order(names: Sequence[str]) -> list[tuple[int, str]]:

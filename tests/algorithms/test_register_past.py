@@ -5,7 +5,7 @@ import re
 import signal
 import tempfile
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 from osgeo import gdal
@@ -136,6 +136,21 @@ def test_the_history_plays_in_the_temporal_controller_when_its_file_is_opened(tm
     assert [rates_on(*day) for day in days] == [[], *[[1] * 10] * 2, *[[1] * 10 + [2]] * 2]
     one = run("extracthistory", REGISTER=path, IDENTIFIER="2019-000001").table("OUTPUT")
     assert one["event"].tolist() == [None, "reinstated"]
+
+
+@pytest.mark.parametrize(("series", "years"), [("meters", 11), ("hydrants", 14)])
+def test_a_citys_exports_load_with_no_setting(shared_data, tmp_path, series, years):
+    path = tmp_path / "register.gpkg"
+    done = run("addvintages", REGISTER=path, LAYERS=str(shared_data / series / "*.gpkg"))
+    assert (done["COMMITTED_COUNT"], done.warnings, violations(path)) == (years, [], set())
+    if series == "meters":
+        rows = run("extracthistory", REGISTER=path).table("OUTPUT").rows()
+        for old, new in pairwise(rows):
+            changed = new["changed_fields"].split(",")
+            assert "GlobalID" not in changed
+            if new["stable_id"] == old["stable_id"] and old["Rate"] and new["Rate"]:
+                assert ("Rate" in changed) == (new["Rate"] != old["Rate"])
+        assert sum("Rate" in row["changed_fields"].split(",") for row in rows) > 3000
 
 
 def test_a_date_that_is_given_places_a_vintage(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.register.dates import stored_period, vintage_date
-from feature_identity.core.register.deliveries import in_order
+from feature_identity.core.register.deliveries import dataset_name, in_order
 
 DATES = {
     "2024": ["2024", "FY2024", "plots_2056_2024", "2024-25", "2024b", "2024 v3", "03/04/2024"],
@@ -24,6 +24,11 @@ def test_the_date_in_a_label(date):
     assert date is None or stored_period(date).text == date
 
 
+def test_the_rest_of_a_name_names_the_data_set():
+    names = ["meters_2017", "2017 — meters", "2017_meters", "meters — 2017", "2017", "v9"]
+    assert list(map(dataset_name, names)) == ["meters"] * 4 + [""] * 2
+
+
 def test_a_date_that_is_given_wins_and_must_be_one():
     assert [vintage_date("2020", given) for given in ("1750", "1.2.2024")] == ["1750", "2024-02-01"]
     for given in ("soon", "2024-02-30", "2024-13", "03/04/2024"):
@@ -38,6 +43,8 @@ def test_a_date_that_is_given_wins_and_must_be_one():
         (["v10", "v9"], ["v9", "v10"]),
         (["1.2.2024", "15.12.2023"], ["15.12.2023", "1.2.2024"]),
         (["a_2024b", "a_2024", "a_2024a"], ["2024", "2024a", "2024b"]),
+        (["2018 — meters", "m_2017 — m_2017", "2019_meters_final"], ["2017", "2018", "2019"]),
+        (["2024_v2_final", "2024_v1 (copy)"], ["2024_v1", "2024_v2"]),
         (["the only one"], ["the only one"]),
     ],
 )
