@@ -98,12 +98,15 @@ def play(iface: Any, layers: list[Any]) -> None:
         node.setItemVisibilityChecked(False)
     gap, units = min((a.daysTo(b) for a, b in pairwise(days)), default=365), Qgis.TemporalUnit
     unit = units.Years if gap >= 365 else units.Months if gap >= 28 else units.Days
-    end = days[-1].addYears(1) if gap >= 365 else days[-1].addDays(gap)
-    moments = (QDateTime(day, QTime(0, 0), Qt.TimeSpec.UTC) for day in (days[0], end))
+    step = QgsInterval(1, unit)
+    first, last = (QDateTime(day, QTime(0, 0), Qt.TimeSpec.UTC) for day in (days[0], days[-1]))
     controller = iface.mapCanvas().temporalController()
     controller.setNavigationMode(Qgis.TemporalNavigationMode.Animated)
-    controller.setTemporalExtents(QgsDateTimeRange(*moments))
-    controller.setFrameDuration(QgsInterval(1, unit))
+    # QGIS counts steps by an average year, so a whole last step would add an empty one.
+    controller.setTemporalExtents(QgsDateTimeRange(first, last.addSecs(int(step.seconds() / 2))))
+    controller.setFrameDuration(step)
     controller.skipToEnd()
     if dock := iface.mainWindow().findChild(QDockWidget, "Temporal Controller"):
         dock.show()
+        height = 9 * dock.fontMetrics().height()  # its three rows, which leaves the map the rest
+        iface.mainWindow().resizeDocks([dock], [height], Qt.Orientation.Vertical)

@@ -119,9 +119,10 @@ def main():
             steps(seen)
         # Only now, since the plugin has been loaded anew.
         sys.path.append(os.environ["SUPPORT"])
+        import history_flows
         import window_flows
 
-        for flow in window_flows.FLOWS:
+        for flow in window_flows.FLOWS + history_flows.FLOWS:
             if flow.__name__ in wanted or not wanted:
                 with noting(seen):
                     window_flows.start_afresh()

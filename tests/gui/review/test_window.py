@@ -223,3 +223,12 @@ def test_cambridges_cases_take_few_keys(seen, flow, code, most):
     found = on_public_data(seen, flow)
     assert found["offered_key"] == [code]
     assert 0 < found["keys"] <= most * found["cases"]
+
+
+def test_a_folder_of_years_leads_to_a_features_history_with_no_setting(seen):
+    found = seen["folder_of_years"]
+    assert found["layers"] == ["History", "plots 2022"]
+    assert found["steps"] == [2020, 2021, 2022]
+    assert found["size"] == [1366, 768]
+    assert found["page"][1] == "2021 2020-000001 was split."
+    assert found["page"][-1] == "use: a → b"
