@@ -7,7 +7,7 @@ import shapely
 
 from ..data.arrays import Floats, Mask, Objects, objects
 from ..data.errors import some_of
-from ..data.number_wording import counted, figure
+from ..data.number_wording import counted, figure, percent
 from ..data.progress import note, warn
 from ..data.table import Table
 from .columns import BY_AREA, BY_WEIGHT_LAYER, GROUND_FIELDS, SAME_GROUND
@@ -103,10 +103,9 @@ def link_zones(
 def _between_drawings(
     sources: Objects, targets: Objects, pieces: Pieces, weights: Floats, unit: str
 ) -> Slivers:
-    if not (width := sliver_width(sources, targets)):
-        return Slivers(np.zeros(len(weights), bool), np.zeros(len(targets)))
+    width = sliver_width(sources, targets)
     slivers = find_slivers(sources, targets, pieces, weights, width)
-    if count := int(slivers.dropped.sum()):
+    if width and (count := int(slivers.dropped.sum())):
         note(
             "The two layers draw the same borders a little differently. "
             f"{counted(count, 'sliver')} between them moved no figures. They are up to about "
@@ -134,7 +133,7 @@ def _droppable(small: Mask, weight: Floats, pieces: Pieces) -> Mask:
 def _warn_of(found: dict[str, Objects], outside: float) -> None:
     messages = {
         "OUTSIDE_COUNT": "The old zones {} lie wholly or partly outside the new ones, with "
-        f"{outside:.2%} of all the weight. That part of their figures is set aside as unresolved.",
+        f"{percent(outside, 1)} of all the weight. That part of their figures is set aside as unresolved.",
         "UNCOVERED_COUNT": "The new zones {} lie more than 2% outside the old ones, and get no "
         "figures for that part.",
         "OVERLAPPING_COUNT": "The new zones {} overlap each other. Ground that several cover is "

@@ -247,7 +247,7 @@ def _moved(
         return Column.of(real, moves.means(values[name], weights, not options.means_by_area))
     if column in roles.categories:
         return moves.category(column) if has_areas else moves.agreed(column)
-    return moves.picked(column, moves.first) if column in roles.grouping else moves.carried(column)
+    return moves.picked(column, moves.first) if column in roles.grouping else moves.lasting(column)
 
 
 def _sum_field(name: str, options: ApplyOptions) -> Field:

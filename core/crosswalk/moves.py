@@ -110,7 +110,7 @@ class Moves:
             first = first[self._added(areas)[self.output[first]].round(6) >= 0.5]
         return self.picked(column, first[np.unique(self.output[first], return_index=True)[1]])
 
-    def carried(self, column: Column) -> Column:
+    def lasting(self, column: Column) -> Column:
         """A value stays with a feature that kept its identifier, if its rows agree."""
         return self._common(column, self.links.kept[self.link])
 

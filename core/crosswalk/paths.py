@@ -156,7 +156,7 @@ def _as_links(
 
     order = sort_order(links.time, links.start, links.end)
     links, event = links.take(order), event[order]
-    # A feature that was carried over has no ratios, and must not blank those of other years.
+    # A feature from outside a coverage has no ratios, and must not blank those of other years.
     stays = links.start == links.end
     unmeasured = stays & np.isnan(links.shares[:, 2])
     links.shares[stays[:, None] & np.isnan(links.shares)] = 1.0

@@ -14,6 +14,7 @@ from .zone_overlay import Pieces
 _REAL_WEIGHT, _REAL_OF_SOURCE, _REAL_OF_TARGET = 0.1, 0.125, 0.2
 _REAL_REST = 0.2  # what nothing covers may be many slivers, all round a zone
 _SAMPLE = 1000
+_ROUNDING = 1e-5  # of both zones: so small a piece comes from the rounding of coordinates
 _ONE_BORDER = 0.25  # of a zone's area over its perimeter: outlines further apart are two borders
 _LEAST_SHARED = 0.15  # of the outlines must be shared, beyond what chance would give
 _EXACT = 1e-6  # of a zone's area over its perimeter
@@ -38,9 +39,10 @@ def sliver_width(sources: Objects, targets: Objects) -> float:
     excess, gaps = max(both_ways, key=lambda found: found[0])
     if excess < _LEAST_SHARED:
         return 0.0
-    # The widest slivers are several times the widest of the usual gaps. The upper quartile keeps
-    # a few borders that really moved from passing for the way of drawing.
-    quartile, widest = np.quantile(gaps, [0.75, 0.97])
+    # The widest slivers are several times the widest of the usual gaps. The quartile and the
+    # decile keep a few borders that really moved from passing for the way of drawing.
+    quartile, decile = np.quantile(gaps, [0.75, 0.9])
+    widest = np.quantile(gaps[gaps <= 3 * decile], 0.97)
     return float(f"{min(5 * widest, 13 * quartile):.2g}")
 
 
@@ -87,8 +89,14 @@ def find_slivers(
     """The pieces that are no wider than `width`, and no real share of either of their zones.
 
     `weights` has each piece's share of its source's weight, or 0 if there are no weights.
+    With a `width` of 0, only the specks that rounded coordinates leave are slivers.
     """
     inside, sizes = pieces.target != pieces.outside, np.nan_to_num(shapely.area(targets))
+    if not width:
+        smaller = np.fmin(
+            shapely.area(sources)[pieces.polygon], np.append(sizes, np.nan)[pieces.target]
+        )
+        return Slivers((pieces.area < _ROUNDING * smaller) & (weights < _ROUNDING), sizes * 0)
     source, target = pieces.polygon[inside], pieces.target[inside]
     small = weights < _REAL_WEIGHT
     real = np.where(inside, _REAL_OF_SOURCE, _REAL_REST)

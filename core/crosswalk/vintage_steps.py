@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def _joined(steps: Sequence[Links]) -> Links:
         )
         for step in steps
     ]
-    joined = {}
+    joined: dict[str, Any] = {}
     for name in (field.name for field in fields(Links)):
         parts = [getattr(step, name) for step in steps]
         if all(isinstance(part, np.ndarray) for part in parts):

@@ -258,7 +258,7 @@ def _running_sums(
         return
     column = np.minimum(x.astype(int), grid.size[0] - 1)
     top, height, west, east = int(row.min()), int(np.ptp(row)) + 1, column.min(), column.max() + 1
-    carried = np.zeros(height)
+    westward = np.zeros(height)
     for edge in range(west - west % width, east, width):
         left, right = int(max(edge, west)), int(min(edge + width, east))
         counts = _counts(grid.read(left, top, right - left, height), negative)
@@ -266,8 +266,8 @@ def _running_sums(
         places = np.flatnonzero((column >= left) & (column < right))
         cell = row[places] - top, column[places] - left
         beyond = column[places] + 1 - x[places]
-        yield places, carried[cell[0]] + running[cell] - counts[cell] * beyond
-        carried += running[:, -1]
+        yield places, westward[cell[0]] + running[cell] - counts[cell] * beyond
+        westward += running[:, -1]
         checkpoint()
 
 

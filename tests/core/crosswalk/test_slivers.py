@@ -73,6 +73,11 @@ def test_where_the_layers_agree_exactly_a_border_that_moves_one_metre_has_moved(
     assert found["00>10"] == approx(0.01)
 
 
+def test_where_the_layers_agree_exactly_a_rounded_coordinate_moves_nobody():
+    new = drawn(2, [0, 99.9999, *range(200, 700, 100)], noise=0)
+    assert weights(build(drawn(1, noise=0), new)) == {f"{code}>{code}": 1 for code in CODES}
+
+
 def test_a_sliver_that_holds_a_real_share_of_the_people_is_kept():
     old, new = drawn(1), drawn(2)
     first, second = shapely.from_wkb([old.geometry.wkb[0], new.geometry.wkb[1]])
