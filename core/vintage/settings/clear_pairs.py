@@ -31,10 +31,12 @@ class ClearPairs:
     middles: Floats  # by feature
     places: Ints  # by feature, the first at its place; -1 outside the sampled strips
     sampled: Ints  # places of the vintage that has fewer, whether or not they are in a pair
+    nearest: Ints  # for each of those, the nearest place of the other vintage
     old: Ints
     new: Ints
     neighbours: Ints  # for each pair, the current place that is nearest to `new`, or -1
     spacing: float  # the usual way from one place to the next
+    correspond: bool  # whether most places are far nearer to the other vintage than to their own
 
     @classmethod
     def of(cls, features: Features, working_crs: WorkingCrs) -> "ClearPairs":
@@ -61,7 +63,9 @@ class ClearPairs:
         ends = (found, sampled, beside_own) if from_new else (sampled, found, beside_found)
         old, new, neighbours = (each[clear] for each in ends)
         spacing = float(np.median(own_room)) if len(sampled) else np.inf
-        return cls(features, working_crs, middles, places, sampled, old, new, neighbours, spacing)
+        correspond = 2 * np.count_nonzero(2 * gaps <= own_room) >= len(sampled)
+        pairs = sampled, found, old, new, neighbours
+        return cls(features, working_crs, middles, places, *pairs, spacing, correspond)
 
     def __len__(self) -> int:
         return len(self.old)

@@ -15,17 +15,26 @@ def noise(clear: ClearPairs, dimension: int) -> float:
 
     A shift that all points share is no noise. It is left for `VINTAGE_OFFSET` to find.
     """
-    if len(clear) < max(MIN_SAMPLE, len(clear.sampled) / 2):
+    if len(clear) < MIN_SAMPLE or not clear.correspond:
         return 0.0
-    start, end = clear.middles[clear.old], clear.middles[clear.new]
-    gaps = clear.working_crs.distances(start + np.median(end - start, axis=0), end)
+    gaps = _gaps_without_shift(clear, clear.old, clear.new)
     if np.percentile(gaps, 20) <= np.median(gaps) / 20:
         return 0.0  # noise spares no feature, so where many stand still the others have moved
     if dimension:
         lines = clear.features.geometries
         halfway = shapely.line_interpolate_point(lines[clear.old], 0.5, normalized=True)
-        gaps = np.minimum(gaps, shapely.distance(halfway, lines[clear.new]))
-    return two_digits(NOISE * np.median(gaps))
+        aside = shapely.distance(halfway, lines[clear.new])
+        return two_digits(NOISE * np.median(np.minimum(gaps, aside)))
+    # Among dense points only the closest pairs are clear, so take in all that the noise explains.
+    usual, gaps = np.median(gaps), _gaps_without_shift(clear, clear.sampled, clear.nearest)
+    while (wider := np.median(gaps[gaps <= max(NOISE * usual, gaps.min())])) > usual:
+        usual = wider
+    return two_digits(NOISE * usual)
+
+
+def _gaps_without_shift(clear: ClearPairs, first: Ints, second: Ints) -> Floats:
+    start, end = clear.middles[first], clear.middles[second]
+    return clear.working_crs.distances(start + np.median(end - start, axis=0), end)
 
 
 def moves(clear: ClearPairs, old: Ints, new: Ints, dimension: int) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...data.arrays import Floats
 from ...data.progress import note
 from ...data.table import Table
 from ...rules.rule_values import parse_votes
@@ -20,10 +21,12 @@ from .options import AUTO, NO_PRESET, MatchOptions
 from .rules import preset_settings
 from .telling_fields import (
     FEWEST_PAIRS,
+    NEARBY,
     NEARLY_UNIQUE,
     SharedField,
     agreeing_fields,
     identifying_field,
+    paired_by_code,
     source_key,
 )
 
@@ -46,6 +49,10 @@ def set_up(options: MatchOptions, features: Features, vintages: Vintages) -> Mat
     if options.preset == AUTO:
         kind, sentence = layer_kind(clear, vintages.dimension)
         found.add(sentence, **preset_settings(kind))
+    is_blurred = vintages.dimension == 0 and 2 * len(clear) < len(clear.sampled)
+    if is_blurred and (by_code := paired_by_code(clear, options.current_id_field)):
+        found.say("Few are clearly in their old place, so the pairs are taken from a code.")
+        clear = by_code
     if len(clear) < FEWEST_PAIRS:
         found.say("Too few features are clearly the same in both vintages to work out any more.")
     else:
@@ -53,7 +60,12 @@ def set_up(options: MatchOptions, features: Features, vintages: Vintages) -> Mat
         if vintages.dimension < 2:
             _find_noise(found, clear, vintages)
         if telling and telling.uniqueness >= NEARLY_UNIQUE:
-            _find_moves(found, clear, telling, vintages)
+            distances = moves(clear, *telling.lasting(), vintages.dimension)
+            _find_usual_moves(found, clear, distances, 90, vintages)
+            _find_long_moves(found, clear, distances, telling, vintages)
+        elif clear.correspond:  # No field can follow the longer moves, so take in nearly all.
+            distances = moves(clear, clear.old, clear.new, vintages.dimension)
+            _find_usual_moves(found, clear, distances, 99, vintages)
     if names := features.made_anew:
         found.say(f"Each export makes {' and '.join(sorted(names))} anew, so that is no evidence.")
     note(found.options.findings)
@@ -82,8 +94,7 @@ class _Findings:
 def _find_fields(found: _Findings, clear: ClearPairs, dimension: int) -> SharedField | None:
     """Returns the field that best tells how far features move."""
     options = found.options
-    ids = [options.current_id_field or ""]
-    fields = agreeing_fields(clear, passed_over=ids)
+    fields = agreeing_fields(clear, passed_over=options.current_id_field)
     named = (
         () if options.is_key_found else (*options.previous_key_fields, *options.current_key_fields)
     )
@@ -121,34 +132,40 @@ def _find_noise(found: _Findings, clear: ClearPairs, vintages: Vintages) -> None
             "place is retained.",
             tolerance=wander,
         )
-    if (reach := min(wander, two_digits(clear.spacing / 2))) > usual:
+    # Points within each other's noise must all be candidates, or a neighbour could be the only one.
+    reach = min(wander, two_digits(clear.spacing / 2)) if vintages.dimension else wander
+    if reach > usual:
         found.add(
             f"The noise calls for a match distance of {_length(reach, vintages)}.",
             match_distance=reach,
         )
 
 
-def _find_moves(
-    found: _Findings, clear: ClearPairs, field: SharedField, vintages: Vintages
+def _find_usual_moves(
+    found: _Findings, clear: ClearPairs, distances: Floats, percent: int, vintages: Vintages
 ) -> None:
-    distances = moves(clear, *field.lasting(), vintages.dimension)
-    if len(distances) < MIN_SAMPLE:
+    further = np.count_nonzero(distances > found.options.match_distance)
+    if vintages.dimension or len(distances) < MIN_SAMPLE or further < FEWEST_PAIRS:
         return
-    most = two_digits(min(np.percentile(distances, 90), clear.spacing / 2))
-    if vintages.dimension == 0 and most > found.options.match_distance:
+    most = two_digits(min(np.percentile(distances, percent), clear.spacing / 2))
+    if most > found.options.match_distance:
         found.add(
-            f"Nine in ten points moved by at most {_length(most, vintages)}, so that is the "
-            "match distance.",
+            f"Many points moved, so they are sought within {_length(most, vintages)}.",
             match_distance=most,
         )
+
+
+def _find_long_moves(
+    found: _Findings, clear: ClearPairs, distances: Floats, field: SharedField, vintages: Vintages
+) -> None:
     further = distances[distances > found.options.match_distance]
-    if len(further) < FEWEST_PAIRS:
+    if len(distances) < MIN_SAMPLE or len(further) < FEWEST_PAIRS:
         return
     # A code may have been given to another thing. A name that is found once hardly ever is.
     if field.holds_codes:
         nearly_all = two_digits(min(np.percentile(further, 95), 2 * clear.spacing))
     else:
-        nearly_all = two_digits(min(1.1 * further.max(), 4 * clear.spacing))
+        nearly_all = two_digits(min(1.1 * further.max(), NEARBY * clear.spacing))
     boxes = clear.features.bounds[clear.sampled]
     extent = np.median(np.hypot(*(boxes[:, 2:] - boxes[:, :2]).T))
     usual = extent if vintages.dimension else clear.spacing / 2  # what the measure would take

@@ -1,8 +1,8 @@
 """The fields that tell which feature is which: the source's key, and fields such as a name."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...data.arrays import Ints, Mask, Objects, matching_rows
 from ...data.progress import checkpoint
 from ...data.table import Column, Kind
 from ...data.text import shared_codes
+from ..measure.base import MIN_SAMPLE
 from .clear_pairs import ClearPairs
 
 FEWEST_PAIRS = 10  # that have a value, to say anything about a field
@@ -18,6 +19,8 @@ AGREEMENT = 0.7  # of the clear pairs, at least, have the same value at both end
 NEARLY_UNIQUE = 0.9  # distinct values for each feature that has one
 BY_CHANCE = 0.1  # of neighbours, at most, have the same value in a field that identifies
 COMMON = 0.05  # a field whose values meet more often than this is a category, such as a species
+NEARBY = 4  # times the usual way between places, within which a code or name has stayed nearby
+_SPARSE = 10  # times as many possible numbers as features
 _MEASURED = re.compile(r"-?[0-9]+[.,][0-9]{3,}(e.*)?|[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}(\W.*|T.*)?")
 
 
@@ -55,13 +58,26 @@ class SharedField:
         filled, agrees = self._by_pair
         return float(agrees[filled].mean()) if filled.sum() >= FEWEST_PAIRS else 0.0
 
+    @cached_property
+    def survival(self) -> float:
+        """The agreement among the clear pairs whose geometry was edited. 1 if there is none."""
+        (filled, agrees), hashes = self._by_pair, self.clear.features.shape_hashes
+        edited = filled & (hashes[self.clear.old] != hashes[self.clear.new])
+        return float(agrees[edited].mean()) if edited.any() else 1.0
+
     @property
     def worth(self) -> float:
         """How much it can tell. A code made from the coordinates is lost when it is needed."""
-        (filled, agrees), hashes = self._by_pair, self.clear.features.shape_hashes
-        edited = filled & (hashes[self.clear.old] != hashes[self.clear.new])
-        lasts = float(agrees[edited].mean()) if edited.any() else 1.0
-        return (self.agreement + lasts - self.by_chance) * self.uniqueness * self.filled
+        told = (self.agreement + self.survival - self.by_chance) * self.uniqueness * self.filled
+        return told * (0.9 if self.may_be_amount else 1)
+
+    @cached_property
+    def may_be_amount(self) -> bool:
+        """Whether it holds numbers with wide gaps between them, as a population does."""
+        if not self.old.field.kind.numeric:
+            return False
+        numbers = self._values[self._values != ""].astype(float)
+        return bool(len(numbers) and np.ptp(numbers) > _SPARSE * len(self.old))
 
     @cached_property
     def filled(self) -> float:
@@ -92,6 +108,8 @@ class SharedField:
     def is_measured(self) -> bool:
         """Whether it holds coordinates, areas or dates, which follow a feature's edits."""
         values = self._values[self._values != ""][:100]
+        if self.may_be_amount and self.survival < 0.5:
+            return True
         if Kind.REAL in (self.old.field.kind, self.new.field.kind):
             return any("." in value for value in values)
         return 2 * sum(bool(_MEASURED.fullmatch(value)) for value in values) > len(values)
@@ -105,12 +123,10 @@ class SharedField:
     @property
     def counts_the_rows(self) -> bool:
         """Whether it numbers the rows of each export, so that a deletion moves all later values."""
-        if self.agreement == 1:
-            return False
         for column in (self.old, self.new):
             if not all(map(str.isdecimal, texts := column.text.values())):
                 return False
-            if min(map(int, texts)) > 1 or max(map(int, texts)) > len(texts):
+            if min(map(int, texts), default=2) > 1 or max(map(int, texts)) > len(texts):
                 return False
         return True
 
@@ -130,22 +146,51 @@ def _is_code(text: str) -> bool:
     return text.isupper() or any(map(str.isdigit, text))
 
 
-def agreeing_fields(clear: ClearPairs, passed_over: Collection[str]) -> list[SharedField]:
-    """The fields in which most clear pairs agree, in the order of their names."""
+def shared_fields(clear: ClearPairs, passed_over: str | None) -> Iterator[SharedField]:
+    """The fields of texts or numbers that both vintages have, in the order of their names."""
     previous, current = (
         side.delivery.table.content for side in (clear.features.previous, clear.features.current)
     )
-    found = []
     for new in sorted(current.columns, key=lambda column: column.name):
         old = previous.find(new.name)
-        if old is None or new.name.casefold() in map(str.casefold, passed_over):
+        if old is None or new.name.casefold() == (passed_over or "").casefold():
             continue
         if all(c.field.kind is Kind.TEXT or c.field.kind.numeric for c in (old, new)):
-            field = SharedField(old, new, clear)
-            if field.agreement >= AGREEMENT and not field.is_measured and not field.counts_the_rows:
-                found.append(field)
+            yield SharedField(old, new, clear)
         checkpoint()
-    return found
+
+
+def agreeing_fields(clear: ClearPairs, passed_over: str | None) -> list[SharedField]:
+    """Those in which most clear pairs agree. A row number must agree in all."""
+    return [
+        field
+        for field in shared_fields(clear, passed_over)
+        if field.agreement >= AGREEMENT
+        and not field.is_measured
+        and (field.agreement == 1 or not field.counts_the_rows)
+    ]
+
+
+def paired_by_code(clear: ClearPairs, passed_over: str | None) -> ClearPairs | None:
+    """The pairs of a code that stays nearby, for points too dense and noisy to have clear pairs."""
+    for field in shared_fields(clear, passed_over):
+        if field.uniqueness < NEARLY_UNIQUE or field.counts_the_rows:
+            continue
+        old, new = field.lasting()
+        placed = (clear.places[old] == old) & (clear.places[new] == new)
+        old, new = old[placed], new[placed]
+        gaps = clear.working_crs.distances(clear.middles[old], clear.middles[new])
+        near = gaps <= NEARBY * clear.spacing
+        if near.sum() >= max(MIN_SAMPLE, AGREEMENT * len(clear.sampled)):
+            rows = np.flatnonzero(near)[np.argsort(old[near])]
+            unknown = np.full(len(rows), -1)
+            pairs = replace(
+                clear, old=old[rows], new=new[rows], neighbours=unknown, correspond=True
+            )
+            field = replace(field, clear=pairs)
+            if field.holds_codes and not field.is_measured:
+                return pairs
+    return None
 
 
 def source_key(fields: list[SharedField]) -> SharedField | None:

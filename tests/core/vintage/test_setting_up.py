@@ -143,6 +143,47 @@ def test_a_code_that_is_made_from_the_coordinates_gives_way_to_one_that_lasts():
     assert used(match(before, after)).current_key_fields == ("code",)
 
 
+def test_an_amount_is_not_taken_for_the_code():
+    xy, people = places(), (np.arange(COUNT) * 37 + 1000).tolist()
+    before = old(shapely.points(xy), adults=people, code=CODES)
+    outcome = match(before, table(shapely.points(xy), adults=people, code=CODES))
+    assert used(outcome).current_key_fields == ("code",)
+
+    edited = np.arange(COUNT) < 20
+    after = table(shapely.points(moved(xy, edited * 1.0)), adults=(people + edited).tolist())
+    options = used(match(before, after))
+    assert (options.current_key_fields, options.match_fields) == ((), ())
+
+
+def test_points_without_fields_show_how_far_they_moved():
+    xy = places()
+    later = moved(xy, np.tile([0, 1], COUNT // 2) * np.linspace(0, 80, COUNT))
+    assert heirs(match(old(shapely.points(xy)), table(shapely.points(later)))) == KEPT
+
+
+def test_unrelated_points_are_not_taken_for_noisy_ones():
+    first, second = np.random.default_rng(7).uniform(0, 2000, (2, 1000, 2)) + ORIGIN
+    with pytest.raises(FeatureIdentityError, match="MASS_RETIREMENT"):
+        match(old(shapely.points(first)), table(shapely.points(second)))
+
+
+def test_dense_points_show_all_their_noise():
+    random = np.random.default_rng(8)
+    xy = random.uniform(0, 800, (COUNT, 2)) + ORIGIN
+    outcome = match(old(shapely.points(xy)), table(shapely.points(random.normal(xy, 5))))
+    assert used(outcome).tolerance == pytest.approx(3 * 1.18 * 5, rel=0.15)  # 1.18 is the median
+    assert outcome.counts["RETIRED_COUNT"] == 0
+
+
+def test_a_code_is_found_where_the_noise_is_wider_than_the_rows():
+    xy = (places() - ORIGIN) / 150 + ORIGIN  # about 3 m apart, as graves are
+    later = shapely.points(np.random.default_rng(9).normal(xy, 3))
+    assert heirs(match(old(shapely.points(xy), code=CODES), table(later, code=CODES))) == KEPT
+    rows = list(range(1, COUNT + 1))
+    numbered = match(old(shapely.points(xy), row=rows), table(later, row=rows))
+    assert used(numbered).current_key_fields == ()
+
+
 def test_a_shift_of_every_point_is_not_taken_for_noise():
     with pytest.raises(FeatureIdentityError, match="VINTAGE_OFFSET"):
         match(old(shapely.points(places())), table(shapely.points(places() + 0.8)))
