@@ -25,9 +25,15 @@ from .parameters.plain import add_field, add_table
 _CROSSWALK_FIELDS = {
     "FROM_FIELD": (
         tr("Crosswalk's field of old codes"),
-        tr("Left empty, predecessor_id. For a table with the source's own codes, predecessor_key."),
+        tr("Left empty, predecessor_id, or predecessor_key if the table holds those codes."),
     ),
-    "TO_FIELD": (tr("Crosswalk's field of new codes"), tr("Left empty, successor_id.")),
+    "TO_FIELD": (
+        tr("Crosswalk's field of new codes"),
+        tr(
+            "Left empty, successor_id, or successor_key if the new zones or the table hold the "
+            "source's own codes."
+        ),
+    ),
     "WEIGHT_FIELD": (
         tr("Crosswalk's field of weights"),
         tr("Such as wt_pop. Left empty, weight. A lookup that never splits a code needs none."),
@@ -114,7 +120,7 @@ class ApplyCrosswalk(Algorithm):
         given = {name.lower(): run.text(name) for name in named}
         options = figure_options(run, scale_weights=run.flag("SCALE_WEIGHTS"), **given)
         table = run.sheet("INPUT", options.id_field, share=0.2)
-        crosswalk = run.audit_table("CROSSWALK", options.from_field)
+        crosswalk = run.audit_table("CROSSWALK", options.from_field or "predecessor_id")
         target = run.table("TARGET") if run.has("TARGET") else None
         with phase(0.4, tr("Moving values")):
             applied = apply_crosswalk(table, crosswalk, options, target)

@@ -133,7 +133,8 @@ def _droppable(small: Mask, weight: Floats, pieces: Pieces) -> Mask:
 def _warn_of(found: dict[str, Objects], outside: float) -> None:
     messages = {
         "OUTSIDE_COUNT": "The old zones {} lie wholly or partly outside the new ones, with "
-        f"{percent(outside, 1)} of all the weight. That part of their figures is set aside as unresolved.",
+        f"{percent(outside, 1)} of all the weight. That part of their figures is set aside as "
+        "unresolved.",
         "UNCOVERED_COUNT": "The new zones {} lie more than 2% outside the old ones, and get no "
         "figures for that part.",
         "OVERLAPPING_COUNT": "The new zones {} overlap each other. Ground that several cover is "

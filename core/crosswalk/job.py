@@ -14,8 +14,10 @@ from ..geometry.delivery import require_identifier
 from ..vintage.outputs.columns import CROSSWALK_FIELDS
 from .columns import AMOUNT, APPLIED_FIELDS, PART_OF, UNRESOLVED_FIELDS
 from .completeness import complete_rows
+from .crosswalk_ends import with_ends
 from .join_codes import (
     find_codes,
+    refuse_a_chance_join,
     refuse_if_another_fits,
     refuse_if_another_fits_better,
     refuse_if_none_is_found,
@@ -93,6 +95,7 @@ def apply_crosswalk(
             "PARAMETER_INVALID", "TARGET and TARGET_ID_FIELD go together. Give both, or neither."
         )
     roles = Roles.of(table, options)
+    options = with_ends(options, crosswalk, roles.identifier, target)
     values = _figures(roles, options)
     links, places = _links(crosswalk, roles, options)
     groups = combine(np.zeros(len(table), int), *(column.ranks() for column in roles.grouping))
@@ -150,6 +153,8 @@ def _figures(roles: Roles, options: ApplyOptions) -> dict[str, Floats]:
         missing_values(options.missing_values),
         options.decimal_mark,
     )
+    for margins in (values[column.name] for column in roles.margins):
+        margins[margins < 0] = np.nan  # it can only be a code for no data
     for column in roles.mean_weights:
         require_weights(values[column.name], column.name, "INPUT")
     return values
@@ -168,10 +173,11 @@ def _links(crosswalk: Table, roles: Roles, options: ApplyOptions) -> tuple[Links
         columns = [c for c in step.columns if c is not old and c.name not in _NO_CODES]
         if (places >= 0).any():
             refuse_if_another_fits_better(identifier, places, old, columns)
+            refuse_a_chance_join(identifier, places, old, others)
         else:
             fault = f'No code in "{identifier.name}" of INPUT is in "{old.name}" of CROSSWALK.'
             refuse_if_another_fits(identifier, columns, "CROSSWALK", "FROM_FIELD", fault)
-            refuse_if_another_fits(old, others, "INPUT", "ID_FIELD", fault)
+            refuse_a_chance_join(identifier, places, old, others)
             refuse_if_none_is_found(identifier, "INPUT", old, "CROSSWALK")
         return links, places
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data.arrays import Ints, Objects
 from ..data.errors import FeatureIdentityError, some_of
+from ..data.number_wording import counted
 from ..data.progress import note, warn
 from ..data.spreadsheet import as_spreadsheet_number
 from ..data.table import Column, Kind
@@ -17,6 +18,7 @@ _ZERO_LED = re.compile(r"0[0-9]+")
 _ZERO_TAILED = re.compile(r"[0-9]+[.,][0-9]*[1-9]0+")  # parcel 12.10 is not parcel 12.1
 # The US Census Bureau's 1400000US36005000100, and Nomis's "E01000001 : City of London 001A".
 _DRESSED = re.compile(r"(?:[0-9]{3}[0-9A-Z]{4}US(?=.))?(\S*[0-9]\S*)(?:\s.*[^\W\d]{3}.*)?")
+_BY_CHANCE = 10  # times as many codes in another field show that this one is wrong
 
 
 def find_codes(column: Column, known: Objects, layer: str) -> Ints:
@@ -90,13 +92,13 @@ def _by_value(codes: Objects, places: Ints, known: Objects, layer: str) -> Ints:
 
 
 def refuse_if_another_fits(
-    codes: Column, others: Iterable[Column], layer: str, parameter: str, fault: str
+    codes: Column, others: Iterable[Column], layer: str, parameter: str, fault: str, most: int = 0
 ) -> None:
     """After a join that found nothing: one of the `others`, of `layer`, may hold these `codes`.
 
-    It fits if at least half of the shorter list of codes is in both.
+    It fits if at least half of the shorter list of codes is in both, and more than `most`.
     """
-    sought, most, best = _values(codes), 0, None
+    sought, best = _values(codes), None
     for column in others:
         if column.field.kind is not Kind.BOOLEAN and not column.field.row_key:
             held = _values(column)
@@ -108,6 +110,21 @@ def refuse_if_another_fits(
             f'{fault} The field "{best.name}" of {layer} has {most:,} of the {len(sought):,} codes '
             f'in "{codes.name}". If it is the right one, set {parameter} to {best.name}.',
         )
+
+
+def refuse_a_chance_join(
+    codes: Column, places: Ints, old: Column, others: Iterable[Column]
+) -> None:
+    """A wrong field, such as a row number, may share a few codes with `old` by chance.
+
+    `places` is from `find_codes`, and `others` are the remaining columns of INPUT.
+    """
+    found = len(np.unique(codes.text.codes[places >= 0]))
+    if not found or 2 * found < len(codes.text.distinct):
+        some = f"Only {counted(found, 'code')}" if found else "No code"
+        verb = "are" if found > 1 else "is"
+        fault = f'{some} in "{codes.name}" of INPUT {verb} in "{old.name}" of CROSSWALK.'
+        refuse_if_another_fits(old, others, "INPUT", "ID_FIELD", fault, _BY_CHANCE * found)
 
 
 def refuse_if_none_is_found(codes: Column, layer: str, other: Column, other_layer: str) -> None:

@@ -19,8 +19,8 @@ class ApplyOptions:
     margin_fields: Sequence[str] = ()
     mean_weight_field: Sequence[str] = ()  # one for all means, or one for each
     vintage_field: str | None = None
-    from_field: str = "predecessor_id"
-    to_field: str = "successor_id"
+    from_field: str = ""  # this and the next are worked out if they are empty
+    to_field: str = ""
     weight_field: str | None = None
     missing_values: str | Sequence[object] = ""
     decimal_mark: str | None = None

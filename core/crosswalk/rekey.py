@@ -15,7 +15,7 @@ from ..data.spreadsheet import as_spreadsheet_number
 from ..data.table import Column, Field, Kind, Table
 from ..data.text import apply
 from .columns import UNKNOWN, WEIGHTED_BY
-from .join_codes import find_codes, refuse_if_another_fits
+from .join_codes import find_codes, refuse_a_chance_join
 from .rekey_columns import BLANK, LARGEST, REASONS, REKEYED_FIELDS, SET_ASIDE_FIELDS, SPLIT_CHOICES
 from .rekey_routes import Routes, newcomers, routes_of
 
@@ -141,11 +141,11 @@ def _with_newcomers(
 
 
 def _require_a_join(table: Table, identifier: Column, places: Ints, old: Column) -> None:
+    others = [column for column in table.columns if column is not identifier]
+    refuse_a_chance_join(identifier, places, old, others)
     if not len(table) or (places >= 0).any():
         return
     fault = f'No code in "{identifier.name}" of INPUT is in "{old.name}" of CROSSWALK.'
-    others = [column for column in table.columns if column is not identifier]
-    refuse_if_another_fits(old, others, "INPUT", "ID_FIELD", fault)
     own, known = (some_of(sorted(c.text.distinct)[:2]) or "only blanks" for c in (identifier, old))
     raise FeatureIdentityError(
         "CODES_NOT_FOUND",

@@ -115,8 +115,9 @@ def _no_data_codes(values: Floats) -> tuple[list[float], list[float]]:
     gains = values[values >= 0]
     usual = np.median(gains) if len(gains) else 0
     likely += [value for value in short if value <= -99 and value < apart]
-    if not losses and usual >= _LARGE_BESIDE_ONE:
-        likely += [value for value in short if value > -99]
+    if not losses:
+        large = usual >= _LARGE_BESIDE_ONE
+        likely += [v for v in short if v > -99 and (large or (v < -1 and v in often))]
     if len(distinct) > 1 and _HIGH_CODE.fullmatch(f"{distinct[-1]:.15g}"):
         likely += [float(distinct[-1])] * int(distinct[-1] > _STANDS_APART * abs(distinct[-2]))
     return certain, sorted(likely)

@@ -17,6 +17,7 @@ _ROW_NUMBER = re.compile(
     r"(ogc_|orig_)?fid(_\d+)?|(object|o)_?id(_\d+)?|index|row_?id", re.IGNORECASE
 )
 _CODE_OR_NAME = re.compile(r"code|cd$|id$|geoid|name|nom|no$|nr$|number", re.IGNORECASE)
+_LONG = 32  # characters, as in a GlobalID, by which nobody knows a zone
 _AS_GOOD = 0.8  # of the best pair's matches
 _MOST_AT_ODDS = 0.1  # of the rows, which two pairs of fields may give to different zones
 
@@ -118,9 +119,17 @@ def names_of(zones: Ints, columns: Sequence[Column], name: str) -> Column:
     ]
     if not fitting:
         return Column.of(Field(name), objects(f"zone {number + 1}" for number in zones.tolist()))
-    best = min(
-        fitting, key=lambda c: (not _CODE_OR_NAME.search(c.name), c.field.kind.numeric, c.name)
-    )
+
+    def rank(column: Column) -> tuple[bool, bool, bool, str]:
+        is_long = max(map(len, column.text.distinct), default=0) >= _LONG
+        return (
+            is_long,
+            not _CODE_OR_NAME.search(column.name),
+            column.field.kind.numeric,
+            column.name,
+        )
+
+    best = min(fitting, key=rank)
     return Column.of(Field(name), best.text.values())
 
 

@@ -138,8 +138,7 @@ def test_a_register_puts_a_table_of_several_years_on_its_last_boundaries(tmp_pat
     update(path, strips(x=(0, 85), y=(85, 200)), "2021")
     run("composecrosswalk", REGISTER=path, WEIGHTS="ground", CROSSWALK=links)
     years = table(code=["007", "008", "x", "y"], year=[2020, 2020, 2021, 2021], n=[1000, 100, 9, 3])
-    given = {"FROM_FIELD": "predecessor_key", "TO_FIELD": "successor_key", "SUM_FIELDS": "n"}
-    moved = apply(years, links, VINTAGE_FIELD="year", **given).table("OUTPUT")
+    moved = apply(years, links, VINTAGE_FIELD="year", SUM_FIELDS="n").table("OUTPUT")
     found = [(row["code"], row["year"], row["n"], row["complete"]) for row in moved.rows()]
     assert found == [
         ("x", 2020, 850, True),

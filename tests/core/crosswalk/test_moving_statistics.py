@@ -119,15 +119,15 @@ def test_figures_too_large_to_round_are_refused():
         move(table(code=["a"], n=[1e19]), links(("a", "x")), round_sums=True, **N)
 
 
-def test_a_table_with_the_sources_keys_is_told_which_column_fits():
+def test_a_table_with_the_sources_keys_is_moved_by_them_unless_told_otherwise():
     old = strips({"n": [5, 7]}, a=(0, 100), b=(100, 200))
     keys = {"previous_key_fields": ("code",), "current_key_fields": ("code",)}
     crosswalk = identity(old, strips(a=(0, 100), c=(100, 200)), **keys)
     with pytest.raises(
         FeatureIdentityError, match=r"CODES_NOT_FOUND.*FROM_FIELD to predecessor_key"
     ):
-        move(old, crosswalk, **N)
-    moved = move(old, crosswalk, from_field="predecessor_key", to_field="successor_key", **N).moved
+        move(old, crosswalk, from_field="predecessor_id", **N)
+    moved = move(old, crosswalk, **N).moved
     assert by_code(moved, "n", "complete") == {"a": (5, True), "c": (7, True)}
 
 

@@ -5,6 +5,7 @@ from pytest import approx
 from tables import point, shuffled, table
 from zones import build, by_code, move, strips
 
+from feature_identity.core.crosswalk.rekey import RekeyOptions, rekey_table
 from feature_identity.core.data.errors import FeatureIdentityError
 
 pytestmark = pytest.mark.usefixtures("warnings_given")
@@ -71,6 +72,10 @@ def test_a_number_that_may_be_a_code_is_refused_until_it_is_declared(cells):
     assert read(cells, missing_values="none") == cells
 
 
+def test_a_short_code_that_repeats_among_small_counts_is_refused():
+    assert "MISSING_VALUES" in refusal(read, [-9, -9, -9, 5, 7])
+
+
 def test_the_decimal_mark_comes_from_the_column_then_the_setting_then_the_table():
     german = ["1.250", "2.400"]
     assert "DECIMAL_MARK" in refusal(read, german)
@@ -100,6 +105,18 @@ def test_a_sign_that_a_whole_column_is_shown_with_is_dropped():
 def test_a_code_is_found_without_its_prefix_or_name(own, known):
     crosswalk = table(predecessor_id=[known], successor_id=["x"])
     assert by_code(move(table(code=[own], n=[5]), crosswalk, **N).moved, "n") == {"x": 5}
+
+
+@pytest.mark.parametrize("work", ["move", "rekey"])
+def test_a_wrong_field_that_shares_a_code_by_chance_is_refused(work):
+    codes = ["7", *(f"A{number}" for number in range(20))]
+    crosswalk = table(predecessor_id=codes, successor_id=codes)
+    rows = table(code=list(range(21)), zone=codes, n=[1] * 21)
+    jobs = {
+        "move": lambda: move(rows, crosswalk, **N),
+        "rekey": lambda: rekey_table(rows, crosswalk, RekeyOptions("code")),
+    }
+    assert "set ID_FIELD to zone" in refusal(jobs[work])
 
 
 def test_parcel_12_a_is_not_parcel_12():
@@ -189,11 +206,27 @@ def test_margins_of_error_add_up_as_squares(margins, result):
     assert by_code(moved, "n", "e") == {"x": approx((1500, result)), "y": (1500, 300)}
 
 
-def test_a_margin_is_unknown_if_one_that_goes_into_it_is():
-    rows = table(code=["a", "b"], n=[1000, 2000], e=[None, 400])
+@pytest.mark.parametrize("unknown", [None, -4])
+def test_a_margin_is_unknown_if_one_that_goes_into_it_is(unknown):
+    rows = table(code=["a", "b"], n=[1000, 2000], e=[unknown, 400])
     moved = move(rows, JOINED, margin_fields=["e"], **N).moved
     assert by_code(moved, "e", "complete") == {"x": (None, False), "y": (300, True)}
     assert "same order" in refusal(move, rows, JOINED, margin_fields=["e"], mean_fields=["n"])
+
+
+def test_the_sources_own_codes_are_followed_where_only_they_fit():
+    def moved(keys, target=None, **options):
+        ends = {"predecessor_id": ["P1", "P2"], "successor_id": ["P3", "P4"]}
+        crosswalk = table(**ends, predecessor_key=["01", "02"], successor_key=keys)
+        rows = table(code=[1, 2], n=[5, 7])
+        return by_code(move(rows, crosswalk, target, **N, **options).moved, "n")
+
+    by_identifier = {"P3": 5, "P4": 7}
+    assert moved(["x", "y"]) == {"x": 5, "y": 7}
+    assert moved(["x", "x"]) == moved(["x", None]) == by_identifier
+    assert moved(["x", "y"], from_field="predecessor_key") == by_identifier
+    target = strips(P3=(0, 1), P4=(1, 2))
+    assert moved(["x", "y"], target, target_id_field="code") == by_identifier
 
 
 YEARS = table(
