@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from random import Random
 from string import ascii_uppercase
@@ -14,8 +15,10 @@ import shapely
 
 from feature_identity.core.data.table import Column, Geometry, Table, stacked
 from feature_identity.core.dedup.job import deduplicate
+from feature_identity.core.dedup.place_proposals import for_places
 from feature_identity.core.dedup.reference_layer import Reference
 from feature_identity.core.geometry.reprojector import PyprojReprojector
+from feature_identity.core.review.proposals import for_duplicates
 from feature_identity.core.rules.presets import preset, with_fields
 from feature_identity.core.rules.rule import Manifest
 from feature_identity.layers.standalone_files import read_file
@@ -26,6 +29,15 @@ ADDRESS_FIELDS = {
     "number_suffix": "ADDR_N_SFX",
     "unit_designator": "UNIT_NUM",
     "postcode": "ZIPCODE",
+}
+# Layers with next to no duplicates, each with its preset and that preset's fields.
+CLEAN: dict[str, tuple[str, dict[str, str | None]]] = {
+    **{f"towns/{country}": ("settlements", {}) for country in ("de", "pl", "us")},
+    "stops/2021": ("places", {"address": None, "postcode": None, "feature_id": "code"}),
+    "osm/buildings/new": ("buildings", {"address": "street", "feature_id": "osm"}),
+    "porches/new": ("buildings", {"address": None, "feature_id": None}),
+    "parcels/new": ("parcels", {"parcel_number": "ML", "feature_id": None}),
+    "osm/roads/new": ("lines", {"feature_id": "osm"}),
 }
 PLANTED = 1_000
 _RESPELT = {"SOUTH": "S", "NORTH": "N", "SAINT": "ST", "09TH": "NINTH", "10TH": "TENTH"}
@@ -129,12 +141,38 @@ def places(data: Path) -> dict[str, Score]:
     return {part: score(part) for part in ("all", "west", "east")}
 
 
-def stops(data: Path, year: int = 2021) -> tuple[int, int]:
-    """How many stops the `places` preset merges, of how many. Each has a code of its own."""
-    fields = {"address": None, "postcode": None, "feature_id": "code"}
-    table, manifest = read_file(data / "stops" / f"{year}.gpkg"), preset("places")
-    outcome = deduplicate(table, with_fields(manifest, fields), PyprojReprojector(), "accuracy")
-    return outcome.counts["ABSORBED_COUNT"], len(table)
+def place_proposals(data: Path) -> dict[str, Counter[str]]:
+    """For the "west" and the "east", the cases by what the labels say of their proposals."""
+    table = read_file(data / "places" / "input.gpkg")
+    outcome = deduplicate(table, preset("places"), PyprojReprojector(), "accuracy")
+    labels = {frozenset(pair): same for *pair, same in _lines(data / "places" / "pairs.csv")}
+    review, middle = outcome["REVIEW"], np.median(table["lon"].values)
+    verdicts = {"west": Counter[str](), "east": Counter[str]()}
+    for case in range(len(review["case_id"].text.distinct)):
+        rows = review.take(review["case_id"].text.codes == case)
+        votes = {name: list(rows[name].text.values()) for name in ("name", "address", "postcode")}
+        lon, lat, ids = rows["lon"].values, rows["lat"].values, rows["member_id"].tolist()
+        shapes = shapely.points(*pyproj.Proj("EPSG:32617")(lon, lat))
+        asked = range(len(rows)), shapes, votes
+        verdict = "none"
+        if proposal := for_duplicates(*asked) or for_places(*asked):
+            part_of = {ids[member]: part for part in proposal.parts for member in part}
+            agreeing = [
+                (part_of[one] == part_of[other]) == (labels[frozenset((one, other))] == "1")
+                for one, other in combinations(ids, 2)
+                if frozenset((one, other)) in labels
+            ]
+            verdict = "unlabelled" if not agreeing else "right" if all(agreeing) else "wrong"
+        verdicts["west" if lon[0] < middle else "east"][verdict] += 1
+    return verdicts
+
+
+def left_alone(data: Path, file: str) -> tuple[int, int, int]:
+    """For one of `CLEAN`: its records, those absorbed, and the cases."""
+    name, fields = CLEAN[file]
+    table, manifest = read_file(data / f"{file}.gpkg"), with_fields(preset(name), fields)
+    counts = deduplicate(table, manifest, PyprojReprojector(), "accuracy").counts
+    return counts["INPUT_COUNT"], counts["ABSORBED_COUNT"], counts["REVIEW_COUNT"]
 
 
 def buildings(data: Path) -> tuple[float, float, int]:
@@ -218,7 +256,22 @@ def rows(data: Path) -> list[tuple[str, str, str]]:
     return [
         *found,
         *((n, "Review cases", f"{scores[n].review_cases:,}") for n in ("settlements", "places")),
-        ("stops, 2021", "Merged by `places`", "{:,} of {:,}".format(*stops(data))),
+        *(
+            (
+                f"places, {half}",
+                "Proposals: right, wrong, unlabelled, none",
+                ", ".join(str(cases[each]) for each in ("right", "wrong", "unlabelled", "none")),
+            )
+            for half, cases in place_proposals(data).items()
+        ),
+        *(
+            (
+                f"{file}, with `{name}`",
+                "Records, absorbed, cases",
+                "{:,}; {:,}; {:,}".format(*left_alone(data, file)),
+            )
+            for file, (name, _) in CLEAN.items()
+        ),
         (
             "osm/buildings, as a reference",
             "Recognised, contradicted, cases",

@@ -211,7 +211,8 @@ def _own_words(vote: Vote, text: str, other: str) -> str:
     known = {normalize_text(other[slice(*span)], vote.normalize) for span in word_spans(other)}
     found, end_of_last = "", 0
     for start, end in word_spans(text):
-        if normalize_text(text[start:end], vote.normalize) not in {"", *known}:
+        if (word := normalize_text(text[start:end], vote.normalize)) and word not in known:
+            known.add(word)
             found += " " * (start > end_of_last) + text[start:end]
             end_of_last = end
     return found.strip()

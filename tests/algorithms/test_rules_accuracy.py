@@ -1,5 +1,7 @@
 """The presets reach their targets on the labelled public data sets."""
 
+from collections import Counter
+
 import pytest
 from duplicates import rule, run
 
@@ -24,9 +26,18 @@ def test_places(shared_data):
     assert score.review_cases < 166  # one in 100 records
 
 
-def test_places_leaves_transit_stops_apart(shared_data):
-    merged, count = accuracy.stops(shared_data)
-    assert merged <= 0.001 * count
+def test_most_cases_of_places_get_a_proposal_and_few_a_wrong_one(shared_data):
+    cases = sum(accuracy.place_proposals(shared_data).values(), Counter())
+    assert cases["none"] < 0.35 * cases.total()
+    assert cases["right"] >= 5 * cases["wrong"]
+
+
+@pytest.mark.parametrize("file", accuracy.CLEAN)
+def test_a_preset_leaves_a_clean_layer_alone(shared_data, file):
+    count, absorbed, cases = accuracy.left_alone(shared_data, file)
+    copies = 14 if file == "porches/new" else 0  # outlines that it holds twice
+    assert absorbed - copies <= (0.0015 if file.startswith("towns") else 0.001) * count
+    assert cases <= 0.005 * count
 
 
 def test_buildings_against_an_older_year(shared_data):
@@ -53,6 +64,7 @@ def test_addresses_have_no_wrong_merge(shared_data, warnings_given):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_planted_copies_of_addresses_are_merged_or_in_review(shared_data, seed):
     merged, in_review, score = accuracy.planted_addresses(shared_data, seed)
+    assert merged >= 0.9
     assert merged + in_review >= 0.95
     assert score.right == score.found
     assert score.review_cases < 200

@@ -7,8 +7,7 @@ from duplicates import FILL, address_rule, filled_in, layer, run, scenario
 from pages import HOSTILE, Page
 from tables import HOST, box, line, point, shuffled, table
 
-from feature_identity.core.rules.rule import BlockingKey
-from feature_identity.core.rules.rule import Spatial
+from feature_identity.core.rules.rule import BlockingKey, Spatial
 from feature_identity.core.vintage.event_names import EDITED, EVENT_COLOURS
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.options import MatchOptions
