@@ -41,8 +41,12 @@ def manifest_of(run: Run, table: Table) -> Manifest:
     if name is not None and (lists := _synonyms(run)):
         top["synonyms"] = lists
         _use_synonyms(top["rules"], list(lists))
-    for rule in top["rules"]:
+    radii = [rule["spatial"].get("radius", 0) for rule in top["rules"]]
+    for rule, radius in zip(top["rules"], radii, strict=True):
         _apply_settings(run, table, rule)
+        # A preset's narrower rules ask less of the names, so RADIUS must not widen them.
+        if radius < max(radii) and "radius" in rule["spatial"]:
+            rule["spatial"]["radius"] = min(radius, rule["spatial"]["radius"])
     predicates = {r["spatial"]["predicate"] for r in top["rules"] if not r.get("only_identical")}
     for setting, readers in _SPATIAL.items():
         if run.has(setting) and not predicates & set(readers):

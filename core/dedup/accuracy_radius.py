@@ -11,7 +11,10 @@ from ..data.table import Column
 from ..data.text import apply
 from ..rules.rule import DISTANCE_ROUNDING
 
-_DISTANCE = re.compile(r"\+?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_DISTANCE = re.compile(
+    r"(?:±|\+/?-|\+)? ?((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?) ?(?P<unit>[cdk]?m|ft)?", re.I
+)
+_METRES = {"cm": 0.01, "dm": 0.1, "m": 1.0, "km": 1000.0, "ft": 0.3048}
 
 
 def within_accuracy(ours: Floats, theirs: Floats, distance: Floats) -> Mask:
@@ -22,15 +25,25 @@ def within_accuracy(ours: Floats, theirs: Floats, distance: Floats) -> Mask:
     return ~(distance > np.hypot(ours, theirs) + DISTANCE_ROUNDING)
 
 
-def stated_accuracies(column: Column) -> Floats:
-    """Each record's accuracy. Where it states none it is infinite, which leaves the radius."""
+def stated_accuracies(column: Column, unit: str) -> Floats:
+    """Each record's accuracy in the run's `unit`, from "5" or "±5 m".
+
+    Where it states none it is infinite, which leaves the radius.
+    """
+
+    def distance(text: str) -> float:
+        found = _DISTANCE.fullmatch(text)
+        if found is None or (found["unit"] and unit not in _METRES):
+            return np.inf
+        scale = _METRES[found["unit"].lower()] / _METRES[unit] if found["unit"] else 1.0
+        return float(found[1].replace(",", ".")) * scale
+
     values = column.text.distinct
-    readable = apply(_DISTANCE.fullmatch, values).astype(bool)
+    accuracies = apply(distance, values).astype(float)
+    readable = np.isfinite(accuracies)
     if not readable.all():
         warn(
             f'The accuracy field "{column.name}" holds values that are no distances: '
             f"{some_of(sorted(values[~readable]))}. Those records get the rule's full radius."
         )
-    accuracies = np.full(len(values) + 1, np.inf)
-    accuracies[:-1][readable] = apply(lambda text: float(text.replace(",", ".")), values[readable])
-    return accuracies[column.text.codes]
+    return np.append(accuracies, np.inf)[column.text.codes]

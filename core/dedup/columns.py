@@ -45,7 +45,7 @@ MATCHES_FIELDS = (
     Field("joined_through", meaning="The third record that it matches, if it joined by a chain"),
     Field("score", Kind.REAL, "The weight of the votes that counted, with the record it matches"),
     Field("votes", meaning="How each of those votes fell, with both values"),
-    Field("geometry_derived", Kind.BOOLEAN, "Whether the survivor now lies at a centroid"),
+    Field("geometry_derived", Kind.BOOLEAN, "Whether the survivor moved, or took a geometry"),
     Field("case_id", meaning="The review case in which a person linked it"),
     Field("reviewer", meaning="Who linked it; or to fill in: who marks it wrong"),
     Field("note", meaning="Why it was linked; or to fill in: why it is wrong"),

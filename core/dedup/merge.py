@@ -25,7 +25,7 @@ class Merge:
     absorbed: Ints  # ascending
     into: Ints
     filled_from: dict[str, Ints]  # by field, the absorbed rows whose value filled a blank
-    moved: Ints  # the survivors that now lie at their group's centroid
+    moved: Ints  # the survivors that now lie at their group's centroid, or took a geometry
 
 
 def merge(records: Records, rule: Rule, survivor: Ints, reprojector: Reprojector) -> Merge:
@@ -52,7 +52,11 @@ def merge(records: Records, rule: Rule, survivor: Ints, reprojector: Reprojector
             f'The rule "{rule.name}" asks for centroid_of_group, which only a layer of single '
             "points can hold. Each survivor keeps its own geometry."
         )
-    if len(placeless := np.unique(into[usable[absorbed] & ~usable[into]])):
+    placeless = np.unique(into[usable[absorbed] & ~usable[into]])
+    if len(placeless) and rule.merge.attributes == "fill_nulls_from_losers":
+        located = rows[usable[rows] & np.isin(survivor[rows], placeless)]
+        return _placed(result, located[runs(survivor[located])[0]], placeless)
+    if len(placeless):
         warn(
             "These survivors have no usable geometry, and absorbed a record that has: "
             f"{some_of(sorted(records.ids(placeless)))}. To keep them on the map, make "
@@ -78,6 +82,15 @@ def _filled(result: Merge, rows: Ints, survivors: Ints) -> Merge:
         columns.append(column)
     records = replace(result.after, table=replace(table, columns=tuple(columns)))
     return replace(result, after=records, filled_from=filled_from)
+
+
+def _placed(result: Merge, givers: Ints, survivors: Ints) -> Merge:
+    """A geometry that is of no use is a blank too, so these survivors take those of `givers`."""
+    records, origin = result.after, np.arange(len(result.after))
+    origin[survivors] = givers
+    geometry = records.table.geometry and records.table.geometry.take(origin)
+    records = replace(records, table=replace(records.table, geometry=geometry))
+    return replace(result, after=records, moved=survivors)
 
 
 def _centred(result: Merge, rows: Ints, survivors: Ints, reprojector: Reprojector) -> Merge:

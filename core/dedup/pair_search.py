@@ -46,7 +46,7 @@ class PairSearch:
         self.unlocated = "compare" if rule.spatial.predicate == "none" else rule.spatial.unlocated
         self.sources = Sources(records, rule.one_per_source) if rule.one_per_source else None
         field = rule.spatial.accuracy_field
-        self._accuracies = stated_accuracies(records.table[field]) if field else None
+        self._accuracies = stated_accuracies(records.table[field], records.unit) if field else None
 
     @cached_property
     def counter(self) -> VoteCounter:

@@ -84,7 +84,18 @@ def within_reach(
         extent = (*boxes[:, :2].min(0, initial=np.inf), *boxes[:, 2:].max(0, initial=-np.inf))
         table = reference.read(None if takes_unlocated or not len(boxes) else extent)
         table = table.take(_meeting(table.geometry or theirs, boxes, takes_unlocated, reprojector))
-    _warn_if_unmatchable(reference, table, delivery, by_fields or takes_unlocated)
+    if theirs is None and not (by_fields or takes_unlocated):
+        raise FeatureIdentityError(
+            "LAYER_WITHOUT_GEOMETRY",
+            "The rules ask where records lie, and REFERENCE has no geometry, so nothing could be "
+            'found in it. If it holds coordinates, make points with "Create points layer from '
+            'table". To judge by fields alone, choose the predicate none.',
+        )
+    if len(delivery) and not len(table):
+        warn(
+            "No record of REFERENCE lies within reach of INPUT, so all count as new. Check the CRS "
+            "of both layers."
+        )
 
     geometry = table.geometry or Geometry(np.full(len(table), None))
     own = as_delivered(table, reprojector)
@@ -133,18 +144,6 @@ def _require_fields(reference: Reference, table: Table, needed: list[str]) -> No
             f'REFERENCE_FIELDS, write "{lacking[0]}=FIELD", or "{lacking[0]}=" if it has none. Its '
             f"fields are {some_of(reference.empty.names, most=30)}.",
         )
-
-
-def _warn_if_unmatchable(
-    reference: Reference, table: Table, delivery: Delivery, by_fields: bool
-) -> None:
-    if len(delivery) and not (len(table) and (table.geometry or by_fields)):
-        remedy = (
-            "It has no geometry: use predicate: none"
-            if reference.empty.geometry is None
-            else "Check the CRS of both layers"
-        )
-        warn(f"No record of REFERENCE lies within reach of INPUT, so all count as new. {remedy}.")
 
 
 def _reach(rule: Rule) -> float:

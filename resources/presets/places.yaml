@@ -94,12 +94,13 @@ rules:
     spatial: {predicate: dwithin, radius: 10}
     other_names: *listed
     agreement:
+      - {within: 10, weight: 2}
       - {field: name, normalize: *letters, weight: 2, both_blank: abstains}
       - {field: address, normalize: *street, compare: token_set, min_similarity: 0.6, on_conflict: review, both_blank: abstains}
       - {field: address, normalize: *number, compare: token_set, min_similarity: 1, weight: 0, on_conflict: review, both_blank: abstains}
       - {field: postcode, normalize: *code, weight: 0, on_conflict: review, both_blank: abstains}
       - *category
-    thresholds: {auto_match: 2, review: 2}
+    thresholds: {auto_match: 4, review: 4}
     survivor: *survivor
     merge: *merge
     on_unresolved: merge_matches

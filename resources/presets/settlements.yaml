@@ -68,7 +68,7 @@ rules:
       - {within: 100, between: centres, weight: 2}
 
       # No word of one name may be missing from the other, but for its spelling: 2 points.
-      - {field: name, normalize: *bare, compare: words_within, min_similarity: 0.6, nothing_between: true, weight: 2, on_conflict: distinct, both_blank: abstains}
+      - {field: name, normalize: *bare, compare: words_within, min_similarity: 0.75, nothing_between: true, weight: 2, on_conflict: distinct, both_blank: abstains}
       # The same words, or a slip of the pen: 2 points. The same name: 1 more.
       - {field: name, normalize: *bare, compare: same_words, min_similarity: 0.83, weight: 2, both_blank: abstains}
       - {field: name, normalize: *bare, both_blank: abstains}

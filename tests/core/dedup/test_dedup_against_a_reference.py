@@ -177,6 +177,7 @@ def test_tables_without_geometry_and_the_dry_run():
         (along(0), {"street": "stret"}, 'did you mean "street"'),
         (along(0), {"road": "street"}, "which INPUT does not have"),
         (along(0, 1, id=[5, 5]), {}, "ID_NOT_UNIQUE.*REFERENCE"),
+        (table(id=[1], street=["Main"]), {}, "LAYER_WITHOUT_GEOMETRY.*REFERENCE"),
     ],
 )
 def test_refusals(held, fields, says):
