@@ -18,7 +18,8 @@ from qgis.core import (
     QgsVariantUtils,
 )
 
-from ...core.data.errors import FeatureIdentityError, some_of
+from ...core.data.did_you_mean import did_you_mean
+from ...core.data.errors import FeatureIdentityError
 from ...core.data.left_out import LEFT_OUT, LeftOut
 from ...core.data.outcome import Outcome
 from ...core.data.progress import Observer, checkpoint, phase, warn
@@ -66,7 +67,7 @@ class Log(Observer):
 
     def finished(self, label: str, seconds: float) -> None:
         if seconds >= 0.1:
-            self._feedback.pushDebugInfo(f"{label}: {seconds:.1f} s")
+            self._feedback.pushDebugInfo(f"{self._worded(label)}: {seconds:.1f} s")
 
     def noted(self, message: str) -> None:
         self._feedback.pushInfo(self._worded(message))
@@ -230,9 +231,7 @@ class Run:
     @contextmanager
     def outputs_on_success(self) -> Iterator[None]:
         """Refuse unsafe destinations first. Outputs appear only if the block ends well."""
-        known = {definition.name() for definition in self.algorithm.parameterDefinitions()}
-        if unknown := sorted(set(self.parameters) - known):
-            warn(f"The algorithm has no parameter {some_of(unknown)}. Check the spelling.")
+        self._check_names()
         try:
             self._claim_destinations()
             yield
@@ -241,6 +240,25 @@ class Run:
         finally:
             self.outputs.discard()
         self._load_on_completion()
+
+    def _check_names(self) -> None:
+        """QGIS ignores a misspelt parameter, so the run would go on without that setting.
+
+        A script may give several of the plugin's tools one set of parameters. Another tool's
+        name passes, unless it looks like short for one of this tool's, as `ID_FIELD` does.
+        """
+        own = [each.name() for each in self.algorithm.parameterDefinitions()]
+        tools = self.algorithm.provider().algorithms() if self.algorithm.provider() else []
+        for name in sorted(filter(self.has, set(self.parameters) - set(own))):
+            longer = [each for each in own if each.endswith(f"_{name}") and not self.has(each)]
+            is_another_tools = any(
+                name == e.name() for t in tools for e in t.parameterDefinitions()
+            )
+            said = f'This tool has no parameter "{name[:80]}".'
+            if longer or not is_another_tools:
+                advice = did_you_mean(name, longer or own)
+                raise FeatureIdentityError("PARAMETER_INVALID", f"{said} {advice}")
+            warn(f"{said} It belongs to another tool, and was not used.")
 
     def _claim_destinations(self) -> None:
         for name, location in self._model_layers:

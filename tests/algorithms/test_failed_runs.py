@@ -4,7 +4,7 @@ import gc
 
 import pytest
 from qgis.core import QgsProcessingException
-from running import Feedback, file_layer, run
+from running import Feedback, file_layer, memory_layer, run
 from samples import addresses
 
 from feature_identity.algorithms.deduplicate import Deduplicate
@@ -40,3 +40,23 @@ def test_an_unexpected_fault_shows_its_traceback_and_frees_the_rows(tmp_path):
     with pytest.raises(QgsProcessingException, match=r"(?s)in work.*ZeroDivisionError"):
         run(Faulty().create(), INPUT=path)
     assert rows_and_sources_held() == before
+
+
+@pytest.mark.parametrize(
+    ("slip", "meant"),
+    [
+        ("PREVIOUS_ID_FEILD", "PREVIOUS_ID_FIELD"),
+        ("tolerance", "TOLERANCE"),
+        ("ID_FIELD", "_FIELD"),
+    ],
+)
+def test_a_misspelt_parameter_is_refused_where_qgis_would_ignore_it(slip, meant):
+    layers = {"PREVIOUS": memory_layer(addresses()), "CURRENT": memory_layer(addresses())}
+    with pytest.raises(QgsProcessingException, match=f'PARAMETER_INVALID.*"{slip}".*{meant}'):
+        run("matchvintages", **layers, FROM_VINTAGE="1", TO_VINTAGE="2", **{slip: "id"})
+
+
+def test_a_parameter_of_another_tool_is_passed_over():
+    result = run("deduplicate", INPUT=memory_layer(addresses()), TO_VINTAGE="2024")
+    assert result["INPUT_COUNT"] == len(addresses())
+    assert any('"TO_VINTAGE"' in warning for warning in result.warnings)
