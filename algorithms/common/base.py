@@ -173,7 +173,7 @@ class Algorithm(QgsProcessingAlgorithm):
             raise QgsProcessingException(needs)
         from .main_thread_inputs import Prepared
 
-        self.in_window, self.batch = is_from_window(context), batch_of(context)
+        self.in_window, self.batch = is_from_window(context, feedback), batch_of(context)
         self.wording = Wording(self if self.in_window else None)
         self._prepared = Prepared.of(self, parameters, context, feedback)
         return True

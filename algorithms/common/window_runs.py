@@ -36,15 +36,15 @@ class PersonsFeedback(QgsProcessingFeedback):
     refusal = ""  # why the run failed, before it was reworded for the window
 
 
-def is_from_window(context: Any) -> bool:
+def is_from_window(context: Any, feedback: Any) -> bool:
     """True for a dialog, a batch, the review panel, and a model that one of these runs.
 
     QGIS does not say who started a run. So in the window a run counts as a person's, and asks
     before it commits, unless something shows that a script started it.
     """
-    feedback = context.feedback()
-    if feedback is None or any(map(_is_in_script, inspect.stack(0)[1:])):
+    if any(map(_is_in_script, inspect.stack(0)[1:])):
         return False
+    feedback = context.feedback() or feedback  # a model gives each step a feedback of its own
     if isinstance(feedback, PersonsFeedback):
         return True
     is_scripts_own = not type(feedback).__module__.startswith(("qgis.", "processing."))

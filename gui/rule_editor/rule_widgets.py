@@ -7,11 +7,11 @@ long as Qt's object, and none of Qt's methods is called on it.
 
 from typing import Any
 
+from qgis import gui
 from qgis.core import Qgis
 from qgis.gui import (
     QgsAbstractProcessingParameterWidgetWrapper,
     QgsGui,
-    QgsProcessingGui,
     QgsProcessingParameterWidgetFactoryInterface,
 )
 from qgis.PyQt import sip
@@ -54,7 +54,7 @@ from .rule_tables import (
 )
 from .switch_box import SwitchBox
 
-_Kind = QgsProcessingGui.WidgetType
+_Kind = getattr(Qgis, "ProcessingMode", None) or gui.QgsProcessingGui.WidgetType  # before 3.44
 _TABLES: dict[str, type[RuleTable]] = {
     "AGREEMENT": VoteTable,
     "MATCH_FIELDS": MatchVoteTable,

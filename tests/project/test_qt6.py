@@ -1,4 +1,4 @@
-"""What Qt 6 dropped is not used. No QGIS built on it can be installed here yet."""
+"""What Qt 6 dropped, or QGIS may drop, is not used. No QGIS 4 can be installed here yet."""
 
 import ast
 import enum
@@ -35,3 +35,31 @@ def test_qt_comes_through_qgis_with_scoped_enums(checkout):
     files = [(checkout / path).read_text() for path in package.shipped() if path.suffix == ".py"]
     assert [name for code in files for name in unscoped_enums(code)] == []
     assert re.findall(r"PyQt[56]|\bexec_\(|\bQRegExp\b|\bQVariant\.", "".join(files)) == []
+
+
+def unstable_names(code):
+    """The classes that QGIS says are no part of its stable API, and Processing's own modules."""
+    return [
+        alias.name
+        for node in ast.walk(ast.parse(code))
+        if isinstance(node, ast.ImportFrom) and not node.level
+        for alias in node.names
+        if node.module.startswith("processing.")
+        or (
+            node.module in ("qgis.core", "qgis.gui")
+            and re.search(
+                r"not\s+(considered|part\s+of)[\w\s]*(stable|public)\s+API",
+                getattr(importlib.import_module(node.module), alias.name).__doc__ or "",
+            )
+        )
+    ]
+
+
+def test_the_check_finds_the_class_that_qgis_4_renamed():
+    code = "from qgis.gui import QgsGui, QgsProcessingAlgorithmDialogBase"
+    assert unstable_names(code) == ["QgsProcessingAlgorithmDialogBase"]
+
+
+def test_only_the_stable_api_of_qgis_is_imported(checkout):
+    files = [(checkout / path).read_text() for path in package.shipped() if path.suffix == ".py"]
+    assert [name for code in files for name in unstable_names(code)] == []
