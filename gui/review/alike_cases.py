@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable
 from functools import partial
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,12 @@ from ..save_layers import Refusal
 from ..waiting import in_turn
 from .answers import Choices, fault_in, for_the_rest, outcome, proposed
 from .layer import Case, in_batches
+from .marked_words import LONG, marked
 from .overlay import MEMBERS, role
 from .state import ReviewState
 
 COLUMNS, SHOWN = 3, 6
+LONGEST = 120  # characters of a value
 WIDTH, HEIGHT, EDGE = 230, 130, 14  # of a sketch, in pixels
 
 
@@ -104,6 +107,7 @@ class AlikeDialog(QDialog):
         grid.addWidget(self.heading, 0, 0, 1, COLUMNS)
         self.tiles = [(QLabel(), QLabel(wordWrap=True)) for _ in range(min(SHOWN, len(found)))]
         for number, (sketch, caption) in enumerate(self.tiles):
+            sketch.setFixedSize(WIDTH, HEIGHT)
             caption.setFixedWidth(WIDTH)
             grid.addWidget(sketch, 1 + number // COLUMNS * 2, number % COLUMNS)
             grid.addWidget(
@@ -123,15 +127,22 @@ class AlikeDialog(QDialog):
             case = self._cases[(int(number * step) + self._page) % len(self._cases)]
             features = self._state.cases.features(case)
             sketch.setPixmap(_sketch(case, evidence.shapes(features)))
-            lines = [
-                f"{name}: " + " / ".join(cell_text(row[name])[:30] or "∅" for row in features[:4])
-                for name in evidence.telling_fields(case)[:2]
-            ]
+            lines = [_values(name, features) for name in evidence.telling_fields(case)[:2]]
             for title, choices in self._answers.items():
                 label = f"{title[1:].partition(' ')[0]}: " if len(self._answers) > 1 else ""
-                lines.append(label + outcome(case, choices[case]))
-            caption.setText("<p>" + "<br>".join(map(html.escape, lines)))
+                lines.append(html.escape(label + outcome(case, choices[case])))
+            caption.setText("<p>" + "<br>".join(lines))
         self._page += 1
+        self.resize(self.sizeHint())  # Qt would stop at two thirds of the screen
+
+
+def _values(name: str, features: list[Any]) -> str:
+    """As HTML, what the first members hold in a field, with a mark on the words that differ."""
+    cells = [cell_text(row[name]) or "∅" for row in features]
+    if len(set(cells)) == 1:
+        return html.escape(tr("Same {}: {}").format(name, shorten(cells[0], LONG, placeholder="…")))
+    shown = marked([cell[:LONGEST] for cell in cells[:4]]) + ["…"] * (len(cells) > 4)
+    return f"{html.escape(name)}: {' / '.join(shown)}"
 
 
 def _sketch(case: Case, shapes: Any) -> Any:

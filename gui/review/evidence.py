@@ -79,9 +79,22 @@ class Evidence:
             votes = {name: _cells(features, name) for name in self._present(sorted(voted))}
             return proposals.for_duplicates(asked, shapes, votes) if voted <= set(votes) else None
         if case.written_cause in BEYOND_SHAPES:
-            return None
+            return self._for_namesakes(asked, features, sides)
         codes, continues = self._codes_of(features, sides), bool(self._values.get("CODE_CONTINUES"))
         return proposals.for_vintages(asked, sides, shapes, codes, continues)
+
+    def _for_namesakes(
+        self, asked: Sequence[int], features: Sequence[Any], sides: Sequence[str]
+    ) -> Proposal | None:
+        """A code that turned up far away may have been recycled, but hardly with its name."""
+        keys = {*self._keys[CURRENT], *self._keys[PREVIOUS]}
+        names = [name for name in self._naming_fields if name in self._codes and name not in keys]
+        if not names or not all(self._keys.values()):
+            return None
+        [(key, codes)] = self._codes_of(features, sides).items()
+        pairs = zip(codes, _cells(features, names[0]), strict=True)
+        both = {f"{key} and {names[0]}": ["|".join(pair) if all(pair) else "" for pair in pairs]}
+        return proposals.for_vintages(asked, sides, np.full(len(sides), None), both)
 
     def lasting(self, case: Case, features: Sequence[Any]) -> Part:
         """The positions of the members that would live on, if the others were annexed or detached.

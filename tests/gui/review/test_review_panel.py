@@ -442,11 +442,12 @@ def test_a_run_on_selected_features_is_repeated_only_on_the_same_selection(stewa
     review = load("deduplicate", INPUT=selected, **RULE)["REVIEW"]
     steward = steward_of(review)
     steward.press("l")
-    assert steward.run_again()["OUTPUT"].featureCount() == 3
+    algorithm, again = steward.panel.state.algorithm, steward.run_again()
+    assert again["OUTPUT"].featureCount() == 3
+    settings = RunSettings.on(again["REVIEW"])
+    assert parameters_for(settings, algorithm, again["REVIEW"])[1] == []
     source.selectAll()
-    assert parameters_for(RunSettings.on(review), steward.panel.state.algorithm, review)[1] == [
-        "INPUT"
-    ]
+    assert parameters_for(settings, algorithm, again["REVIEW"])[1] == ["INPUT"]
 
 
 def test_html_in_values_stays_text(steward_of):
@@ -523,3 +524,18 @@ def test_a_record_from_outside_joins_a_case_of_duplicates_and_undo_takes_it_out(
     steward.panel.add("", source, outsider)
     steward.press("l")
     assert cells(steward.run_again()["MATCHES"], "absorbed_id", "survivor_id")["e1"] == "a1"
+
+
+def test_a_code_that_turns_up_far_away_is_proposed_only_with_its_name(steward_of):
+    codes, names = [f"s{n}" for n in range(30)], [f"Stop {n}" for n in range(30)]
+    spots = [point(1000 * n, 0) for n in range(30)]
+    old = added(table(spots, name="old", code=codes, title=names))
+    moved, renamed = [point(0, 5000), point(1000, 5000), *spots[2:]], ["Mill Lane", *names[1:]]
+    new = added(table(moved, name="new", code=codes, title=renamed))
+    keys = {"PREVIOUS_ID_FIELD": "code", "PREVIOUS_KEY_FIELD": "code", "CURRENT_KEY_FIELD": "code"}
+    given = VINTAGES | keys | {"SEARCH_DISTANCE": 100}
+    steward = steward_of(
+        load("matchvintages", PREVIOUS=old.id(), CURRENT=new.id(), **given)["REVIEW"]
+    )
+    assert steward.find("s0").outcomes["Accept"] == "No proposal."
+    assert steward.find("s1").outcomes["Accept"].endswith("A and B have the same code and title.")
