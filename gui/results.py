@@ -67,6 +67,7 @@ class Results(QObject):
             except Refusal as refusal:
                 bar.pushWarning(NAME, str(refusal))
             else:
+                self._iface.layerTreeView().viewport().update()  # or it still shows "temporary"
                 bar.pushSuccess(NAME, tr("The results are saved in {}.").format(path.name))
 
     def _selected(self) -> list[Any]:

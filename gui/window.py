@@ -8,6 +8,7 @@ from .commit_question import CommitQuestion
 from .history.actions import HistoryActions
 from .review.actions import Actions
 from .rule_editor.rule_widgets import Factories
+from .tool_menu import ToolMenu
 
 
 class Window:
@@ -15,11 +16,13 @@ class Window:
         self._factories = Factories()
         self._question = CommitQuestion(iface.mainWindow())
         window_runs.ask = self._question.ask
+        self._tools = ToolMenu(iface)
         self.actions = Actions(iface)
         self.history = HistoryActions(iface)
 
     def unload(self) -> None:
         self._question.close()  # a run that is still under way is told no
+        self._tools.unload()
         self.actions.unload()
         self.history.unload()
         abandon_all()

@@ -80,6 +80,8 @@ def fill_in(algorithm: Any) -> None:
             _show_as(OWN_FIELDS, parameter)
         elif is_field and _is_table(algorithm, parameter.parentLayerParameterName()):
             _show_as(HEADINGS, parameter)  # QGIS's own box would list the cells of a title
+    if (numbered := algorithm.parameterDefinition("PREVIOUS_OUTPUT")) is not None:
+        numbered.setCreateByDefault(True)  # the crosswalk may refer to numbers that only it has
     if (register := algorithm.parameterDefinition("REGISTER")) is not None:
         _offer_register(register)
 

@@ -36,7 +36,7 @@ def first_layers(algorithm: Any) -> dict[str, Any]:
         each.name(): each
         for each in algorithm.parameterDefinitions()
         if isinstance(each, QgsProcessingParameterFeatureSource)
-        and not each.flags() & Qgis.ProcessingParameterFlag.Optional
+        and (each.name() == "SOURCE" or not each.flags() & Qgis.ProcessingParameterFlag.Optional)
     }
     nodes = QgsProject.instance().layerTreeRoot().findLayers()
     layers = [node.layer() for node in nodes if isinstance(node.layer(), QgsVectorLayer)]
@@ -64,6 +64,13 @@ def first_layers(algorithm: Any) -> dict[str, Any]:
         )
         if found := own or free:
             chosen[name] = found[0]
+    # Where no table is open, the old zones have the figures themselves.
+    if (
+        "INPUT" in boxes
+        and "SOURCE" in chosen
+        and chosen.get("INPUT", chosen["SOURCE"]).isSpatial()
+    ):
+        chosen["INPUT"] = chosen.pop("SOURCE")
     return chosen
 
 

@@ -30,7 +30,8 @@ def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
     written, context, inputs = run.written, run.context, prepared.inputs
     if run.algorithm.in_window and "REGISTER" in run.parameters:
         QgsSettings().setValue(LAST_REGISTER, results.get("REGISTER") or run.text("REGISTER"))
-    if run.algorithm.in_window and run.outcome:
+    has_summary = run.outcome or "UNRESOLVED_COUNT" in results
+    if run.algorithm.in_window and has_summary:
         empty = {each.destination for each in written.values() if not len(each.table)}
         wanted = context.layersToLoadOnCompletion().items()
         context.setLayersToLoadOnCompletion({k: each for k, each in wanted if k not in empty})
@@ -41,7 +42,7 @@ def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
     is_shown = loaded or "REVIEW" in written
     report = run.outcome["REPORT"].rows()[0] if run.outcome and is_shown else {}
     in_effect = json.loads(report.get("parameters", "{}"))
-    summary = _summary(run, results, in_effect) if run.outcome else None
+    summary = _summary(run, results, in_effect) if has_summary else None
     group = LayerGroup(_title(run), in_effect.get("identifier"), summary)
     settings = None
     if "REVIEW" in written:

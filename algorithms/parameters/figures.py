@@ -152,5 +152,6 @@ def write_figures(run: Run, applied: "Applied", outputs: dict[str, Table]) -> No
     for name in filter(run.wants, outputs):
         with phase(0.1, tr("Writing {output}").format(output=name)):
             run.write(name, outputs[name])
-    if run.wants("HTML_REPORT"):
-        run.write_text("HTML_REPORT", statistics_page(applied, run.log.warnings))
+    if run.wants("HTML_REPORT") or run.algorithm.in_window:  # whose message bar offers it
+        run.page = statistics_page(applied, run.log.warnings)
+        run.write_text("HTML_REPORT", run.page)

@@ -95,20 +95,18 @@ class Actions(QObject):
         review, actions = layers.get("REVIEW"), {}
         # By id: a layer may be removed while the message shows.
         ids = [layer.id() for layer in layers.values()]
-        if summary.counts["REVIEW_COUNT"] and is_review(review):
+        cases = summary.counts.get("REVIEW_COUNT")
+        is_open = self.panel and (self.panel.isUserVisible() or self.panel.run_bar.is_running)
+        if cases and is_review(review):
             actions[tr("Review Cases")] = partial(self._open_result, ids)
-        is_held_up = summary.counts["REVIEW_COUNT"] and summary.on_open_cases == REVIEW
+        is_held_up = cases and summary.on_open_cases == REVIEW
         if summary.counts.get("COMMITTED_COUNT") == 0 and not is_held_up:
             actions[tr("Commit…")] = partial(self._open_result, ids, commits=True)
         if any(map(unsaved, layers.values())):
             actions[tr("Save…")] = partial(self._save_result, ids)
         self._results.watch(layers.values())
         self._message.show(summary, actions)
-        if (
-            is_review(review)
-            and self.panel
-            and (self.panel.isUserVisible() or self.panel.run_bar.is_running)
-        ):
+        if self.panel and is_open and is_review(review):
             self.panel.review(review)
 
     def _save_result(self, layer_ids: list[str]) -> None:

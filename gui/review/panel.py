@@ -65,6 +65,7 @@ class ReviewPanel(QgsDockWidget):
         QgsProject.instance().layersWillBeRemoved.connect(self._drop_removed)
         QgsProject.instance().layersAdded.connect(self._notice_added)
         QgsProject.instance().layersRemoved.connect(self._list_layers)
+        QgsProject.instance().layerTreeRoot().nameChanged.connect(self._list_layers)
         canvas.destinationCrsChanged.connect(self._show_case)
         self.visibilityChanged.connect(self._show_case)
         self.review(None)

@@ -44,8 +44,11 @@ class ResultMessage:
         self._item.setToolTip(self._item.text())
         for title, act in actions.items():
             self._item.layout().addWidget(QPushButton(title, clicked=lambda _, act=act: act()))
-        levels = Qgis.MessageLevel
-        self._bar.pushWidget(self._item, levels.Warning if summary.warnings else levels.Info, 0)
+        is_amiss, levels = (
+            summary.warnings or summary.counts.get("UNRESOLVED_COUNT"),
+            Qgis.MessageLevel,
+        )
+        self._bar.pushWidget(self._item, levels.Warning if is_amiss else levels.Info, 0)
 
     def remove(self) -> None:
         if self._item and not sip.isdeleted(self._item):
@@ -64,6 +67,13 @@ def _open_page(page: str, parent: Any) -> None:
 def in_words(summary: Summary) -> str:
     """What is left to do comes first: on a small screen the bar shows some forty characters."""
     counts, sentences = summary.counts, []
+    if "UNRESOLVED_COUNT" in counts:
+        if counts["UNRESOLVED_COUNT"]:
+            sentences.append(
+                tr("{} unresolved.").format(counted(counts["UNRESOLVED_COUNT"], "row"))
+            )
+        sentences.append(tr("The result has {}.").format(counted(counts["OUTPUT_COUNT"], "row")))
+        return " ".join(sentences)
     if "COMMITTED_COUNT" in counts:
         sentences.append(tr("Committed.") if counts["COMMITTED_COUNT"] else tr("Not committed."))
     if summary.only_copies and not counts["ABSORBED_COUNT"]:

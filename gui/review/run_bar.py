@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from qgis.core import QgsProject
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QObject
 
 from ...layers.translate_text import tr
@@ -13,6 +14,7 @@ from ...styling.run_settings import RunSettings
 from ..background_run import BackgroundRun
 from ..results import supersede
 from ..save_layers import Refusal
+from ..tool_menu import show_dialog
 from .panel_widgets import Form
 from .rerun import carry_wrong_merges, parameters_for
 from .state import ReviewState
@@ -74,7 +76,7 @@ class RunBar(QObject):
     def abandon(self) -> None:
         if self._rerun:
             self._rerun.abandon()
-        if self.dialog:
+        if self.dialog is not None and not sip.isdeleted(self.dialog):
             self.dialog.close()
 
     def _prepare(self, state: ReviewState) -> tuple[Any, dict[str, Any], list[str]]:
@@ -88,15 +90,7 @@ class RunBar(QObject):
         return algorithm, parameters, missing
 
     def _open(self, algorithm: Any, parameters: dict[str, Any]) -> None:
-        import processing
-
-        self.dialog = processing.createAlgorithmDialog(algorithm.id(), parameters)
-        self.dialog.destroyed.connect(self._forget_dialog)
-        # From QGIS 4.2 it lies inside a dialog or a dock, which has to be shown too.
-        getattr(self.dialog, "showWidget", self.dialog.show)()
-
-    def _forget_dialog(self) -> None:
-        self.dialog = None
+        self.dialog = show_dialog(algorithm.id(), parameters)
 
     def _cancel(self) -> None:
         if self._rerun:

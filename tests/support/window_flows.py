@@ -5,6 +5,8 @@ Each returns what it saw. With SHOTS set to a folder, each also leaves pictures 
 
 import json
 import os
+import re
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -14,6 +16,7 @@ from qgis import utils
 from qgis.core import (
     QgsApplication,
     QgsGeometry,
+    QgsProcessingAlgRunnerTask,
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProcessingModelAlgorithm,
@@ -398,6 +401,15 @@ def as_in_qgis_4():
     before, seen = register.read_bytes(), {"asked": []}
     form = inside_a_dialog("updateregister", **given, ON_OPEN_CASES=1)
     press_run(form, lambda: seen["asked"].append(answer("No")))
+    # A task shows nothing of who started it.
+    update = QgsApplication.processingRegistry().algorithmById("featureidentity:updateregister")
+    context, feedback, ended = QgsProcessingContext(), QgsProcessingFeedback(), []
+    context.setProject(project)
+    task = QgsProcessingAlgRunnerTask(update, given | {"ON_OPEN_CASES": 1}, context, feedback)
+    task.executed.connect(lambda *_: ended.append(True))
+    QgsApplication.taskManager().addTask(task)
+    seen["asked"].append(answer("No"))
+    wait_until(lambda: ended)
     seen["unchanged"] = register.read_bytes() == before
     form = inside_a_dialog("deduplicate", INPUT=added(addresses()).id(), **RULE)
     with Browser() as pages:
@@ -472,6 +484,50 @@ def first_values():
         "another_layer": opens_on(*match, PREVIOUS=layers["tracts_2010"], TO_VINTAGE="now"),
         "codes": opens_on("buildcrosswalk", "SOURCE", "SOURCE_ID_FIELD", "TARGET_ID_FIELD"),
     }
+
+
+def from_the_menu(title):
+    """The dialog that the plugin's menu opens."""
+    menu = next(a.menu() for a in iface.vectorMenu().actions() if a.text() == "Feature Identity")
+    next(each for each in menu.actions() if each.text().startswith(title)).trigger()
+    return next(each for each in window.findChildren(QDialog) if each.isVisible())
+
+
+def two_layers_to_a_match():
+    """Nothing is typed or chosen."""
+    for rows, year in zip(plots(), (2023, 2024), strict=True):
+        added(replace(rows, name=f"plots_{year}"))
+    log = press_run(from_the_menu("Match vintages"))
+    seen = {"buttons": message()[1:], "codes": re.findall(r"(?:Read|Writ)ing [A-Z_]+\b", log)}
+    steward = review()
+    steward.press("\r\r")
+    again = steward.run_again()
+    numbered = cells(again["PREVIOUS_OUTPUT"], "id", "stable_id")
+    seen["kept"] = cells(again["OUTPUT"], "lot", "stable_id")["m"] == numbered["q"]
+    return seen | {"said": steward.message, "listed": steward.form.layers.currentText()}
+
+
+def a_table_to_a_map():
+    """Only the figure is chosen: first of the old zones' own, and then of a published table."""
+    shapes = [box(0, 0, 30, 30), box(30, 0, 60, 30)]
+    added(table(shapes, name="wards_2020", ward=["W1", "W2"], homes=[30, 60]))
+    added(table([box(0, 0, 45, 30), box(45, 0, 60, 30)], name="wards_2024", ward=["N1", "N2"]))
+
+    def moved(figure):
+        dialog = from_the_menu("Move statistics")
+        dialog.findChild(QObject, "SUM_FIELDS").setCheckedItems([figure])
+        press_run(dialog)
+        return [cells(result()["OUTPUT"], "ward", figure), sorted(result()), *message()]
+
+    seen = {"own": moved("homes")}
+    project.removeMapLayers([layer.id() for layer in result().values()])
+    path = Path("census.csv").absolute()
+    path.write_text("Residents by ward\n\ncode,people\nW1,100\nW2,200\nW9,5\n\nSource: made up\n")
+    project.addMapLayer(QgsVectorLayer(str(path), "census"))
+    seen["published"] = moved("people")
+    with Browser() as pages:
+        button(bar(), "Open Report").click()
+    return seen | {"page": "people" in pages[0]}
 
 
 def batch_of_commits():
@@ -626,4 +682,5 @@ def streets():
 
 FLOWS = [first_run, labels, reviewing, with_a_reference, commit, carrying, after_a_model]
 FLOWS += [picking_up, designer, as_in_qgis_4, first_values, batch_of_commits, keeping_results]
+FLOWS += [two_layers_to_a_match, a_table_to_a_map]
 FLOWS += [san_francisco, parcels, streets] if DATA.is_dir() else []

@@ -146,7 +146,7 @@ def test_a_script_in_the_window_commits_unasked(seen):
 
 def test_a_dialog_like_that_of_qgis_4_still_asks_before_a_commit_and_has_its_dry_run(seen):
     found = seen["as_in_qgis_4"]
-    assert "Commit the vintage 2024" in found["asked"][0]
+    assert ["Commit the vintage 2024" in question for question in found["asked"]] == [True, True]
     assert found["unchanged"]
     assert "absorb 1 record and open 3 cases" in found["dry_run"]
 
@@ -157,6 +157,27 @@ def test_dialogs_open_on_two_vintages_with_their_years_and_on_a_field_of_codes(s
         "another_layer": ["tracts_2010", "2010", "tracts_2021", "now"],
         "codes": ["tracts_2017", "GEOID", "GEOID"],
     }
+
+
+def test_two_layers_become_a_reviewed_match_with_nothing_typed(seen):
+    assert seen["two_layers_to_a_match"] == {
+        "buttons": ["Review Cases", "Save…", "Open Report"],
+        "codes": [],
+        "kept": True,
+        "said": "The job ran again. Open cases: 0.",
+        "listed": "Vintages: plots_2024, 2023 → 2024 / Review cases",
+    }
+
+
+def test_figures_reach_the_new_zones_with_only_the_figure_chosen(seen):
+    found = seen["a_table_to_a_map"]
+    figures, layers, *message = found["own"]
+    assert (figures, layers) == (pytest.approx({"N1": 60, "N2": 30}), ["OUTPUT"])
+    assert message[:3] == ["The result has 2 rows.", "Save…", "Open Report"]
+    figures, layers, *message = found["published"]
+    assert (figures, layers) == (pytest.approx({"N1": 200, "N2": 100}), ["OUTPUT", "UNRESOLVED"])
+    assert message[0] == "1 row unresolved. The result has 2 rows."
+    assert found["page"]
 
 
 def test_a_batch_needs_no_outputs_and_yes_to_all_holds_until_a_row_fails(seen):
