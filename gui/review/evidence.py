@@ -11,10 +11,10 @@ from qgis.core import Qgis, QgsGeometry, QgsUnitTypes
 
 from ...core.data.arrays import Objects, objects
 from ...core.review import proposals
-from ...core.review.cases import CURRENT, PREVIOUS, REVIEW_FIELDS
+from ...core.review.cases import CURRENT, PREVIOUS, REVIEW_FIELDS, VOTES
 from ...core.review.effects import Part, letter
 from ...core.review.proposals import Proposal
-from ...core.review.reason_text import is_made_up, voted_fields
+from ...core.review.reason_text import is_made_up
 from ...core.rules.field_guesses import code_field, naming_fields
 from ...layers.translate_text import tr
 from ...styling.run_settings import RunSettings
@@ -25,7 +25,7 @@ from .neighbours import InputLayers
 SAMPLE = 500
 MOST_AT_TOP = 4
 # A Shapefile cuts names to ten characters.
-OURS = {name for field in REVIEW_FIELDS for name in (field.name, field.name[:10])}
+OURS = {name for field in (*REVIEW_FIELDS, VOTES) for name in (field.name, field.name[:10])}
 # Here the job has weighed code and shape already, and found them at odds.
 BEYOND_SHAPES = ("key_too_far", "votes_conflict")
 WORTH_NAMING = 0.05  # of a member, in another
@@ -65,7 +65,9 @@ class Evidence:
 
     def telling_fields(self, case: Case) -> list[str]:
         """The fields that put the case in doubt, then the leading ones."""
-        doubted = [name for name in voted_fields(case.reason) if name in case.cause]
+        doubted = [
+            name for each in case.members for name in each.voted_fields if name in case.cause
+        ]
         return list(dict.fromkeys([*self._present(doubted), *self.leading_fields]))
 
     def proposal(self, case: Case, features: Sequence[Any]) -> Proposal | None:
@@ -75,7 +77,7 @@ class Evidence:
         asked = [position for position, member in enumerate(case.members) if member.is_waiting]
         sides, shapes = [member.side for member in case.members], self.shapes(features)
         if not case.has_sides:
-            voted = {name for member in case.members for name in voted_fields(member.reason)}
+            voted = {name for member in case.members for name in member.voted_fields}
             votes = {name: _cells(features, name) for name in self._present(sorted(voted))}
             return proposals.for_duplicates(asked, shapes, votes) if voted <= set(votes) else None
         if case.written_cause in BEYOND_SHAPES:

@@ -253,7 +253,7 @@ def test_names_come_first_and_then_the_fields_that_differ(steward):
         ("Nearest", ["1.00 m from B", "1.00 m from A"]),
         ("Member", ["a1", "a2"]),
     ]
-    assert 'Resembles "a2"' in steward.form.reason.toPlainText()
+    assert "A has no unit" in steward.form.reason.toPlainText()
 
 
 def test_skip_back_undo_and_clear(steward, result):
@@ -452,8 +452,10 @@ def test_a_run_on_selected_features_is_repeated_only_on_the_same_selection(stewa
 
 def test_html_in_values_stays_text(steward_of):
     value = "<b>Elm</b> & \"Oak\" <img src='x'>"
-    steward = steward_of(load("deduplicate", INPUT=added(addresses(value)).id(), **RULE)["REVIEW"])
-    assert steward.find("a1").lines["street"] == [value, value]
+    rows = {"id": ["a1", "a2"], "street": [value, "Ash"], "number": ["1"] * 2, "unit": ["2"] * 2}
+    source = added(table([point(0, 0), point(1, 0)], **rows))
+    steward = steward_of(load("deduplicate", INPUT=source.id(), **RULE)["REVIEW"])
+    assert steward.lines["street"] == [value, "Ash"]
     assert "<b>Elm</b>" in steward.form.reason.toPlainText()
     row = list(steward.lines).index("street")
     tip = steward.form.members.model().index(row, 0).data(Qt.ItemDataRole.ToolTipRole)
