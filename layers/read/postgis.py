@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProviderRegistry
+from qgis.core import QgsDataSourceUri, QgsProviderConnectionException
 
 from ...core.data.arrays import Ints, Mask, Objects, factorize, objects
 from ...core.data.progress import checkpoint, run_cancellable
@@ -16,7 +16,9 @@ from ...core.data.table import Field, Kind, Table
 from ...core.data.text import apply
 from ...core.geometry import wkb as wkb_format
 from ...storage.connection import quoted
+from ..location import Location
 from ..qt_moments import days_with_a_skip, parsed_moment
+from ..sql import database
 from .column_builder import DiffersError, column_builder, finished
 from .restrictions import saved_rows
 from .stored_values import Suspects, restored
@@ -136,9 +138,8 @@ class PostgisTable:
             f"OVER () AS n, {named} FROM {uri.quotedTablename()} WHERE {where}) AS numbered "
             f"GROUP BY n / {_ROWS_AT_ONCE} ORDER BY n / {_ROWS_AT_ONCE}"
         )
-        provider = QgsProviderRegistry.instance().providerMetadata("postgres")
         try:
-            connection = provider.createConnection(self.address, {})
+            connection = database(Location("postgres", self.address))
             result = run_cancellable(16 * count, lambda: connection.execSql(sql))
         except QgsProviderConnectionException:
             raise DiffersError("the server did not give it by columns") from None

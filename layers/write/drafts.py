@@ -10,7 +10,7 @@ from typing import Any
 from unicodedata import normalize
 
 from osgeo import gdal, ogr
-from qgis.core import QgsDataSourceUri, QgsProviderConnectionException, QgsProviderRegistry
+from qgis.core import QgsDataSourceUri, QgsProviderConnectionException
 
 from ...core.data.progress import warn
 from ...core.data.spreadsheet import TEXT_FILES
@@ -18,7 +18,7 @@ from ...storage.connection import quoted
 from ..location import Location
 from ..message_capture import capture_messages
 from ..open_files import opened_for_update, require_closed
-from ..sql import query
+from ..sql import database, query
 
 FAULTS = (OSError, RuntimeError, QgsProviderConnectionException)
 # Left beside a new file, the old one's journal or index would be taken for its own.
@@ -168,9 +168,7 @@ class TableDraft:
                         _drop_layer(dataset, self.location.table)
 
     def _connection(self) -> tuple[Any, str]:
-        metadata = QgsProviderRegistry.instance().providerMetadata(self.location.provider)
-        schema = QgsDataSourceUri(self.location.address).schema() or "public"
-        return metadata.createConnection(self.location.address, {}), schema
+        return database(self.location), QgsDataSourceUri(self.location.address).schema() or "public"
 
 
 def _drop_layer(dataset: Any, name: str) -> bool:

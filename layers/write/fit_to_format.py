@@ -167,6 +167,12 @@ def as_qgis_accepts(table: Table, location: Location) -> Table:
     return Table(tuple(map(accepted, table.columns)), geometry)
 
 
+def zoned_fields(table: Table) -> list[str]:
+    """The names of the fields of dates with a time in which every value has a zone."""
+    moments = (c for c in table.columns if c.field.kind is Kind.DATETIME and not c.null.all())
+    return [c.name for c in moments if all(in_utc(text) == text for text in c.values[~c.null])]
+
+
 def require_whole_texts(table: Table, location: Location, output: str) -> None:
     """Raises `OUTPUT_FAILED` for a text that the format would cut short.
 

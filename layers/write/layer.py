@@ -35,6 +35,7 @@ from ..open_files import opened_for_update, opened_layer
 from ..qgis_reprojector import qgis_crs, qgis_geometry
 from ..qgis_values import qgis_field, qgis_values
 from ..read.columns import HAS_ARROW
+from ..sql import database
 from .checks import losses, require_all_rows, require_crs
 from .columns import append_in_bulk
 from .csv_file import with_geometry_as_columns, write_csv_layer
@@ -46,6 +47,7 @@ from .fit_to_format import (
     with_one_type,
     with_room,
     without_formulas,
+    zoned_fields,
 )
 
 _ROWS_AT_ONCE = 5_000
@@ -92,7 +94,7 @@ def write_layer(
     require_whole_texts(accepted, location, output)
     with capture_messages() as messages:
         if location.path is None:
-            source = _write_to_provider(accepted, location, context, options)
+            source = _write_to_provider(accepted, location, context, options, zoned_fields(table))
         else:
             _write_to_file(accepted, location, context, _layer_options(_driver(location), table))
             source = location.source
@@ -178,7 +180,7 @@ def _layer_options(driver: str, table: Table) -> dict[str, str]:
 
 
 def _write_to_provider(
-    table: Table, location: Location, context: Any, options: dict[str, Any]
+    table: Table, location: Location, context: Any, options: dict[str, Any], zoned: list[str]
 ) -> str:
     address = f"{MEMORY}:{location.address}"
     if location.provider != MEMORY:
@@ -198,6 +200,9 @@ def _write_to_provider(
         )
     except QgsProcessingException as fault:
         raise RuntimeError(str(fault).replace(address, location.table)) from None
+    for name in zoned if location.provider == "postgres" else ():  # QGIS's own type has no zone
+        change = f"ALTER TABLE {uri.quotedTablename()} ALTER {quoted(name)} TYPE timestamptz"
+        database(location).executeSql(change)
     # QGIS quotes these properly for PostgreSQL only where a batch has one value for the column.
     badly_quoted = {Kind.BINARY, Kind.JSON, Kind.LIST} & {c.field.kind for c in table.columns}
     if badly_quoted and location.provider == "postgres":

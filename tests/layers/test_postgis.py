@@ -59,6 +59,14 @@ def test_a_time_that_the_clocks_skip_and_a_long_text_arrive_whole(server, tmp_pa
     assert server.sql("SELECT moment, code FROM odd") == ["2024-03-31 02:30:00|abcdef"]
 
 
+def test_times_with_a_zone_stay_the_same_instants(server, tmp_path):
+    seen = ["2024-06-01T12:00:00+02:00", "2024-06-01T11:00:00Z"]
+    rows = table([point(0, 0), point(9, 9)], seen=seen, kinds={"seen": Kind.DATETIME})
+    assert stored(server, rows, "zoned", tmp_path).warnings == []
+    in_utc = server.sql("SELECT seen AT TIME ZONE 'UTC' FROM zoned ORDER BY seen")
+    assert in_utc == ["2024-06-01 10:00:00", "2024-06-01 11:00:00"]
+
+
 def test_every_kind_of_value_survives(server, tmp_path):
     server.sql(
         "CREATE TABLE kinds (id serial PRIMARY KEY, geom geometry(PointZM, 25832), "
