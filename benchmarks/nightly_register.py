@@ -1,9 +1,10 @@
 """Whether a register's cost follows the change, and not the length of its history.
 
-    python3 tools/with_qgis.py python benchmarks/nightly_register.py [NIGHTS]
+    python3 tools/with_qgis.py python benchmarks/nightly_register.py [NIGHTS [CASE_EVERY]]
 
 A grid of 5,000 plots is committed every night with ten edits: five new values, and five moved
-boundaries. Every tenth night two plots are redrawn as three, and nobody decides that case.
+boundaries. Every tenth night, or as `CASE_EVERY` says, two plots are redrawn as three, and nobody
+decides that case. There is room for 225 of them.
 Times are CPU seconds of the engine and GDAL, without QGIS's start and the writing of outputs.
 """
 
@@ -33,7 +34,7 @@ from feature_identity.layers.qgis_reprojector import QgisReprojector
 from feature_identity.storage.reader import StoredRegister, open_register
 from feature_identity.storage.writer import commit_to, create_register
 
-PLOTS, COLUMNS, NIGHTS, TURNS = 5000, 100, 500, 7
+PLOTS, COLUMNS, NIGHTS, CASE_EVERY, TURNS = 5000, 100, 500, 10, 15
 FIELDS = (Field("code"), Field("value", Kind.REAL))
 
 
@@ -47,12 +48,12 @@ class Town:
         self._values = self._random.uniform(1e4, 1e6, PLOTS).round(2)
         self._codes = [f"{row:05}" for row in range(PLOTS)]
 
-    def night(self, number: int) -> None:
-        revalued, moved = np.split(self._random.choice(PLOTS - 500, 10, replace=False), 2)
+    def night(self, has_case: bool) -> None:
+        revalued, moved = np.split(self._random.choice(PLOTS - 1000, 10, replace=False), 2)
         self._values[revalued] += 1000
         self._bounds[moved, 3] += np.where((self._bounds[moved, 3] - 55e5) % 30, 1, -1)
-        if number % 10 == 0:
-            first = PLOTS - 400 + 4 * self._cases
+        if has_case:
+            first = PLOTS - 900 + 4 * self._cases
             self._cases += 1
             west, south, _, north = self._bounds[first]
             cuts = west + np.array([[0, 13], [13, 27], [27, 40]])
@@ -60,8 +61,8 @@ class Town:
             self._bounds[first : first + 2] = thirds[:2]
             self._bounds = np.vstack([self._bounds, thirds[2]])
             self._values = np.append(self._values, 0)
-            self._codes[first : first + 2] = f"{number}a", f"{number}b"
-            self._codes.append(f"{number}c")
+            self._codes[first : first + 2] = f"{first}a", f"{first}b"
+            self._codes.append(f"{first}c")
 
     def layer(self) -> Table:
         wkb = shapely.to_wkb(shapely.box(*self._bounds.T), flavor="iso")
@@ -84,7 +85,7 @@ def _reprojector() -> QgisReprojector:
     return QgisReprojector(QgsCoordinateTransformContext())
 
 
-def _grown(folder: Path, nights: int) -> dict[int, Table]:
+def _grown(folder: Path, nights: int, case_every: int) -> dict[int, Table]:
     """Commit every night. The register is kept as it was before and after two of them."""
     town, path, deliveries = Town(), folder / "register.gpkg", {}
     minter = IdMinter("P{n}", "plots", "night 0", True)
@@ -92,7 +93,7 @@ def _grown(folder: Path, nights: int) -> dict[int, Table]:
     create_register(path, GdalConnection, "plots", first)
     print("| After night | Open cases | File, MB |\n|---|---|---|")
     for night in range(1, nights + 1):
-        town.night(night)
+        town.night(night % case_every == 0)
         if is_timed := night in (10, nights):
             deliveries[night] = town.layer()
             shutil.copy(path, folder / f"before-{night}.gpkg")
@@ -131,8 +132,8 @@ def _seconds(job: Callable[[], object]) -> float:
     return time.process_time() - began
 
 
-def main(folder: Path, nights: int) -> None:
-    early, late = (_jobs(folder, *each) for each in _grown(folder, nights).items())
+def main(folder: Path, nights: int = NIGHTS, case_every: int = CASE_EVERY) -> None:
+    early, late = (_jobs(folder, *each) for each in _grown(folder, nights, case_every).items())
     print(f"\n| Work | Night 10 | Night {nights} | Ratio |\n|---|---|---|---|")
     for name in early:
         turns = [(_seconds(early[name]), _seconds(late[name])) for _ in range(TURNS)]
@@ -146,4 +147,4 @@ if __name__ == "__main__":
     application = QgsApplication([], False)
     application.initQgis()
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else NIGHTS)
+        main(Path(scratch), *map(int, sys.argv[1:]))

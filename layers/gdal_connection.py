@@ -32,7 +32,8 @@ class GdalConnection(Connection):
 
     def __init__(self, path: Path, write: bool) -> None:
         mode = gdal.OF_VECTOR | (gdal.OF_UPDATE if write else 0)
-        with capture_messages():
+        # SQL needs no list of the layers, whose cost grows with the square of the vintages.
+        with capture_messages(), gdal.config_options({"OGR_TABLE_LIMIT": "1"}):
             self._dataset = gdal.OpenEx(str(path), mode, ["GPKG"])
 
     def values(self, statement: str) -> list[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core.data.arrays import Objects, objects
 from ..core.data.progress import checkpoint
+from ..core.data.table import Field
 from ..core.geometry.wkb import geopackage_header, type_codes
 from ..core.register.commits import common_type
 from ..core.register.history import Vintage
@@ -174,7 +175,7 @@ def drop_shapes_table(db: Connection, layout: Layout) -> None:
 
 def view_name(db: Connection, label: str) -> str:
     wanted = "vintage_" + re.sub(r"\W+", "_", label)[:60]
-    return free_name(wanted, db.values("SELECT name FROM sqlite_master"))
+    return free_name(wanted, db.select([(Field("name"), "name")], "sqlite_master")["name"].tolist())
 
 
 def _create_shapes_table(db: Connection, name: str, shape_type: int) -> None:

@@ -70,7 +70,7 @@ class StoredRegister:
         self._features: ShownVersions | None = None
 
     def _format_version(self) -> int:
-        if FORMAT.name not in self._db.values("SELECT name FROM sqlite_master"):
+        if not self._db.values(f"SELECT name FROM sqlite_master WHERE name = '{FORMAT.name}'"):  # nosec
             raise not_a_register(self._path, "is a GeoPackage, but no register")
         versions = self._db.values(f"SELECT format_version FROM {FORMAT.name}")  # nosec B608
         if len(versions) != 1 or not isinstance(versions[0], int) or versions[0] < 1:

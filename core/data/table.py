@@ -269,8 +269,8 @@ class Table:
 
     def rows(self) -> list[dict[str, Any]]:
         """The attributes as one dictionary per row, for small tables."""
-        values = zip(*(column.tolist() for column in self.columns), strict=True)
-        return [dict(zip(self.names, row, strict=True)) for row in values]
+        names, values = self.names, zip(*(column.tolist() for column in self.columns), strict=True)
+        return [dict(zip(names, row, strict=True)) for row in values]
 
     def extended(self, ours: "Table", first: bool = False) -> "Table":
         """With our columns added. A source column of the same name is kept, as `src_<name>`."""

@@ -155,7 +155,7 @@ class CarriedCases:
         going_on = {mark for row in still_open.rows() for mark in _marks(row)}
         shown = {(row["case_id"], row["member_id"]) for row in self._rows}
         old, new, events = (
-            texts(crosswalk, n) for n in ("predecessor_id", "successor_id", "event")
+            crosswalk[name].values for name in ("predecessor_id", "successor_id", "event")
         )
         cases, notes = crosswalk["case_id"].values.copy(), texts(crosswalk, "note")
         known = among(old, {name for _, name in by_mark}) | among(cases, {c for _, c in by_mark})
