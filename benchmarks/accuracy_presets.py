@@ -16,8 +16,10 @@ import numpy as np
 import shapely
 
 from feature_identity.benchmarks.dense_town import dense_town
+from feature_identity.benchmarks.inputs import CORNER
+from feature_identity.benchmarks.inputs import layer as as_layer
 from feature_identity.core.data.outcome import Outcome
-from feature_identity.core.data.table import Table
+from feature_identity.core.data.table import Field, Table
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.rules import match_options
@@ -127,6 +129,23 @@ def scored(data: Path, name: str, **settings: Any) -> Scored:
     return Scored.of(old, new, code, **settings)
 
 
+def stops_without_names(data: Path) -> Scored:
+    old, new = (read_file(data / "stops" / f"{year}.gpkg") for year in (2017, 2021))
+    return Scored.of(old, replace(new, columns=(new["code"],)), "code")
+
+
+def noisy_hydrants(data: Path, deviation: float) -> Scored:
+    """One year against a copy with normal noise in x and y. Each lacks 5% of the hydrants."""
+    xy = shapely.get_coordinates(_in_metres(read_file(data / "hydrants" / "2026.gpkg")))
+    random = np.random.default_rng(11)
+    codes, lots = np.arange(len(xy)).astype(str).astype(object), random.random(len(xy))
+    old, new = (
+        as_layer({Field("code"): codes[kept]}, shapely.points(places[kept] - xy[0] + CORNER))
+        for places, kept in ((xy, lots > 0.05), (random.normal(xy, deviation), lots < 0.95))
+    )
+    return Scored.of(old, new, "code")
+
+
 def hydrants(data: Path) -> dict[int, Outcome]:
     """Each year's match with the year before."""
     years = {year: read_file(data / "hydrants" / f"{year}.gpkg") for year in range(2013, 2027)}
@@ -170,9 +189,14 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
     town = Scored.of(*dense_town(20, seed=3), "code")
     for measure in MEASURES:
         yield "dense town", measure.capitalize(), f"{town.share(measure):.2%}"
+    others = {f"hydrants, noise of {d:g} m": noisy_hydrants(data, d) for d in (0.3, 3)}
+    for name, match in {"stops, without names": stops_without_names(data), **others}.items():
+        shares = ", ".join(f"{match.share(measure):.2%}" for measure in MEASURES)
+        cases = match.outcome.counts["REVIEW_COUNT"]
+        yield name, "Traced, contradicted, silent, held; cases", f"{shares}; {cases}"
     years = hydrants(data)
-    cases = np.sum([cases_by_half(outcome) for outcome in years.values()], axis=0)
-    yield "hydrants", "Cases in 13 years", _halves(cases)
+    by_half = np.sum([cases_by_half(outcome) for outcome in years.values()], axis=0)
+    yield "hydrants", "Cases in 13 years", _halves(by_half)
     yield "hydrants", "Followed a recycled code in 2015", str(followed_recycled_codes(years[2015]))
     yield (
         "racks",

@@ -90,6 +90,13 @@ def test_vintages_are_matched_across_two_crss():
     assert result["CROSSWALK"]["weight"].sum() == pytest.approx(2)
 
 
+def test_the_plain_run_finds_the_code_unless_the_preset_is_none():
+    layer = plots(*range(0, 260, 20), number=[f"12-{n}" for n in range(12)])
+    plain, strict = (api.match_vintages(layer, layer, 1, 2, preset=p) for p in (None, "none"))
+    assert "number is the source's code" in plain["REPORT"]["findings"][0]
+    assert strict["REPORT"]["findings"].isna().all()
+
+
 def test_a_preset_and_votes_link_a_moved_plot_and_are_saved_as_rules(tmp_path):
     layers = plots(0, 20, use=["mill"]), plots(25, 45, use=["Mill"])
     rules = tmp_path / "rules.yaml"

@@ -93,7 +93,12 @@ def test_communes_commit_under_their_own_codes(
 
 @pytest.mark.parametrize(
     ("name", "by_preset"),
-    [("tracts", (2225, 0, 2)), ("streets", (2527, 8, 17)), ("intersections", (1806, 0, 2))],
+    [
+        ("tracts", (2225, 0, 2)),
+        ("parcels", (12948, 1, 17)),
+        ("streets", (2527, 8, 17)),
+        ("intersections", (1806, 0, 2)),
+    ],
 )
 def test_the_plain_run_is_no_worse_than_a_preset_was(shared_data, name, by_preset):
     true, false, cases = accuracy.score(shared_data, name)
@@ -112,6 +117,12 @@ def test_the_plain_run_traces_features_whose_codes_are_hidden(shared_data, name,
     match = presets.scored(shared_data, name)
     assert match.share("traced") >= traced
     assert [measure for measure in most if match.share(measure) > most[measure]] == []
+
+
+def test_points_that_were_all_surveyed_anew(shared_data):
+    match = presets.noisy_hydrants(shared_data, 3)
+    assert match.share("traced") >= 0.99
+    assert match.share("contradicted") + match.share("silent") <= 0.001
 
 
 def test_a_dense_town_that_was_traced_anew():

@@ -2,18 +2,29 @@
 
 import json
 
+import numpy as np
 import pytest
+import shapely
 from matching import old
 from qgis.core import QgsProcessingException
-from registers import create, update, violations
+from registers import create, opened, update, violations
 from running import TEMPORARY, memory_layer, run
-from tables import line, point, table
+from tables import ORIGIN, line, point, table
 
 from feature_identity.core.vintage.settings.options import RANGES
+from feature_identity.core.vintage.settings.rules import stored_options
 
 
 def street(y):
     return [line((0, y), (100, y))]
+
+
+def poles(year):
+    """Sixty poles, 200 m apart. Each year every other one moves 30 m, in its own direction."""
+    numbers = np.arange(60)
+    moves = 30 * (year - 2020) * (numbers % 2) * np.exp(1j * numbers)
+    xy = np.column_stack(np.divmod(numbers, 8)) * 200 + np.c_[moves.real, moves.imag] + ORIGIN
+    return table(shapely.points(xy), tag=[f"T{n}" for n in numbers])
 
 
 def match(previous, current, **parameters):
@@ -79,4 +90,30 @@ def test_a_register_remembers_its_rules_until_a_preset_is_chosen(tmp_path):
     assert update(path, table(street(6)), "2022")["COMMITTED_COUNT"] == 0
     update(path, table(street(6)), "2023", PRESET="auto")
     assert update(path, table(street(9)), "2024", COMMIT=False)["CHANGED_COUNT"] == 1
+    assert not violations(path)
+
+
+def test_the_plain_run_says_what_it_found_and_repeats_from_its_rules(tmp_path):
+    page, rules = tmp_path / "page.html", tmp_path / "rules.yaml"
+    first = match(poles(2020), poles(2021), HTML_REPORT=page, RULES_OUTPUT=rules)
+    assert (first["RETAINED_COUNT"], first["CHANGED_COUNT"]) == (30, 30)
+    said = "Many points moved, so they are sought within 30 m."
+    assert said in report(first)["findings"]
+    assert said in page.read_text("utf-8")
+    again = report(match(poles(2020), poles(2021), RULES=rules))
+    assert (again["run_id"], again["findings"]) == (report(first)["run_id"], None)
+
+
+def test_a_register_records_what_was_worked_out_and_works_it_out_afresh(tmp_path):
+    path = tmp_path / "register.gpkg"
+    create(path, poles(2020))
+    assert update(path, poles(2021), "2021")["CHANGED_COUNT"] == 30
+    assert update(path, poles(2021), "2021")["COMMITTED_COUNT"] == 0
+    assert update(path, poles(2021), "2022")["RETAINED_COUNT"] == 60
+    with opened(path) as history:
+        used = [stored_options(vintage.report) for vintage in history.vintages[1:]]
+    assert [(each.current_key_fields, each.match_distance) for each in used] == [
+        (("tag",), 30),
+        (("tag",), 2),
+    ]
     assert not violations(path)
