@@ -48,7 +48,8 @@ _NUMBERS = {
         tr("Match distance, for points and lines"),
         tr(
             "How far a point may have moved, or how far apart two lines may run, and still be the "
-            "same feature. In metres, or in the units of CRS if one is given."
+            "same feature. In metres, or in the units of CRS if one is given. Left empty, it is "
+            "raised where the layers show larger noise or moves."
         ),
     ),
     "TOLERANCE": (
@@ -57,7 +58,7 @@ _NUMBERS = {
             "For polygons, how far a boundary may wander. It lowers the bars for changed, split "
             "and merged, most for small features. Left empty, it is worked out from the two "
             "layers; 0 turns it off. For points, how far a retained point may have moved; left "
-            "empty, 1 cm. Lines do not use it."
+            "empty, it is the noise that the layers show, or 1 cm. Lines do not use it."
         ),
     ),
     "RETAINED_RATIO": (
@@ -80,17 +81,17 @@ _NUMBERS = {
     "MAX_RETIRED_SHARE": (
         tr("Largest share that may be retired"),
         tr(
-            "If more than this share of the previous features, and at least 30, would be retired, "
-            "the run fails with MASS_RETIREMENT. That is how a cut-off delivery or a wrong CRS "
-            "shows. 1 turns the check off."
+            "If more than this share of the previous features would be retired, the run fails with "
+            "MASS_RETIREMENT. That is how a cut-off delivery or a wrong CRS shows. Fewer than 30 "
+            "count only if they are over half of the layer. 1 turns the check off."
         ),
     ),
     "SEARCH_DISTANCE": (
         tr("Search distance, for codes and votes"),
         tr(
             "How far a key that is evidence, or agreeing votes, can follow a feature. Left empty, "
-            "it is the usual extent of a line or polygon, or half the usual way between points; "
-            "and at least five times the match distance."
+            "it covers the moves that the layers show. It is at least the usual extent of a line "
+            "or polygon, half the usual way between points, and five times the match distance."
         ),
     ),
     "MATCH_SCORE": (
@@ -105,15 +106,16 @@ _NUMBERS = {
         tr(
             "For lines and polygons that are left once the sure links are made: a pair, split or "
             "merge that shares this much is linked, and a feature that is at most half covered is "
-            "created or retired. Left empty, there is no loose pass."
+            "created or retired. Left empty, it follows from the kind of layer, and a tiling has "
+            "no loose pass."
         ),
     ),
     "CLEAR_MARGIN": (
         tr("Margin over the next candidate"),
         tr(
             "Of several candidates, the best is linked if the next point is this many times "
-            "further away or, in the loose pass, shares this many times less. Left empty, only a "
-            "sole candidate is linked."
+            "further away or, in the loose pass, shares this many times less. Left empty, it "
+            "follows from the kind of layer. In a tiling, only a sole candidate is linked."
         ),
     ),
 }
@@ -150,7 +152,7 @@ def add_current(algorithm: Algorithm) -> None:
         tr("Current code to match by (it may change, so it is only evidence)"),
         tr(
             "The same fields as for the previous vintage, in the same order. KEY_ROLE says how "
-            "much they count."
+            "much they count. Left empty on both sides, the code is found from the layers."
         ),
         "CURRENT",
         several=True,
@@ -182,8 +184,8 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
         Choice("KEY_ROLE", tr("How much the source's code counts"), KEY_ROLES, _LABELS),
         tr(
             "As evidence, a code that is found once in each vintage links its pair whatever the "
-            "overlap, unless the feature was cut or joined. Every preset takes it as evidence; "
-            "without one it is a hint."
+            "overlap, unless the feature was cut or joined. That is the default, but with the "
+            "preset none it is only a hint."
         ),
         advanced=True,
     )
