@@ -30,7 +30,7 @@ JOBS = {
     "OUTPUT=addresses_clean.gpkg ABSORBED=absorbed.gpkg MATCHES=merges.gpkg "
     "REVIEW=address_review.gpkg HTML_REPORT=addresses.html",
     "matchvintages": "PREVIOUS=parcels_2024.gpkg CURRENT=parcels_2025.gpkg FROM_VINTAGE=2024 "
-    "TO_VINTAGE=2025 PRESET=parcels PREVIOUS_ID_FIELD=parcel_no COMPARE_FIELDS=land_use "
+    "TO_VINTAGE=2025 PREVIOUS_ID_FIELD=parcel_no COMPARE_FIELDS=land_use "
     "OUTPUT=parcels_matched.gpkg CROSSWALK=crosswalk.gpkg CHANGES=changes.gpkg "
     "REVIEW=parcel_review.gpkg HTML_REPORT=parcels.html",
     "buildcrosswalk": "SOURCE=wards_2024.gpkg SOURCE_ID_FIELD=ward TARGET=wards_2025.gpkg "
