@@ -1,6 +1,6 @@
 """Between what a caller of the API gives and gets, and the engine's own values."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,6 @@ from ..core.data.spreadsheet import unguarded
 from ..core.data.table import Table
 from ..core.review.decisions import Decisions
 from ..core.rules.rule_values import parse_votes
-from ..core.vintage.settings.options import MatchOptions
 from ..core.vintage.settings.renamed_fields import parse_renames
 from ..core.vintage.settings.rules import Settings, parse_rules, rules_text, stored_options
 from .dataframes import as_dataframe, as_table
@@ -58,6 +57,11 @@ def optional_table(frame: Any, name: str) -> Table | None:
     return None if frame is None else as_table(frame, name)
 
 
+def as_crosswalk(given: Any) -> Table:
+    """From a data frame, or from a result that has one."""
+    return as_table(given["CROSSWALK"] if isinstance(given, Result) else given, "crosswalk")
+
+
 def as_decisions(frame: Any) -> Decisions:
     """Those in an edited `REVIEW`. None has none."""
     return Decisions() if frame is None else Decisions.read(unguarded(as_table(frame, "decisions")))
@@ -66,16 +70,6 @@ def as_decisions(frame: Any) -> Decisions:
 def as_rules(path: str | PathLike[str] | None) -> Settings | None:
     """The settings in a rules file, or None without one."""
     return None if path is None else parse_rules(Path(path).read_bytes())
-
-
-def as_match_options(
-    resolve: Callable[[Settings, Settings | None], MatchOptions],
-    current: Table,
-    rules: Settings | None = None,
-    **given: Any,
-) -> MatchOptions:
-    """The options of a match from its keyword arguments. `resolve` lays them over the rules."""
-    return resolve(as_settings(current, **given), rules)
 
 
 def as_settings(current: Table, **given: Any) -> Settings:

@@ -32,7 +32,6 @@ from ..storage.writer import commit_to, create_register, require_unused, withdra
 from .conversions import (
     Result,
     as_decisions,
-    as_match_options,
     as_names,
     as_rules,
     as_settings,
@@ -147,10 +146,8 @@ class Register:
         `options` are those of `match_vintages`, with `on_return`. An open case makes a commit
         raise `REVIEW_PENDING`; the result of a proposal has the `REVIEW` to decide.
         """
-        rules, rules_output = (
-            as_rules(options.pop("rules", None)),
-            options.pop("rules_output", None),
-        )
+        rules_output = options.pop("rules_output", None)
+        rules = as_rules(options.pop("rules", None))
         on_return = options.get("on_return") or (rules or {}).get("on_return")
         with self._opened() as history:
             label, dated = as_text(to_vintage), as_text(vintage_date)
@@ -161,7 +158,7 @@ class Register:
         proposal = propose(
             inputs,
             table,
-            as_match_options(inputs.match_options, table, rules, **options),
+            inputs.match_options(as_settings(table, **options), rules),
             PyprojReprojector(),
             as_decisions(decisions),
             optional_table(coverage, "coverage"),

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..core.crosswalk import rekey
 from ..core.crosswalk.rekey_columns import LARGEST
-from .conversions import Result
+from .conversions import Result, as_crosswalk
 from .dataframes import as_table
 
 
@@ -21,8 +21,5 @@ def rekey_table(
 
     `crosswalk` is a data frame, or a result that has one.
     """
-    links = crosswalk["CROSSWALK"] if isinstance(crosswalk, Result) else crosswalk
     options = rekey.RekeyOptions(id_field, on_split, from_field, to_field)
-    return Result(
-        rekey.rekey_table(as_table(table, "table"), as_table(links, "crosswalk"), options)
-    )
+    return Result(rekey.rekey_table(as_table(table, "table"), as_crosswalk(crosswalk), options))

@@ -7,11 +7,7 @@ from ..core.crosswalk import job as apply_job
 from ..core.crosswalk import move_statistics as move_job
 from ..core.data.outcome import Outcome
 from ..core.geometry.reprojector import PyprojReprojector
-from .conversions import (
-    Result,
-    as_names,
-    optional_table,
-)
+from .conversions import Result, as_crosswalk, as_names, optional_table
 from .dataframes import as_table
 from .grids import opened_grid
 
@@ -53,10 +49,9 @@ def apply_crosswalk(
 
     `crosswalk` is a data frame, or a result that has one.
     """
-    links = crosswalk["CROSSWALK"] if isinstance(crosswalk, Result) else crosswalk
     applied = apply_job.apply_crosswalk(
         as_table(table, "table"),
-        as_table(links, "crosswalk"),
+        as_crosswalk(crosswalk),
         _apply_options(id_field, options),
         optional_table(target, "target"),
     )

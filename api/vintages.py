@@ -1,7 +1,5 @@
 """Matching two GeoDataFrames as vintages of one layer."""
 
-from collections.abc import Sequence
-from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -11,8 +9,8 @@ from ..core.vintage.settings.rules import match_options
 from .conversions import (
     Result,
     as_decisions,
-    as_match_options,
     as_rules,
+    as_settings,
     optional_table,
     refusals_with_results,
     write_rules,
@@ -27,10 +25,6 @@ def match_vintages(
     from_vintage: str | int,
     to_vintage: str | int,
     *,
-    previous_key_field: str | Sequence[str] = (),
-    current_key_field: str | Sequence[str] = (),
-    compare_fields: str | Sequence[str] = (),
-    match_fields: Any = None,
     rules: str | PathLike[str] | None = None,
     rules_output: str | PathLike[str] | None = None,
     dataset_id: str = "layer",
@@ -44,16 +38,8 @@ def match_vintages(
     the path of a rules file to read, and `rules_output` that of one to write.
     """
     layers = as_table(previous, "previous"), as_table(current, "current")
-    settings = as_match_options(
-        partial(match_options, str(from_vintage), str(to_vintage)),
-        layers[1],
-        as_rules(rules),
-        previous_key_field=previous_key_field,
-        current_key_field=current_key_field,
-        compare_fields=compare_fields,
-        match_fields=match_fields,
-        **options,
-    )
+    given = as_settings(layers[1], **options)
+    settings = match_options(str(from_vintage), str(to_vintage), given, as_rules(rules))
     area = optional_table(coverage, "coverage")
     decided = as_decisions(decisions)
     outcome = vintage_job.match_vintages(
