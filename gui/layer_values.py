@@ -4,26 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsFeatureRequest, QgsVariantUtils
-from qgis.PyQt.QtCore import QDate, QDateTime, Qt, QTime
+from qgis.core import Qgis, QgsFeatureRequest
 
 from ..core.data.errors import FeatureIdentityError
 from ..core.data.sheet_layout import EDGE_ROWS
 from ..core.data.spreadsheet import TEXT_FILES, WORKBOOKS
 from ..core.data.text import as_text
 from ..layers.location import Location
+from ..layers.qgis_values import plain_value
 from ..layers.read.sheet_values import table_of
 from ..layers.read.source import sheet_source, source_of
 
 
 def cell_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if QgsVariantUtils.isNull(value):
-        return ""
-    if isinstance(value, QDate | QTime | QDateTime):
-        return value.toString(Qt.DateFormat.ISODate)
-    return as_text(value)
+    return value if isinstance(value, str) else as_text(plain_value(value))
 
 
 def sheet_rows(given: Any, count: int) -> dict[str, list[str]] | None:

@@ -19,9 +19,13 @@ class FileInUseError(OSError):
 
 
 @contextmanager
-def opened_for_update(path: Path | str) -> Iterator[Any]:
+def opened_dataset(
+    path: Path | str, update: bool = False, options: Iterable[str] = ()
+) -> Iterator[Any]:
     """A GDAL dataset, which is closed when the block ends even if a traceback still holds it."""
-    dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
+    dataset = gdal.OpenEx(
+        str(path), gdal.OF_VECTOR | gdal.OF_UPDATE * update, open_options=list(options)
+    )
     try:
         yield dataset
     finally:

@@ -9,7 +9,7 @@ from qgis.PyQt.QtXml import QDomDocument
 
 from ..core.data.progress import warn
 from ..layers.message_capture import capture_messages
-from ..layers.open_files import opened_for_update
+from ..layers.open_files import opened_dataset
 
 STYLES = "layer_styles"
 # As QGIS itself lays the table out.
@@ -48,7 +48,7 @@ def store_style(styled: Any, path: str, table: str) -> None:
     document = QDomDocument()
     styled.exportNamedStyle(document, QgsReadWriteContext(), KEPT)
     try:
-        with capture_messages(), opened_for_update(path) as package:
+        with capture_messages(), opened_dataset(path, update=True) as package:
             _insert(document.toString(), package, table)
     except RuntimeError as error:
         warn(f'The rows of "{Path(path).name}" were written, but not their style: {error}')

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from osgeo import gdal
 from qgis.core import QgsProviderRegistry
 
 from ...core.data.arrays import Ints
 from ...storage.connection import quoted
 from ..location import FILE, Location
+from ..open_files import opened_dataset
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,10 @@ class GdalTable:
     @contextmanager
     def opened(self) -> Iterator[tuple[Any, Any]]:
         """GDAL's data set and layer, closed when the block ends. Use within `capture_messages`."""
-        dataset = gdal.OpenEx(self.path, gdal.OF_VECTOR, open_options=list(self.options))
-        try:
+        with opened_dataset(self.path, options=self.options) as dataset:
             if dataset is None or (layer := dataset.GetLayer(self.layer)) is None:
                 raise RuntimeError("GDAL does not find the layer")
             yield dataset, layer
-        finally:
-            if hasattr(dataset, "Close"):  # since GDAL 3.8
-                dataset.Close()
 
 
 def among(layer: Any, ids: Ints | None) -> str:

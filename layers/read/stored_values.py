@@ -5,14 +5,12 @@ values are looked up as text, and put back.
 """
 
 import json
-import math
 import re
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from osgeo import gdal
 
 from ...core.data.arrays import Ints
 from ...core.data.errors import some_of
@@ -21,6 +19,7 @@ from ...core.data.table import PARSERS, Column, Field, Kind, Table
 from ...core.data.text import as_text, as_truth
 from ...storage.connection import quoted
 from ..qt_moments import days_with_a_skip
+from ..sql import result_of
 from .gdal_table import GdalTable, among, key_of
 
 Suspects = dict[str, dict[int, str]]  # by field name and feature id, the value as stored
@@ -146,14 +145,10 @@ def as_iso(text: str) -> str:
 
 
 def _rows(dataset: Any, sql: str, dialect: str) -> Iterator[tuple[int, list[Any]]]:
-    if (result := dataset.ExecuteSQL(sql, dialect=dialect)) is None:
-        raise RuntimeError(gdal.GetLastErrorMsg())
-    try:
+    with result_of(dataset, sql, dialect) as result:
         for feature in iter(result.GetNextFeature, None):
             yield feature.GetFID(), [feature.GetField(i) for i in range(feature.GetFieldCount())]
             checkpoint()
-    finally:
-        dataset.ReleaseResultSet(result)
 
 
 def is_shown(kind: Kind, stored: str, shown: Any) -> bool:
@@ -166,22 +161,13 @@ def is_shown(kind: Kind, stored: str, shown: Any) -> bool:
     if kind is Kind.BOOLEAN:
         return as_truth(stored) == shown
     if kind.numeric:
-        number = _number(stored)
-        return bool(number == shown or (kind is Kind.REAL and _same_real(stored, shown)))
+        return bool(_number(stored) == shown)
     # Up to the seconds. Formats differ in how they spell a fraction and a zone.
     parts = 3 if kind is Kind.TIME else 6
     own, seen = (
         [*map(int, re.findall("[0-9]+", text)), 0, 0, 0][:parts] for text in (stored, shown)
     )
     return own == seen and not stored.endswith("BC")
-
-
-def _same_real(stored: str, shown: float) -> bool:
-    """Also for more digits than a real number holds, and for nan and inf."""
-    try:
-        return float(stored) == shown or (math.isnan(float(stored)) and math.isnan(shown))
-    except ValueError:
-        return False
 
 
 def _number(text: str) -> int | float | None:

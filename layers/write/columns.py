@@ -15,7 +15,7 @@ from ...core.data.table import Column, Field, Kind, Table
 from ...core.data.text import Coded, apply
 from ...core.geometry import wkb as wkb_format
 from ..message_capture import gdal_exceptions
-from ..open_files import opened_for_update
+from ..open_files import opened_dataset
 from .arrow_batches import ArrowColumn, Batch, bits, variable_width
 from .checks import require_all_rows
 from .spatial_index import SpatialIndex
@@ -29,7 +29,7 @@ def append_in_bulk(table: Table, path: str, name: str) -> None:
 
     Raises `RuntimeError` unless every row arrived.
     """
-    with gdal_exceptions(), opened_for_update(path) as dataset:
+    with gdal_exceptions(), opened_dataset(path, update=True) as dataset:
         layer = dataset.GetLayerByName(name)
         key = layer.GetFIDColumn()
         if key not in table.names:

@@ -17,7 +17,7 @@ from ...core.data.spreadsheet import TEXT_FILES
 from ...storage.connection import quoted
 from ..location import Location
 from ..message_capture import capture_messages
-from ..open_files import opened_for_update, require_closed
+from ..open_files import opened_dataset, require_closed
 from ..sql import database, query
 
 FAULTS = (OSError, RuntimeError, QgsProviderConnectionException)
@@ -141,7 +141,7 @@ class TableDraft:
             self._kept = True
             connection.renameVectorTable(schema, self.location.table, final)
             return
-        with opened_for_update(self.location.address) as dataset:
+        with opened_dataset(self.location.address, update=True) as dataset:
             if atomic := dataset.TestCapability(ogr.ODsCTransactions):
                 dataset.StartTransaction()
             try:
@@ -164,7 +164,7 @@ class TableDraft:
                     connection, schema = self._connection()
                     connection.dropVectorTable(schema, self.location.table)
                 else:
-                    with opened_for_update(self.location.address) as dataset:
+                    with opened_dataset(self.location.address, update=True) as dataset:
                         _drop_layer(dataset, self.location.table)
 
     def _connection(self) -> tuple[Any, str]:

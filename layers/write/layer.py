@@ -31,7 +31,7 @@ from ...core.geometry.wkb import is_null
 from ...storage.connection import free_name, quoted
 from ..location import MEMORY, Location
 from ..message_capture import capture_messages
-from ..open_files import opened_for_update, opened_layer
+from ..open_files import opened_dataset, opened_layer
 from ..qgis_reprojector import qgis_crs, qgis_geometry
 from ..qgis_values import qgis_field, qgis_values
 from ..read.columns import HAS_ARROW
@@ -152,7 +152,7 @@ def _write_to_file(table: Table, location: Location, context: Any, options: dict
 
 def _restore_nulls(table: Table, null: Mask, path: str, name: str) -> None:
     """QGIS's writer stores an empty geometry for a missing one."""
-    with opened_for_update(path) as dataset:
+    with opened_dataset(path, update=True) as dataset:
         layer = dataset.GetLayerByName(name)
         key, shape = layer.GetFIDColumn(), quoted(layer.GetGeometryColumn())
         numbers = table[key].values if key in table.names else np.arange(1, len(table) + 1)

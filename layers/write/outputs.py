@@ -15,7 +15,7 @@ from ...core.data.table import Table
 from ..file_contents import is_register, other_tables
 from ..location import DATABASE_FILES, MEMORY, Location
 from ..message_capture import capture_messages, without_password
-from ..open_files import FileInUseError, opened_for_update
+from ..open_files import FileInUseError, opened_dataset
 from ..sql import query
 from ..translate_text import tr
 from .csv_file import require_free_prj
@@ -230,7 +230,7 @@ def _require_writable(path: Path, table: str) -> None:
 def _require_unlocked(path: Path) -> None:
     """Replacing a database that another program is writing to would lose that program's work."""
     try:
-        with opened_for_update(path) as dataset:
+        with opened_dataset(path, update=True) as dataset:
             # A write that changes nothing. GDAL would run a BEGIN twice, and trip over the second.
             version = query(dataset, "PRAGMA user_version")[0][0]
             dataset.StartTransaction()
