@@ -91,4 +91,5 @@ def _joined(steps: Sequence[Links]) -> Links:
             joined[name] = np.concatenate(parts)
         elif any(part is None for part in parts):
             joined[name] = None
-    return replace(steps[0], **joined | {"successors": successors})
+    joined["successors"] = successors
+    return replace(steps[0], **joined)
