@@ -191,9 +191,9 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
         yield "dense town", measure.capitalize(), f"{town.share(measure):.2%}"
     others = {f"hydrants, noise of {d:g} m": noisy_hydrants(data, d) for d in (0.3, 3)}
     for name, match in {"stops, without names": stops_without_names(data), **others}.items():
-        shares = ", ".join(f"{match.share(measure):.2%}" for measure in MEASURES)
+        figures = ", ".join(f"{match.share(measure):.2%}" for measure in MEASURES)
         cases = match.outcome.counts["REVIEW_COUNT"]
-        yield name, "Traced, contradicted, silent, held; cases", f"{shares}; {cases}"
+        yield name, "Traced, contradicted, silent, held; cases", f"{figures}; {cases}"
     years = hydrants(data)
     by_half = np.sum([cases_by_half(outcome) for outcome in years.values()], axis=0)
     yield "hydrants", "Cases in 13 years", _halves(by_half)

@@ -15,7 +15,7 @@ from ..features import Features
 
 SAMPLE = 2000  # places
 MARGIN = 4  # times the gap within a clear pair, at least, is the way to the next feature
-_BANDS = 6  # strips from north to south, which stand for a large layer
+_BANDS = 6  # strips across a large layer, which stand for all of it
 _BAND_WIDTH = 8  # features across a strip, if the layer were a square
 
 
@@ -41,7 +41,7 @@ class ClearPairs:
     @classmethod
     def of(cls, features: Features, working_crs: WorkingCrs) -> "ClearPairs":
         middles = (features.bounds[:, :2] + features.bounds[:, 2:]) / 2
-        searched, inner = _strips(features, middles[:, 0])
+        searched, inner = _strips(features, middles)
         places = np.full(len(features), -1)
         sides = []
         for side in (~features.is_new, features.is_new):
@@ -94,13 +94,17 @@ class _Places:
         return found, distances
 
 
-def _strips(features: Features, x: Floats) -> tuple[Mask, Mask]:
+def _strips(features: Features, middles: Floats) -> tuple[Mask, Mask]:
     """The features to search among, and those of them that are far from the edge of a strip."""
     usable = features.usable
-    ordered = np.sort(min(x[usable & features.is_new], x[usable & ~features.is_new], key=len))
-    half = int(_BAND_WIDTH * np.sqrt(len(ordered)) / 2)
-    if len(ordered) < 10 * SAMPLE:
+    fewer = min((np.flatnonzero(usable & s) for s in (features.is_new, ~features.is_new)), key=len)
+    if len(fewer) < 10 * SAMPLE:
         return usable, usable
+    # Strips that ran along a narrow layer, such as a railway, would be thinner than its noise.
+    low, high = np.percentile(middles[fewer[:: len(fewer) // SAMPLE]], [25, 75], axis=0)
+    x = middles[:, np.argmax(high - low)]
+    ordered = np.sort(x[fewer])
+    half = int(_BAND_WIDTH * np.sqrt(len(ordered)) / 2)
     centres = ((np.arange(_BANDS) + 0.5) * len(ordered) / _BANDS).astype(int)
     searched, inner = np.zeros((2, len(x)), bool)
     for centre in centres:

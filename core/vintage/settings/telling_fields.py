@@ -121,14 +121,24 @@ class SharedField:
         return 2 * sum(map(_is_code, values)) > len(values)
 
     @property
-    def counts_the_rows(self) -> bool:
-        """Whether it numbers the rows of each export, so that a deletion moves all later values."""
+    def is_running_number(self) -> bool:
+        """Whether each vintage is numbered without a gap, as an export numbers its rows."""
         for column in (self.old, self.new):
             if not all(map(str.isdecimal, texts := column.text.values())):
                 return False
-            if min(map(int, texts), default=2) > 1 or max(map(int, texts)) > len(texts):
+            if max(map(int, texts)) - min(map(int, texts)) != len(texts) - 1:
                 return False
         return True
+
+    @property
+    def has_slid(self) -> bool:
+        """Whether it is a running number, and a deleted row has moved all later values one way."""
+        if self.agreement == 1 or not self.is_running_number:
+            return False
+        differ = ~self._by_pair[1]
+        after = self._texts(self.clear.new[differ], is_new=True)
+        rose = [int(new) > int(old) for old, new in zip(self._values[differ], after, strict=True)]
+        return not 0.4 < np.mean(rose) < 0.6  # numbers that were swapped go both ways
 
     def lasting(self) -> tuple[Ints, Ints]:
         """The previous and the current feature of each value that is found once on each side."""
@@ -161,20 +171,18 @@ def shared_fields(clear: ClearPairs, passed_over: str | None) -> Iterator[Shared
 
 
 def agreeing_fields(clear: ClearPairs, passed_over: str | None) -> list[SharedField]:
-    """Those in which most clear pairs agree. A row number must agree in all."""
+    """Those in which most clear pairs agree, less measurements and row numbers."""
     return [
         field
         for field in shared_fields(clear, passed_over)
-        if field.agreement >= AGREEMENT
-        and not field.is_measured
-        and (field.agreement == 1 or not field.counts_the_rows)
+        if field.agreement >= AGREEMENT and not field.is_measured and not field.has_slid
     ]
 
 
 def paired_by_code(clear: ClearPairs, passed_over: str | None) -> ClearPairs | None:
     """The pairs of a code that stays nearby, for points too dense and noisy to have clear pairs."""
     for field in shared_fields(clear, passed_over):
-        if field.uniqueness < NEARLY_UNIQUE or field.counts_the_rows:
+        if field.uniqueness < NEARLY_UNIQUE or field.is_running_number:
             continue
         old, new = field.lasting()
         placed = (clear.places[old] == old) & (clear.places[new] == new)

@@ -90,12 +90,20 @@ def test_the_code_is_the_key_and_neither_a_category_nor_a_coordinate_is_evidence
     )
 
 
-def test_a_row_number_that_a_deletion_has_moved_is_no_key():
+@pytest.mark.parametrize("first", [1, 5001])
+def test_a_row_number_that_a_deletion_has_moved_is_no_key(first):
     points = shapely.points(places())
-    before = old(points, objectid=list(range(1, COUNT + 1)))
-    outcome = match(before, table(np.delete(points, 380), objectid=list(range(1, COUNT))))
+    before = old(points, objectid=list(range(first, first + COUNT)))
+    after = table(np.delete(points, 380), objectid=list(range(first, first + COUNT - 1)))
+    outcome = match(before, after)
     assert used(outcome).current_key_fields == ()
     assert events(outcome) == {"retained": COUNT - 1, "retired": 1}
+
+
+def test_running_numbers_of_which_two_were_swapped_are_still_the_key():
+    points, numbers = shapely.points(places()), list(range(1, COUNT + 1))
+    outcome = match(old(points, no=numbers), table(points, no=[2, 1, *numbers[2:]]))
+    assert (heirs(outcome), outcome.counts["RENUMBERED_COUNT"]) == (KEPT, 2)
 
 
 def test_recycled_codes_are_no_moves():
@@ -224,8 +232,9 @@ def test_a_key_that_is_found_changes_no_number_and_no_case_id():
         assert found[name][field].tolist() == strict[name][field].tolist()
 
 
-def test_a_large_layer_is_judged_by_strips_of_it():
-    xy = np.random.default_rng(6).uniform(0, 2e4, (21_000, 2)) + ORIGIN
+@pytest.mark.parametrize("extent", [(2e4, 2e4), (0.1, 4e5)])
+def test_a_large_layer_is_judged_by_strips_of_it(extent):
+    xy = np.random.default_rng(6).uniform(0, extent, (21_000, 2)) + ORIGIN
     codes = [f"H{n}" for n in range(len(xy))]
     after = shapely.points(moved(xy, np.full(len(xy), 0.1)))
     options = used(match(old(shapely.points(xy), code=codes), table(after, code=codes)))
