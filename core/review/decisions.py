@@ -25,6 +25,8 @@ from .cases import (
     Rulings,
 )
 
+_MOST_LISTED = 20
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -63,8 +65,7 @@ class Decisions:
         remarks = [_cells(table, name) for name in ("part", "reviewer", "note", "decided_at")]
         roles = [ADDED if text.casefold() == ADDED else "" for text in _cells(table, "case_role")]
         entries = [Entry(*row) for row in zip(*keys, *words, *remarks, roles, strict=True)]
-        for line, entry in enumerate(entries, start=1):
-            _check(entry, line)
+        _check(entries)
         filled = (e for e in entries if e.decision or e.part or e.reviewer or e.note or e.case_role)
         decided = {entry.case_id for entry in entries if entry.decision}
         shown = (
@@ -243,7 +244,25 @@ def _cells(table: Table, name: str) -> list[str]:
     return [""] * len(table) if column is None else column.text.values().tolist()
 
 
-def _check(entry: Entry, line: int) -> None:
+def _check(entries: list[Entry]) -> None:
+    """Refuse all that is wrong at once, with one sentence for the rows that share a fault."""
+    lines: dict[str, list[int]] = {}
+    for line, entry in enumerate(entries, start=1):
+        if fault := _fault(entry):
+            lines.setdefault(fault, []).append(line)
+    sentences = []
+    for fault, (first, *others) in list(lines.items())[:_MOST_LISTED]:
+        case = f" (case {entries[first - 1].case_id})" if entries[first - 1].case_id else ""
+        sentences.append(f"Row {first} of DECISIONS{case} has {fault}.")
+        if others:
+            rows = some_of(list(map(str, others)), most=_MOST_LISTED).replace('"', "")
+            sentences.append(f"The same goes for these rows: {rows}.")
+    if sentences:
+        raise FeatureIdentityError("DECISION_INVALID", " ".join(sentences))
+
+
+def _fault(entry: Entry) -> str:
+    fault = ""
     if entry.decision == CONTINUES and not entry.case_id:
         fault = f"the decision {CONTINUES}, and no case. To undo a merge, write {SEPARATE}"
     elif entry.decision not in ("", LINKED, SEPARATE, CONTINUES):
@@ -257,7 +276,4 @@ def _check(entry: Entry, line: int) -> None:
         fault = "a decision and no member_id. Fill it in, or clear the decision"
     elif entry.side not in ("", PREVIOUS, CURRENT, REFERENCE):
         fault = f'the side "{entry.side[:80]}". Put back {PREVIOUS} or {CURRENT}'
-    else:
-        return
-    case = f" (case {entry.case_id})" if entry.case_id else ""
-    raise FeatureIdentityError("DECISION_INVALID", f"Row {line} of DECISIONS{case} has {fault}.")
+    return fault

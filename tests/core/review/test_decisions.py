@@ -100,3 +100,10 @@ def test_a_decision_whose_case_is_gone_lapses_with_a_warning(warnings_given):
     assert warnings_given == []
     decisions.warn_of_lapsed(["c2"])
     assert '"c1"' in warnings_given[0]
+
+
+def test_every_bad_row_is_reported_at_once():
+    words = ["same", "linked", "same", "no"]
+    rows = table(case_id=["c1"] * 4, member_id=list("abcd"), decision=words)
+    with pytest.raises(FeatureIdentityError, match=r'Row 1 .*"same".* rows: 3\. Row 4 .*"no"'):
+        Decisions.read(rows)
