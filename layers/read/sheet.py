@@ -84,7 +84,8 @@ class Sheet:
         With a `limit`, only so many of the file's rows are read.
         """
         layout, way, encoding = self._find(wanted, drop_labels)
-        width, numbers, every = len(layout.headings), [], []
+        width, every = len(layout.headings), []
+        numbers: list[int] = []
         parts: list[list[str]] = [[] for _ in range(width)]
 
         def keep(batch: Sequence[Row]) -> None:

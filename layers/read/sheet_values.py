@@ -41,7 +41,8 @@ def table_of(sheet: Sheet, cells: Cells, shown: Table, as_text: bool) -> Table:
 
     With `as_text`, the columns of a text file stay text whatever QGIS takes them for.
     """
-    count, columns = len(cells.ids), []
+    count = len(cells.ids)
+    columns: list[Column] = []
     own = [name for name in cells.headings if name != sheet.options.get("wktField")]
     listed = dict(zip(own, shown.names, strict=False))
     for place, (heading, joined) in enumerate(zip(cells.headings, cells.columns, strict=True), 1):
@@ -109,7 +110,7 @@ def _numbers(field: Field, joined: str, count: int) -> Column | None:
     cells = _split(joined, count)
     blank = (apply(str.strip, cells) if " " in joined else cells) == ""
     with suppress(ValueError, OverflowError):
-        values = np.where(blank, "0", cells).astype(field.kind.dtype)
+        values: Floats = np.where(blank, "0", cells).astype(field.kind.dtype)
         return Column(field, values, blank) if np.isfinite(values).all() else None
     return None
 

@@ -70,8 +70,8 @@ class RunOutputs:
                     f"{name} is aimed at {location}, but that format cannot replace one table and "
                     "keep the rest. Leave out the table's name to replace the whole file.",
                 )
-            if not location.table and (others := list(other_tables(location.path))):
-                raise FeatureIdentityError("OUTPUT_UNSAFE", _would_lose(name, location, others))
+            if not location.table and (lost := list(other_tables(location.path))):
+                raise FeatureIdentityError("OUTPUT_UNSAFE", _would_lose(name, location, lost))
             if location.suffix == ".dbf" and location.path.with_suffix(".shp").exists():
                 raise FeatureIdentityError(
                     "OUTPUT_UNSAFE", _would_lose(name, location, ["a Shapefile's fields"])
