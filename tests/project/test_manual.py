@@ -15,12 +15,14 @@ from feature_identity.storage.connection import PATIENCE_MS
 from feature_identity.storage.writer import MAX_FIELDS
 from feature_identity.tools import package, reference
 
+REFUSALS = ("FeatureIdentityError", "RefusedOutcomeError")
+
 
 def codes_in(source):
     """Those of refusals, and of messages that start with one. A computed code fails the test."""
     for node in ast.walk(ast.parse(source)):
         match node:
-            case ast.Call(func=func) if ast.unparse(func).endswith("FeatureIdentityError"):
+            case ast.Call(func=func) if ast.unparse(func).endswith(REFUSALS):
                 match node.args:
                     case [ast.Constant(value=code), *_]:
                         yield code
@@ -28,9 +30,9 @@ def codes_in(source):
                         pass  # of a refusal that was caught, and is found where it was raised
                     case _:
                         pytest.fail(f"Spell out the code in {ast.unparse(node)}")
-            case ast.ClassDef(bases=bases):
-                assert not [base for base in bases if "FeatureIdentityError" in ast.unparse(base)]
-            case ast.alias(name="FeatureIdentityError", asname=other_name):
+            case ast.ClassDef(name=name, bases=bases) if name not in REFUSALS:
+                assert not [base for base in bases if ast.unparse(base).endswith(REFUSALS)]
+            case ast.alias(name=name, asname=other_name) if name in REFUSALS:
                 assert other_name is None
             case ast.Constant(value=str(text)):
                 yield from re.findall(r"^([A-Z_]{6,}): ", text)
@@ -41,7 +43,7 @@ def test_the_reference_is_current(provider):
 
 
 def test_everything_has_help(provider):
-    assert len(provider.algorithms()) == 17
+    assert len(provider.algorithms()) == 19
     for algorithm in provider.algorithms():
         assert len(algorithm.shortHelpString()) > 100
         assert not algorithm.icon().isNull()
