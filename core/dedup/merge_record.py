@@ -32,7 +32,9 @@ _MOST_NAMING_FIELDS = 3
 
 def merge_record(outputs: DuplicateOutputs, run_id: str, reprojector: Reprojector) -> Table:
     merges = zip(outputs.applied_rules * 2, outputs.merges, strict=True)
-    parts = [_of_merge(outputs, applied, merged, run_id, reprojector) for applied, merged in merges]
+    # The first is kept even if it is empty, so that the table has its columns.
+    told = [each for n, each in enumerate(merges) if len(each[1].absorbed) or not n]
+    parts = [_of_merge(outputs, applied, merged, run_id, reprojector) for applied, merged in told]
     return stacked(parts).take(outputs.absorbed_order)
 
 

@@ -42,7 +42,9 @@ class Records:
     unit: str = "m"  # of distances
     merged: tuple[tuple[Ints, Ints], ...] = ()  # each merge so far: rows, and their survivors
     prepared: Prepared = field(default_factory=Prepared)
-    text_ranks: Callable[[Column, bool], Ints] = field(default_factory=lambda: cache(text_ranks))
+    text_ranks: Callable[[Column, bool], Ints | None] = field(
+        default_factory=lambda: cache(text_ranks)
+    )
 
     @classmethod
     def of(
@@ -144,9 +146,9 @@ class Records:
     def field_ranks(self, name: str, rows: Ints) -> Ints:
         """The order of a field's values in these rows, with -1 for a blank."""
         column = self.table[name]
-        if column.field.kind is not Kind.TEXT:
-            return column.ranks(rows)
-        return self.text_ranks(column, column.name in self.identifiers)[rows]
+        is_text = column.field.kind is Kind.TEXT and len(rows)
+        ranks = self.text_ranks(column, column.name in self.identifiers) if is_text else None
+        return column.ranks(rows) if ranks is None else ranks[rows]
 
     def hash_ranks(self, rows: Ints) -> Ints:
         contents = factorize(self.delivery.row_hashes[rows])[0]

@@ -32,11 +32,11 @@ _CENTURY_TURNS = 69  # as in POSIX, the year 68 is 2068 and 69 is 1969
 _FIRST_TRIED = 50
 
 
-def text_ranks(column: Column, is_identifier: bool) -> Ints:
+def text_ranks(column: Column, is_identifier: bool) -> Ints | None:
     """Each row's place in the order of its values, and -1 for a blank or a placeholder.
 
-    A column that can be read in two ways with different results is refused. An identifier is
-    sorted as plain text unless all of it is numbers or dates, and no two of its values tie.
+    A column that can be read in two ways with different results is refused. For an identifier
+    that is not all numbers or dates the result is None, since it is sorted as plain text.
     """
     text = column.text
     if is_identifier:
@@ -48,11 +48,11 @@ def text_ranks(column: Column, is_identifier: bool) -> Ints:
     return filled.ranks(_with_padded_numbers)
 
 
-def _identifier_ranks(column: Column) -> Ints:
+def _identifier_ranks(column: Column) -> Ints | None:
+    """Values that read alike, such as 7 and 007, are told apart as text."""
     ranks = _agreed_ranks(column, column.text)
-    if ranks is None or ranks.max(initial=0) + 1 < len(column.text.distinct):
-        plain = column.text.ranks()
-        return plain if ranks is None else combine(ranks, plain)
+    if ranks is not None and ranks.max(initial=0) + 1 < len(column.text.distinct):
+        return combine(ranks, column.text.ranks())
     return ranks
 
 

@@ -211,7 +211,8 @@ def voters_for(
     @cache
     def around(compared: Coded, field: str) -> Surroundings | None:
         owners = np.arange(len(table)) if record is None else record
-        return Surroundings(compared, field, positions(), owners) if positions else None
+        names = kept.comparison(compared, field, "words_within")
+        return Surroundings(compared, names, positions(), owners) if positions else None
 
     def voter(vote: Vote, before: Sequence[Vote]) -> Voter:
         earlier = next((other for other in before if other.field == vote.field), None)
