@@ -10,6 +10,7 @@ import shapely
 from qgis.core import Qgis, QgsGeometry, QgsUnitTypes
 
 from ...core.data.arrays import Objects, objects
+from ...core.dedup.place_proposals import for_places
 from ...core.review import proposals
 from ...core.review.cases import CURRENT, PREVIOUS, REVIEW_FIELDS, VOTES
 from ...core.review.effects import Part, letter
@@ -79,7 +80,10 @@ class Evidence:
         if not case.has_sides:
             voted = {name for member in case.members for name in member.voted_fields}
             votes = {name: _cells(features, name) for name in self._present(sorted(voted))}
-            return proposals.for_duplicates(asked, shapes, votes) if voted <= set(votes) else None
+            if not voted <= set(votes):
+                return None
+            by_spelling = proposals.for_duplicates(asked, shapes, votes)
+            return by_spelling or for_places(asked, shapes, votes)
         if case.written_cause in BEYOND_SHAPES:
             return self._for_namesakes(asked, features, sides)
         codes, continues = self._codes_of(features, sides), bool(self._values.get("CODE_CONTINUES"))
