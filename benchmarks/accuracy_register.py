@@ -17,10 +17,10 @@ from feature_identity.core.register.job import propose
 from feature_identity.core.register.update_inputs import UpdateInputs
 from feature_identity.core.vintage.outputs.minting import IdMinter
 from feature_identity.core.vintage.settings.options import CARRY, DEFAULT_PATTERN, REINSTATE
-from feature_identity.layers.standalone_files import read_file
 from feature_identity.storage.reader import StoredRegister, open_register
 from feature_identity.storage.sqlite_connection import SqliteConnection
 from feature_identity.storage.writer import commit_to, create_register
+from feature_identity.tools.layer_files import read_file
 
 from .accuracy_vintages import truth
 

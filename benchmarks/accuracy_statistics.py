@@ -13,7 +13,7 @@ from feature_identity.core.crosswalk.from_register import crosswalk_between
 from feature_identity.core.crosswalk.job import ApplyOptions, apply_crosswalk
 from feature_identity.core.data.table import Field, Kind, Table, stacked
 from feature_identity.core.geometry.reprojector import PyprojReprojector
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 from .accuracy_register import Series
 

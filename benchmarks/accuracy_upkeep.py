@@ -14,7 +14,7 @@ from feature_identity.core.geometry.delivery import prepare
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.rules import match_options
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 REACH = 5  # metres
 _PROBES = np.linspace(0.025, 0.975, 20)

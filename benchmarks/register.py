@@ -23,7 +23,7 @@ from feature_identity.algorithms.provider import Provider
 from feature_identity.benchmarks.speed import FOLDER, Row, Work, in_turns
 from feature_identity.benchmarks.timing import Timing
 from feature_identity.core.data.table import Field, Geometry, Kind, Table
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 VINTAGES, CHANGED_SHARE, SMALL, LARGE = 10, 0.01, 1000, 200_000
 FIELDS = (Field("code"), Field("use"), Field("value", Kind.REAL))

@@ -18,7 +18,7 @@ from qgis.core import QgsApplication
 
 from feature_identity.benchmarks import inputs
 from feature_identity.benchmarks.timing import Timing, timed
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 FOLDER = Path(os.environ["CONDA_PREFIX"]).parent / "benchmark"
 REPEATS = int(os.environ.get("REPEATS", "3"))

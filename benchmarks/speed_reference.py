@@ -12,7 +12,7 @@ from qgis.core import QgsApplication
 from feature_identity.benchmarks import inputs
 from feature_identity.benchmarks.speed import Row, deduplication, in_turns
 from feature_identity.core.data.table import Column
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 HELD, DELIVERED, NEW = 1_000_000, 10_000, 1_000
 

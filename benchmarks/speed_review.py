@@ -18,7 +18,7 @@ from feature_identity.benchmarks.accuracy_review import review_file
 from feature_identity.core.data.table import Field, Geometry, Table
 from feature_identity.gui.review.alike_cases import AlikeDialog
 from feature_identity.gui.review.panel import ReviewPanel
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 CASES, STEPS = 5_000, 30
 

@@ -19,7 +19,7 @@ from feature_identity.benchmarks.speed import FOLDER, Row, Work, in_turns
 from feature_identity.benchmarks.timing import Timing
 from feature_identity.core.data.table import Field, Table
 from feature_identity.core.data.text import apply
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 ZONES = int(os.environ.get("ZONES", "50000"))
 _WIDTH = 100.0  # of an old zone, on average

@@ -13,7 +13,7 @@ from feature_identity.benchmarks import inputs
 from feature_identity.benchmarks.speed import FOLDER, Row, Work, in_turns
 from feature_identity.core.data.table import Column, Field, Geometry, Kind, Table
 from feature_identity.core.data.text import apply
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 PARCELS, LINES = 200_000, 20_000
 _FIELDS = 20

@@ -14,7 +14,7 @@ from qgis.core import QgsApplication
 
 from feature_identity.core.data.arrays import objects
 from feature_identity.core.data.table import Column, Field, Geometry, Kind, Table
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 CRS = "EPSG:25832"
 STREETS = ["Mill Lane", "St. Anne's Road", "Market Street", "Orchard Way"]

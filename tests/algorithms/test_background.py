@@ -23,7 +23,7 @@ from running import TEMPORARY, Feedback, run
 from samples import addresses, parcels
 from tables import HOST
 
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 RUNS = 25
 FORMATS = ["gpkg", "shp", "csv", "geojson", "fgb", "parquet", "gml", "sqlite", "gdb", "xlsx", "ods"]

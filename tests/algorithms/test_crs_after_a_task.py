@@ -16,7 +16,7 @@ from running import TEMPORARY, Feedback
 from samples import addresses
 
 from feature_identity.gui.save_layers import move_to_file
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 CRS = "EPSG:3006"
 

@@ -12,7 +12,7 @@ from tables import contents, point, table, unordered
 from feature_identity.core.data.table import Kind
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.rules.rule import Preference, Vote
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 
 HERE = point(0, 0)
 

@@ -6,7 +6,7 @@ from reviewing import cells, plots
 from running import file_layer, qgis_process, run
 from tables import box, table
 
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 
 MANIFEST = """
 manifest_version: "1"

@@ -7,7 +7,7 @@ from running import TEMPORARY, file_layer, memory_layer, run
 from tables import HOST, box, point, table
 
 from feature_identity.core.geometry.reprojector import in_crs
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 
 def master(shape=point):

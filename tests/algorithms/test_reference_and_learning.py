@@ -9,7 +9,7 @@ from running import TEMPORARY, file_layer, memory_layer, run
 from tables import point, table
 
 from feature_identity.core.rules.manifest import parse_manifest
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 NEW = layer([point(0, 0), point(50, 0), point(900, 0)], street=["Main", "High", "Main"])
 HELD = table(

@@ -10,7 +10,7 @@ from registers import composed, create, links, plots, sql, stored, street, trace
 from running import memory_layer, run
 from tables import box, contents, shuffled, table, unordered
 
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 TWO = plots((0, 20), (20, 40), code=["a", "b"])
 

@@ -9,7 +9,7 @@ from running import memory_layer, run
 from tables import box, table
 
 from feature_identity.core.data.table import Column
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 BY_CODE = {"CURRENT_ID_FIELD": "code"}
 

@@ -12,7 +12,7 @@ from registers import create, plots, street, update
 from running import memory_layer, run
 from tables import point, table
 
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 MDQ = "{http://standards.iso.org/iso/19157/-2/mdq/1.0}"
 NASTY = '=1+1 <b a="&">'

@@ -15,8 +15,8 @@ from qgis.core import QgsProcessingException, QgsVectorLayer
 from registers import create, opened, plots, sql, stored, trace, update, violations
 from running import Feedback, file_layer, memory_layer, run
 
-from feature_identity.layers.standalone_files import write_file
 from feature_identity.storage import connection
+from feature_identity.tools.layer_files import write_file
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and signals")
 OLD = plots(*((x, x + 20) for x in range(0, 6000, 20)))

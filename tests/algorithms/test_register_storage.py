@@ -22,8 +22,8 @@ from feature_identity.core.register.commits import first_commit
 from feature_identity.core.vintage.outputs.minting import IdMinter
 from feature_identity.layers import gdal_connection
 from feature_identity.layers.qgis_reprojector import QgisReprojector
-from feature_identity.layers.standalone_files import read_layer
 from feature_identity.storage.writer import create_register
+from feature_identity.tools.layer_files import read_layer
 
 SHAPES = [
     "POLYGON ZM ((0 0 1 2,9 0 3 4,9 9 5 6,0 0 1 2))",

@@ -6,7 +6,7 @@ from running import TEMPORARY, file_layer, memory_layer, run
 from samples import every_kind, parcels
 from tables import contents, table
 
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from tables import point, table
 from zones import build, by_code, strips
 
 from feature_identity.benchmarks.accuracy_statistics import kept_whole, misplaced
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 CODES = {"SOURCE_ID_FIELD": "code", "TARGET_ID_FIELD": "code"}
 OLD = strips({"n": [1000, 100], "use": ["farm", "town"]}, **{"007": (0, 100), "008": (100, 200)})

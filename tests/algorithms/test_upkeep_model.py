@@ -4,7 +4,7 @@ from matching import strips
 from running import qgis_process
 from tables import box, table
 
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 
 
 def test_own_fields_and_visits_follow_the_delivery(checkout, tmp_path):

@@ -10,7 +10,7 @@ from running import TEMPORARY, memory_layer, qgis_process, run
 from tables import HOST, UTM, box, point, table
 
 from feature_identity.core.data.table import Geometry, Table
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 
 LABELS = {"FROM_VINTAGE": "2023", "TO_VINTAGE": "2024", "PREVIOUS_ID_FIELD": "id"}
 

@@ -12,8 +12,8 @@ from samples import addresses, parcels
 from tables import contents, point, table
 
 from feature_identity.layers.message_capture import without_password
-from feature_identity.layers.standalone_files import read_file, write_file
 from feature_identity.layers.write import drafts
+from feature_identity.tools.layer_files import read_file, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "code"}
 

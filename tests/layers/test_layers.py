@@ -13,8 +13,8 @@ from tables import UTM, contents, point, table
 
 from feature_identity.core.data.table import Kind
 from feature_identity.layers.read import columns as column_reader
-from feature_identity.layers.standalone_files import read_file, read_layer, write_file
 from feature_identity.layers.write import layer as layer_writer
+from feature_identity.tools.layer_files import read_file, read_layer, write_file
 
 
 @pytest.fixture(params=["bulk", "ordinary"])

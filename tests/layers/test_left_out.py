@@ -16,7 +16,7 @@ from samples import addresses, parcels
 from tables import box, point, table
 
 from feature_identity.layers.read.source import source_of
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 
 LABELS = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2", "PREVIOUS_ID_FIELD": "code"}
 

@@ -10,8 +10,8 @@ from tables import contents, point, table, unordered
 
 from feature_identity.core.data.table import Column, Field, Kind, Table
 from feature_identity.layers.location import Location
-from feature_identity.layers.standalone_files import read_layer, write_file
 from feature_identity.layers.write.outputs import RunOutputs
+from feature_identity.tools.layer_files import read_layer, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "checked desc;code"}
 SECRET = "s3cret"

@@ -24,7 +24,7 @@ from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Kind
 from feature_identity.layers.location import Location
 from feature_identity.layers.read.source import sheet_source, source_of
-from feature_identity.layers.standalone_files import read_file, read_layer
+from feature_identity.tools.layer_files import read_file, read_layer
 
 RECORDS = [["01001", "Föhr, Stadt", "120"], ["01002", "Évreux", "30"], ["01003", "Côte", "7"]]
 BODY = '01001,"Föhr, Stadt",120\n01002,Évreux,30\n01003,Côte,7\n'

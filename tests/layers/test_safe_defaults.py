@@ -20,7 +20,7 @@ from tables import UTM, box, point, table
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.table import Column, Kind
 from feature_identity.layers.read import source
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "name"}
 
@@ -220,7 +220,7 @@ sys.modules["osgeo.gdal_array"] = None
 from qgis.core import QgsApplication
 application = QgsApplication([], False)
 application.initQgis()
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 write_file(read_file("in.gpkg"), "out.gpkg")
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

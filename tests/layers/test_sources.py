@@ -23,9 +23,9 @@ from feature_identity.core.data.spreadsheet import as_written
 from feature_identity.core.data.table import Kind
 from feature_identity.layers.read import columns as column_reader
 from feature_identity.layers.read import source
-from feature_identity.layers.standalone_files import read_file, write_file
 from feature_identity.layers.write import layer as layer_writer
 from feature_identity.layers.write import outputs as run_outputs
+from feature_identity.tools.layer_files import read_file, write_file
 
 RULE = {"RADIUS": 2, "AGREEMENT": "street;number;unit", "SURVIVOR": "checked desc;code"}
 AUDIT = dict.fromkeys(["MATCHES", "REVIEW", "REPORT"], TEMPORARY)

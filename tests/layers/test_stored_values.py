@@ -19,7 +19,7 @@ from tables import UTM, contents, point, table
 from feature_identity.core.data.table import Kind
 from feature_identity.layers.read import stored_values
 from feature_identity.layers.read.source import source_of
-from feature_identity.layers.standalone_files import read_file, read_layer, write_file
+from feature_identity.tools.layer_files import read_file, read_layer, write_file
 
 HERE = "POINT (500000 5500000)"
 SKIPPED = ["2024-03-31T02:30:00", "2023-03-26T02:15:00"]

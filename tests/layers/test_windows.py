@@ -19,8 +19,8 @@ from samples import addresses, parcels
 from feature_identity.algorithms.common import present_outputs
 from feature_identity.layers.location import Location
 from feature_identity.layers.message_capture import capture_messages
-from feature_identity.layers.standalone_files import read_file, write_file
 from feature_identity.layers.write import drafts
+from feature_identity.tools.layer_files import read_file, write_file
 
 pytestmark = pytest.mark.skipif(
     not windows_rule.is_loaded(), reason="Windows's rule needs Linux and a C compiler"

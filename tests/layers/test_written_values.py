@@ -11,7 +11,7 @@ from tables import point, table
 
 from feature_identity.core.data.spreadsheet import as_written
 from feature_identity.core.data.table import Column, Field, Kind, Table
-from feature_identity.layers.standalone_files import read_file, read_layer, write_file
+from feature_identity.tools.layer_files import read_file, read_layer, write_file
 
 FORMATS = ["gpkg", "shp", "csv", "geojson", "fgb", "parquet", "gml", "sqlite", "gdb", "xlsx", "ods"]
 

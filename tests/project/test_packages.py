@@ -13,8 +13,8 @@ from running import qgis_process
 from samples import addresses, parcels
 from window import in_window
 
-from feature_identity.layers.standalone_files import write_file
 from feature_identity.tools import package
+from feature_identity.tools.layer_files import write_file
 
 # What "Install from ZIP" calls, and then a reload, in the real QGIS window.
 INSTALL = """

@@ -9,8 +9,8 @@ import pytest
 from running import run
 
 from feature_identity.core.register.history import with_values
-from feature_identity.layers.standalone_files import read_file, write_file
 from feature_identity.tools import town
+from feature_identity.tools.layer_files import read_file, write_file
 
 TABLE = re.compile(r"(?m)^\| (\w[^\n]*) \|\n\|[-|]+\n((?:\|.*\n)+)")
 

@@ -23,9 +23,9 @@ from feature_identity.core.register.update_inputs import UpdateInputs
 from feature_identity.core.vintage.settings.options import MatchOptions
 from feature_identity.layers.gdal_connection import GdalConnection
 from feature_identity.layers.qgis_reprojector import QgisReprojector
-from feature_identity.layers.standalone_files import read_file
 from feature_identity.storage import writer as register_writer
 from feature_identity.storage.reader import open_register
+from feature_identity.tools.layer_files import read_file
 
 
 def prepared(register, delivery, label):

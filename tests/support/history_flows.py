@@ -28,7 +28,7 @@ from window_flows import (
 )
 
 from feature_identity.gui.history.opening import OpenDialog
-from feature_identity.layers.standalone_files import write_file
+from feature_identity.tools.layer_files import write_file
 
 
 def add_folder(folder, register):

@@ -10,8 +10,8 @@ from qgis.PyQt.QtTest import QTest
 from running import TEMPORARY, memory_layer
 from tables import box, point, table
 
-from feature_identity.layers.standalone_files import read_layer
 from feature_identity.styling.layer_group import siblings
+from feature_identity.tools.layer_files import read_layer
 
 # Processing loads layers without a window too, but not with pytest-qgis's stand-in for one.
 Postprocessing.iface = None

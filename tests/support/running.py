@@ -13,8 +13,8 @@ from qgis.core import (
 )
 
 from feature_identity.layers.location import Location
-from feature_identity.layers.standalone_files import read_layer, write_file
 from feature_identity.layers.write.outputs import RunOutputs
+from feature_identity.tools.layer_files import read_layer, write_file
 
 TEMPORARY = "TEMPORARY_OUTPUT"
 

@@ -45,8 +45,8 @@ from tables import box, point, table
 from feature_identity.benchmarks.accuracy_review import keys_to_clear, lasting_codes
 from feature_identity.gui.review.alike_cases import AlikeDialog
 from feature_identity.gui.rule_editor.preset_summary import PresetSummary
-from feature_identity.layers.standalone_files import read_layer
 from feature_identity.styling.layer_group import siblings
+from feature_identity.tools.layer_files import read_layer
 
 iface = Postprocessing.iface = utils.iface
 window, canvas, project = iface.mainWindow(), iface.mapCanvas(), QgsProject.instance()
