@@ -68,3 +68,9 @@ def test_processings_own_modules_are_imported_only_on_use():
     for file in files_of("gui"):
         for node in ast.parse(file.read_text(encoding="utf-8")).body:
             assert not ast.unparse(node).startswith(("import processing", "from processing")), file
+
+
+def test_the_wheel_has_every_package_of_the_engine():
+    listed = (CHECKOUT / "pyproject.toml").read_text(encoding="utf-8")
+    for file in (CHECKOUT / "core").rglob("__init__.py"):
+        assert f'"feature_identity.{".".join(file.relative_to(CHECKOUT).parts[:-1])}"' in listed

@@ -131,7 +131,8 @@ def test_make_install_switches_the_plugin_on(checkout, empty_profile, tmp_path):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     source, python = tmp_path / "a copy", tmp_path / "venv" / "bin" / "python"
-    for file in {*package.shipped(), *(p.name for p in checkout.glob("*.py")), "pyproject.toml"}:
+    api = (path.relative_to(checkout) for path in checkout.glob("api/*.py"))
+    for file in {*package.shipped(), *api, "pyproject.toml"}:
         (source / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(checkout / file, source / file)
     plain = {"env": {k: v for k, v in os.environ.items() if not re.match("PYTHON|PROJ|GDAL", k)}}
