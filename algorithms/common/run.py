@@ -172,6 +172,7 @@ class Run:
             )
         with phase(share, tr("Reading {input}").format(input=name)):
             table = self.sources[name].read(within, **sheet)
+        self.algorithm.wording.know_fields(table.names)
         if left_out := self.sources[name].left_out(None if within else len(table)):
             self.left_out[name] = left_out
             warn(f"{name}: {left_out}")

@@ -1,8 +1,10 @@
 """In the window, messages and pages use the dialog's words, and call cases by their members."""
 
 import pytest
-from tables import table
+from running import memory_layer, run
+from tables import point, table
 
+from feature_identity.algorithms.common.window_runs import PersonsFeedback
 from feature_identity.algorithms.common.wording import Wording
 from feature_identity.reports.markup import tag
 from feature_identity.reports.page_layout import grid, page
@@ -51,3 +53,14 @@ def test_a_page_advises_by_labels_and_keeps_the_users_values_and_fields(wording)
     assert "<td>CURRENT</td><td>MATCH_SCORE</td>" in shown
     assert "Lower “Share for changed” (under Advanced) &lt;b&gt;" in shown
     assert "Check “Current vintage”." in shown
+
+
+def test_a_run_does_not_take_its_inputs_field_for_a_setting(tmp_path):
+    class Persons(PersonsFeedback):
+        warnings = infos = ()
+
+    layer = memory_layer(table([point(0, 0)] * 2, MAX_PAIRS=["a", "a"]))
+    path = tmp_path / "page.html"
+    run("deduplicate", Persons(), INPUT=layer, AGREEMENT="MAX_PAIRS", HTML_REPORT=path)
+    assert "MAX_PAIRS" in path.read_text(encoding="utf-8")
+    assert "Most pairs" not in path.read_text(encoding="utf-8")
