@@ -2,12 +2,7 @@
 
 from typing import Any
 
-from qgis.core import (
-    Qgis,
-    QgsProcessingParameterBoolean,
-    QgsProcessingParameterFeatureSource,
-    QgsProcessingParameterString,
-)
+from qgis.core import QgsProcessingParameterBoolean, QgsProcessingParameterString
 
 from ...core.data.errors import FeatureIdentityError
 from ...core.data.left_out import LEFT_OUT
@@ -17,6 +12,7 @@ from ...core.data.table import Field, Table
 from ...core.geometry.problems import PROBLEM_FIELDS
 from ...core.review.cases import REVIEW_FIELDS
 from ...core.review.decisions import Decisions
+from ..parameters.plain import add_table
 from .base import Algorithm, tr
 from .run import Run
 
@@ -26,18 +22,16 @@ class Job(Algorithm):
 
     def add_job_inputs(self) -> None:
         """Add `DECISIONS`, `DATASET_ID` and `FAIL_ON_REVIEW`."""
-        self.add(
-            QgsProcessingParameterFeatureSource(
-                "DECISIONS",
-                tr("Decisions (an edited review layer)"),
-                [Qgis.ProcessingSourceType.Vector],
-                optional=True,
-            ),
+        add_table(
+            self,
+            "DECISIONS",
+            tr("Decisions (an edited review layer)"),
             tr(
                 "The review layer of an earlier run, with its decision column filled in. It may "
                 "be a layer, a CSV file or a spreadsheet. A decision holds for as long as the "
                 "members of its case are unchanged."
             ),
+            optional=True,
         )
         self.add(
             QgsProcessingParameterString("DATASET_ID", tr("Data set name"), optional=True),

@@ -1,6 +1,7 @@
 """Review tables as people give them back."""
 
 import pytest
+from qgis.core import QgsProcessingContext
 from reviewing import RULE, addresses
 from running import TEMPORARY, memory_layer, run
 from saving import SAVED, as_csv, as_workbook
@@ -34,3 +35,11 @@ def test_each_form_decides_the_case(tmp_path, decided, form, header):
 def test_a_title_above_the_header_is_passed_over(tmp_path, decided, save):
     titled = save(tmp_path / "review", [["Review", "", ""], HEADER, *decided])
     assert deduplicated(DECISIONS=titled)["REVIEW_COUNT"] == 2
+
+
+def test_excels_unicode_text_passes_processings_own_check(provider, tmp_path, decided):
+    lines = "".join("\t".join(row) + "\r\n" for row in [HEADER, *decided])
+    (path := tmp_path / "review.txt").write_bytes(lines.encode("utf-16"))
+    given = {"INPUT": memory_layer(addresses()), "DECISIONS": str(path), "OUTPUT": TEMPORARY}
+    assert provider.algorithm("deduplicate").checkParameterValues(given, QgsProcessingContext())[0]
+    assert deduplicated(DECISIONS=path)["REVIEW_COUNT"] == 2
