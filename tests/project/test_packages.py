@@ -118,7 +118,7 @@ def test_the_zip_installs_reloads_and_runs_both_jobs(plugin_zip, empty_profile, 
     (tmp_path / "install.py").write_text(INSTALL.format(zip=str(plugin_zip)))
     start = ["--nologo", "--noversioncheck", "--profiles-path", empty_profile]
     said = in_window(["qgis", *start, "--code", tmp_path / "install.py"], tmp_path)
-    assert "seen [15, 15, True, None]" in said
+    assert "seen [19, 19, True, None]" in said
     run_both_jobs(tmp_path)
 
 
@@ -164,5 +164,6 @@ def test_pip_installs_the_engine_without_qgis(checkout, tmp_path, way):
     qgis_process("createregister", INPUT=halves, VINTAGE=1, **begun)
     said = call(python, "-c", CONTINUED, cwd=tmp_path, **plain)
     assert said.splitlines() == ["0", "3-000001 3-000002", "1 0", *["2-000001 0"] * 2, "True"]
-    folders = {path.parent.name for path in (checkout / "core").glob("*/__init__.py")}
-    call(python, "-c", "; ".join(f"import feature_identity.core.{f}" for f in folders), **plain)
+    folders = [path.parent.relative_to(checkout) for path in checkout.glob("core/**/__init__.py")]
+    imports = (f"import feature_identity.{'.'.join(folder.parts)}" for folder in folders)
+    call(python, "-c", "; ".join(imports), **plain)
