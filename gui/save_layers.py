@@ -99,4 +99,4 @@ def _write(layer: Any, path: Path, table: str) -> None:
     )
     if error != QgsVectorFileWriter.WriterError.NoError:
         raise OSError(message)
-    store_style(layer, str(path), table)
+    store_style(layer, Location.of_file(path, table))

@@ -62,8 +62,7 @@ def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
         if name == "REVIEW":
             style = replace(style, settings=settings)
         if ours and name != "REPORT" and output.location.suffix == ".gpkg":
-            location = output.location
-            store_style(style.on_stand_in(output.table), location.address, location.table)
+            store_style(style.on_stand_in(output.table), output.location)
         if name == "OUTPUT" and "REVIEW" not in loaded:
             style = replace(style, settings=settings)
         if name in loaded:
