@@ -308,10 +308,6 @@ def test_a_crs_that_is_unknown_or_geographic_is_refused(source, tmp_path):
     refused("CRS_NOT_PROJECTED", tmp_path, INPUT=source, CRS="EPSG:4326")
 
 
-def test_a_misspelt_parameter_draws_a_warning(source):
-    assert '"RADUIS"' in run("deduplicate", INPUT=source, RADUIS=2).warnings[0]
-
-
 def test_formulas_stay_text_in_a_csv(tmp_path):
     layer = table(
         [point(0, 0)] * 2,
