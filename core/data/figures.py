@@ -15,7 +15,7 @@ DECIMAL_MARKS = POINT, COMMA = "point", "comma"  # models store the position
 _SPACES = " \u00a0\u202f\u2009'\u2019"  # these only ever group thousands
 # The minus of spreadsheets in Nordic languages, and the wide digits and signs of East Asian ones.
 _AS_ASCII = {0x2212: "-"} | {0xFEE0 + ord(sign): sign for sign in "0123456789+-.,"}
-_TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+TWO_WAYS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _UNIT = re.compile(r"\s*[%$€£¥]\s*")
 _NO_FIGURE = re.compile(
     r"[-\u2010-\u2015.\u00b7\u2026:/*!~?]+"  # dashes, dots and stars
@@ -72,7 +72,7 @@ class Cells:
         if no_point != no_comma:
             mark, faulty = (COMMA, no_comma) if len(no_comma) < len(no_point) else (POINT, no_point)
             return cls(column, text, mark, frozenset(faulty), frozenset())
-        unclear = frozenset(filter(_TWO_WAYS.fullmatch, cells))
+        unclear = frozenset(filter(TWO_WAYS.fullmatch, cells))
         found = _mark_of_thousands(unclear, cells - unclear - no_point)
         return cls(column, text, found, frozenset(no_point), frozenset() if found else unclear)
 

@@ -11,6 +11,8 @@ import numpy as np
 from qgis.core import QgsGeometry
 
 from ...core.data.arrays import Floats, Objects, factorize, objects
+from ...core.data.errors import FeatureIdentityError
+from ...core.data.figures import TWO_WAYS
 from ...core.data.progress import checkpoint, phase
 from ...core.data.spreadsheet import unguard
 from ...core.data.table import PARSERS, Column, Field, Geometry, Kind, Table
@@ -168,10 +170,23 @@ def _points_by_headings(sheet: Sheet, cells: Cells) -> Geometry | None:
 
 
 def _points(axes: list[Objects], declared: Geometry) -> Geometry:
+    if not (declared.crs and qgis_crs(declared.crs).isGeographic()):
+        _require_one_reading([*axes[0], *axes[1]])
     xyzm = np.column_stack(list(map(_coordinates, axes)))
     located = np.isfinite(xyzm[:, :2]).all(axis=1)
     wkb = wkb_format.points_at(xyzm, declared.wkb_type)
     return replace(declared, wkb=np.where(located, wkb, np.array(None)))
+
+
+def _require_one_reading(cells: list[str]) -> None:
+    """Read with a decimal comma, the easting 530,100 would bring far points close together."""
+    with_comma = [cell.strip() for cell in cells if "," in cell]
+    if with_comma and all(map(TWO_WAYS.fullmatch, with_comma)):
+        raise FeatureIdentityError(
+            "NUMBER_INVALID",
+            f'The coordinate "{with_comma[0]}" has either decimals or thousands. Save the '
+            "coordinates without thousands separators, and with a point before any decimals.",
+        )
 
 
 def _coordinates(cells: Objects) -> Floats:

@@ -40,6 +40,16 @@ def test_a_csv_file_with_coordinates_given_by_its_path_is_points(tmp_path, headi
     assert (len(output), output.geometry.crs) == (2, crs)
 
 
+def test_coordinates_with_thousands_commas_are_not_read_as_decimals(tmp_path):
+    write_file(table([point(0, 0)], "EPSG:27700", n=[1]), tmp_path / "in.shp")  # for its .prj
+    lines = ["name,easting,northing", 'Bakery,"530,100","180,400"', 'Bakery,"531,100","180,400"']
+    (path := tmp_path / "in.csv").write_text("\n".join(lines))
+    with pytest.raises(QgsProcessingException, match=r'NUMBER_INVALID.*"530,100"'):
+        run("deduplicate", INPUT=path, **RULE)
+    path.write_text('name,lon,lat\nBakery,"10,125","50,125"\nBakery,"10,126","50,125"\n')
+    assert run("deduplicate", INPUT=path, **RULE)["ABSORBED_COUNT"] == 0
+
+
 @pytest.mark.parametrize("shape", [point(0.1, 1 / 3), box(0, 0, 1 / 3, 9)])
 def test_a_csv_output_keeps_its_geometry_and_runs_no_formula(tmp_path, shape):
     rows = table([shape, None], label=["=1+1", "01234"], share=[1 / 3, 2.0])
