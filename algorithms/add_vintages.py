@@ -1,5 +1,6 @@
 """Load many deliveries into a register, which is made if there is none."""
 
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -129,8 +130,10 @@ class AddVintages(Algorithm):
         }
         settings = given, matching.rules(run), run.text("DATASET_ID"), run.flag("ALLOW_FILTER")
         batch = Batch(path, GdalConnection, run.reprojector, *settings)
-        inputs = list(run.sources)
-        names = [telling_name(each.name, each.location.path) for each in run.sources.values()]
+        # A wildcard finds the register too, once it lies among the deliveries.
+        sources = {name: s for name, s in run.sources.items() if not _is_at(s.location.path, path)}
+        inputs = list(sources)
+        names = [telling_name(each.name, each.location.path) for each in sources.values()]
         added = 0
         for vintage in batch.add(names, lambda index: run.table(inputs[index])):
             run.feedback.pushInfo(summary(vintage))
@@ -146,3 +149,7 @@ class AddVintages(Algorithm):
         if self.in_window and window_runs.offer_history:
             window_runs.offer_history(str(self._register))
         return {}
+
+
+def _is_at(file: Path | None, path: Path) -> bool:
+    return file is not None and file.resolve() == path.resolve()

@@ -50,7 +50,7 @@ def labels(path):
 
 
 def test_one_run_loads_all_and_the_next_only_what_is_new(tmp_path, files):
-    path = tmp_path / "register.gpkg"
+    path = tmp_path / "years [all]" / "register.gpkg"  # where the wildcard finds it too
     first = run("addvintages", REGISTER=path, LAYERS=files[1::-1])
     assert 'Vintage "2021": 10 features; 1 changed, 1 split, 1 retired.' in first.infos
     again = run("addvintages", REGISTER=path, LAYERS=str(tmp_path / "years [all]" / "*.gpkg"))
