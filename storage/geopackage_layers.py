@@ -95,9 +95,9 @@ def declare_types(db: Connection, layouts: Collection[Layout]) -> None:
         db.execute(f"INSERT INTO {table} SELECT * FROM {copy}")  # nosec B608
         _add_index_triggers(db, name)
         views = [layout.layer for layout in layouts if layout.shapes_table == name]
+        kind, z, m = _declared(shape_type)
         db.execute(
-            "UPDATE gpkg_geometry_columns SET (geometry_type_name, z, m) = "  # nosec B608
-            f"({', '.join(map(literal, _declared(shape_type)))}) "
+            f"UPDATE gpkg_geometry_columns SET geometry_type_name = '{kind}', z = {z}, m = {m} "  # nosec B608
             f"WHERE table_name IN ({', '.join(map(literal, [name, *views]))})"
         )
         checkpoint()
