@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-import numpy as np
-
 from ..data.errors import FeatureIdentityError
 from ..data.progress import note, warn
 from ..data.table import Table
@@ -186,26 +184,28 @@ class UpdateInputs:
     def _usual_id_field(self, options: MatchOptions, current: Table) -> str | None:
         """The field of the delivery in which earlier ones brought their identifiers, if any.
 
-        Naming it as the key demotes it, and it is not used if it has parted from the identifiers.
+        Naming it as the key demotes it for good.
         """
         renamed = dict(options.renamed_fields)
         for name in self.id_fields:
-            own, earlier = current.find(renamed.get(name, name)), self.layer.table.find(name)
-            if own is None:
+            own = current.find(renamed.get(name, name))
+            if own is None or (self.committed is None and self._was_given_up(name)):
                 continue
             is_named = any(current.find(key) is own for key in options.current_key_fields)
             if is_named and own.name not in self.previous.key_fields:
                 continue
-            if earlier is not None and self.committed is None:
-                brought = ~earlier.text.blank & self.layer.ids.astype(bool)
-                if (
-                    2 * np.sum(earlier.text.values(brought) == self.layer.ids[brought])
-                    < brought.sum()
-                ):
-                    continue
             note(f"{own.name} holds the identifiers, as it did before.")
             return own.name
         return None
+
+    def _was_given_up(self, name: str) -> bool:
+        """Whether the last vintage had this field as a mere key, or has other identifiers."""
+        column, ids = self.layer.table.find(name), self.layer.ids
+        if column is None or name in _id_fields([self.previous]):
+            return False
+        both = ~column.text.blank & ids.astype(bool)
+        is_key = any(self.layer.table.find(key) is column for key in self.previous.key_fields)
+        return is_key or bool((column.text.values(both) != ids[both]).any())
 
 
 def _id_fields(vintages: Sequence[Vintage]) -> tuple[str, ...]:

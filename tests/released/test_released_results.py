@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from qgis.core import QgsProcessingContext, QgsProcessingModelAlgorithm, QgsVectorLayer
-from release_record import COMMIT, PINNED, RUNS, pinned_rows, result_of, run
+from release_record import COMMIT, DELIVERY, PINNED, RUNS, pinned_rows, result_of, run
 
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.styling.run_settings import RunSettings
@@ -32,10 +32,10 @@ def full_paths(parameters):
     }
 
 
-def assert_as_released(name):
+def assert_as_released(name, **changed):
     algorithm, parameters = RUNS[name]
     strict = {"PRESET": "none"} if algorithm in ("matchvintages", "updateregister") else {}
-    found = result_of(algorithm, full_paths(parameters) | strict)
+    found = result_of(algorithm, full_paths(parameters) | strict | changed)
     kept = RELEASED[name].keys() - {"REPORT"}
     assert lasting({key: found[key] for key in kept}) == lasting(
         {key: RELEASED[name][key] for key in kept}
@@ -65,8 +65,24 @@ def test_released_decisions_hold_in_a_match_that_sets_itself_up():
 
 
 def test_a_register_mints_and_commits_as_released():
-    for name in REGISTER_RUNS:
+    """That release ignored the adopted field in later deliveries. Today they must lack it."""
+    first = json.loads(Path("parcels_2024.geojson").read_text(encoding="utf-8"))
+    for feature in first["features"]:
+        feature["properties"]["adopted"] = feature["properties"]["parcel_no"]
+    Path("parcels_2024.geojson").write_text(json.dumps(first), encoding="utf-8")
+    assert_as_released("a new register", ID_FIELD="adopted")
+    for name in REGISTER_RUNS[1:]:
         assert_as_released(name)
+
+
+def test_a_released_register_that_ignored_its_adopted_field_keeps_its_identifiers():
+    """Its last commit gave new numbers to parcels that had one in `parcel_no`."""
+    later = full_paths(DELIVERY | {"REGISTER": "register.gpkg", "TO_VINTAGE": "2026"})
+    found = result_of("updateregister", later | {"COMMIT": True})
+    then, now = (
+        [row.split()[:2] for row in each["OUTPUT"]] for each in (RELEASED["a commit"], found)
+    )
+    assert (now, found["RETAINED_COUNT"], found["COMMITTED_COUNT"]) == (then, len(then), 1)
 
 
 def test_repeating_a_released_commit_changes_nothing():

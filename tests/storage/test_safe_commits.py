@@ -36,6 +36,14 @@ def test_the_field_that_brought_the_identifiers_goes_on_doing_so(register):
     assert ids(as_key.outcome)[4].startswith("P")
 
 
+@pytest.mark.parametrize("again", [{}, {"current_key_field": ("c",)}])
+def test_a_field_that_was_demoted_to_the_key_stays_the_key(register, again):
+    register.create(plots(*ROW, c=CODES), id_field="c")
+    register.update(plots(*ROW, c=CODES), "2021", current_key_field=("c",))
+    done = register.update(plots(*ROW, c=[*CODES[:9], "z"]), "2022", **again)
+    assert (ids(done), done.counts["RENUMBERED_COUNT"]) == (CODES, 1)
+
+
 def test_last_years_result_keeps_its_identifiers(register):
     assert register.create(plots(*ROW[:2], stable_id=["x", "y"])) == ["x", "y"]
     assert register.history().names.count("src_stable_id") == 0
