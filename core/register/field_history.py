@@ -38,7 +38,7 @@ class EraFields:
             )
         for pairs in self._renames[era:]:
             table = under_new_names(
-                table, [pair for pair in pairs if table.find(pair[0]) is not None]
+                table, tuple(pair for pair in pairs if table.find(pair[0]) is not None)
             )
         return Layer(table, layer.ids)
 

@@ -3,6 +3,7 @@
 import re
 
 from ..data.errors import FeatureIdentityError
+from ..data.number_wording import counted
 from .history import Vintage
 
 # The sentence of a `LeftOut`. A register stores it with each vintage.
@@ -25,9 +26,9 @@ def refusal_of_filter(
         return None
     return FeatureIdentityError(
         "DELIVERY_FILTERED",
-        f"{left_out} Committing it would retire {retired:,} features, so nothing was committed. "
-        "Give the whole layer, or give COVERAGE if the delivery is for one area only. If the rows "
-        "that were left out are really to be retired, set ALLOW_FILTER.",
+        f"{left_out} Committing it would retire {counted(retired, 'feature')}, so nothing was "
+        "committed. Give the whole layer, or give COVERAGE if the delivery is for one area only. "
+        "If the rows that were left out are really to be retired, set ALLOW_FILTER.",
     )
 
 

@@ -134,7 +134,9 @@ def _moved(
     reports = {each.position: each.report for each in history.vintages}
     codes, distinct = factorize(positions[doubtful])
     noise = np.array([_noise(reports[position]) for position in distinct.tolist()])[codes]
-    raised, _, _ = changed_heights(*(geometry.wkb[ends[doubtful]] for ends in pairs), reprojector)
+    raised, _, _ = changed_heights(
+        geometry.wkb[old[doubtful]], geometry.wkb[new[doubtful]], reprojector
+    )
     shapes = np.isfinite(noise)
     moved[doubtful] = False
     if shapes.any():

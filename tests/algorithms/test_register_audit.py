@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from qgis.core import QgsProcessingException, QgsVectorLayer
-from registers import plots, sql, street, update, violations
+from registers import plots, sql, stored, street, update, violations
 from running import run
 
 from feature_identity.core.register.audit import VIOLATIONS
@@ -101,6 +101,6 @@ def test_a_style_saved_into_the_register_changes_nothing(history, tmp_path):
     layer.saveStyleToDatabase("mine", "", True, "")
     del layer
     assert (sql(path, "SELECT count(*) FROM layer_styles"), violations(path)) == ([(1,)], set())
-    assert update(path, plots((0, 30)), "2024")["COMMITTED_COUNT"] == 1
+    assert update(path, stored(history).table.take(slice(4)), "2024")["COMMITTED_COUNT"] == 1
     run("withdrawvintage", REGISTER=path, VINTAGE="2024", REASON="a test")
     assert (sql(path, "SELECT count(*) FROM layer_styles"), violations(path)) == ([(1,)], set())

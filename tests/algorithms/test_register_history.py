@@ -214,7 +214,8 @@ def test_a_wrong_delivery_is_published_withdrawn_and_its_features_are_back(path,
     create(path, TWO, ID_PATTERN="{n}", KEY_FIELD="code")
     filtered = memory_layer(plots((0, 20), (20, 40), (70, 80), code=list("abx")))
     filtered.setSubsetString("code <> 'b'")
-    run("updateregister", REGISTER=path, CURRENT=filtered, TO_VINTAGE="2021", COMMIT=True)
+    given = {"CURRENT": filtered, "TO_VINTAGE": "2021", "ALLOW_FILTER": True}
+    run("updateregister", REGISTER=path, COMMIT=True, **given)
     assert (
         "filter code <> 'b': 1 row left" in sql(path, "SELECT delivery_filter FROM vintages")[1][0]
     )
@@ -234,6 +235,7 @@ def test_a_retired_feature_is_reinstated_where_that_is_asked_for(path):
     assert links(composed(path, "2022", "2020"))["b", "b"] == ("reinstated", 1)
 
 
-def test_labels_that_run_backwards_draw_a_warning(path):
+def test_labels_that_run_backwards_are_refused_also_in_a_proposal(path):
     create(path, TWO, "2024")
-    assert "run backwards" in update(path, TWO, "2023", COMMIT=False).warnings[0]
+    with pytest.raises(QgsProcessingException, match="VINTAGE_OUT_OF_ORDER"):
+        update(path, TWO, "2023", COMMIT=False)

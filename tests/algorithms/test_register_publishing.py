@@ -101,7 +101,7 @@ def test_the_manifest_and_the_record_describe_the_files(history, tmp_path):
 def test_a_later_commit_does_not_change_what_is_published(history, tmp_path):
     path = shutil.copy(history, tmp_path)
     first = publish(path, tmp_path / "out", VINTAGE="2023")
-    update(path, plots((0, 15), (15, 30)), "2024")
+    update(path, plots((0, 15), (15, 30)), "2024", MAX_RETIRED_SHARE=1)
     assert publish(path, tmp_path / "out", VINTAGE="2023") == first
 
 

@@ -197,6 +197,7 @@ def test_a_register_of_format_1_still_opens(checkout, path):
     assert [(row["event_id"], row["successor_key"]) for row in plain] == [
         ("edd62d1c0e70b2ecd", "d")
     ]
-    done = update(path, plots((0, 30), (40, 60), (60, 80), code=list("abc")), "2024")
+    west = plots((0, 30), (40, 60), (60, 80), code=list("abc"))
+    done = update(path, west, "2024", MAX_RETIRED_SHARE=1)
     assert done.table("OUTPUT")["stable_id"].tolist() == ["P6", "P17", "P18"]
     assert (violations(path), trace(path, "P2")) == (set(), ("retired", "P17,P18"))
