@@ -51,7 +51,7 @@ class FeatureEvents:
         self.wider_ratios: list[Pairs] = []  # of lines that were linked beyond MATCH_DISTANCE
         self.moved_in_rows = np.zeros(count, bool)  # current features, linked with their neighbours
         self.doubted_rows: list[tuple[Pairs, Ints]] = []  # that may have moved, with their labels
-        self.suspects: list[Pairs] = []  # a case, if one would be retired and the other created
+        self.suspects: list[Pairs] = []  # a case, if neither ends up linked
         self.kin: list[tuple[Ints, Ints]] = []  # a member and its row: those in cases share one
         self._attached = np.empty((2, 0), np.int64)
         self._event = np.full(count, EVENTS.index(AMBIGUOUS), np.int8)

@@ -126,7 +126,7 @@ def test_points_that_were_all_surveyed_anew(shared_data):
 
 
 def test_a_dense_town_that_was_traced_anew():
-    match = presets.Scored.of(*dense_town(12, seed=7), "code")
+    match = presets.Scored.of(*dense_town(20, seed=3), "code")
     assert match.share("traced") >= 0.975
     assert match.share("held") <= 0.02
     assert match.share("contradicted") + match.share("silent") <= 0.005

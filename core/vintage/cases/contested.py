@@ -83,8 +83,11 @@ def _doubted_rows(events: FeatureEvents) -> None:
 def _suspects(events: FeatureEvents) -> None:
     pairs = Pairs.joined(events.suspects)
     unlinked = events.having(RETIRED, CREATED) & ~events.decided_by(BY_VOTES)
-    pairs = pairs.take(unlinked[pairs.old] & unlinked[pairs.new])
-    events.hold_together(pairs.old, pairs.new, Reason.DISPLACED)
+    unsure = unlinked | events.pool
+    pairs = pairs.take(unsure[pairs.old] & unsure[pairs.new])
+    ends = pairs.both_ways()[0]
+    events.mark_ambiguous(ends[unlinked[ends]], Reason.DISPLACED)
+    events.ties.append((pairs.old, pairs.new))
 
 
 def _keys_against_place(events: FeatureEvents, measure: Measure) -> None:

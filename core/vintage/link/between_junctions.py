@@ -45,7 +45,7 @@ def link_leftovers(pool: Pool) -> None:
 class _Network:
     def __init__(self, pool: Pool, lines: Lines) -> None:
         self._pool, self._lines, self._distance = pool, lines, pool.options.match_distance
-        self._junctions = Junctions(lines, pool.members)
+        self._junctions = Junctions(lines, pool.members, pool.drawn)
         self._pairs = pairs = self._junctions.pairs
         self._shorter, self._longer = np.sort(lines.sizes[[pairs.old, pairs.new]], axis=0)
         near = np.minimum(NEAR * self._distance, 2 * self._distance + self._shorter)
@@ -172,10 +172,16 @@ class _Network:
         return np.asarray(rows[same & (self._shorter[rows] >= SHORTEST * self._longer[rows])])
 
     def suspects(self) -> Pairs:
-        """The pairs that leave one junction and stay close, though nothing has linked them."""
+        """Unlinked pairs that leave one junction and stay close, or that meet again at the next.
+
+        No imagery shows a tunnel, so it may be drawn on quite another course.
+        """
         rows = self._from_one_junction()
         widest, _ = self._junctions.courses(rows)
-        return self._pairs.take(rows[widest <= np.minimum(self._reach[rows], self._longer[rows])])
+        close = rows[widest <= np.minimum(self._reach[rows], self._longer[rows])]
+        rows, ends = self._waiting()
+        rerouted = rows[ends.same.all(axis=0) & self._alike[rows]]
+        return self._pairs.take(np.union1d(close, rerouted))
 
 
 def _share_their_nodes(pairs: Pairs, gaps: Floats) -> Mask:

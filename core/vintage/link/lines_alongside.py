@@ -7,6 +7,7 @@ from .overlap import OverlapPass
 from .pool import Pool
 
 WIDER = (2, 4, 8)  # times MATCH_DISTANCE, at which the lines that are left are compared again
+NARROW = 1 / 8  # times MATCH_DISTANCE, within which a line runs that was cut, and not redrawn
 INSIDE = 0.95  # a line that has this share of itself along the other has grown or shrunk
 
 
@@ -15,7 +16,8 @@ def link(pool: Pool) -> None:
     lines, members, options = pool.measure, pool.members, pool.options
     if not isinstance(lines, Lines) or (loose_ratio := options.loose_ratio) is None:
         return
-    settled = np.flatnonzero(~pool.events.pool & pool.features.usable)
+    # Previous lines that are linked already have not been moved with the drift.
+    settled = np.flatnonzero(~pool.events.pool & pool.features.usable & pool.features.is_new)
     linked = lines.near(members, settled, WIDER[-1] * options.match_distance)
     steps = [(lines, lines.touching(members))]
     for distance in (times * options.match_distance for times in WIDER):
@@ -24,7 +26,8 @@ def link(pool: Pool) -> None:
             pairs = wider.touching(members)
             # In a dense town, the line 10 m away is the pavement on the other side of the street.
             steps.append((wider, pairs.take(~wider.separated(pairs, linked))))
-    for measure, overlaps in steps[: len(WIDER)]:
+    narrow = lines.widened(members, NARROW * options.match_distance)
+    for measure, overlaps in [(narrow, narrow.touching(members)), *steps[: len(WIDER)]]:
         OverlapPass(
             pool, measure, overlaps, options.changed_ratio, INSIDE, steps[-1][1], True
         ).run()

@@ -30,11 +30,8 @@ class OverlapPass:
     )
 
     def run(self) -> None:
-        pool = self.pool
         while True:
             found = [self._pairs(), self._parts(SPLIT), self._parts(MERGED)]
-            if self.measure is not pool.measure:
-                pool.events.wider_ratios += found
             if not any(map(len, found)):
                 return
 
@@ -67,7 +64,7 @@ class OverlapPass:
         if self.widest is not None:
             ones = ones.take(pool.whole(ones, pool.among(self.widest), CUT_OFF))
         evidence = f"Each is clearly the other's best candidate, and they share {self._how}."
-        pool.link(pool.measure.ratios(ones.old, ones.new), None, evidence)
+        pool.link(ones, None, evidence)
         return ones
 
     def _parts(self, event: str) -> Pairs:
@@ -92,4 +89,6 @@ class OverlapPass:
         members, labels = np.append(wholes[rows], parts[rows]), np.tile(wholes[rows], 2)
         evidence = f"The parts lie mostly in the whole, and cover {self._how}."
         pool.events.settle(members, event, lowest(members, labels, count)[labels], None, evidence)
+        if self.measure is not pool.drawn:
+            pool.events.wider_ratios.append(pairs.take(rows))
         return pairs.take(rows)

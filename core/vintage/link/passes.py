@@ -11,8 +11,9 @@ from . import (
     agreeing_votes,
     between_junctions,
     clean_parts,
+    cut_lines,
     displaced_polygons,
-    lines_alongside,
+    drifted_lines,
     lone_points,
     moved_together,
     nearest_points,
@@ -37,8 +38,8 @@ PASSES = (
     lone_points.link,
     overlapping_polygons.link,
     displaced_polygons.link,
-    lines_alongside.link,
-    between_junctions.link_leftovers,
+    drifted_lines.link,
+    cut_lines.link,
 )
 
 

@@ -1,5 +1,6 @@
 """The features that no pass has linked yet, and what a pass may do with them."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -20,12 +21,20 @@ class Pool:
     def __init__(self, events: FeatureEvents, measure: Measure, votes: Votes) -> None:
         self.events, self.measure, self.votes = events, measure, votes
         self.features, self.options = measure.features, measure.options
+        self.drawn = measure  # of the shapes as they are, which tells `retained` from `changed`
         self.twinned = np.zeros(len(self.features), bool)  # lines that only fields can tell apart
 
     @classmethod
     def of(cls, measure: Measure) -> "Pool":
         """The pool at the start of a match, which holds every feature that has a geometry."""
         return cls(FeatureEvents(measure.features, measure.decided_by), measure, Votes(measure))
+
+    def seen_by(self, measure: Measure) -> "Pool":
+        """The same pool, in which the passes go by another measure."""
+        other = copy(self)
+        other.measure, other.features = measure, measure.features
+        vars(other).pop("_wider_lines", None)
+        return other
 
     @property
     def members(self) -> Ints:
@@ -116,7 +125,10 @@ class Pool:
 
     def link(self, pairs: Pairs, by: str | None, evidence: Objects | str) -> int:
         """Link these pairs, which leave the pool. Returns how many they are."""
-        self.events.link(self.measure, pairs, by, evidence)
+        if self.measure is not self.drawn:
+            self.events.wider_ratios.append(pairs)
+            pairs = self.drawn.ratios(pairs.old, pairs.new)
+        self.events.link(self.drawn, pairs, by, evidence)
         checkpoint()
         return len(pairs)
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from ...data.arrays import Floats, Ints, Mask, components, matching_rows
+from ...data.arrays import Floats, Ints, Mask, Objects, components, matching_rows
 from ...data.progress import chunks
 from ...geometry.box_search import overlapping_boxes
-from .base import Pairs, pair_codes
+from .base import Measure, Pairs, pair_codes
 from .lines import Lines
 
 SNAP = 0.05  # times MATCH_DISTANCE, within which the end of a line meets another line
@@ -29,6 +29,20 @@ class Ends:
     unsettled: Mask  # both meet lines, all of which are still in the pool
 
 
+def with_ends(lines: Measure, members: Ints) -> tuple[Objects, Floats]:
+    """Each line in one piece if it can be, and where its ends are: NaN if it has not just two."""
+    shapes = lines.features.geometries.copy()
+    several = members[shapely.get_type_id(shapes[members]) != 1]
+    shapes[several] = shapely.line_merge(shapes[several])
+    members = members[
+        (shapely.get_type_id(shapes[members]) == 1) & ~shapely.is_closed(shapes[members])
+    ]
+    xy = np.full((2 * len(shapes), 2), np.nan)
+    for side, vertex in enumerate((0, -1)):
+        xy[2 * members + side] = shapely.get_coordinates(shapely.get_point(shapes[members], vertex))
+    return shapes, xy
+
+
 class Junctions:
     """The `pairs` of lines among some members that have an end near each other's.
 
@@ -36,20 +50,13 @@ class Junctions:
     comes twice if its lines may run either way.
     """
 
-    def __init__(self, lines: Lines, members: Ints) -> None:
-        self._lines, features = lines, lines.features
+    def __init__(self, lines: Lines, members: Ints, drawn: Measure) -> None:
+        """What an end meets is told by `drawn`, in which no line has been moved."""
+        self._lines, self._drawn = lines, drawn
         distance = lines.options.match_distance
-        self._shapes = features.geometries.copy()
-        several = members[shapely.get_type_id(self._shapes[members]) != 1]
-        self._shapes[several] = shapely.line_merge(self._shapes[several])
-        shapes = self._shapes[members]
-        members = members[(shapely.get_type_id(shapes) == 1) & ~shapely.is_closed(shapes)]
-
-        self._xy = np.full((2 * len(features), 2), np.nan)
-        for side, vertex in enumerate((0, -1)):
-            points = shapely.get_point(self._shapes[members], vertex)
-            self._xy[2 * members + side] = shapely.get_coordinates(points)
-        ends = np.append(2 * members, 2 * members + 1)
+        self._shapes, self._xy = with_ends(lines, members)
+        self._drawn_xy = self._xy if drawn is lines else with_ends(drawn, members)[1]
+        ends = np.flatnonzero(~np.isnan(self._xy[:, 0] + self._drawn_xy[:, 0]))
         self._old, self._new = self._near_ends(ends, NEAR * distance)
         self.pairs = Pairs.apart(self._old[0] // 2, self._new[0] // 2)
         self._gaps = np.linalg.norm(self._xy[self._old] - self._xy[self._new], axis=2)
@@ -71,11 +78,11 @@ class Junctions:
 
     def _meet(self, ends: Ints, distance: float) -> tuple[Ints, Ints]:
         """Rows of an end, and another line of its vintage that it lies on."""
-        features, found = self._lines.features, [np.empty((2, 0), np.int64)]
+        features, found = self._drawn.features, [np.empty((2, 0), np.int64)]
         for is_new in (False, True):
             own = ends[features.is_new[ends // 2] == is_new]
             lines = np.flatnonzero(features.usable & (features.is_new == is_new))
-            xy = self._xy[own]
+            xy = self._drawn_xy[own]
             points, tree = (
                 shapely.points(xy),
                 shapely.STRtree(shapely.box(*(xy - distance).T, *(xy + distance).T)),
@@ -115,7 +122,7 @@ class Junctions:
         found, second = matching_rows(sought, pair_codes(ends, groups[lines]))
         own, first = own[found], first[found]
         # The footways on either side of a road meet the same crossing, but at its two ends.
-        places = self._xy[ends] - self._lines.positions[lines]
+        places = self._drawn_xy[ends] - self._drawn.positions[lines]
         longer = np.maximum(self._lines.sizes[lines[first]], self._lines.sizes[lines[second]])
         same = np.linalg.norm(places[first] - places[second], axis=1) <= 0.7 * longer
         joined = tested.copy()

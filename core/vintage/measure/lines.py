@@ -1,6 +1,7 @@
 """Lines are measured by the length over which they run alongside each other."""
 
 import sys
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -59,6 +60,16 @@ class Lines(Measure):
         wider._among = features
         vars(wider).update(sizes=self.sizes, stacks=self.stacks)
         return wider
+
+    def moved(self, features: Ints, some: Ints, shapes: Objects) -> "Lines":
+        """A measure of these features alone, in which `some` of them have these shapes."""
+        moved = self.widened(features, self.options.match_distance)
+        geometries, bounds = self.features.geometries.copy(), self.features.bounds.copy()
+        geometries[some], bounds[some] = shapes, shapely.bounds(shapes)
+        moved.features = copy(self.features)
+        vars(moved.features).update(geometries=geometries, bounds=bounds)
+        vars(moved).update(search_distance=self.search_distance)
+        return moved
 
     def offsets(self, pairs: Pairs) -> Floats:
         """How far to the side the shorter line of each pair typically runs from the longer."""
