@@ -7,7 +7,7 @@ from typing import Any
 from qgis.core import Qgis, QgsProject, QgsSettings
 from qgis.gui import QgsGui, QgsMapToolEmitPoint
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QObject, Qt
+from qgis.PyQt.QtCore import QObject
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction, QFileDialog, QPushButton
 
@@ -17,6 +17,7 @@ from ...algorithms.parameters.register import FILES
 from ...algorithms.provider import ICONS, NAME
 from ...core.data.errors import FeatureIdentityError
 from ...layers.translate_text import tr
+from ..docks import bring_up, keeping_size
 from .opening import Job, OpenDialog, extract, play
 from .panel import HistoryPanel
 from .registers import contents_of, is_register, likely_register, own_file_of
@@ -132,13 +133,12 @@ class HistoryActions(QObject):
     def _open_panel(self, path: str) -> HistoryPanel:
         if self.panel is None:
             self.panel = HistoryPanel(self._iface.mapCanvas(), self._iface.mainWindow())
-            area = Qt.DockWidgetArea.RightDockWidgetArea
-            self._iface.addTabifiedDockWidget(area, self.panel, [], True)
         current = self.panel.register.filePath()
         path = path or likely_register(self._iface.activeLayer(), current)
         if path != current:
             self.panel.register.setFilePath(path)
-        self.panel.setUserVisible(True)
+        with keeping_size(window := self._iface.mainWindow()):
+            bring_up(window, self.panel)
         return self.panel
 
     def _show_place(self, point: Any, *_: Any) -> None:

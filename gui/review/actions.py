@@ -5,7 +5,7 @@ from typing import Any
 
 from qgis.core import Qgis, QgsProject
 from qgis.PyQt import sip
-from qgis.PyQt.QtCore import QCoreApplication, QEvent, QObject, Qt
+from qgis.PyQt.QtCore import QObject, Qt
 from qgis.PyQt.QtGui import QIcon
 from qgis.PyQt.QtWidgets import QAction
 
@@ -14,6 +14,7 @@ from ...core.vintage.settings.options import REVIEW
 from ...layers.translate_text import tr
 from ...styling import layer_group
 from ...styling.layer_group import Summary
+from ..docks import bring_up, keeping_size
 from ..results import Results, unsaved
 from .layer import is_review
 from .panel import ReviewPanel
@@ -57,25 +58,18 @@ class Actions(QObject):
 
     def open(self, layer: Any) -> ReviewPanel:
         self._message.remove()
-        window, area = self._iface.mainWindow(), Qt.DockWidgetArea.RightDockWidgetArea
-        size = window.size()
-        if self.panel is None:
-            self.panel = ReviewPanel(self._iface.mapCanvas(), window)
-            # Beside the toolbox, not under it: the panel needs the window's whole height.
-            self._iface.addTabifiedDockWidget(area, self.panel, [], True)
-            width = PANEL_WIDTH * self.panel.fontMetrics().height()
-            window.resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
-            window.layout().activate()
-        self.panel.setUserVisible(True)
-        is_new = layer and not (self.panel.state and self.panel.state.layer is layer)
-        if is_new and not self.panel.run_bar.is_running:
-            self.panel.review(layer)
-        # QGIS stacks two docks before it tabs them, and an empty panel shows every button. Either
-        # can push the window off screen, so it gets its size back once the case is laid out.
-        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
-        window.layout().activate()
-        if window.size() != size:
-            window.resize(size)
+        window = self._iface.mainWindow()
+        with keeping_size(window):  # until the case is laid out: an empty panel shows every button
+            if self.panel is None:
+                self.panel = ReviewPanel(self._iface.mapCanvas(), window)
+                bring_up(window, self.panel)
+                width = PANEL_WIDTH * self.panel.fontMetrics().height()
+                window.resizeDocks([self.panel], [width], Qt.Orientation.Horizontal)
+                window.layout().activate()
+            bring_up(window, self.panel)
+            is_new = layer and not (self.panel.state and self.panel.state.layer is layer)
+            if is_new and not self.panel.run_bar.is_running:
+                self.panel.review(layer)
         self.panel.form.members.setFocus()
         return self.panel
 
