@@ -57,7 +57,7 @@ class Shading:
             low = self.classes[0][0]
             for number, (least, high) in enumerate(self.classes):
                 symbol = _symbol(shape, ramp.color(number / max(1, len(self.classes) - 1)))
-                label = " to ".join(dict.fromkeys([figure(least), figure(high)]))
+                label = f"{self.field}: " + " to ".join(dict.fromkeys(map(figure, (least, high))))
                 # A format may keep fewer decimals, which must not put a figure outside them all.
                 slack = 1e-9 * max(abs(low), abs(high))
                 ranges.append(QgsRendererRange(low - slack, high + slack, symbol, label))

@@ -22,18 +22,14 @@ LABEL, VINTAGE, CODE, OWN_FIELDS, HEADINGS, SWITCH = BOXES = (
 )
 SWITCHES = ("ALLOW_OFFSET", "REMOVE_OFFSET", "CODE_CONTINUES")  # a rules file can set these too
 LABELLED = {"FROM_VINTAGE": "PREVIOUS", "TO_VINTAGE": "CURRENT", "VINTAGE": "INPUT"}
-_CURRENT = ("CURRENT", "TO_VINTAGE", "CURRENT_KEY_FIELD", "PRESET")
+_CURRENT = ("CURRENT", "TO_VINTAGE", "PRESET")
 # By algorithm, the inputs that are not under "Advanced".
 _FIRST = {
     "deduplicate": (
         *("INPUT", "PRESET", "PRESET_FIELDS", "LANGUAGE"),
         *("RADIUS", "AGREEMENT", "REFERENCE", "REFERENCE_FIELDS"),
     ),
-    "matchvintages": (
-        *("PREVIOUS", "FROM_VINTAGE", "PREVIOUS_ID_FIELD", "PREVIOUS_KEY_FIELD"),
-        *_CURRENT,
-        "KEEP_FIELDS",
-    ),
+    "matchvintages": ("PREVIOUS", "FROM_VINTAGE", "PREVIOUS_ID_FIELD", *_CURRENT, "KEEP_FIELDS"),
     "rekeytable": ("INPUT", "ID_FIELD", "CROSSWALK", "ON_SPLIT"),
     "updateregister": ("REGISTER", *_CURRENT, "CURRENT_ID_FIELD", "DECISIONS", "COMMIT"),
 }

@@ -44,7 +44,7 @@ def first_layers(algorithm: Any) -> dict[str, Any]:
     # The audit tables of a result, such as its review cases, are no likely input.
     data = [layer for layer in layers if layer.customProperty(OUTPUT, "OUTPUT") == "OUTPUT"]
     active = utils.iface.activeLayer() if utils.iface else None
-    chosen = {}
+    chosen: dict[str, Any] = {}
     for old, new in PAIRS:
         if old in boxes and new in boxes:
             pair = _likeliest_pair([each for each in data if _fits(each, boxes[old])], active)

@@ -98,7 +98,7 @@ class MemberTable(QAbstractTableModel):
                 return tr("group {}").format(part)
             if decision:
                 return f"{decision} ({part})" if part and decision == CONTINUES else decision
-            return tr("none needed") if member.is_context else "?"
+            return tr("settled") if member.is_context else "?"
 
         return Line(tr("Decision"), [said(member) for member in self._members])
 

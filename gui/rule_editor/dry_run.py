@@ -4,7 +4,7 @@ import html
 from typing import Any
 
 from qgis.core import Qgis, QgsProcessing
-from qgis.PyQt.QtCore import QEvent, QUrl
+from qgis.PyQt.QtCore import QEvent, Qt, QUrl
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDialogButtonBox, QPushButton
 
@@ -32,6 +32,11 @@ class ProfileSettings(ProfileDuplicates):
         return manifest_of(run, table)
 
 
+def _was_hidden(button: Any) -> bool:
+    """By its dialog, and not just because it is yet to be shown."""
+    return button.isHidden() and button.testAttribute(Qt.WidgetAttribute.WA_WState_ExplicitShowHide)
+
+
 class DryRunButton(QPushButton):
     """Profiles the dialog's settings in the background, and opens the page."""
 
@@ -52,7 +57,10 @@ class DryRunButton(QPushButton):
                 shown = shown.parentWidget()
             if shown is not None:
                 buttons = shown.findChild(QDialogButtonBox)
+                hidden = list(filter(_was_hidden, buttons.buttons()))
                 buttons.addButton(self, QDialogButtonBox.ButtonRole.ActionRole)
+                for each in hidden:  # adding a button shows them all
+                    each.hide()
         return False
 
     def _start_or_cancel(self) -> None:

@@ -97,5 +97,5 @@ def _rules_in_words(name: str) -> str:
         }
         rules.append(", ".join(f"{k}: {setting(v)}" for k, v in figures.items() if v))
     sentences = re.split(r"(?<=\.)\s", heading.rpartition("\n\n")[2])[:2]
-    sets = tr("<b>It sets:</b> {}.").format(tr("; then ").join(rules))
+    sets = tr("<b>It sets:</b> {}.").format(tr("; then ").join(filter(None, rules)))
     return f"{html.escape(' '.join(sentences))} {sets}"
