@@ -21,7 +21,7 @@ from feature_identity.core.review.effects import Part
 from feature_identity.gui.layer_values import cell_text
 from feature_identity.gui.review.alike_cases import AlikeDialog, alike
 from feature_identity.gui.review.panel import ReviewPanel
-from feature_identity.layers.standalone_files import read_file, write_file
+from feature_identity.tools.layer_files import read_file, write_file
 
 CODES = {"parcels": "ML", "streets": "ID", "intersections": "NodeNumber"}
 CODES |= {"osm/buildings": "osm", "osm/roads": "osm"}
@@ -68,7 +68,7 @@ def keys_to_clear(panel: Any, code: str, lasting: set[str]) -> int:
     while state.cases.open:
         case, proposal = state.case, panel.view.proposal(state)
         if proposal and is_right(case, proposal):
-            similar = {} if case.is_begun else alike(state, panel)
+            similar = {} if case.is_begun else alike(state)
             keys = (
                 "m" if len(similar) > 2 and all(map(is_right, similar, similar.values())) else "\r"
             )

@@ -20,6 +20,7 @@ from window_flows import (
     bar,
     button,
     canvas,
+    crowd_the_right_side,
     dialog_of,
     press_run,
     project,
@@ -101,6 +102,7 @@ def folder_of_years():
     for year, layer in years.items():
         write_file(layer, folder / f"plots_{year}.gpkg")
     add_folder(folder, Path("plots.gpkg").resolve())
+    crowd_the_right_side()
     open_history()
     seen = {"layers": [node.name() for node in project.layerTreeRoot().findLayers()]}
     seen["steps"] = years_played()

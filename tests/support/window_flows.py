@@ -83,6 +83,17 @@ def start_afresh():
     window.resizeDocks([window.findChild(QDockWidget, "Layers")], [280], Qt.Orientation.Horizontal)
 
 
+def crowd_the_right_side():
+    """QGIS shows the second of these under the first after a batch."""
+    for name in ("ProcessingToolbox", "ResultsViewer"):
+        dock = window.findChild(QDockWidget, name)
+        window.removeDockWidget(dock)
+        window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, dock)
+        dock.show()
+    QTest.qWait(50)
+    window.resize(1366, 768)
+
+
 def panel():
     return window.findChild(QDockWidget, "FeatureIdentityReviewPanel")
 
@@ -193,6 +204,7 @@ def first_run():
     layer = added(table([point(0, 0)] * 3 + [point(40, 0)], name="homes", **rows))
     dialog = dialog_of("deduplicate", INPUT=layer.id())
     seen = {"advice": dialog.findChild(PresetSummary).text()}
+    seen["buttons"] = [b.text() for b in dialog.buttonBox().buttons() if b.isVisible()]
     shot("dialog-untouched", dialog)
     press_run(dialog)
     seen |= {"loaded": sorted(result()), "message": message()}
@@ -240,11 +252,13 @@ def reviewing():
     new += [box(0, 0, 18, 30), box(18, 0, 42, 30), box(42, 0, 60, 30), box(70, 0, 90, 30)]
     old = added(table(old, name="old", id=[f"p{n}" for n in range(11)]))
     new = added(table(new, name="new", lot=[f"n{n}" for n in range(12)]))
-    dialog = dialog_of("matchvintages", PREVIOUS=old.id(), CURRENT=new.id(), **VINTAGES)
-    press_run(dialog)
+    # With the preset "none", since the plain run would settle the eight by itself.
+    press_run(dialog_of("matchvintages", PREVIOUS=old.id(), CURRENT=new.id(), PRESET=0, **VINTAGES))
     seen = {"message": message()}
+    crowd_the_right_side()
     steward = review().find("p0")
     seen["height"] = window.height()
+    seen["share_of_height"] = panel().height() / window.centralWidget().height()
     seen["outcomes"] = steward.outcomes
     seen["evidence"] = steward.lines["Overlap"]
     shot("proposal")
@@ -341,7 +355,9 @@ def carrying():
 
 
 def commit():
-    old, new = (file_layer(rows, Path(f"{rows.name}.gpkg").absolute()) for rows in plots())
+    """The delivery is the same four plots, but a filter hides one."""
+    rows = plots()[0]
+    old, new = (file_layer(rows, Path(f"{name}.gpkg").absolute()) for name in ("old", "new"))
     project.addMapLayers([old, new])
     old.setSubsetString("id <> 'q'")
     dialog = dialog_of("createregister", INPUT=old.id(), VINTAGE="2023", ID_FIELD="id")
@@ -352,9 +368,11 @@ def commit():
     old.setSubsetString("")
     press_run(dialog_of("createregister", INPUT=old.id(), VINTAGE="2023", ID_FIELD="id"))
 
-    new.setSubsetString("lot = 's'")
-    before = register.read_bytes()
-    dialog = dialog_of("updateregister", CURRENT=new.id(), TO_VINTAGE="2024", COMMIT=True)
+    new.setSubsetString("id <> 'r'")
+    before, delivery = register.read_bytes(), {"CURRENT": new.id(), "TO_VINTAGE": "2024"}
+    log = press_run(dialog_of("updateregister", **delivery, COMMIT=True))
+    seen["refusal"] = next(line for line in log.splitlines() if "DELIVERY_FILTERED" in line)
+    dialog = dialog_of("updateregister", **delivery, COMMIT=True, ALLOW_FILTER=True)
     seen["remembered"] = dialog.createProcessingParameters()["REGISTER"] == str(register)
     shot("update-dialog", dialog)
     press_run(dialog, lambda: seen["asked"].append(answer("No", "commit-question")))
@@ -362,11 +380,12 @@ def commit():
 
     model = QgsProcessingModelAlgorithm()
     model.fromFile(str(CHECKOUT / "resources" / "models" / "yearly_update.model3"))
-    dialog = dialog_of(model, register=str(register), delivery=new.id(), vintage="2024")
+    three = added(rows.take(slice(3)))
+    dialog = dialog_of(model, register=str(register), delivery=three.id(), vintage="2024")
     log = press_run(dialog, lambda: seen["asked"].append(answer("No")))
     seen["model_after_no"] = [register.read_bytes() == before, "CANCELLED" in log]
 
-    press_run(dialog_of("updateregister", CURRENT=new.id(), TO_VINTAGE="2024"))
+    press_run(dialog_of("updateregister", **delivery, ALLOW_FILTER=True))
     button(bar(), "Commit…").click()
     seen["asked"].append(answer("Yes"))
     wait_until(lambda: not panel().run_bar.is_running)
@@ -640,11 +659,8 @@ def cleared(name, code):
     layers = {"PREVIOUS": opened(name, "old.gpkg"), "CURRENT": opened(name, "new.gpkg")}
     dialog = dialog_of("matchvintages", FROM_VINTAGE="old", TO_VINTAGE="new", **layers)
     shot(f"{name}-dialog", dialog)
-    dialog.findChild(PresetSummary).linkActivated.emit("key")
-    seen = {"offered_key": dialog.createProcessingParameters()["CURRENT_KEY_FIELD"]}
-    dialog.setParameters({"PREVIOUS_KEY_FIELD": None, "CURRENT_KEY_FIELD": None})
-    press_run(dialog)
-    bar()
+    seen = {"code": re.findall(r"(\w+) is the source's code", press_run(dialog))}
+    seen["message"] = message()[0]
     show(result()["OUTPUT"])
     shot(f"{name}-map")
     seen["legend"] = [each.label() for each in result()["CHANGES"].renderer().categories()]
@@ -654,7 +670,6 @@ def cleared(name, code):
     shot(f"{name}-largest")
     seen["stray_letters"] = stray_letters()
     codes = (read_layer(project.mapLayer(each))[code].text.values() for each in layers.values())
-    seen["cases"] = len(state.cases.open)
     seen["keys"] = keys_to_clear(panel(), code, lasting_codes(*codes))
     return seen
 

@@ -455,9 +455,9 @@ def test_html_in_values_stays_text(steward_of):
     rows = {"id": ["a1", "a2"], "street": [value, "Ash"], "number": ["1"] * 2, "unit": ["2"] * 2}
     source = added(table([point(0, 0), point(1, 0)], **rows))
     steward = steward_of(load("deduplicate", INPUT=source.id(), **RULE)["REVIEW"])
-    assert steward.lines["street"] == [value, "Ash"]
+    assert steward.lines["≠ street"] == [value, "Ash"]
     assert "<b>Elm</b>" in steward.form.reason.toPlainText()
-    row = list(steward.lines).index("street")
+    row = list(steward.lines).index("≠ street")
     tip = steward.form.members.model().index(row, 0).data(Qt.ItemDataRole.ToolTipRole)
     assert QTextDocumentFragment.fromHtml(tip).toPlainText() == value
 

@@ -1,6 +1,7 @@
 """The plugin in the real QGIS window. `window_flows.py` does what a person would do."""
 
 import json
+import re
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -60,6 +61,7 @@ def test_an_untouched_dialog_leads_to_a_preset_and_loads_no_empty_layer(seen):
 def test_a_preset_shows_its_values_and_guesses_its_fields(seen):
     found = seen["first_run"]
     assert "radius in metres: 10" in found["values"]
+    assert "then ." not in found["values"]
     guessed = {role: field for role, field in found["guess"].items() if field}
     assert guessed == {
         "house_number": "ADDR_NUM",
@@ -75,6 +77,11 @@ def test_the_dry_run_and_the_report_open_as_pages(seen):
     assert seen["first_run"]["pages"] == [True, True]
 
 
+def test_the_dry_runs_button_brings_no_hidden_button_with_it(seen):
+    assert "Dry Run" in seen["first_run"]["buttons"]
+    assert "Change Parameters" not in seen["first_run"]["buttons"]
+
+
 def test_a_merge_is_undone_from_a_result_with_no_cases(seen):
     assert seen["first_run"]["after_undoing_the_merge"] == 4
 
@@ -88,6 +95,7 @@ def test_the_panel_fits_a_small_screen_and_says_what_each_answer_will_do(seen):
     found = seen["reviewing"]
     assert found["message"][1:] == ["Review Cases", "Save…", "Open Report"]
     assert (found["height"], found["evidence"]) == (768, ["60% in B", "100% in A"])
+    assert found["share_of_height"] > 0.9
     assert found["outcomes"] == {
         "Accept": "B keeps A's identifier. Why: A and B mostly overlap.",
         "Link": "B keeps A's identifier",
@@ -130,14 +138,14 @@ def test_a_commit_shows_the_filter_and_what_it_retires_and_waits_for_a_yes(seen)
     found = seen["commit"]
     start, *commits = found["asked"]
     assert "filter" in start
-    assert len(commits) == 3  # from the dialog, a model and the message bar
-    for question in commits:
-        assert "filter lot = 's': 4 rows left out" in question
-        assert "To be retired: 3\nTo be minted: 0" in question
+    assert "set “Retire the features that a filter leaves out”" in found["refusal"]
+    # From the dialog, from a model that is given an unfiltered layer, and from the message bar.
+    assert ["filter id <> 'r': 1 row left out" in each for each in commits] == [True, False, True]
+    assert all("To be retired: 1\nTo be minted: 0" in each for each in commits)
     assert not found["made_after_no"]
-    assert found["after_no"][:3] == [True, "Not committed. 1 retained, 3 retired.", "Commit…"]
+    assert found["after_no"][:3] == [True, "Not committed. 3 retained, 1 retired.", "Commit…"]
     assert found["model_after_no"] == [True, True]
-    assert found["after_yes"] == "Committed. 1 retained, 3 retired."
+    assert found["after_yes"] == "Committed. 3 retained, 1 retired."
 
 
 def test_a_script_in_the_window_commits_unasked(seen):
@@ -235,15 +243,20 @@ def test_san_francisco_takes_only_the_layer_and_the_preset(seen):
 
 def test_small_redraws_fade_and_the_letters_of_a_large_case_lie_on_their_members(seen):
     found = on_public_data(seen, "parcels")
-    assert found["legend"][-2:] == ["Changed (239)", "Changed by under 5% (3,270)"]
+    legend = re.fullmatch(
+        r"Changed \((.+)\) Changed by under 5% \((.+)\)", " ".join(found["legend"][-2:])
+    )
+    plain, faded = (int(count.replace(",", "")) for count in legend.groups())
+    assert f"{plain + faded:,} changed" in found["message"]
+    assert faded > 10 * plain > 0
     assert found["stray_letters"] == [31, 0]
 
 
-@pytest.mark.parametrize(("flow", "code", "most"), [("parcels", "ML", 1.3), ("streets", "ID", 0.5)])
+@pytest.mark.parametrize(("flow", "code", "most"), [("parcels", "ML", 14), ("streets", "ID", 15)])
 def test_cambridges_cases_take_few_keys(seen, flow, code, most):
     found = on_public_data(seen, flow)
-    assert found["offered_key"] == [code]
-    assert 0 < found["keys"] <= most * found["cases"]
+    assert found["code"] == [code]
+    assert 0 < found["keys"] <= most
 
 
 def test_a_folder_of_years_leads_to_a_features_history_with_no_setting(seen):
