@@ -45,7 +45,7 @@ GROUPS = {
     "Parcels, 2024 to 2025": ["parcels_matched", "changes", "parcel_review", "crosswalk"],
     "Residents, on new wards": ["residents", "wards_2024", "ward_crosswalk"],
 }
-MAP_WIDTH, MAP_HEIGHT, LEGEND_WIDTH = 170, 108, 62
+WIDTH, HEADING, MAP_HEIGHT, LEGEND_HEIGHT = 120, 12, 80, 30  # of each job, in millimetres
 
 
 def run(algorithm: str, arguments: str, folder: Path) -> None:
@@ -75,26 +75,31 @@ def picture(project: Any, shown: dict[str, Any], extent: Any) -> Any:
     layout = QgsPrintLayout(project)
     layout.initializeDefaults()
     layout.setName("The results")
-    page = QgsLayoutSize(MAP_WIDTH + LEGEND_WIDTH, MAP_HEIGHT * len(shown))
+    page = QgsLayoutSize(WIDTH * len(shown), HEADING + MAP_HEIGHT + LEGEND_HEIGHT)
     layout.pageCollection().page(0).setPageSize(page)
     heading = QgsTextFormat()
-    heading.setSize(14)
+    heading.setSize(18)
     heading.setForcedBold(True)
-    for row, (title, layer) in enumerate(shown.items()):
-        top = row * MAP_HEIGHT
+    for column, (title, layer) in enumerate(shown.items()):
+        left = column * WIDTH
         view, label = QgsLayoutItemMap(layout), QgsLayoutItemLabel(layout)
         legend = QgsLayoutItemLegend(layout)
-        view.attemptSetSceneRect(QRectF(0, top, MAP_WIDTH, MAP_HEIGHT))
+        view.attemptSetSceneRect(QRectF(left, HEADING, WIDTH, MAP_HEIGHT))
         view.setLayers([layer])
         view.zoomToExtent(extent)
         label.setText(title)
         label.setTextFormat(heading)
-        label.attemptSetSceneRect(QRectF(MAP_WIDTH + 1, top + 6, LEGEND_WIDTH - 2, 14))
+        label.attemptSetSceneRect(QRectF(left + 5, 3, WIDTH - 5, HEADING))
         legend.setAutoUpdateModel(False)
         legend.model().rootGroup().clear()
         node = legend.model().rootGroup().addLayer(layer)
         node.setCustomProperty("legend/title-style", "hidden")
-        legend.attemptSetSceneRect(QRectF(MAP_WIDTH, top + 18, LEGEND_WIDTH, MAP_HEIGHT - 18))
+        legend.setLinkedMap(view)
+        legend.setLegendFilterByMapEnabled(True)
+        legend.setColumnCount(2)
+        legend.setColumnSpace(6)
+        legend.setSplitLayer(True)
+        legend.attemptSetSceneRect(QRectF(left + 3, HEADING + MAP_HEIGHT, WIDTH - 3, LEGEND_HEIGHT))
         for item in (view, legend, label):
             layout.addLayoutItem(item)
     return layout

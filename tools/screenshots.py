@@ -43,7 +43,8 @@ def main() -> None:
         sys.exit("The screenshots need xvfb-run. On Debian or Ubuntu: apt install xvfb xauth")
     IMAGES.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([sys.executable, TOOLS / "town.py", folder], check=True)
+        subprocess.run([sys.executable, TOOLS / "demo.py", folder], check=True)
+        shutil.copy(Path(folder, "demo.png"), IMAGES)
         command = window_command(Path(folder), TOOLS / "screenshots_scenes.py")
         variables = os.environ | {"QT_QPA_PLATFORM": "xcb", "TOWN": folder, "IMAGES": str(IMAGES)}
         subprocess.run([*ON_OWN_DISPLAY, *command], env=variables, cwd=folder, check=True)
