@@ -3,19 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import quote
-
-from qgis.core import Qgis, QgsGeometry, QgsWkbTypes
 
 from ..core.data.table import Table
 from ..core.vintage.event_names import EDITED
 from ..core.vintage.outputs.columns import STABLE_ID
-from ..layers.location import MEMORY
-from ..layers.qgis_reprojector import bare_layer
+from ..layers.location import FILE, Location
+from ..layers.open_files import opened_layer
 from .forms import add_map_tip, label_fields
 from .legends import Redraws, draw, group_sizes, label_group_sizes, legend_for
 from .run_settings import RunSettings
 from .shading import Shading
+from .stored_style import store_style
 from .temporal import follow_time
 
 
@@ -61,20 +59,8 @@ class LayerStyle:
             self.settings.keep_on(layer)
         layer.triggerRepaint()
 
-    def on_stand_in(self, table: Table) -> Any:
-        """An empty layer like the table, styled. It is made far sooner than a file is opened."""
-        fields = "&".join(f"field={quote(name, safe='')}:string" for name in table.content.names)
-        layer = bare_layer(f"{QgsWkbTypes.displayString(_wkb_type(table))}?{fields}", MEMORY)
-        self.put_on(layer)
-        return layer
-
-
-def _wkb_type(table: Table) -> Any:
-    """QGIS opens a table of no declared type as the type of its first geometry."""
-    if table.geometry is None:
-        return Qgis.WkbType.NoGeometry
-    if table.geometry.wkb_type:
-        return Qgis.WkbType(table.geometry.wkb_type)
-    first = QgsGeometry()
-    first.fromWkb(next(filter(None, table.geometry.wkb), b""))
-    return first.wkbType()
+    def store_in(self, location: Location) -> None:
+        """Make it the default style of a GeoPackage's table."""
+        with opened_layer(location.source, FILE) as layer:
+            self.put_on(layer)
+            store_style(layer, location)

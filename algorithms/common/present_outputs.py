@@ -15,7 +15,6 @@ from ...styling.layer_group import LayerGroup, Summary
 from ...styling.layer_style import LayerStyle
 from ...styling.legends import Redraws
 from ...styling.run_settings import IN_EFFECT, Destination, Input, RunSettings, evaluated
-from ...styling.stored_style import store_style
 from .dialog_layout import LAST_REGISTER
 from .main_thread_inputs import Prepared
 
@@ -62,7 +61,7 @@ def present(run: "Run", prepared: Prepared, results: dict[str, Any]) -> None:
         if name == "REVIEW":
             style = replace(style, settings=settings)
         if ours and name != "REPORT" and output.location.suffix == ".gpkg":
-            store_style(style.on_stand_in(output.table), output.location)
+            style.store_in(output.location)
         if name == "OUTPUT" and "REVIEW" not in loaded:
             style = replace(style, settings=settings)
         if name in loaded:
