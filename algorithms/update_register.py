@@ -90,23 +90,18 @@ class UpdateRegister(Job):
                 "identifier or by the evidence that would have linked it. One that ended in a "
                 "split, merge or absorption never returns. The default is refuse."
             ),
-            advanced=True,
         )
         shared.add_vintage_date(self)
         shared.add_allow_filter(self)
         self.add_job_inputs()
         for name, help_text in _REMEMBERED.items():
-            self._make(name, Qgis.ProcessingParameterFlag.Optional).setHelp(help_text)
-        self._make("PREVIOUS_KEY_FIELD", Qgis.ProcessingParameterFlag.Advanced)
+            parameter = self.parameterDefinition(name)
+            parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Optional)
+            parameter.setHelp(help_text)
         matching.add_match_outputs(self)
         self.addOutput(QgsProcessingOutputFile("REGISTER", tr("Register")))
         self.add_count("ABSORBED_COUNT", tr("Identifiers absorbed"))
         self.add_count("COMMITTED_COUNT", tr("Vintages added to the register"))
-
-    def _make(self, name: str, flag: Any) -> Any:
-        parameter = self.parameterDefinition(name)
-        parameter.setFlags(parameter.flags() | flag)
-        return parameter
 
     def work(self, run: Run) -> dict[str, Any]:
         from ..core.register.audit import require_sound

@@ -161,85 +161,76 @@ def add_rule(algorithm: Algorithm) -> None:
         _choice("MERGE_GEOMETRY", tr("The survivor's geometry")),
         tr("Left empty, it keeps its own. Only points can move to a centroid."),
     )
-    for parameter, help_text in _rare():
-        add(parameter, help_text, advanced=True)
-
-
-def _rare() -> list[tuple[Any, str]]:
-    return [
-        (
-            QgsProcessingParameterCrs("CRS", tr("CRS to measure in"), optional=True),
-            tr("A projected CRS, whose units distances then have. Left empty, they are metres."),
+    add(
+        QgsProcessingParameterCrs("CRS", tr("CRS to measure in"), optional=True),
+        tr("A projected CRS, whose units distances then have. Left empty, they are metres."),
+    )
+    add(
+        _number("TOLERANCE", tr("Tolerance of the same shape"), decimals=6),
+        tr("For equals: how far two outlines may lie apart. Left empty, it is {usual}.").format(
+            usual=EQUALS_TOLERANCE
         ),
-        (
-            _number("TOLERANCE", tr("Tolerance of the same shape"), decimals=6),
-            tr("For equals: how far two outlines may lie apart. Left empty, it is {usual}.").format(
-                usual=EQUALS_TOLERANCE
-            ),
+    )
+    add(
+        _number("MIN_RATIO", tr("Least overlap, from 0 to 1"), most=1),
+        tr("For overlap: the share of each that the other must cover. Left empty, {usual}.").format(
+            usual=MIN_RATIO
         ),
-        (
-            _number("MIN_RATIO", tr("Least overlap, from 0 to 1"), most=1),
-            tr(
-                "For overlap: the share of each that the other must cover. Left empty, {usual}."
-            ).format(usual=MIN_RATIO),
+    )
+    add(
+        _fields("ACCURACY_FIELD", tr("Positional accuracy"), several=False),
+        tr(
+            "For dwithin: each record's accuracy, in the radius's units. A pair's radius is "
+            "the root of the sum of the two squares. The radius caps it, and stands for blanks."
         ),
-        (
-            _fields("ACCURACY_FIELD", tr("Positional accuracy"), several=False),
-            tr(
-                "For dwithin: each record's accuracy, in the radius's units. A pair's radius is "
-                "the root of the sum of the two squares. The radius caps it, and stands for blanks."
-            ),
+    )
+    add(
+        _choice("UNLOCATED", tr("Records without usable geometry")),
+        tr(
+            "Left empty, they are left alone; but exact copies among them are removed where "
+            "there are no votes. A point at 0, 0, far from the rest, counts as having none."
         ),
-        (
-            _choice("UNLOCATED", tr("Records without usable geometry")),
-            tr(
-                "Left empty, they are left alone; but exact copies among them are removed where "
-                "there are no votes. A point at 0, 0, far from the rest, counts as having none."
-            ),
+    )
+    add(
+        _fields("ONE_PER_SOURCE", tr("Source, where each is free of duplicates"), several=False),
+        tr(
+            "A group then holds at most one record of each source. A record with several "
+            "matches in one source takes the clearly best; a near tie is a review case."
         ),
-        (
-            _fields(
-                "ONE_PER_SOURCE", tr("Source, where each is free of duplicates"), several=False
-            ),
-            tr(
-                "A group then holds at most one record of each source. A record with several "
-                "matches in one source takes the clearly best; a near tie is a review case."
-            ),
+    )
+    add(
+        _table("SYNONYMS", tr("Your own synonyms")),
+        tr(
+            "Named lists of words that mean the same: {saints: [[St, Saint], [Ste, Sainte]]}. "
+            "A vote uses one as normalize: saints. A preset uses them all, on names "
+            "and streets."
         ),
-        (
-            _table("SYNONYMS", tr("Your own synonyms")),
-            tr(
-                "Named lists of words that mean the same: {saints: [[St, Saint], [Ste, Sainte]]}. "
-                "A vote uses one as normalize: saints. A preset uses them all, on names "
-                "and streets."
-            ),
+    )
+    add(
+        _choice("TRANSITIVITY", tr("Chains of matches")),
+        tr("A matches B and B matches C, but not A and C. Left empty, they are reviewed."),
+    )
+    add(
+        _choice("ON_UNRESOLVED", tr("Inside a review case")),
+        tr("Whether the sure matches in a case merge at once. Left empty, nothing does."),
+    )
+    add(
+        _fields("COLLECT_FIELDS", tr("Keep all of a group's values of")),
+        tr("For each, OUTPUT gains a column such as parcel_all, which lists the values."),
+    )
+    add(
+        _fields("SUM_FIELDS", tr("Add up a group's values of")),
+        tr("In each of these numeric fields, the survivor gets the total of its group."),
+    )
+    add(
+        _number("MAX_BLOCK_SIZE", tr("Largest block"), decimals=0),
+        tr("A larger block fails at once. Left empty, it is {usual:,} records.").format(
+            usual=Rule.max_block_size
         ),
-        (
-            _choice("TRANSITIVITY", tr("Chains of matches")),
-            tr("A matches B and B matches C, but not A and C. Left empty, they are reviewed."),
+    )
+    add(
+        _number("MAX_PAIRS", tr("Most pairs"), decimals=0),
+        tr("A rule that needs more fails before it starts. Left empty, it is {usual:,}.").format(
+            usual=Rule.max_pairs
         ),
-        (
-            _choice("ON_UNRESOLVED", tr("Inside a review case")),
-            tr("Whether the sure matches in a case merge at once. Left empty, nothing does."),
-        ),
-        (
-            _fields("COLLECT_FIELDS", tr("Keep all of a group's values of")),
-            tr("For each, OUTPUT gains a column such as parcel_all, which lists the values."),
-        ),
-        (
-            _fields("SUM_FIELDS", tr("Add up a group's values of")),
-            tr("In each of these numeric fields, the survivor gets the total of its group."),
-        ),
-        (
-            _number("MAX_BLOCK_SIZE", tr("Largest block"), decimals=0),
-            tr("A larger block fails at once. Left empty, it is {usual:,} records.").format(
-                usual=Rule.max_block_size
-            ),
-        ),
-        (
-            _number("MAX_PAIRS", tr("Most pairs"), decimals=0),
-            tr(
-                "A rule that needs more fails before it starts. Left empty, it is {usual:,}."
-            ).format(usual=Rule.max_pairs),
-        ),
-    ]
+    )

@@ -187,7 +187,6 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
             "overlap, unless the feature was cut or joined. That is the default, but with the "
             "preset none it is only a hint."
         ),
-        advanced=True,
     )
     algorithm.add(
         QgsProcessingParameterBoolean(
@@ -213,7 +212,6 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
             "same."
         )
         + (f" {carry}" if can_carry else ""),
-        advanced=True,
     )
     algorithm.add(
         QgsProcessingParameterFile(
@@ -226,7 +224,6 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
             "A YAML file of settings, named as these parameters in lower case. It fills in what "
             "is left empty here. Every fault in it is reported at once, with its line."
         ),
-        advanced=True,
     )
     add_field(
         algorithm,
@@ -271,7 +268,6 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
             "A projected CRS, in whose units distances and areas then are. Left empty, they are "
             "in metres. The result keeps the current layer's own CRS."
         ),
-        advanced=True,
     )
     for name, (title, help_text) in _NUMBERS.items():
         (least, most), default = RANGES[name.lower()], getattr(MatchOptions, name.lower())
@@ -281,7 +277,7 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
             number.setMaximum(most)
         if default is not None:
             help_text += " " + tr("The default is {usual:g}.").format(usual=default)
-        algorithm.add(number, help_text, advanced=name != "MATCH_DISTANCE")
+        algorithm.add(number, help_text)
     algorithm.add(
         QgsProcessingParameterBoolean(
             "ALLOW_OFFSET", tr("Allow a shift between the layers"), optional=True
@@ -290,7 +286,6 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
             "Turns VINTAGE_OFFSET into a warning, and the automatic tolerance off. A shifted layer "
             "can make neighbours swap identities, so correct the shift if you can."
         ),
-        advanced=True,
     )
     algorithm.add(
         QgsProcessingParameterBoolean(
@@ -301,7 +296,6 @@ def add_matching(algorithm: Algorithm, can_carry: bool = False) -> None:
             "their own geometry. On a regular grid the shift cannot be known, and the run still "
             "fails with VINTAGE_OFFSET."
         ),
-        advanced=True,
     )
     add_id_pattern(algorithm, default=None)
 
