@@ -5,6 +5,7 @@ from typing import Any
 from ..core.crosswalk import build as build_job
 from ..core.crosswalk import job as apply_job
 from ..core.crosswalk import move_statistics as move_job
+from ..core.crosswalk.options import ApplyOptions
 from ..core.data.outcome import Outcome
 from ..core.geometry.reprojector import PyprojReprojector
 from .conversions import Result, as_crosswalk, as_names, optional_table
@@ -93,10 +94,10 @@ def move_statistics(
     return Result(outcome)
 
 
-def _apply_options(id_field: str, options: dict[str, Any]) -> apply_job.ApplyOptions:
+def _apply_options(id_field: str, options: dict[str, Any]) -> ApplyOptions:
     given: dict[str, Any] = {
         name: list(as_names(value)) if name.endswith(("_fields", "mean_weight_field")) else value
         for name, value in options.items()
         if value is not None
     }
-    return apply_job.ApplyOptions(id_field, **given)
+    return ApplyOptions(id_field, **given)

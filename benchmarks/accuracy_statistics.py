@@ -10,7 +10,8 @@ import numpy as np
 from feature_identity.core.crosswalk.build import BuildOptions, build_crosswalk
 from feature_identity.core.crosswalk.columns import WEIGHTS
 from feature_identity.core.crosswalk.from_register import crosswalk_between
-from feature_identity.core.crosswalk.job import ApplyOptions, apply_crosswalk
+from feature_identity.core.crosswalk.job import apply_crosswalk
+from feature_identity.core.crosswalk.options import ApplyOptions
 from feature_identity.core.data.table import Field, Kind, Table, stacked
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.tools.layer_files import read_file

@@ -7,7 +7,8 @@ import numpy as np
 import shapely
 
 from feature_identity.core.crosswalk.build import BuildOptions, build_crosswalk
-from feature_identity.core.crosswalk.job import ApplyOptions, apply_crosswalk
+from feature_identity.core.crosswalk.job import apply_crosswalk
+from feature_identity.core.crosswalk.options import ApplyOptions
 from feature_identity.core.crosswalk.rekey import RekeyOptions, rekey_table
 from feature_identity.core.data.table import Table
 from feature_identity.core.geometry.delivery import prepare

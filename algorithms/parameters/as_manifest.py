@@ -10,7 +10,7 @@ from ...core.data.progress import warn
 from ...core.data.table import Table
 from ...core.dedup.identical import telling_columns
 from ...core.rules import rule_values
-from ...core.rules.manifest import parse_manifest
+from ...core.rules.manifest import PREDICATE_OPTIONS, parse_manifest
 from ...core.rules.manifest_writer import manifest_text
 from ...core.rules.presets import fields_of, preset, with_fields
 from ...core.rules.rule import AUTO, COMPUTED, CONTENT_HASH, Manifest
@@ -22,11 +22,8 @@ from .plain import chosen_word, entries
 _OWN_TO_PRESET = ("PREDICATE", "AGREEMENT", "AUTO_MATCH_SCORE", "REVIEW_SCORE")
 _WORD_NORMALIZERS = ("words", "street", "place", "siblings")
 # The settings that only some predicates read.
-_SPATIAL = {
-    "RADIUS": ("dwithin",),
-    "ACCURACY_FIELD": ("dwithin",),
-    "TOLERANCE": ("equals", "equals_exact"),
-    "MIN_RATIO": ("overlap",),
+_SPATIAL = {"RADIUS": ("dwithin",)} | {
+    key.upper(): takers for key, takers in PREDICATE_OPTIONS.items()
 }
 
 

@@ -1,7 +1,7 @@
 """The weights of a crosswalk of ground: a layer or a grid that shows where people are."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
@@ -79,6 +79,8 @@ class WithWeights(Algorithm):
     @contextmanager
     def weights(self, run: Run) -> Iterator[tuple[Table | None, "GdalGrid | None"]]:
         """The weight layer and the open grid. Each is None if it was not given."""
+        from ...layers.read.grid import GdalGrid
+
         if run.has("WEIGHT_RASTER") and self._raster is None:
             raise FeatureIdentityError(
                 "INPUT_UNREADABLE",
@@ -86,5 +88,5 @@ class WithWeights(Algorithm):
                 "raster that GDAL reads.",
             )
         layer = run.table("WEIGHT_LAYER") if run.has("WEIGHT_LAYER") else None
-        with self._raster.opened() if self._raster else nullcontext() as grid:
+        with closing(GdalGrid(self._raster)) if self._raster else nullcontext() as grid:
             yield layer, grid

@@ -32,8 +32,6 @@ from .table_figures import as_margins, missing_values, read_figures
 from .vintage_steps import read_steps
 from .weight_layer import require_weights
 
-__all__ = ["Applied", "ApplyOptions", "Sum", "apply_crosswalk"]
-
 _NO_CODES = {
     field.name
     for field in (*CROSSWALK_FIELDS, AMOUNT, PART_OF)

@@ -98,10 +98,10 @@ def refuse_if_another_fits(
 
     It fits if at least half of the shorter list of codes is in both, and more than `most`.
     """
-    sought, best = _values(codes), None
+    sought, best = as_values(codes), None
     for column in others:
         if column.field.kind is not Kind.BOOLEAN and not column.field.row_key:
-            held = _values(column)
+            held = as_values(column)
             if (found := len(sought & held)) > most and 2 * found >= min(len(sought), len(held)):
                 most, best = found, column
     if best is not None:
@@ -161,5 +161,6 @@ def refuse_if_another_fits_better(
             )
 
 
-def _values(column: Column) -> set[tuple[str]]:
+def as_values(column: Column) -> set[tuple[str]]:
+    """Its distinct codes, as a spreadsheet would leave them."""
     return set(apply(as_spreadsheet_number, column.text.distinct))

@@ -31,10 +31,6 @@ class ApplyOptions:
     bounds: bool = False
     target_id_field: str | None = None
 
-    def __post_init__(self) -> None:
-        if isinstance(self.mean_weight_field, str):
-            object.__setattr__(self, "mean_weight_field", (self.mean_weight_field,))
-
 
 @dataclass(frozen=True, eq=False)
 class Roles:

@@ -11,11 +11,10 @@ from ..data.errors import FeatureIdentityError, some_of
 from ..data.number_wording import counted, listed
 from ..data.outcome import Outcome
 from ..data.progress import note, warn
-from ..data.spreadsheet import as_spreadsheet_number
 from ..data.table import Column, Field, Kind, Table
 from ..data.text import apply
 from .columns import UNKNOWN, WEIGHTED_BY
-from .join_codes import find_codes, refuse_a_chance_join
+from .join_codes import as_values, find_codes, refuse_a_chance_join
 from .rekey_columns import BLANK, LARGEST, REASONS, REKEYED_FIELDS, SET_ASIDE_FIELDS, SPLIT_CHOICES
 from .rekey_routes import Routes, newcomers, routes_of
 
@@ -98,8 +97,8 @@ def _ends(crosswalk: Table, identifier: Column, options: RekeyOptions) -> list[C
     keys = crosswalk.find(_OLD_KEY)
     if options.from_field or keys is None or set(old.text.distinct) >= {*identifier.text.distinct}:
         return [old, new]
-    sought = _by_value(identifier)
-    as_ids, as_keys = len(sought & (_by_value(old) | _by_value(new))), len(sought & _by_value(keys))
+    sought = as_values(identifier)
+    as_ids, as_keys = len(sought & (as_values(old) | as_values(new))), len(sought & as_values(keys))
     if as_keys <= as_ids:
         return [old, new]
     if as_ids:
@@ -116,10 +115,6 @@ def _ends(crosswalk: Table, identifier: Column, options: RekeyOptions) -> list[C
             "using the source's codes, set TO_FIELD to successor_key."
         )
     return [keys, new]
-
-
-def _by_value(column: Column) -> set[tuple[str]]:
-    return set(apply(as_spreadsheet_number, column.text.distinct))
 
 
 def _follows_identifiers(crosswalk: Table, old: Column, new: Column) -> bool:

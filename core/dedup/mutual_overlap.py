@@ -5,6 +5,7 @@ import shapely
 
 from ..data.arrays import Floats, Ints, Mask, Objects, components, factorize
 from ..data.progress import in_parallel
+from ..geometry.box_search import common_area
 from ..geometry.shapes import Shapes
 
 _PAIRS_AT_ONCE = 2048
@@ -26,9 +27,8 @@ def overlapping(shapes: Shapes, min_ratio: float, first: Ints, second: Ints) -> 
     def is_enough(shared: Floats, pairs: Mask | slice = slice(None)) -> Mask:
         return (shared > 0) & (shared >= min_ratio * larger[pairs] * (1 - _ROUNDING))
 
-    one, other = shapes.bounds[first], shapes.bounds[second]
-    sides = np.minimum(one[:, 2:], other[:, 2:]) - np.maximum(one[:, :2], other[:, :2])
-    passed = is_enough(np.minimum(areas.min(axis=0), sides.clip(0).prod(axis=1)))
+    of_boxes = common_area(shapes.bounds[first], shapes.bounds[second])
+    passed = is_enough(np.minimum(areas.min(axis=0), of_boxes))
     unsure = passed.copy()
     if passed.sum() > _STACKED * len(rows):
         least = _shared_at_least(polygons, *ends[:, passed]) - 1e-6 * larger[passed]

@@ -44,7 +44,7 @@ _RULE_OPTIONS = (
     "only_identical",
 )
 _ON_DISTANCE = ("within", "between", "weight", "penalty", "on_conflict")
-_PREDICATE_OPTIONS = {
+PREDICATE_OPTIONS = {
     "accuracy_field": ("dwithin",),
     "tolerance": ("equals", "equals_exact"),
     "min_ratio": ("overlap",),
@@ -193,7 +193,7 @@ def _spatial(value: Value) -> Spatial:
     predicate = keys["predicate"].choice(CHOICES["predicate"])
     if needed := {"dwithin": "radius", "overlap": "min_ratio"}.get(predicate or ""):
         keys.require(needed, because=f", and {predicate} needs it")
-    for key, takers in _PREDICATE_OPTIONS.items():
+    for key, takers in PREDICATE_OPTIONS.items():
         if predicate and predicate not in takers:
             keys.forbid(key, because=f"goes only with predicate: {', '.join(takers)}")
     return _given(

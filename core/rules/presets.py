@@ -35,11 +35,6 @@ def preset(name: str, language: str = "en") -> Manifest:
     return parse_manifest(re.sub(r"_en\b", f"_{language}", preset_path(name).read_text("utf-8")))
 
 
-def optional_fields(name: str) -> tuple[str, ...]:
-    """The fields of a preset that are blank unless they are mapped."""
-    return preset(name).optional_fields
-
-
 def fields_of(manifest: Manifest) -> list[str]:
     """Every field of the layer that the rules name, in the order in which they do."""
     return list(dict.fromkeys(name for rule in manifest.rules for name in rule.named_fields))

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from qgis.PyQt.QtCore import pyqtSignal
@@ -160,13 +159,9 @@ def _likeliest_code(columns: dict[str, list[str]], known: set[str]) -> str:
 
 def _vintages_in(register: Any) -> list[str]:
     """None where it is no register: the run will say why."""
-    from ...layers.gdal_connection import GdalConnection
-    from ...storage.reader import open_register
+    from ..history.registers import contents_of
 
     if isinstance(register, str) and register.lower().endswith(".gpkg"):
-        with (
-            suppress(FeatureIdentityError, OSError),
-            open_register(Path(register), GdalConnection) as opened,
-        ):
-            return [vintage.label for vintage in opened.vintages]
+        with suppress(FeatureIdentityError, OSError):
+            return contents_of(register).labels
     return []

@@ -1,7 +1,5 @@
 """A raster layer, read window by window through GDAL."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,14 +28,6 @@ class GridSource:
             return None
         ranges = layer.dataProvider().userNoDataValues(1)
         return cls(layer.source(), crs_text(layer.crs()), tuple((r.min(), r.max()) for r in ranges))
-
-    @contextmanager
-    def opened(self) -> Iterator["GdalGrid"]:
-        grid = GdalGrid(self)
-        try:
-            yield grid
-        finally:
-            grid.close()
 
 
 class GdalGrid:

@@ -3,7 +3,8 @@
 from tables import HOST, box, table
 
 from feature_identity.core.crosswalk.build import BuildOptions, build_crosswalk
-from feature_identity.core.crosswalk.job import ApplyOptions, apply_crosswalk
+from feature_identity.core.crosswalk.job import apply_crosswalk
+from feature_identity.core.crosswalk.options import ApplyOptions
 
 
 def strips(fields=None, **spans):

@@ -71,7 +71,7 @@ def test_a_zone_that_lies_wholly_inside_is_certain_and_a_loss_lowers_the_least()
 def test_a_rate_is_weighted_by_people_or_by_area():
     old = strips({"rate": [10, 50], "n": [900, 100]}, a=(0, 50), b=(50, 100))
     crosswalk, rate = ground(old, strips(m=(0, 100))), {"mean_fields": ["rate"]}
-    by_people = move(old, crosswalk, mean_weight_field="n", **rate, **N).moved
+    by_people = move(old, crosswalk, mean_weight_field=["n"], **rate, **N).moved
     assert by_code(by_people, "rate", "n") == {"m": (approx(14), 1000)}
     assert by_code(move(old, crosswalk, means_by_area=True, **rate).moved, "rate") == {"m": 30}
 
@@ -79,7 +79,7 @@ def test_a_rate_is_weighted_by_people_or_by_area():
 def test_a_weighted_mean_counts_only_the_people_who_arrive():
     rows = table(code=list("abc"), rate=[10, 50, 7], n=[900, 100, 0])
     crosswalk = links(("a", "m", 1 / 9), ("a", "x", 8 / 9), ("b", "m", 1.0), ("c", "empty", 1.0))
-    moved = move(rows, crosswalk, mean_fields=["rate"], mean_weight_field="n").moved
+    moved = move(rows, crosswalk, mean_fields=["rate"], mean_weight_field=["n"]).moved
     assert by_code(moved, "rate") == {"m": approx(30), "x": 10, "empty": None}
 
 
