@@ -62,7 +62,8 @@ def combined(outputs: DuplicateOutputs, reference: Reference, reprojector: Repro
 def _names_in(whole: Table, own: Table, reference: Reference) -> dict[str, str]:
     """The name that each of the input's fields gets. Its row numbers mean nothing there."""
     found = {c.name: reference.column(whole, c.name) for c in telling_columns(own)}
-    taken, names = {name.casefold() for name in whole.names}, {}
+    taken = {name.casefold() for name in whole.names}
+    names: dict[str, str] = {}
     for name, column in found.items():
         is_free = column is not None and column.name not in names.values()
         if column is not None and is_free and column in telling_columns(whole):
@@ -96,7 +97,7 @@ def _fitted(new: Table, whole: Table, reprojector: Reprojector) -> Geometry | No
 
 def _filled(both: Table, outputs: DuplicateOutputs, place: Ints, spared: list[str]) -> Table:
     """Each blank of a held record takes the best value among those that it absorbed."""
-    offers = [np.empty(0, np.int64)]
+    offers: list[Ints] = [np.empty(0, np.int64)]
     for applied, merged in zip(outputs.applied_rules * 2, outputs.merges, strict=True):
         if applied.rule.merge.attributes == "fill_nulls_from_losers":
             rows = merged.absorbed[merged.before.is_reference[merged.into]]

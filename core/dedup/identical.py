@@ -37,7 +37,7 @@ def identical_rows(records: Records, rule: Rule, rows: Ints) -> tuple[Ints, Ints
     spared = [*records.identifiers, *rule.merge.fields, rule.one_per_source or ""]
     spared += [step.prefer for step in rule.survivor]
     spared_columns = set(map(table.find, spared))
-    alike = np.zeros(len(rows), np.int32)
+    alike: Ints = np.zeros(len(rows), np.int32)
     for column in (c for c in telling_columns(table) if c not in spared_columns):
         alike = combine(alike, column.text.codes[rows])
     codes = -1 - np.arange(len(records))

@@ -29,8 +29,9 @@ def summed_columns(table: Table, rules: Sequence[Rule]) -> list[Column]:
 
 
 def require_amounts(column: Column) -> None:
-    texts = [] if column.field.kind.numeric else column.text.distinct
-    if others := sorted(text for text in texts if not _PLAIN_NUMBER.fullmatch(text)):
+    if column.field.kind.numeric:
+        return
+    if others := sorted(text for text in column.text.distinct if not _PLAIN_NUMBER.fullmatch(text)):
         remedy = "Convert it to a numeric field first, or collect its values"
         raise _refusal(column, f"holds {some_of(others)}", remedy)
 
@@ -43,7 +44,8 @@ def with_totals(column: Column, survivor: Ints) -> Column:
     rows = rows[np.argsort(survivor[rows])]
     amounts = zip(survivor[rows].tolist(), map(Decimal, column.text.values(rows)), strict=True)
     # As decimals, 0.1 and 0.2 make 0.3, in any order.
-    totals = {row: sum(a for _, a in own) for row, own in groupby(amounts, key=lambda p: p[0])}
+    groups = groupby(amounts, key=lambda pair: pair[0])
+    totals = {row: sum((amount for _, amount in own), Decimal()) for row, own in groups}
     kind = column.field.kind
     as_kind = float if kind is Kind.REAL else int if kind.numeric else "{:f}".format
     if kind is Kind.INTEGER and any(abs(total) >= 2**31 for total in totals.values()):

@@ -286,7 +286,7 @@ def _unreadable(error: yaml.reader.ReaderError, source: str | bytes) -> str:
 def _malformed(error: yaml.MarkedYAMLError) -> str:
     mark = error.problem_mark or error.context_mark
     problem = ", ".join(part[:200] for part in (error.context, error.problem) if part)
-    before = (mark.buffer or "")[: mark.pointer + 1] if mark else ""
+    before = (mark.buffer or "")[: (mark.pointer or 0) + 1] if mark else ""
     if "'\\t'" in problem:
         advice = "YAML allows no tabs here: use spaces."
     elif "'`'" in problem:
