@@ -4,15 +4,18 @@ import csv
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from random import Random
+from statistics import median
 from string import ascii_uppercase
 
 import numpy as np
 import pyproj
 import shapely
 
+from feature_identity.core.data.outcome import Outcome
 from feature_identity.core.data.table import Column, Geometry, Table, stacked
 from feature_identity.core.dedup.job import deduplicate
 from feature_identity.core.dedup.place_proposals import for_places
@@ -53,7 +56,10 @@ class Result:
 
     @classmethod
     def of(cls, table: Table, manifest: Manifest) -> "Result":
-        outcome = deduplicate(table, manifest, PyprojReprojector(), "accuracy")
+        return cls.read(deduplicate(table, manifest, PyprojReprojector(), "accuracy"))
+
+    @classmethod
+    def read(cls, outcome: Outcome) -> "Result":
         kept, absorbed = outcome["OUTPUT"], outcome["ABSORBED"]
         cases = dict(zip(_ids(kept), kept["case_id"].tolist(), strict=True))
         survivor = {name: name for name in cases}
@@ -121,10 +127,16 @@ def settlements(data: Path, one_per_source: str | None = None) -> Score:
     return Score.against(_clusters(data / "settlements"), result)
 
 
+@cache
+def _toronto(data: Path) -> tuple[Table, Outcome]:
+    table = read_file(data / "places" / "input.gpkg")
+    return table, deduplicate(table, preset("places"), PyprojReprojector(), "accuracy")
+
+
 def places(data: Path) -> dict[str, Score]:
     """On the labelled pairs only: "all", and those that begin "west" and "east" of the middle."""
-    table = read_file(data / "places" / "input.gpkg")
-    result, longitudes = Result.of(table, preset("places")), table["lon"].values
+    table, outcome = _toronto(data)
+    result, longitudes = Result.read(outcome), table["lon"].values
     halves = np.where(longitudes < np.median(longitudes), "west", "east")
     half = dict(zip(_ids(table), halves.tolist(), strict=True))
     pairs = Counter(
@@ -141,10 +153,14 @@ def places(data: Path) -> dict[str, Score]:
     return {part: score(part) for part in ("all", "west", "east")}
 
 
+def explanation_length(data: Path) -> float:
+    """The characters in the median explanation of a merge of places."""
+    return median(map(len, _toronto(data)[1]["MATCHES"]["explanation"].tolist()))
+
+
 def place_proposals(data: Path) -> dict[str, Counter[str]]:
     """For the "west" and the "east", the cases by what the labels say of their proposals."""
-    table = read_file(data / "places" / "input.gpkg")
-    outcome = deduplicate(table, preset("places"), PyprojReprojector(), "accuracy")
+    table, outcome = _toronto(data)
     labels = {frozenset(pair): same for *pair, same in _lines(data / "places" / "pairs.csv")}
     review, middle = outcome["REVIEW"], np.median(table["lon"].values)
     verdicts = {"west": Counter[str](), "east": Counter[str]()}
@@ -234,6 +250,12 @@ def _respelt(street: str, random: Random) -> str:
     return random.choice([str.upper, str.lower, str.title])(spelling)
 
 
+def _clean_row(data: Path, file: str) -> tuple[str, str, str]:
+    count, absorbed, cases = left_alone(data, file)
+    figures = f"{absorbed:,} of {count:,} ({absorbed / count:.2%}), {cases:,}"
+    return f"{file}, with `{CLEAN[file][0]}`", "Absorbed, cases", figures
+
+
 def rows(data: Path) -> list[tuple[str, str, str]]:
     city = places(data)
     scores = {
@@ -256,6 +278,7 @@ def rows(data: Path) -> list[tuple[str, str, str]]:
     return [
         *found,
         *((n, "Review cases", f"{scores[n].review_cases:,}") for n in ("settlements", "places")),
+        ("places", "Characters in the median explanation", f"{explanation_length(data):.0f}"),
         *(
             (
                 f"places, {half}",
@@ -264,14 +287,7 @@ def rows(data: Path) -> list[tuple[str, str, str]]:
             )
             for half, cases in place_proposals(data).items()
         ),
-        *(
-            (
-                f"{file}, with `{name}`",
-                "Records, absorbed, cases",
-                "{:,}; {:,}; {:,}".format(*left_alone(data, file)),
-            )
-            for file, (name, _) in CLEAN.items()
-        ),
+        *(_clean_row(data, file) for file in CLEAN),
         (
             "osm/buildings, as a reference",
             "Recognised, contradicted, cases",

@@ -24,6 +24,7 @@ def test_places(shared_data):
     assert score.precision >= 0.978
     assert score.f1 >= 0.92
     assert score.review_cases < 166  # one in 100 records
+    assert accuracy.explanation_length(shared_data) < 160
 
 
 def test_most_cases_of_places_get_a_proposal_and_few_a_wrong_one(shared_data):
