@@ -1,6 +1,5 @@
 """Pairs of records in plain words: what the two have in common, and what keeps them apart."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -172,7 +171,7 @@ class PairWording:
 
 def quoted(text: str) -> str:
     """A value within a sentence: on one line, cut short, and with no double quote inside."""
-    text = re.sub(r"[\s\0]+", " ", text).replace('"', "'")
+    text = " ".join(text.replace("\0", " ").replace('"', "'").split())
     return f'"{text}"' if len(text) <= _SHOWN else f'"{text[:_SHOWN]}…"'
 
 

@@ -9,6 +9,7 @@ streets share would make them all look alike.
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 _NAME = re.compile(r"\D{2,}")
 _FOREIGN_TYPE = re.compile(
@@ -76,12 +77,24 @@ class Language:
         labels = (" ".join(label.split()) for label in self.place_labels.split(","))
         return re.compile(rf"^(?:{'|'.join(sorted(labels, key=len, reverse=True))}) ")
 
+    @cached_property
+    def _ordinal_ending(self) -> re.Pattern[str]:
+        return re.compile(rf"\b0*([1-9][0-9]*)(?:{self.ordinal})\b")
+
+    @cached_property
+    def _articles(self) -> frozenset[str]:
+        return frozenset(self.articles.split())
+
+    @cached_property
+    def _fillers(self) -> frozenset[str]:
+        return frozenset(self.fillers.split())
+
     def _shortened(self, text: str, forms: dict[str, str]) -> str:
         if self.ordinal:
-            text = re.sub(rf"\b0*([1-9][0-9]*)(?:{self.ordinal})\b", r"\1", text)
-        articles = self.articles.split()
-        kept = [word for word in text.split() if word not in articles] or text.split()
-        return " ".join(forms.get(word, word) for word in kept)
+            text = self._ordinal_ending.sub(itemgetter(1), text)
+        parts = text.split()
+        kept = [word for word in parts if word not in self._articles] or parts
+        return " ".join(map(forms.get, kept, kept))
 
     def short_street(self, text: str) -> str:
         if self.compounds:
@@ -119,8 +132,8 @@ class Language:
         return re.sub("[a-z]+", lambda word: self._suffixes.get(word[0], word[0]), text)
 
     def short_place(self, text: str) -> str:
-        parts, fillers = self._label.sub("", text).split(), self.fillers.split()
-        kept = [word for word in parts if word not in fillers] or parts
+        parts = self._label.sub("", text).split()
+        kept = [word for word in parts if word not in self._fillers] or parts
         return self._shortened(" ".join(kept), self._places)
 
     def sibling_word(self, word: str) -> str:
