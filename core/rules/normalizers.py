@@ -50,9 +50,8 @@ _UNIT_LABEL = re.compile(
 )
 _BRACKETED = re.compile(r"[(\[（][^()\[\]（）]*[)\]）]")
 _COMMA = re.compile(r"(?<![0-9])[,，،]|[,，،](?![0-9])")
-_ROMAN = dict(
-    zip(("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"), "123456789", strict=True)
-)
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = {"x" * (n // 10) + _ROMAN_UNITS[n % 10]: str(n) for n in range(1, 40)}
 _DESIGNATOR = re.compile(rf"[0-9]+|(?<![^ 0-9])(?:[a-z]|{'|'.join(_ROMAN)})(?![^ 0-9])")
 # Accents, and Hebrew and Arabic vowel points. The marks of Indic scripts and kana are letters.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0655\u0670]")
@@ -109,8 +108,11 @@ def digits(text: str) -> str:
 
 def designators(text: str) -> str:
     """Keeps only what tells siblings apart: numbers, single letters and Roman numerals."""
-    found = (_ROMAN.get(word, word) for word in _DESIGNATOR.findall(words(text)))
-    return " ".join(map(strip_leading_zeros, found))
+    return " ".join(_designators(words(text)))
+
+
+def _designators(plain: str) -> list[str]:
+    return [_ROMAN.get(word) or word.lstrip("0") or "0" for word in _DESIGNATOR.findall(plain)]
 
 
 def short_words(text: str) -> str:
@@ -174,12 +176,7 @@ def siblings(language: str, text: str) -> str:
     parts = [
         known.sibling_word(word) for word in known.short_place(_plain_words(language, text)).split()
     ]
-    return " ".join(
-        sorted(
-            {part for part in parts if part in known.siblings}
-            | {*designators(" ".join(parts)).split()}
-        )
-    )
+    return " ".join(sorted({*(known.siblings.keys() & parts), *_designators(" ".join(parts))}))
 
 
 def _plain_words(language: str, text: str) -> str:

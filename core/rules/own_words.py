@@ -19,7 +19,8 @@ _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
     "\uf900-\ufaff\U00020000-\U0003ffff"
 )
-_WORD = re.compile(rf"\d+|[{_UNSPACED}]|[^\s\d{_UNSPACED}]+")
+_HAN_NUMBER = "[一二三四五六七八九十百]+"
+_WORD = re.compile(rf"\d+|{_HAN_NUMBER}|[{_UNSPACED}]|[^\s\d{_UNSPACED}]+")
 _CHARACTER = re.compile(f"[{_UNSPACED}]")
 _LONGEST_RUN = 4  # words that can be written as one, or as their initials
 _LONGEST_WORD = 9  # letters. In a longer word an edit counts no less: Ostfriedhof, Westfriedhof

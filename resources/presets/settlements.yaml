@@ -54,8 +54,8 @@ rules:
     transitivity: connected          # A is like B, and B like C: all three merge
     on_unresolved: merge_matches
 
-  # Close together, the names may differ a little, and two qualifiers may both be right: a county
-  # and a country, say. A record now also answers to the names that it absorbed.
+  # Close together, the names may differ a little. A record now also answers to the names that it
+  # absorbed.
   - name: same_settlement_nearby
     layer: settlements
     blocking_key: []
@@ -76,6 +76,10 @@ rules:
       - {field: name, normalize: *whole, weight: 3, both_blank: abstains}
       # A name inside another counts only far from other settlements: Parma Heights is not Parma.
       - {field: name, normalize: *bare, compare: words_within, min_similarity: 1, alone_within: 20000, weight: 2, both_blank: abstains}
+
+      # Two qualifiers may both be right, as a county and a country are. They may also tell twin
+      # towns apart, so a person decides.
+      - {field: name, normalize: *qualifier, compare: abbreviation, min_similarity: 1, weight: 0, on_conflict: review, both_blank: abstains}
 
       # Little Marlow is not Marlow, however lonely the two. So this point is needed.
       - {field: name, normalize: [strip_qualifier, siblings_en], on_conflict: distinct, both_blank: agrees}

@@ -45,6 +45,8 @@ def pair(first, second, apart):
         ("Quarry Rd & Linnet Ave Northbound", "Quarry Rd & Linnet Ave Southbound", 25),
         ("青葉野市立第一小学校", "青葉野市立第二小学校", 150),
         ("青葉野市立青葉小学校", "青葉野市立青葉中学校", 40),
+        ("青叶野第一中学", "青叶野第十一中学", 40),
+        ("XI Liceum Brzanowickie", "XII Liceum Brzanowickie", 40),
         ("한빛마을 초등학교", "한빛마을 고등학교", 40),
         ("โรงเรียนบ้านหนองบัวเหนือ", "โรงเรียนบ้านหนองบัวใต้", 40),
         ("Берёзовская средняя школа № 1", "Берёзовская средняя школа № 2", 40),
@@ -125,6 +127,7 @@ def test_any_name_of_one_may_match_any_of_the_other(run):
     [
         ("Brzanowice Górne", "Brzanowice Dolne"),
         ("Brzanowice Pierwsze", "Brzanowice Drugie"),
+        ("Brzanowice (Górne)", "Brzanowice (Dolne)"),
         ("Horní Brzanov", "Dolní Brzanov"),
         ("Верхняя Берёзовка", "Нижняя Берёзовка"),
         ("Östra Tarnvik", "Västra Tarnvik"),

@@ -62,7 +62,8 @@ def test_a_word_that_the_neighbourhood_shares_is_no_evidence():
     ("language", "first", "second", "apart", "expected"),
     [
         ("en", "Kingsby, Ohio", "Kingsby, Indiana", 30_000, APART),
-        ("en", "Kingsby, Ohio", "Kingsby (USA)", 900, MERGED),
+        ("en", "Kingsby, Ohio", "Kingsby (USA)", 900, CASE),
+        ("en", "Kingsby, Ohio", "Kingsby (OH)", 900, MERGED),
         ("en", "Upper Marlow", "Lower Marlow", 900, APART),
         ("en", "Little Marlow", "Marlow", 900, APART),
         ("en", "City of Marlow", "Marlow", 300, MERGED),
