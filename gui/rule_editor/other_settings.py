@@ -12,6 +12,7 @@ from qgis.core import (
     QgsProject,
 )
 from qgis.gui import QgsProcessingModelerParameterWidget
+from qgis.PyQt import sip
 from qgis.PyQt.QtWidgets import QComboBox, QWidget
 
 from ...algorithms.parameters.deduplicate import WORDS
@@ -24,6 +25,8 @@ class OtherSettings:
     def __init__(self, widgets: list[Any]) -> None:
         # Weakly: the dialog owns them, and one of them owns the table that holds this.
         self.widgets = WeakValueDictionary({w.parameterDefinition().name(): w for w in widgets})
+        # Where C++ owns them, nothing else keeps their Python objects.
+        self._kept = [each for each in widgets if not sip.ispyowned(each)]
 
     def value(self, name: str) -> Any:
         return self.widgets[name].parameterValue() if name in self.widgets else None
