@@ -40,8 +40,10 @@ def work(tmp_path_factory):
         return write_file(moved, folder / f"{name}.gpkg")
 
     points = {"INPUT": in_degrees("points", addresses())}
-    before, after = parcels()[0], in_degrees("after", parcels()[1].take(slice(3)))
-    before = write_file(before.take(slice(2)), folder / "before.gpkg")
+    before, after = parcels()[0].take(slice(2)), parcels()[1].take(slice(3))
+    before = write_file(before, folder / "before.gpkg")
+    # A field called "code" would hold the register's identifiers, and new ones there are a case.
+    after = in_degrees("after", replace(after, columns=(after["code"].renamed("lot"),)))
     files = {name: str(folder / f"{name}.gpkg") for name in ("ABSORBED", "MATCHES", "OUTPUT")}
     manifest, register = str(folder / "rule.yaml"), {"REGISTER": str(folder / "register.gpkg")}
     run("deduplicate", **points, **RULE, CRS="EPSG:25832", **files, MANIFEST_OUTPUT=manifest)
@@ -49,6 +51,10 @@ def work(tmp_path_factory):
     links = str(folder / "links.gpkg")
     run("updateregister", **register, CURRENT=after, TO_VINTAGE="2", COMMIT=True, CROSSWALK=links)
     shutil.copy(register["REGISTER"], folder / "w.gpkg")
+    years = [
+        str(shutil.copy(each, folder / f"{2020 + n}.gpkg"))
+        for n, each in enumerate([before, after])
+    ]
     labels, page = {"FROM_VINTAGE": "1", "TO_VINTAGE": "2"}, str(folder / "page.html")
     return {
         "deduplicate": {**points, **RULE, "MATCHES": TEMPORARY, "HTML_REPORT": page},
@@ -58,6 +64,8 @@ def work(tmp_path_factory):
         "matchvintages": {"PREVIOUS": before, "CURRENT": after, **labels, "CHANGES": TEMPORARY},
         "createregister": {"INPUT": after, "VINTAGE": "1", "REGISTER": f"{folder}/r{{n}}.gpkg"},
         "updateregister": {**register, "CURRENT": after, "TO_VINTAGE": "v{n}", "COMMIT": True},
+        "addvintages": {"LAYERS": years, "REGISTER": f"{folder}/years{{n}}.gpkg"},
+        "extracthistory": register,
         "traceidentifier": {**register, "IDENTIFIER": "p1"},
         "composecrosswalk": {**register, **labels, "CROSSWALK": TEMPORARY},
         "extractvintage": {**register, "VINTAGE": "2"},
@@ -113,6 +121,7 @@ def test_every_output_is_written_twice_into_the_same_path(provider, work, tmp_pa
     The outputs take the formats in turn. `EVERY_FORMAT=1` gives each output each format.
     """
     endings = islice(cycle(FORMATS), turn, None)
+    held = write_file(addresses().take(slice(1)), tmp_path / "held.gpkg")
     for algorithm in provider.algorithms():
         paths = {}
         for each in algorithm.destinationParameterDefinitions():
@@ -123,6 +132,8 @@ def test_every_output_is_written_twice_into_the_same_path(provider, work, tmp_pa
         for number, as_task in enumerate([False, False, True, True]):
             given = numbered(algorithm, work, f"{turn}_{number}")
             given |= {name: str(path) for name, path in paths.items()}
+            if "COMBINED" in paths:
+                given["REFERENCE"] = held
             if "COMMIT" in given:
                 given["COMMIT"] = False
             if as_task:
