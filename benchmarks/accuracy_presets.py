@@ -23,7 +23,7 @@ from feature_identity.core.data.table import Field, Table
 from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.rules import match_options
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 MEASURES = ("traced", "contradicted", "silent", "held")
 HALVES = ("all", "south", "north")

@@ -16,7 +16,7 @@ from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.rules.manifest import parse_manifest
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.rules import match_options
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 Link = tuple[str, str, str]  # previous code, current code, event
 SAME = "same"  # retained or changed
