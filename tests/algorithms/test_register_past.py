@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count, pairwise
 
 import pytest
+import shapely
 from osgeo import gdal
 from qgis.core import (
     QgsDateTimeRange,
@@ -20,7 +21,7 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QDate, QDateTime, QTime
 from register_files import RegisterFile, dump
-from registers import create, opened, plots, stored, update, violations
+from registers import create, opened, plots, sql, stored, update, violations
 from running import Feedback, memory_layer, run
 from tables import HOST
 
@@ -151,6 +152,25 @@ def test_a_citys_exports_load_with_no_setting(shared_data, tmp_path, series, yea
             if new["stable_id"] == old["stable_id"] and old["Rate"] and new["Rate"]:
                 assert ("Rate" in changed) == (new["Rate"] != old["Rate"])
         assert sum("Rate" in row["changed_fields"].split(",") for row in rows) > 3000
+
+
+def test_a_meter_beside_a_carried_case_is_changed_only_when_it_moves(shared_data, tmp_path):
+    path = tmp_path / "register.gpkg"
+    layers = str(shared_data / "meters" / "*.gpkg")
+    run("addvintages", REGISTER=path, LAYERS=layers, ON_OPEN_CASES="carry")
+    years, moves = labels(path), []
+    shapes = [
+        dict(zip(layer.ids, shapely.from_wkb(layer.geometry.wkb), strict=True))
+        for layer in (stored(path, year) for year in years)
+    ]
+    for year, (old, new) in zip(years[1:], pairwise(shapes), strict=True):
+        query = (
+            f"SELECT successor_id FROM crosswalk WHERE event = 'changed' AND to_vintage = '{year}'"
+        )
+        moves += [old[n].hausdorff_distance(new[n]) for (n,) in sql(path, query) if n in old]
+    assert sql(path, "SELECT count(*) FROM carried_cases WHERE case_role = 'context'") > [(50,)]
+    assert min(moves) > 1e-7  # degrees, which is a centimetre
+    assert (len(moves) > 1000, violations(path)) == (True, set())
 
 
 def test_a_date_that_is_given_places_a_vintage(tmp_path):

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+from itertools import pairwise
 
+import numpy as np
 import pytest
 from carried_street import CARRY, delivery, first_years
 from register_files import decided, dump, plots, sql
@@ -31,6 +33,23 @@ def test_nights_without_a_change_store_no_row_and_give_their_whole_crosswalk(reg
                 == in_order(night["CROSSWALK"]).rows()
             )
     assert register.violations() == set()
+
+
+def test_each_night_with_an_edit_and_a_new_open_case_stores_as_many_rows(register):
+    def night(number):
+        cuts = [(0, 13, 27, 40) if block < number else (0, 20, 40) for block in range(6)]
+        spans = [(900 * n + a, 900 * n + b) for n, cut in enumerate(cuts) for a, b in pairwise(cut)]
+        spans = [(-50 * n, 20 - 50 * n) for n in range(1, 21)] + spans
+        return plots(*spans, value=[number] + [0] * (len(spans) - 1))
+
+    register.create(night(0))
+    sizes = []
+    for number in range(1, 6):
+        done = register.update(night(number), f"night {number}", on_open_cases="carry")
+        assert done.counts["REVIEW_COUNT"] == number
+        sizes.append([register.count(name) for name in GROWING])
+    first, *later = np.diff(sizes, axis=0).tolist()
+    assert (later, register.violations()) == ([first] * 3, set())
 
 
 def test_a_settled_case_is_closed_and_a_withdrawal_opens_it_again(register):
