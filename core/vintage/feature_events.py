@@ -31,6 +31,7 @@ class Reason(IntEnum):
     VOTES_TOO_FAR = 15
     DISPLACED = 16
     SHIFTED_ROW = 17
+    CROWD = 18
 
 
 class FeatureEvents:

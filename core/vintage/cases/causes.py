@@ -49,6 +49,8 @@ _POINTS = {
     Reason.COVERED: "It lies within MATCH_DISTANCE of a point that its identifier has matched.",
     Reason.NEAR_MISS: "One point has gone and one has come, a little more than MATCH_DISTANCE "
     "apart. It may have been moved.",
+    Reason.CROWD: "The points here have moved about as far as they lie apart, so the nearest may "
+    "well be a neighbour.",
     Reason.TAKEN_IN: "It lies near an ambiguous point, so its event may change.",
 }
 
@@ -68,6 +70,7 @@ CAUSES = {
     "key_elsewhere": Cause("Geometry and key disagree", ("evidence", "no_key")),
     "votes_too_far": Cause("Agreeing votes turned up far away", ("search",)),
     "votes_elsewhere": Cause("Geometry and votes disagree", ("key", "evidence", "search")),
+    "crowd": Cause("Points moved about as far as they lie apart", ("key", "evidence", "votes")),
     "stack": Cause("Several features have one geometry", ("votes", "key")),
     "moved": Cause("It may have moved a little too far", ("preset", "further", "key", "votes")),
     "displaced": Cause("A feature went, and its like came beside it", ("votes", "key", "evidence")),
@@ -90,6 +93,7 @@ _CAUSE_OF = {
     Reason.VOTES_TOO_FAR: "votes_too_far",
     Reason.VOTES_ELSEWHERE: "votes_elsewhere",
     Reason.DISPLACED: "displaced",
+    Reason.CROWD: "crowd",
     Reason.KEYS_LEFT_OPEN: "stack",
     Reason.NEAR_MISS: "moved",
     Reason.SEVERAL: "several_candidates",

@@ -11,8 +11,10 @@ from ..event_names import (
     BY_VOTES,
     CHANGED,
     CREATED,
+    MERGED,
     RETAINED,
     RETIRED,
+    SPLIT,
 )
 from ..feature_events import FeatureEvents, Reason
 from ..measure.base import NEAR_MISS, Measure, Pairs
@@ -20,6 +22,7 @@ from ..measure.partner_sets import lowest
 from ..measure.votes import Votes
 from ..settings.options import EVIDENCE
 from .corrections import hold_links_against_keys, hold_moved_lines
+from .crowds import hold_crowds
 
 LIKE_SIZE = 2 / 3  # of the larger one's area or length
 BETTER_FIT = 5  # times better than a key's own pair, from which the fit of a place outweighs it
@@ -51,6 +54,7 @@ def hold_conflicting_votes(events: FeatureEvents, measure: Measure, votes: Votes
 
 def hold_contested_events(events: FeatureEvents, measure: Measure, votes: Votes) -> None:
     """This comes once every feature has an event or a reason."""
+    hold_crowds(events, measure)
     _doubted_rows(events)
     _keys_against_place(events, measure)
     hold_links_against_keys(events, measure)
@@ -71,6 +75,8 @@ def _doubted_rows(events: FeatureEvents) -> None:
         linked = events.having(RETAINED, CHANGED)[pairs.new]
         linked &= events.group[pairs.new] == pairs.old
         doubted = np.isin(labels, labels[~linked])
+        # Where splits and merges account for all of a row's ground, its like shapes are chance.
+        doubted &= np.isin(labels, labels[~events.having(SPLIT, MERGED)[pairs.old]])
         pairs, labels = pairs.take(doubted), labels[doubted]
         held = np.flatnonzero(events.in_events_of(pairs.both_ways()[0]) & ~events.decided_by(BY_ID))
         events.ties += [(held, events.group[held]), (pairs.old, pairs.new)]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import shapely
-from matching import TABLES, events, heirs, old, plots, strips
+from matching import TABLES, causes, events, heirs, old, plots, strips
 from tables import HOST, ORIGIN, box, line, shuffled, table
 
 from feature_identity.core.data.errors import FeatureIdentityError
@@ -190,6 +190,36 @@ def test_a_code_is_found_where_the_noise_is_wider_than_the_rows():
     rows = list(range(1, COUNT + 1))
     numbered = match(old(shapely.points(xy), row=rows), table(later, row=rows))
     assert used(numbered).current_key_fields == ()
+
+
+@pytest.mark.parametrize("deviation", [1.5, 3, 6])
+@pytest.mark.parametrize("in_rows", [True, False])
+def test_points_that_lie_closer_than_their_noise_are_never_linked_by_chance(in_rows, deviation):
+    random = np.random.default_rng(10)
+    xy = (places() - ORIGIN) / 150 if in_rows else random.uniform(0, 120, (COUNT, 2))
+    later = random.normal(xy, deviation)
+    outcome = match(
+        *(make(shapely.points(at + ORIGIN)) for make, at in ((old, xy), (table, later)))
+    )
+    assert all(heir in (own, "ambiguous") for heir, own in zip(heirs(outcome), KEPT, strict=True))
+    assert outcome.counts["RETIRED_COUNT"] == 0
+    assert "crowd" in causes(outcome)
+
+
+def test_a_noisy_crowd_holds_up_no_point_far_from_it():
+    xy = np.vstack([places(), (places() - ORIGIN) / 150 + ORIGIN - 1000])
+    later = np.random.default_rng(11).normal(xy, 2)
+    outcome = match(old(shapely.points(xy)), table(shapely.points(later)))
+    assert heirs(outcome)[:COUNT] == KEPT
+    assert all(heir in (f"p{row}", "ambiguous") for row, heir in enumerate(heirs(outcome)))
+
+
+def test_plots_that_swap_a_code_that_was_found_do_not_swap_identifiers():
+    before = old(strips(-90, -70, -50) + plots(), code=CODES[:102])
+    after = table(strips(-90, -69, -50) + plots(), code=[CODES[1], CODES[0], *CODES[2:102]])
+    outcome = match(before, after)
+    assert used(outcome).current_key_fields == ("code",)
+    assert heirs(outcome) == ["ambiguous"] * 2 + KEPT[2:102]
 
 
 def test_a_shift_of_every_point_is_not_taken_for_noise():

@@ -5,7 +5,7 @@ import pytest
 from matching import KEYED, causes, events, heirs, match, old, strips
 from tables import box, line, point, table
 
-PRESETS = ["none", "parcels", "buildings"]
+PRESETS = ["auto", "none", "parcels", "buildings"]
 OTHERS = [box(30 * x, 200 + 30 * y, 30 * x + 12, 210 + 30 * y) for x, y in np.ndindex(8, 5)]
 TERRACE = np.cumsum([0, 5, 7, 6, 5, 7, 6])
 
@@ -39,12 +39,13 @@ def test_a_shifted_block_among_others_is_one_case():
 @pytest.mark.parametrize("shift", [3, 5, 11])
 def test_terraced_houses_that_shift_keep_their_own_identifiers(shift):
     before, after = strips(*TERRACE) + OTHERS, strips(*TERRACE + shift) + OTHERS
-    assert heirs(match(before, after, preset="buildings")) == own(46)
+    for preset in ("auto", "buildings"):
+        assert heirs(match(before, after, preset=preset)) == own(46)
     strict = heirs(match(before, after, preset="parcels"))
     assert all(heir in (name, "ambiguous") for heir, name in zip(strict, own(46), strict=True))
 
 
-@pytest.mark.parametrize("preset", ["parcels", "buildings"])
+@pytest.mark.parametrize("preset", ["auto", "parcels", "buildings"])
 @pytest.mark.parametrize("seed", range(12))
 def test_no_terrace_slides_even_where_a_house_lands_exactly_on_another(preset, seed):
     random = np.random.default_rng(seed)
