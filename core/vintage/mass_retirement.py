@@ -75,10 +75,10 @@ def _replaced(events: FeatureEvents, measure: Measure) -> str:
     old, new = old[features.usable[old]], new[features.usable[new]]
     if not len(old) or not len(new):
         return f"{said} Check the CRS of each layer."
-    old = _sample(old)
+    some = _sample(old)
     tree = shapely.STRtree(_places(features, new))
-    own, nearest = tree.query_nearest(_places(features, old), all_matches=False)
-    usual, far = np.quantile(measure.distances(old[own], new[nearest]), [0.5, 0.9])
+    own, nearest = tree.query_nearest(_places(features, some), all_matches=False)
+    usual, far = np.quantile(measure.distances(some[own], new[nearest]), [0.5, 0.9])
     said += f" The nearest of those is typically {usual:,.1f} away. Check the CRS of each layer."
     if far <= measure.options.match_distance:
         return said

@@ -50,8 +50,8 @@ def hold_moved_lines(events: FeatureEvents, measure: Measure) -> None:
     pairs = wider.partners
     if len(pairs) and measure.options.loose_ratio is not None:  # not across a line that has stayed
         stayed = np.flatnonzero(events.having(RETAINED) & events.features.usable)
-        stayed = measure.near(pairs.old, stayed, wider.options.match_distance)
-        pairs = pairs.take(~wider.separated(pairs, stayed))
+        near = measure.near(pairs.old, stayed, wider.options.match_distance)
+        pairs = pairs.take(~wider.separated(pairs, near))
     # A stub beside a long new line has not moved there: a fair part of each must be accounted for.
     ends, _, shares = pairs.both_ways()
     explained = np.bincount(ends, shares, len(unlinked)) >= 0.25

@@ -42,8 +42,8 @@ class Vintages:
             working_crs, old, new = prepare_both(previous, current, crs, reprojector)
         dimension = common_dimension(old, new)
         old, new = of_one_kind(old, dimension), of_one_kind(new, dimension)
-        is_declared = crs and not working_crs.geodesic
-        unit = reprojector.facts(working_crs.crs).metres_per_unit if is_declared else 1.0
+        declared = reprojector.facts(working_crs.crs) if crs and not working_crs.geodesic else None
+        unit = declared.metres_per_unit if declared else 1.0
         return cls(old, new, dimension, working_crs, reprojector, unit)
 
     def features(self, options: MatchOptions, minter: IdMinter) -> Features:

@@ -36,7 +36,7 @@ class Rows:
     def take(self, kept: Mask) -> "Rows":
         return Rows(self.pairs.take(kept), self.labels[kept])
 
-    def total(self, values: Mask | Floats | None = None) -> Floats:
+    def total(self, values: Mask | Ints | Floats | None = None) -> Floats:
         """For each pair, the sum of these values over its row. Without values, the row's size."""
         return np.asarray(np.bincount(self.labels, values)[self.labels])
 
@@ -154,7 +154,8 @@ class CommonShifts:
     def _rows_of(self, pairs: Pairs, neighbours: tuple[Ints, Ints], leeway: Floats) -> Ints:
         """Join each pair with that pair of each neighbour which has the same shift."""
         moves = self.moves(pairs)
-        codes, joined = pair_codes(*np.sort(neighbours, axis=0)), [np.empty((2, 0), np.int64)]
+        codes = pair_codes(*np.sort(neighbours, axis=0))
+        joined: list[Ints] = [np.empty((2, 0), np.int64)]
         first, second = np.divmod(np.unique(codes), 2**31)
         for part in chunks(len(first), 2048):
             edge, left = matching_rows(first[part], pairs.old)

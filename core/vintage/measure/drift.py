@@ -32,10 +32,9 @@ def drifted(lines: Lines, members: Ints, linked: Pairs) -> Objects:
     values = np.column_stack([moves, np.ones(len(moves))])
 
     def moved(xy: Floats) -> Floats:
-        sums = sum(
-            _spread(values, places / (cell * distance), xy / (cell * distance)) / cell**2
-            for cell in CELLS
-        )
+        sums = np.zeros((len(xy), 3))
+        for cell in CELLS:
+            sums += _spread(values, places / (cell * distance), xy / (cell * distance)) / cell**2
         # Where few ends are near, the drift fades away.
         return np.asarray(xy + sums[:, :2] / (sums[:, 2:] + 0.1 / CELLS[-1] ** 2))
 

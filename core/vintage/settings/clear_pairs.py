@@ -63,7 +63,7 @@ class ClearPairs:
         ends = (found, sampled, beside_own) if from_new else (sampled, found, beside_found)
         old, new, neighbours = (each[clear] for each in ends)
         spacing = float(np.median(own_room)) if len(sampled) else np.inf
-        correspond = 2 * np.count_nonzero(2 * gaps <= own_room) >= len(sampled)
+        correspond = 2 * int(np.sum(2 * gaps <= own_room)) >= len(sampled)
         pairs = sampled, found, old, new, neighbours
         return cls(features, working_crs, middles, places, *pairs, spacing, correspond)
 

@@ -88,7 +88,7 @@ class SharedField:
     def uniqueness(self) -> float:
         """Distinct values for each feature that has one, in the vintage where they are fewer."""
         counts = (np.bincount(column.text.codes + 1)[1:] for column in (self.old, self.new))
-        return min(float(np.count_nonzero(each) / max(each.sum(), 1)) for each in counts)
+        return min(int(np.count_nonzero(each)) / max(int(each.sum()), 1) for each in counts)
 
     @cached_property
     def by_chance(self) -> float:
