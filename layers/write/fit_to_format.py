@@ -30,6 +30,7 @@ from ..qt_moments import in_utc, would_move
 _ODS_FORMULA = re.compile("^(?=of:=)")
 _LONGEST_TEXT = {".shp": 254, ".dbf": 254, ".tab": 254, ".mif": 254, ".xlsx": 32_767}
 _WITHOUT_ZONES = (".xlsx", ".ods", ".tab", ".mif")
+_WITHOUT_TIMES = (".fgb", ".ods")  # QGIS would read a time of day back as NULL, or as a duration
 _OFFSET = re.compile(r"[+-]\d\d:\d\d$")
 _WIDEST_IN_DBF = 1e22  # a real number is cut off after 24 signs
 _EXACT_UP_TO = dict.fromkeys([".shp", ".dbf", ".xlsx", ".ods"], 10**15)  # for whole numbers
@@ -141,7 +142,7 @@ def as_qgis_accepts(table: Table, location: Location) -> Table:
     is_dbf = location.suffix in (".shp", ".dbf")
 
     def accepted(column: Column) -> Column:
-        if column.field.kind is Kind.DATETIME and (is_dbf or location.provider == "postgres"):
+        if column.field.kind is Kind.DATETIME and location.provider == "postgres":
             # As local time, an hour that this machine's clocks skip would be written as NULL.
             zoned = apply(lambda text: text and in_utc(text), column.values)
             return Column(column.field, zoned, column.null)
@@ -151,7 +152,9 @@ def as_qgis_accepts(table: Table, location: Location) -> Table:
         kind, values = column.field.kind, column.values[~column.null]
         if kind is Kind.DATETIME:
             loses_zone = location.suffix in _WITHOUT_ZONES and any(map(_OFFSET.search, values))
-            return not (loses_zone or would_move(values))
+            return not (is_dbf or loses_zone or would_move(values))
+        if kind is Kind.TIME:
+            return location.suffix not in _WITHOUT_TIMES
         if kind is Kind.BIG_INTEGER:
             return not (abs(values) >= _EXACT_UP_TO.get(location.suffix, np.inf)).any()
         if kind is Kind.REAL and is_dbf:

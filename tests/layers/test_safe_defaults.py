@@ -137,11 +137,17 @@ def test_geojson_is_refused_where_it_would_lose_the_crs(tmp_path):
         write_file(table([point(0, 0)], own, n=[1]), tmp_path / "out.geojson")
 
 
-@pytest.mark.parametrize("suffix", ["xlsx", "ods", "tab"])
+@pytest.mark.parametrize("suffix", ["xlsx", "ods", "tab", "shp"])
 def test_a_time_keeps_its_zone_in_a_format_that_has_none(tmp_path, suffix):
     rows = table([point(0, 0)], kinds={"seen": Kind.DATETIME}, seen=["2020-01-01T10:00:00+02:00"])
     back = read_file(write_file(rows, tmp_path / f"out.{suffix}"))
     assert back["seen"].tolist() == rows["seen"].tolist()
+
+
+@pytest.mark.parametrize("suffix", ["fgb", "ods"])
+def test_a_time_of_day_comes_back_from_a_format_that_has_none(tmp_path, suffix):
+    rows = table([point(0, 0)], kinds={"opens": Kind.TIME}, opens=["10:30:00"])
+    assert read_file(write_file(rows, tmp_path / f"out.{suffix}"))["opens"].tolist() == ["10:30:00"]
 
 
 def test_a_shapefile_keeps_a_huge_number_and_warns_of_no_loss_that_is_none(

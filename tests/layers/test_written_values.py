@@ -65,7 +65,8 @@ def test_a_time_that_the_clocks_skip_is_written_as_it_came(tmp_path, ending, in_
     write_file(holding(Field("v", Kind.DATETIME), times), path := tmp_path / f"out.{ending}")
     with ogr.Open(str(path)) as written:
         found = [row["v"][:19] for row in written.GetLayer(0)]
-    assert found == ["2024/03/31 02:30:00", "2023/03/26 02:15:00"]
+    as_gdal_spells_them = ["2024/03/31 02:30:00", "2023/03/26 02:15:00"]
+    assert found == (times if ending == "shp" else as_gdal_spells_them)
 
 
 def test_a_formula_stays_text_in_ods(tmp_path):
