@@ -24,7 +24,7 @@ from feature_identity.core.geometry.reprojector import PyprojReprojector
 from feature_identity.core.review.proposals import for_duplicates
 from feature_identity.core.rules.presets import preset, with_fields
 from feature_identity.core.rules.rule import Manifest
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 ADDRESS_FIELDS = {
     "street_name": "ST_NAME",

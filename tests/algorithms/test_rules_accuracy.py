@@ -7,7 +7,7 @@ from duplicates import rule, run
 
 from feature_identity.benchmarks import accuracy_duplicates as accuracy
 from feature_identity.core.rules.rule import Preference, Vote
-from feature_identity.layers.standalone_files import read_file
+from feature_identity.tools.layer_files import read_file
 
 pytestmark = pytest.mark.usefixtures("warnings_given")
 
