@@ -26,6 +26,7 @@ def require_crs(table: Table, layer: Any, output: str) -> None:
     crs = qgis_crs(table.geometry.crs if table.geometry else "")
     if (
         layer.storageType() == "GeoJSON"
+        and layer.isSpatial()  # it is not where no row has a geometry
         and crs.isValid()
         and layer.crs() != crs
         and not crs.isGeographic()
