@@ -111,7 +111,7 @@ def reading(given):
         except FeatureIdentityError as error:
             return [str(error)], [str(error)]
         reprojector = QgisReprojector(QgsProcessingContext().transformContext())
-        digest = prepare([table], "EPSG:25832", reprojector)[1][0].digest()
+        digest = prepare([table], None, reprojector)[1][0].digest()
     fields = [column.field for column in table.columns]
     cells = [f"{name}: {value!r}" for row in contents(table) for name, value in row.items()]
     return [*cells, fields, digest, said], notes
