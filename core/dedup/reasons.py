@@ -56,8 +56,9 @@ def doubts(search: PairSearch, grouping: Grouping, rows: Ints) -> Doubts:
     pair = _worded(search, *_telling_pairs(search, grouping, rows))
     one, other = names = _marks(pair)
     verdicts = search.counter.judge(pair.left, pair.right, pair.distance)
+    scores = search.counter.scores(pair.left, pair.right, pair.distance)
     needed = search.rule.auto_match
-    short = apply(f"they score {{:g}}, and a merge needs {needed:g}".format, verdicts.score)
+    short = apply(f"they score {{:g}}, and a merge needs {needed:g}".format, scores.score)
     differences = pair.differences(names)
     but = np.where(differences == "", short, differences)
     texts = one + " and " + other + " " + pair.in_common() + ", but " + but + "."
@@ -124,8 +125,8 @@ def _breaking_pairs(
     distance = distances(records, left, right)
     verdicts = search.counter.judge(left, right, distance)
     failing = np.flatnonzero(~(verdicts.match & search.compares(left, right)[0]))
-    cases = grouping.case[left]
-    order = [verdicts.score.round(9), ~verdicts.review, ~verdicts.distinct, cases]
+    cases, scores = grouping.case[left], search.counter.scores(left, right, distance)
+    order = [scores.score.round(9), ~verdicts.review, ~scores.distinct, cases]
     failing = failing[np.lexsort([key[failing] for key in order])]
     worst = failing[runs(cases[failing])[0]]
     return cases[worst], _worded(search, left[worst], right[worst])

@@ -123,10 +123,10 @@ def _judged(
     votes = np.zeros((len(left), len(sample.rule.agreement)), np.int8)
     for part in chunks(len(left), 16_384):
         pairs = left[part], right[part], distance[part]
-        found = sample.counter.judge(*pairs)
-        score[part] = np.round(found.score, 9)
+        found, scores = sample.counter.judge(*pairs), sample.counter.scores(*pairs)
+        score[part] = np.round(scores.score, 9)
         verdict[part] = np.select(
-            [found.match, found.review, found.distinct], [MATCH, REVIEW, RULED_OUT], UNRELATED
+            [found.match, found.review, scores.distinct], [MATCH, REVIEW, RULED_OUT], UNRELATED
         )
         for place, cast in enumerate(sample.counter.results(*pairs)):
             votes[part, place] = np.select(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -51,39 +51,16 @@ class Scores:
     """Every vote counted, for each pair."""
 
     score: Floats
-    agreeing: Ints
-    distinct: Mask
+    agreeing: Ints  # how many votes are in the score
+    distinct: Mask  # ruled out by a conflict, whatever the score
 
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """One entry per pair. A pair that is neither `match` nor `review` is unrelated.
-
-    Most pairs are found unrelated before every vote is counted, so the full count is made only
-    if it is asked for.
-    """
+    """One entry per pair. A pair that is neither `match` nor `review` is unrelated."""
 
     match: Mask
     review: Mask
-    count: Callable[[], Scores]
-
-    @cached_property
-    def _scores(self) -> Scores:
-        return self.count()
-
-    @property
-    def score(self) -> Floats:
-        return self._scores.score
-
-    @property
-    def agreeing(self) -> Ints:
-        """How many votes are in the score."""
-        return self._scores.agreeing
-
-    @property
-    def distinct(self) -> Mask:
-        """Ruled out by a conflict, whatever the score."""
-        return self._scores.distinct
 
 
 class VoteCounter:
@@ -155,9 +132,11 @@ class VoteCounter:
         return (voter.result(left, right, distance) for voter in self.voters)
 
     def judge(self, left: Ints, right: Ints, distance: Floats) -> Verdicts:
-        """Which pairs match, and which go to review, under the rule's thresholds."""
-        named = self.best_names(left, right, distance)
-        return Verdicts(*self._judged(*named, distance), partial(self._scores, *named, distance))
+        """Which pairs match, and which go to review, under the rule's thresholds.
+
+        Most pairs are found unrelated before every vote is counted. `scores` counts them all.
+        """
+        return Verdicts(*self._judged(*self.best_names(left, right, distance), distance))
 
     def _judged(self, left: Ints, right: Ints, distance: Floats) -> tuple[Mask, Mask]:
         rule = self.rule

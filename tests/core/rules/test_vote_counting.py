@@ -118,7 +118,8 @@ def test_no_pairs_and_no_values(count):
     votes = (Vote("v", compare="rare_words", min_similarity=0.5, max_count=2), Vote(within=1))
     counter = VoteCounter(rule(votes, 1, 1), table(v=[None] * count))
     none = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
-    assert len(counter.judge(*none).score) == len(counter.explain(*none)) == 0
+    assert len(counter.judge(*none).match) == len(counter.scores(*none).score) == 0
+    assert len(counter.explain(*none)) == 0
     assert len(counter.signature) == count
 
 
@@ -165,8 +166,8 @@ def test_random_rules_against_a_count_by_hand(seed):
     left, right = np.triu_indices(len(rows), 1)
     distance = np.random.default_rng(seed).random(len(left))
 
-    found = counter.judge(left, right, distance)
-    assert list(zip(found.match, found.review, found.distinct, found.score, strict=True)) == [
+    found, scores = counter.judge(left, right, distance), counter.scores(left, right, distance)
+    assert list(zip(found.match, found.review, scores.distinct, scores.score, strict=True)) == [
         by_hand(made, rows[a], rows[b], d) for a, b, d in zip(left, right, distance, strict=True)
     ]
     related = found.match | found.review
