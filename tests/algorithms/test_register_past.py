@@ -25,9 +25,9 @@ from registers import create, opened, plots, sql, stored, update, violations
 from running import Feedback, memory_layer, run
 from tables import HOST
 
-from feature_identity.layers.standalone_files import write_file
 from feature_identity.storage.many_commits import Batch
 from feature_identity.storage.sqlite_connection import SqliteConnection
+from feature_identity.tools.layer_files import write_file
 
 ROW = [(50 * n, 50 * n + 20) for n in range(8)]
 YEARS = {
