@@ -27,6 +27,8 @@ def combined(outputs: DuplicateOutputs, reference: Reference, reprojector: Repro
     whole, count = reference.read(None), len(records.input)
     names = _names_in(whole, records.input.table, reference)
     new = outputs.merged_input
+    if whole.geometry and new.geometry and not whole.geometry.crs:
+        whole = replace(whole, geometry=replace(whole.geometry, crs=new.geometry.crs))
     columns = tuple(c.renamed(names[c.name]) for c in new.columns if c.name in names)
     both = stacked([whole, Table(columns, _fitted(new, whole, reprojector))])
 

@@ -92,6 +92,12 @@ def within_reach(
             'table". To judge by fields alone, choose the predicate none.',
         )
     if len(delivery) and not len(table):
+        if ours and ours.crs and theirs and not theirs.crs:
+            raise FeatureIdentityError(
+                "CRS_MISSING",
+                "REFERENCE has no CRS, and in that of INPUT none of its records lies within reach, "
+                'so all would count as new. Give it its CRS with "Assign projection".',
+            )
         warn(
             "No record of REFERENCE lies within reach of INPUT, so all count as new. Check the CRS "
             "of both layers."

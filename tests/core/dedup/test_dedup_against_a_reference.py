@@ -188,3 +188,13 @@ def test_refusals(held, fields, says):
 def test_a_reference_that_lies_elsewhere_is_warned_of(warnings_given):
     assert merges(check(along(0), along(9000))) == {}
     assert "No record of REFERENCE lies within reach" in warnings_given[0]
+
+
+def test_a_reference_without_a_crs_takes_the_inputs_only_if_it_fits():
+    fitting, in_degrees = (
+        layer([shape], crs="", id=[7], street="Main") for shape in (point(1, 0), "POINT (9 49.6)")
+    )
+    one_list = check(along(0), fitting)["COMBINED"]
+    assert (one_list["id"].tolist(), one_list.geometry.crs) == ([7], UTM)
+    with pytest.raises(FeatureIdentityError, match=r"CRS_MISSING.*REFERENCE"):
+        check(along(0), in_degrees)
