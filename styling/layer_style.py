@@ -45,7 +45,8 @@ class LayerStyle:
         if legend and not legend.shows_edits:
             counts = counts + Counter(retained=counts[EDITED])
         # A register's vintage has nothing of ours but the identifiers.
-        drawn_as = "VINTAGE" if (self.output, ours) == ("OUTPUT", {STABLE_ID.name}) else self.output
+        is_vintage = self.output == "OUTPUT" and ours == {STABLE_ID.name}
+        drawn_as = "VINTAGE" if is_vintage else self.output
         draw(layer, drawn_as, legend, self.rows, counts)
         if self.shading:
             self.shading.draw(layer)

@@ -313,6 +313,8 @@ def _member_table() -> Any:
     table.verticalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignTop)
     table.verticalHeader().setMaximumWidth(line * 6)
     table.verticalHeader().setTextElideMode(Qt.TextElideMode.ElideRight)
+    # In a narrow column, a centred heading would lose its letter first.
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
     table.horizontalHeader().setMinimumSectionSize(line * 7 // 2)
     return table
 

@@ -81,21 +81,10 @@ def _in_words(value: Any) -> str:
 
 
 def _rules_in_words(name: str) -> str:
-    """How the last paragraph of the preset's own heading begins, and its figures."""
+    """How the last paragraph of the preset's own heading begins, and how far it looks."""
     lines = preset_path(name).read_text(encoding="utf-8").splitlines()
     heading = "\n".join(line[2:] for line in takewhile(lambda line: line.startswith("#"), lines))
-    rules = []
-    for rule in preset(name).rules:
-        test = rule.spatial
-        figures = {
-            tr("radius in metres"): test.radius,
-            tr("least overlap"): test.min_ratio,
-            tr("tolerance"): test.tolerance,
-            tr("votes"): len(rule.agreement),
-            tr("score that merges"): rule.auto_match,
-            tr("score for review"): rule.review,
-        }
-        rules.append(", ".join(f"{k}: {setting(v)}" for k, v in figures.items() if v))
     sentences = re.split(r"(?<=\.)\s", heading.rpartition("\n\n")[2])[:2]
-    sets = tr("<b>It sets:</b> {}.").format(tr("; then ").join(filter(None, rules)))
-    return f"{html.escape(' '.join(sentences))} {sets}"
+    if radius := max(rule.spatial.radius or 0 for rule in preset(name).rules):
+        sentences.append(tr("It looks as far as {} m.").format(setting(radius)))
+    return html.escape(" ".join(sentences))

@@ -60,8 +60,7 @@ def test_an_untouched_dialog_leads_to_a_preset_and_loads_no_empty_layer(seen):
 
 def test_a_preset_shows_its_values_and_guesses_its_fields(seen):
     found = seen["first_run"]
-    assert "radius in metres: 10" in found["values"]
-    assert "then ." not in found["values"]
+    assert found["values"].endswith("stay apart. It looks as far as 10 m.")
     guessed = {role: field for role, field in found["guess"].items() if field}
     assert guessed == {
         "house_number": "ADDR_NUM",
