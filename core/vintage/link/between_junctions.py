@@ -22,6 +22,7 @@ ASIDE = 0.3  # of its length, by which a long line may have moved
 NEARBY = 3  # times MATCH_DISTANCE, between two ends whose junctions are not linked yet
 # The shorter line's share of the longer: with both ends known, with one in doubt, with one moved.
 LIKE_LENGTH, SAME_LENGTH, SHORTEST = 0.5, 0.7, 0.25
+STUB = 5  # times MATCH_DISTANCE, the length of a flight of steps or a crossing
 ALONG = 0.8  # of a piece, or of a line that was shortened, runs along the whole
 TAKEN = 0.1  # of a third line may run along what a lengthened or shortened line leaves over
 
@@ -174,14 +175,18 @@ class _Network:
     def suspects(self) -> Pairs:
         """Unlinked pairs that leave one junction and stay close, or that meet again at the next.
 
-        No imagery shows a tunnel, so it may be drawn on quite another course.
+        No imagery shows a tunnel, so it may be drawn on quite another course. A stub that was
+        redrawn may run alongside nothing, so for that one near end is enough.
         """
         rows = self._from_one_junction()
         widest, _ = self._junctions.courses(rows)
         close = rows[widest <= np.minimum(self._reach[rows], self._longer[rows])]
         rows, ends = self._waiting()
         rerouted = rows[ends.same.all(axis=0) & self._alike[rows]]
-        return self._pairs.take(np.union1d(close, rerouted))
+        is_stub = self._lines.sizes[self._pairs.old[rows]] <= STUB * self._distance
+        beside = ends.gaps.min(axis=0) <= NEARBY / 2 * self._distance
+        stubs = rows[is_stub & beside & self._alike[rows]]
+        return self._pairs.take(np.unique(np.concatenate([close, rerouted, stubs])))
 
 
 def _share_their_nodes(pairs: Pairs, gaps: Floats) -> Mask:

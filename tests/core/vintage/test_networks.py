@@ -135,3 +135,9 @@ def test_a_road_that_now_forks_before_its_end_is_one_case():
     after = [line((0, 0), (30, 0)), line((30, 0), (43, 7)), line((30, 0), (43, -7))]
     outcome = roads([line((0, 0), (44, 0))], after)
     assert (heirs(outcome), outcome.counts["REVIEW_COUNT"]) == (["ambiguous"] * 3, 1)
+
+
+@pytest.mark.parametrize(("east", "expected"), [(1, "ambiguous"), (9, "created")])
+def test_a_stub_is_not_retired_unseen_where_another_starts_at_its_end(east, expected):
+    before, after = line((20, 20), (24, 20)), line((20 + east, 21), (21 + east, 30))
+    assert heirs(roads([*block(), before], [*block(), after]))[4] == expected
