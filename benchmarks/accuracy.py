@@ -7,7 +7,7 @@ from qgis.core import QgsApplication
 
 from feature_identity.benchmarks import (
     accuracy_duplicates,
-    accuracy_presets,
+    accuracy_plain_run,
     accuracy_register,
     accuracy_review,
     accuracy_statistics,
@@ -38,7 +38,7 @@ def main() -> None:
             accuracy_duplicates,
             accuracy_vintages,
             accuracy_register,
-            accuracy_presets,
+            accuracy_plain_run,
             accuracy_statistics,
             accuracy_upkeep,
             accuracy_review,

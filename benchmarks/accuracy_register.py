@@ -24,7 +24,7 @@ from feature_identity.tools.layer_files import read_file
 
 from .accuracy_vintages import truth
 
-UNATTENDED = {"preset": "assets", "on_open_cases": CARRY, "on_return": REINSTATE}
+UNATTENDED = {"on_open_cases": CARRY, "on_return": REINSTATE}
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Series:
 
 def communes(data: Path, path: Path, as_identifier: bool) -> Series:
     files = [data / "communes" / f"{name}.gpkg" for name in ("older", "old", "new")]
-    return Series.of(path, files, "code", as_identifier, preset="zones", code_continues=True)
+    return Series.of(path, files, "code", as_identifier, code_continues=True)
 
 
 def communes_truth(data: Path) -> tuple[set[tuple[str, str]], set[str]]:

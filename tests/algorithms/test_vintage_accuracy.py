@@ -1,13 +1,17 @@
 """Vintage matching on the public data sets."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from feature_identity.benchmarks import accuracy_presets as presets
+from feature_identity.benchmarks import accuracy_plain_run as plain
 from feature_identity.benchmarks import accuracy_register
 from feature_identity.benchmarks import accuracy_vintages as accuracy
 from feature_identity.benchmarks.accuracy_vintages import SAME, keyed, matched, truth
 from feature_identity.benchmarks.dense_town import dense_town
 from feature_identity.core.data.errors import FeatureIdentityError
+from feature_identity.tools.layer_files import read_file
 
 
 @pytest.mark.parametrize(
@@ -108,45 +112,58 @@ def test_the_plain_run_is_no_worse_than_a_preset_was(shared_data, name, by_prese
 @pytest.mark.parametrize(
     ("name", "traced", "most"),
     [
-        ("osm/buildings", 0.993, {"contradicted": 0.001, "silent": 0.005, "held": 0.015}),
+        ("osm/buildings", 0.993, {"contradicted": 0.001, "silent": 0.005, "held": 0.01}),
         ("osm/roads", 0.975, {"contradicted": 0.003, "silent": 0.005, "held": 0.02}),
         ("stops", 0.988, {"contradicted": 8 / 12_638, "held": 0.013}),
     ],
 )
 def test_the_plain_run_traces_features_whose_codes_are_hidden(shared_data, name, traced, most):
-    match = presets.scored(shared_data, name)
+    match = plain.scored(shared_data, name)
     assert match.share("traced") >= traced
     assert [measure for measure in most if match.share(measure) > most[measure]] == []
 
 
 def test_points_that_were_all_surveyed_anew(shared_data):
-    match = presets.noisy_hydrants(shared_data, 3)
+    match = plain.noisy_hydrants(shared_data, 3)
     assert match.share("traced") >= 0.99
     assert match.share("contradicted") + match.share("silent") <= 0.001
 
 
 def test_a_dense_town_that_was_traced_anew():
-    match = presets.Scored.of(*dense_town(20, seed=3), "code")
+    match = plain.Scored.of(*dense_town(32, seed=21), "code")
     assert match.share("traced") >= 0.975
     assert match.share("held") <= 0.02
     assert match.share("contradicted") + match.share("silent") <= 0.005
 
 
 def test_a_citys_layers_are_matched_as_it_exports_them(shared_data):
-    assert presets.city_layer(shared_data, "racks", 2021, 2022).counts["REVIEW_COUNT"] <= 5
-    meters = presets.city_layer(shared_data, "meters", 2014, 2018)
+    assert plain.city_layer(shared_data, "racks", 2021, 2022).counts["REVIEW_COUNT"] <= 5
+    meters = plain.city_layer(shared_data, "meters", 2014, 2018)
     assert meters.counts["REVIEW_COUNT"] <= 165
-    assert presets.links_against(meters, "SPACE_ID") <= 20
+    assert plain.links_against(meters, "SPACE_ID") <= 20
+
+
+def test_racks_that_differ_only_in_their_global_id_are_all_retained(shared_data):
+    racks = read_file(shared_data / "racks" / "2022.gpkg")
+    old = racks["GlobalID"]
+    fresh = replace(old, values=np.array([f"{{A{n:015}}}" for n in range(len(racks))], object))
+    again = replace(racks, columns=tuple(fresh if c is old else c for c in racks.columns))
+    counts = plain.matched(racks, again).counts
+    assert (counts["RETAINED_COUNT"], counts["REVIEW_COUNT"]) == (len(racks), 0)
+
+
+def test_stray_lines_do_not_hold_up_the_porches_that_went(shared_data):
+    assert plain.city_layer(shared_data, "porches", "old", "new").counts["RETIRED_COUNT"] > 1250
 
 
 def test_hydrants_have_few_cases_and_follow_no_recycled_code(shared_data):
-    years = presets.hydrants(shared_data)
+    years = plain.hydrants(shared_data)
     assert sum(outcome.counts["REVIEW_COUNT"] for outcome in years.values()) <= 50
     assert years[2015].counts["RECYCLED_COUNT"] > 200
-    assert presets.followed_recycled_codes(years[2015]) == 0
+    assert plain.followed_recycled_codes(years[2015]) == 0
 
 
 def test_two_surveys_are_matched_without_their_shift(shared_data):
-    outcome, shift = presets.surveys(shared_data)
+    outcome, shift = plain.surveys(shared_data)
     assert shift == pytest.approx(1, abs=0.2)
     assert outcome.counts["REVIEW_COUNT"] <= 40

@@ -1,7 +1,7 @@
 """How well the plain run matches vintages whose only truth is the source's own code.
 
-A code found once on each side is lasting. Each data set is cut in two at its middle feature. The
-presets were tuned on the southern half; the northern half was held back.
+A code found once on each side is lasting. Each data set is also scored in two halves, cut at its
+middle feature. docs/accuracy.md says what each half was used for.
 """
 
 from collections import Counter
@@ -146,13 +146,23 @@ def noisy_hydrants(data: Path, deviation: float) -> Scored:
     return Scored.of(old, new, "code")
 
 
+def graves(deviation: float) -> Scored:
+    """Made-up points in rows, 3 m apart, against a copy with normal noise in x and y."""
+    xy = np.mgrid[:40, :40].reshape(2, -1).T * 3.0 + CORNER
+    codes = {Field("code"): np.arange(len(xy)).astype(str).astype(object)}
+    later = np.random.default_rng(12).normal(xy, deviation)
+    return Scored.of(
+        as_layer(codes, shapely.points(xy)), as_layer(codes, shapely.points(later)), "code"
+    )
+
+
 def hydrants(data: Path) -> dict[int, Outcome]:
     """Each year's match with the year before."""
     years = {year: read_file(data / "hydrants" / f"{year}.gpkg") for year in range(2013, 2027)}
     return {new: matched(years[old], years[new]) for old, new in pairwise(years)}
 
 
-def city_layer(data: Path, name: str, old: int, new: int) -> Outcome:
+def city_layer(data: Path, name: str, old: int | str, new: int | str) -> Outcome:
     """The match of two years of one of the city's layers, with all their fields."""
     return matched(*(read_file(data / name / f"{year}.gpkg") for year in (old, new)))
 
@@ -186,11 +196,13 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
             count = f"{match.count(measure):,}"
             yield name, measure.capitalize(), f"{_halves(shares)}: {count} features"
         yield name, "Cases", _halves(cases_by_half(match.outcome))
-    town = Scored.of(*dense_town(20, seed=3), "code")
-    for measure in MEASURES:
-        yield "dense town", measure.capitalize(), f"{town.share(measure):.2%}"
-    others = {f"hydrants, noise of {d:g} m": noisy_hydrants(data, d) for d in (0.3, 3)}
-    for name, match in {"stops, without names": stops_without_names(data), **others}.items():
+    others = {
+        "dense town": Scored.of(*dense_town(32, seed=21), "code"),
+        "stops, without names": stops_without_names(data),
+        **{f"hydrants, noise of {d:g} m": noisy_hydrants(data, d) for d in (0.3, 3)},
+        **{f"graves, noise of {d:g} m": graves(d) for d in (0.3, 3)},
+    }
+    for name, match in others.items():
         figures = ", ".join(f"{match.share(measure):.2%}" for measure in MEASURES)
         cases = match.outcome.counts["REVIEW_COUNT"]
         yield name, "Traced, contradicted, silent, held; cases", f"{figures}; {cases}"
@@ -198,11 +210,10 @@ def rows(data: Path) -> Iterator[tuple[str, str, str]]:
     by_half = np.sum([cases_by_half(outcome) for outcome in years.values()], axis=0)
     yield "hydrants", "Cases in 13 years", _halves(by_half)
     yield "hydrants", "Followed a recycled code in 2015", str(followed_recycled_codes(years[2015]))
-    yield (
-        "racks",
-        "Cases, 2021 to 2022",
-        str(city_layer(data, "racks", 2021, 2022).counts["REVIEW_COUNT"]),
-    )
+    racks = city_layer(data, "racks", 2021, 2022).counts
+    yield "racks", "Cases, 2021 to 2022", str(racks["REVIEW_COUNT"])
+    porches = city_layer(data, "porches", "old", "new").counts
+    yield "porches", "Retired; cases", "{RETIRED_COUNT:,}; {REVIEW_COUNT}".format(**porches)
     meters = city_layer(data, "meters", 2014, 2018)
     yield "meters", "Cases, 2014 to 2018", _halves(cases_by_half(meters))
     yield "meters", "Links against SPACE_ID", str(links_against(meters, "SPACE_ID"))
