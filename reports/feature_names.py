@@ -13,8 +13,8 @@ from .markup import cut
 def names_of(rows: Table, ours: Sequence[Field], parameters: Mapping[str, Any]) -> list[str]:
     """For each of a few rows of an output that holds the fields `ours` and the source's.
 
-    A record is called by its own identifier, else by what its fields say. A feature of a vintage
-    is called by its key or name, since its identifier, in brackets, may have been minted.
+    A record is called by its own identifier, with its name in brackets. For a feature of a vintage
+    it is the other way round, since its identifier may have been minted.
     `parameters` are the report's.
     """
     theirs = [name for name in rows.names if name not in {field.name for field in ours}]
@@ -26,7 +26,7 @@ def names_of(rows: Table, ours: Sequence[Field], parameters: Mapping[str, Any]) 
         key, identifier = _text(row, [k for k in keys if k in theirs]), _text(row, [id_column])
         name, own = key or _text(row, naming), "" if is_made_up(identifier) else identifier
         if side not in (PREVIOUS, CURRENT):
-            name = own or name
+            name = f"{own} ({name})" if name and own and own != name else own or name
         elif name and own and own not in name.split():
             name = f"{name} ({own})"
         names.append(cut(name or identifier, 80))

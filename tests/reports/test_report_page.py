@@ -12,6 +12,7 @@ from feature_identity.core.vintage.event_names import EDITED, EVENT_COLOURS
 from feature_identity.core.vintage.job import match_vintages
 from feature_identity.core.vintage.settings.options import MatchOptions
 from feature_identity.reports.duplicates_page import duplicates_page
+from feature_identity.reports.markup import cut
 from feature_identity.reports.vintages_page import vintages_page
 
 
@@ -43,7 +44,7 @@ def test_the_figures_of_a_deduplication():
     assert page.plot("How far apart") == {"0": "2", "1 to 2": "1"}
     assert page.plot("What picked the survivor") == {"id": "3"}
     assert page.plot("Blanks filled") == {"phone": "1"}
-    assert ["GEOMETRY_NULL", "1", "The feature has no geometry.", "8"] in page.rows
+    assert ["GEOMETRY_NULL", "1", "The feature has no geometry.", "8 (4 Main)"] in page.rows
     case = outcome["REVIEW"].rows()[0]
     assert any(row[:2] == ["1", "2"] and case["reason"] in row[2] for row in page.rows)
     assert "Mind the gap." in page.text
@@ -75,7 +76,7 @@ def test_values_in_a_deduplication_stay_text(value):
     page = read(run(records, address_rule(name=value)), [value])
     assert f"Rule: {value}" in page.text
     assert f"A: {value}" in page.text or f"B: {value}" in page.text
-    assert any(row[-1] == value + "!" for row in page.rows)
+    assert any(row[-1] == cut(f"{value}! (1 {value} c)", 80) for row in page.rows)
 
 
 @pytest.mark.filterwarnings("ignore")
