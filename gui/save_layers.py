@@ -15,7 +15,7 @@ from ..layers.location import FILE, MEMORY, Location
 from ..layers.translate_text import tr
 from ..storage.connection import free_name
 from ..styling.run_settings import is_lasting
-from ..styling.stored_style import store_style
+from ..styling.stored_style import store_style, style_of
 from .waiting import show_progress
 
 
@@ -99,4 +99,4 @@ def _write(layer: Any, path: Path, table: str) -> None:
     )
     if error != QgsVectorFileWriter.WriterError.NoError:
         raise OSError(message)
-    store_style(layer, Location.of_file(path, table))
+    store_style(style_of(layer), Location.of_file(path, table))

@@ -13,7 +13,7 @@ from .forms import add_map_tip, label_fields
 from .legends import Redraws, draw, group_sizes, label_group_sizes, legend_for
 from .run_settings import RunSettings
 from .shading import Shading
-from .stored_style import store_style
+from .stored_style import store_style, style_of
 from .temporal import follow_time
 
 
@@ -64,4 +64,5 @@ class LayerStyle:
         """Make it the default style of a GeoPackage's table."""
         with opened_layer(location.source, FILE) as layer:
             self.put_on(layer)
-            store_style(layer, location)
+            qml = style_of(layer)
+        store_style(qml, location)  # with the layer still open, the file would stay in WAL mode

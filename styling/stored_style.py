@@ -21,10 +21,15 @@ KEPT = (
 )
 
 
-def store_style(styled: Any, location: Location) -> None:
-    """Make the style of the layer `styled` the default of the GeoPackage table at `location`."""
+def style_of(layer: Any) -> str:
+    """As the text of a QML file."""
     document = QDomDocument()
-    styled.exportNamedStyle(document, QgsReadWriteContext(), KEPT)
-    style = document.toString(), "", STYLE_NAME, "", ""
-    if not QgsProviderRegistry.instance().saveStyle(FILE, location.source, *style, True, ""):
+    layer.exportNamedStyle(document, QgsReadWriteContext(), KEPT)
+    return document.toString()
+
+
+def store_style(qml: str, location: Location) -> None:
+    """Make it the default style of the GeoPackage table at `location`."""
+    registry = QgsProviderRegistry.instance()
+    if not registry.saveStyle(FILE, location.source, qml, "", STYLE_NAME, "", "", True, ""):
         warn(f"The rows of {location} were written, but not their style.")

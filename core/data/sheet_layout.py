@@ -200,7 +200,7 @@ def _has_digit(text: str) -> bool:
 
 def _completed(headings: list[str], labels: list[str]) -> list[str]:
     """Headings that span several columns get each column's label: "2020 male", "2020 female"."""
-    spread: list[str] = list(accumulate(headings, lambda last, own: own or last))
+    spread = list(accumulate(headings, lambda last, own: own or last, initial=""))[1:]
     labels = [*labels, *[""] * len(headings)]
     counts = Counter(wide for wide, label in zip(spread, labels, strict=False) if label)
     return [

@@ -173,6 +173,12 @@ class Cancelling(Feedback):
             self.cancel()
 
 
+def test_a_styled_geopackage_is_not_left_in_wal_mode(source, tmp_path):
+    """Such a file cannot be opened from a read-only folder, or safely on a network drive."""
+    run("deduplicate", INPUT=source, OUTPUT=tmp_path / "out.gpkg")
+    assert (tmp_path / "out.gpkg").read_bytes()[18:20] == b"\1\1"
+
+
 @pytest.mark.parametrize("phase", ["Reading INPUT", "Writing OUTPUT", "Writing REVIEW"])
 def test_cancel_keeps_the_earlier_outputs(source, tmp_path, phase):
     outputs = {"OUTPUT": tmp_path / "out.shp", "REVIEW": tmp_path / "review.gpkg"}
