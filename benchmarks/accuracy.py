@@ -1,6 +1,7 @@
 """Print the accuracy of both jobs on the public data sets, as the table of docs/accuracy.md."""
 
 import argparse
+import gc
 from pathlib import Path
 
 from qgis.core import QgsApplication
@@ -45,6 +46,7 @@ def main() -> None:
         ):
             for row in module.rows(data):
                 print(f"| {' | '.join(row)} |", flush=True)
+    gc.collect()  # a layer that outlives QGIS crashes Python as it ends
     application.exitQgis()
 
 
