@@ -13,7 +13,6 @@ from ..data.outcome import Outcome
 from ..data.progress import phase
 from ..data.table import Column, Table, stacked
 from ..geometry.reprojector import Reprojector, in_crs
-from ..geometry.shapes import parse
 from ..review.decisions import Decisions
 from ..vintage.inputs.from_register import FromRegister
 from ..vintage.job import match_vintages
@@ -37,6 +36,7 @@ from .filtered_delivery import refusal_of_filter
 from .history import Commit, Layer, Vintage, among, joined, said_of_edits, texts
 from .open_cases import held_in
 from .returning_features import RetiredFeatures
+from .row_content import row_hashes
 from .stored_links import as_stored, keys_by_id, usual_link, without_plain
 from .update_inputs import Committed, UpdateInputs
 
@@ -56,7 +56,7 @@ def propose(
     holds the area of a partial delivery, and `matches` a deduplication's merge records.
     """
     require_features(current)
-    options = inputs.for_delivery(options, current)
+    options = inputs.for_delivery(options, current, decisions, reprojector)
     live = inputs.carried.live(inputs.layer, reprojector)
 
     # A label that the register has already must come with the same delivery.
@@ -272,14 +272,14 @@ def require_same_delivery(
 ) -> None:
     """Refuse, with `VINTAGE_CONFLICT`, a delivery that is not the one in this vintage's `layer`."""
     rows = layer.table.take(slice(vintage.delivered_count))
-    if not _same(_content(rows, reprojector), _content(current, reprojector)):
+    if not _same(row_hashes(rows, reprojector), row_hashes(current, reprojector)):
         raise conflict(vintage.label, "with other features")
 
 
 def _result_of(committed: Committed, current: Table, reprojector: Reprojector) -> CommittedResult:
     """With the identifiers by row of `current`, which holds the same features in any order."""
     stored = committed.layer.take(slice(committed.vintage.delivered_count))
-    then, now = (np.argsort(_content(each, reprojector)) for each in (stored.table, current))
+    then, now = (np.argsort(row_hashes(each, reprojector)) for each in (stored.table, current))
     return CommittedResult(stored.ids[then][np.argsort(now)], committed.crosswalk)
 
 
@@ -287,17 +287,6 @@ def _same(first: Hashes, second: Hashes) -> bool:
     return np.array_equal(np.sort(first), np.sort(second))
 
 
-def _content(table: Table, reprojector: Reprojector) -> Hashes:
-    """A hash for each row that is the same in any file format."""
-    hashes = attribute_hashes(table.content.columns, len(table))
-    with phase(0.0):
-        return (
-            hashes
-            if table.geometry is None
-            else hashes + mix(parse(table.geometry, reprojector).hashes)
-        )
-
-
 def _with_ids(layer: Layer, reprojector: Reprojector) -> Hashes:
     names = attribute_hashes([Column.of(STABLE_ID, layer.ids)], len(layer.ids))
-    return mix(_content(layer.table, reprojector)) + names
+    return mix(row_hashes(layer.table, reprojector)) + names

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..data.errors import FeatureIdentityError
 from ..data.progress import note, warn
-from ..data.table import Table
+from ..data.table import Column, Table
+from ..geometry.reprojector import Reprojector
 from ..review.decisions import Decisions, Entry
 from ..vintage.event_names import RETIRED
 from ..vintage.outputs.columns import STABLE_ID
@@ -30,6 +31,7 @@ from .history import (
     up_to,
     withdrawn_ids,
 )
+from .row_content import was_reviewed_without
 from .stored_links import step
 
 
@@ -145,7 +147,9 @@ class UpdateInputs:
         is_known = all(replace(e, decided_at="") in known for e in decisions.entries if e.decision)
         return is_known and same_settings(stored_options(self.committed.vintage.report), options)
 
-    def for_delivery(self, options: MatchOptions, current: Table) -> MatchOptions:
+    def for_delivery(
+        self, options: MatchOptions, current: Table, decisions: Decisions, reprojector: Reprojector
+    ) -> MatchOptions:
         """With the register's labels and identifiers, and a key on each side where there is one.
 
         A side for which no key is named has the last vintage's, or else the other side's. A key
@@ -158,7 +162,13 @@ class UpdateInputs:
                 "own columns in a related table, and update that with rekeytable.",
             )
         options = with_renames_applied(options, self.layer.table, current)
-        id_field = options.current_id_field or self._usual_id_field(options, current)
+        id_field = options.current_id_field
+        if not id_field and (usual := self._usual_ids(options, current)) is not None:
+            if was_reviewed_without(usual, current, decisions, reprojector):
+                note(f"The decisions were made without {usual.name} as the identifier.")
+            else:
+                note(f"{usual.name} holds the identifiers, as it did before.")
+                id_field = usual.name
         old, new = options.previous_key_fields, options.current_key_fields
         known, worked_out = self.previous.key_fields, options.worked_out
         if known and not old and not new and not stored_options(self.previous.report).is_key_found:
@@ -181,7 +191,7 @@ class UpdateInputs:
         )
         return with_renames_applied(options, self.layer.table, current)
 
-    def _usual_id_field(self, options: MatchOptions, current: Table) -> str | None:
+    def _usual_ids(self, options: MatchOptions, current: Table) -> Column | None:
         """The field of the delivery in which earlier ones brought their identifiers, if any.
 
         Naming it as the key demotes it for good.
@@ -194,8 +204,7 @@ class UpdateInputs:
             is_named = any(current.find(key) is own for key in options.current_key_fields)
             if is_named and own.name not in self.previous.key_fields:
                 continue
-            note(f"{own.name} holds the identifiers, as it did before.")
-            return own.name
+            return own
         return None
 
     def _was_given_up(self, name: str) -> bool:

@@ -75,6 +75,11 @@ def test_a_register_mints_and_commits_as_released():
         assert_as_released(name)
 
 
+def test_a_delivery_that_was_reviewed_without_the_adopted_field_is_committed_as_reviewed():
+    assert_as_released("a new register")
+    assert_as_released("a commit")
+
+
 def test_a_released_register_that_ignored_its_adopted_field_keeps_its_identifiers():
     """Its last commit gave new numbers to parcels that had one in `parcel_no`."""
     later = full_paths(DELIVERY | {"REGISTER": "register.gpkg", "TO_VINTAGE": "2026"})

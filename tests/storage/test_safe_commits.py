@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from register_files import plots
+from register_files import decided, plots
 
 from feature_identity.core.data.errors import FeatureIdentityError
 from feature_identity.core.data.left_out import LeftOut
@@ -34,6 +34,14 @@ def test_the_field_that_brought_the_identifiers_goes_on_doing_so(register):
         assert ids(register.update(plots(*ROW[:4], C=CODES[:4]), "2023")) == CODES[:4]
     as_key = register.propose(plots(*ROW[:5], c=CODES[:5]), "2024", current_key_field=("c",))
     assert ids(as_key.outcome)[4].startswith("P")
+
+
+def test_a_decision_on_a_row_without_an_identifier_leaves_the_field_in_use(register):
+    register.create(plots(*ROW[:3], c=CODES[:3]), id_field="c")
+    delivery = plots(*ROW[:2], (111, 131), ROW[3], c=["a", "b", None, "d"])
+    decisions = decided(register.propose(delivery, "2021").outcome["REVIEW"], "linked")
+    assert [entry.member_id[0] for entry in decisions.entries] == ["c", "h"]
+    assert ids(register.update(delivery, "2021", {"decisions": decisions})) == CODES[:4]
 
 
 @pytest.mark.parametrize("again", [{}, {"current_key_field": ("c",)}])
