@@ -41,8 +41,8 @@ def with_leading_zeros(column: Column, like: Column) -> Objects:
     if any(map(_ZERO_LED.fullmatch, column.text.distinct)):
         return column.text.values()
     theirs = sorted(apply(_bare, like.text.distinct))
-    spellings = {code.lstrip("0"): code for code in theirs if code.isdecimal()}
-    return column.text.map(lambda code: spellings.get(code, code)).values()
+    spellings = {as_spreadsheet_number(code): code for code in theirs if code.isdecimal()}
+    return column.text.map(lambda code: spellings.get(as_spreadsheet_number(code), code)).values()
 
 
 def _bare(code: str) -> str:

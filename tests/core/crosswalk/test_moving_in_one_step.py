@@ -48,6 +48,12 @@ def test_the_fields_that_join_a_table_to_its_zones_are_found(codes):
     assert by_code(moved(rows, source=OLD), "n") == {"x": 850, "y": 250}
 
 
+@pytest.mark.parametrize("wards", [["0", "1"], ["0.0", "1.0"], ["0,0", "1,0"], [0.0, 1.0]])
+def test_zones_whose_codes_became_numbers_join_a_table_with_leading_zeros(wards):
+    rows, zones = table(area=["00", "01"], n=[1000, 100]), table(SHAPES, ward=wards)
+    assert by_code(moved(rows, source=zones), "n") == {"x": 850, "y": 250}
+
+
 def test_two_joins_that_disagree_are_refused_until_one_is_named():
     rows = table(rank=[2, 1], district=["North", "South"], n=[1000, 100])
     with pytest.raises(FeatureIdentityError, match='two ways: "district" with "title", and "rank"'):
