@@ -21,6 +21,7 @@ BY_CHANCE = 0.1  # of neighbours, at most, have the same value in a field that i
 COMMON = 0.05  # a field whose values meet more often than this is a category, such as a species
 NEARBY = 4  # times the usual way between places, within which a code or name has stayed nearby
 _SPARSE = 10  # times as many possible numbers as features
+_UUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\}?", re.IGNORECASE)
 _MEASURED = re.compile(r"-?[0-9]+[.,][0-9]{3,}(e.*)?|[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}(\W.*|T.*)?")
 
 
@@ -69,7 +70,12 @@ class SharedField:
     def worth(self) -> float:
         """How much it can tell. A code made from the coordinates is lost when it is needed."""
         told = (self.agreement + self.survival - self.by_chance) * self.uniqueness * self.filled
-        return told * (0.9 if self.may_be_amount else 1)
+        return told * (0.9 if self.may_be_amount or self.holds_uuids else 1)
+
+    @property
+    def holds_uuids(self) -> bool:
+        """Nobody cites such a code, and the next export may well make it anew."""
+        return all(map(_UUID.fullmatch, self._values[self._values != ""][:100]))
 
     @cached_property
     def may_be_amount(self) -> bool:

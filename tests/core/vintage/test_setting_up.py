@@ -1,5 +1,7 @@
 """What a match works out from its two layers, when the user gives it nothing else."""
 
+from uuid import UUID
+
 import numpy as np
 import pytest
 import shapely
@@ -149,6 +151,15 @@ def test_a_code_that_is_made_from_the_coordinates_gives_way_to_one_that_lasts():
         for make, each in ((old, xy), (table, later))
     )
     assert used(match(before, after)).current_key_fields == ("code",)
+
+
+@pytest.mark.parametrize(("renumbered", "key"), [(4, "code"), (100, "GlobalID")])
+def test_a_global_id_gives_way_to_a_code_that_lasts_nearly_as_well(renumbered, key):
+    shapes, uuids = shapely.points(places()), [f"{{{UUID(int=n)}}}" for n in range(COUNT)]
+    codes = [f"X{code}" for code in CODES[:renumbered]] + CODES[renumbered:]
+    before = old(shapes, GlobalID=uuids, code=CODES)
+    outcome = match(before, table(shapes, GlobalID=uuids, code=codes))
+    assert used(outcome).current_key_fields == (key,)
 
 
 def test_an_amount_is_not_taken_for_the_code():
