@@ -30,6 +30,7 @@ class AuditRegister(Algorithm):
             tr("A row for each violation. It is empty for a sound register."),
             VIOLATION_FIELDS,
             spatial=False,
+            optional=True,
         )
         self.add_count("VIOLATION_COUNT", tr("Violations"))
 

@@ -1,6 +1,7 @@
 """A parameter of several layers, which a script may give by a path with a wildcard."""
 
 import glob
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,11 @@ class LayerList(QgsProcessingParameterMultipleLayers):
     """No shell expands the wildcard in `--LAYERS=meters/*.gpkg`, so this does."""
 
     def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
-        return super().checkValueIsAcceptable(_expanded(value), context)
+        """A folder passes here, so that the run can say how to give its files."""
+        items = _expanded(value)
+        if isinstance(items, list) and any(map(_is_folder, items)):
+            return True
+        return super().checkValueIsAcceptable(items, context)
 
 
 def listed_sources(
@@ -32,9 +37,15 @@ def listed_sources(
         for layer in algorithm.parameterAsLayerList({name: item}, name, context) or [item]:
             if (source := open_source(algorithm, name, {name: layer}, context)) is None:
                 message = f'QGIS cannot open "{str(item)[:200]}" of {name} as a layer.'
+                if _is_folder(item):
+                    message += f' For the files of a folder, give "{Path(item, "*.gpkg")}".'
                 raise QgsProcessingException(str(FeatureIdentityError("INPUT_UNREADABLE", message)))
             sources[f"{name} {len(sources) + 1}"] = source
     return sources
+
+
+def _is_folder(item: Any) -> bool:
+    return isinstance(item, str) and os.path.isdir(item)  # noqa: PTH112 (it never raises)
 
 
 def _expanded(value: Any) -> Any:

@@ -50,6 +50,16 @@ def labels(path):
         return [each.label for each in register.vintages]
 
 
+def test_a_folder_is_refused_with_the_wildcard_that_gives_its_files(tmp_path, files):
+    path = tmp_path / "register.gpkg"
+    feedback, errors = Feedback(), []
+    feedback.reportError = lambda text, fatal=False: errors.append(text)
+    assert not run("addvintages", feedback, REGISTER=path, LAYERS=str(tmp_path / "years [all]"))
+    advice = re.match(r'INPUT_UNREADABLE.*give "(.*)"', errors[0])[1]
+    assert run("addvintages", REGISTER=path, LAYERS=advice)["COMMITTED_COUNT"] == len(files)
+    assert run("auditregister", REGISTER=path, OUTPUT=None)["VIOLATION_COUNT"] == 0
+
+
 def test_one_run_loads_all_and_the_next_only_what_is_new(tmp_path, files):
     path = tmp_path / "years [all]" / "register.gpkg"  # where the wildcard finds it too
     first = run("addvintages", REGISTER=path, LAYERS=files[1::-1])
