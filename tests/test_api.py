@@ -39,7 +39,8 @@ def test_duplicates_are_removed():
     assert result["OUTPUT"]["id"].tolist() == ["a", "c"]
     assert result["OUTPUT"].crs == UTM
     assert result["MATCHES"][["survivor_id", "absorbed_id"]].to_numpy().tolist() == [["a", "b"]]
-    assert result["REPORT"]["run_id"].tolist() == [result.run_id]
+    by_rule = result["REPORT"][["rule_name", "run_id"]].to_numpy().tolist()
+    assert by_rule == [["same_address", result.run_id], ["identical", result.run_id]]
     assert all(isinstance(frame, pandas.DataFrame) for frame in result.values())
 
 
