@@ -1,5 +1,6 @@
 """How long the review panel keeps a person waiting with 5,000 cases, beside what QGIS takes."""
 
+import gc
 import tempfile
 import time
 from collections.abc import Callable
@@ -109,4 +110,5 @@ if __name__ == "__main__":
     application.initQgis()
     with tempfile.TemporaryDirectory() as scratch:
         _measure(Path(scratch))
+    gc.collect()  # a layer that outlives QGIS crashes Python as it ends
     application.exitQgis()
