@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.data.arrays import Ints, Mask, Objects, factorize
+from ...core.data.digest import prefix_hashes
 from ...core.data.progress import checkpoint, phase
 from ...core.data.table import Column, Field, Kind
 from ...core.data.text import apply
@@ -54,7 +55,7 @@ class _Texts:
             raise DiffersError(f'"{self._field.name}" holds values of another type')
         present = stored[~null]
         wide = present.dtype.kind == "S" and present.itemsize > _WIDEST
-        found, distinct = factorize(_texts(present) if wide else present)
+        found, distinct = _factorized(_texts(present) if wide else present)
         self._codes.append(codes := np.full(len(null), -1, np.int32))
         codes[~null] = found + sum(map(len, self._found))
         self._found.append(distinct)
@@ -63,7 +64,7 @@ class _Texts:
         # GDAL hands over short texts as bytes of one width, and a batch with a long one as objects.
         if any(part.dtype == object for part in self._found):
             self._found = list(map(_texts, self._found))
-        codes, distinct = factorize(np.concatenate(self._found or [np.empty(0, object)]))
+        codes, distinct = _factorized(np.concatenate(self._found or [np.empty(0, object)]))
         checkpoint(0.3)
         texts = _texts(distinct)
         checkpoint(0.3)
@@ -90,6 +91,17 @@ def finished(builders: list[_Values | _Texts], share: float) -> tuple[Column, ..
         with phase(each):
             columns.append(builders.pop(0).column())
     return tuple(columns)
+
+
+def _factorized(stored: NDArray[Any]) -> tuple[Ints, NDArray[Any]]:
+    """As `factorize`, in any order. Hashes sort in a quarter of the time that texts take."""
+    if stored.dtype.kind == "S":
+        codes, hashes = factorize(prefix_hashes(stored, stored.itemsize))
+        distinct = np.empty(len(hashes), stored.dtype)
+        distinct[codes] = stored
+        if (distinct[codes] == stored).all():
+            return codes, distinct
+    return factorize(stored)
 
 
 def _moment(stored: str) -> str:

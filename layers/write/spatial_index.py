@@ -5,17 +5,20 @@ into full nodes saves 5 to 7 CPU seconds on a million points, a fifth of the who
 tables are described at https://www.sqlite.org/rtree.html#implementation_details
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from osgeo import ogr
 
 from ...core.data.arrays import Floats, Ints, Objects, sort_order
-from ...core.data.progress import checkpoint, chunks
+from ...core.data.progress import checkpoint, chunks, in_parallel
 from ...core.geometry.wkb import plain_points
 from ...storage.connection import literal, quoted
 from ..sql import query
+from .arrow_batches import ArrowColumn, Batch
 
 _CELL = np.dtype([("id", ">i8"), ("box", ">f4", 4)])  # west, east, south, north
 _HEAD = np.dtype([("depth", ">u2"), ("count", ">u2")])
@@ -83,21 +86,43 @@ class SpatialIndex:
 
     def _write_nodes(self, numbers: Ints, cells: Any, counts: Ints, depth: int, size: int) -> None:
         layout: Any = {"names": ["head", "cells"], "formats": [_HEAD, (_CELL, cells.shape[1])]}
-        for part in chunks(len(cells), 200, share=0.0 if depth else 0.1):
+        # By way of a layer, since GDAL takes ten times as long to read these bytes as SQL.
+        name = f"new_{self._name}"
+        passage = self._dataset.CreateLayer(name, geom_type=ogr.wkbNone, options=["FID=nodeno"])
+        passage.CreateField(ogr.FieldDefn("data", ogr.OFTBinary))
+        for part in chunks(len(cells), 2000, share=0.0 if depth else 0.1):
             nodes: Any = np.zeros(len(cells[part]), layout | {"itemsize": size})
             nodes["cells"], nodes["head"]["count"] = cells[part], counts[part]
             nodes["head"]["depth"] = depth if len(cells) == 1 else 0
-            rows = zip(numbers[part].tolist(), map(bytes, nodes.view(f"V{size}")), strict=True)
-            self._insert("node", ",".join(f"({number},{literal(data)})" for number, data in rows))
+            null, starts = np.zeros(len(nodes), bool), np.arange(len(nodes) + 1, dtype=np.int64)
+            columns = [
+                ArrowColumn("nodeno", "l", null, [numbers[part].astype(np.int64)]),
+                ArrowColumn("data", "Z", null, [starts * size, nodes.view(np.uint8)]),
+            ]
+            passage.WriteArrow(Batch(columns, len(nodes)), None, False, ["FID=nodeno"])
+            self._insert("node", f"SELECT nodeno, data FROM {quoted(name)}")  # nosec B608
+            query(self._dataset, f"DELETE FROM {quoted(name)}")  # nosec B608
+        self._dataset.DeleteLayer(name)
 
     def _write_links(self, table: str, ids: Ints, nodes: Ints) -> None:
-        pairs = np.column_stack([ids, nodes])[sort_order(ids)]
-        for part in chunks(len(ids), 50_000, share=0.0 if table == "parent" else 0.5):
-            numbers = tuple(pairs[part].ravel().tolist())
-            self._insert(table, ("(%d,%d)," * (len(numbers) // 2) % numbers)[:-1])
+        order = sort_order(ids)
+
+        def source(part: slice) -> str:
+            own, theirs = ids[order[part]], nodes[order[part]]
+            if own[-1] - own[0] > 2 * len(own):
+                pairs = tuple(np.column_stack([own, theirs]).ravel().tolist())
+                return "VALUES " + ("(%d,%d)," * len(own) % pairs)[:-1]
+            # GDAL's time goes by the length of the text, so a run of numbers is left implied.
+            run = np.zeros(own[-1] - own[0] + 1, np.int64)
+            run[own - own[0]] = theirs
+            listed = json.dumps(run.tolist(), separators=(",", ":"))
+            return f"SELECT key + {own[0]}, value FROM json_each('{listed}') WHERE value"  # nosec B608
+
+        for rows in in_parallel(source, len(ids), 50_000, share=0.0 if table == "parent" else 0.5):
+            self._insert(table, rows)
 
     def _insert(self, table: str, rows: str) -> None:
-        query(self._dataset, f"REPLACE INTO {quoted(f'{self._name}_{table}')} VALUES {rows}")
+        query(self._dataset, f"REPLACE INTO {quoted(f'{self._name}_{table}')} {rows}")
 
 
 def _rounded_outward(boxes: Floats) -> Any:
