@@ -9,6 +9,7 @@ from ...data.table import Column, Kind, Table
 _FEWEST_ROWS = 3  # in a smaller layer, only a long token is surely no edited value
 _LONG = 12  # characters
 _SAMPLE = 200
+_FIRST_ROWS = 5000
 _NUMBER = re.compile(r"[-+]?[0-9.,]+(e[-+]?[0-9]+)?")
 _DATE = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}(T.*)?")
 _TOKEN = re.compile(r"\S*[0-9]\S*")
@@ -28,7 +29,7 @@ def _is_made_anew(old: Column, new: Column) -> bool:
     if not all(c.field.kind is Kind.TEXT or c.field.kind.numeric for c in (old, new)):
         return False
     # Most fields repeat a value within their first rows, which spares reading the rest.
-    for rows in (slice(_SAMPLE), None):
+    for rows in (slice(_FIRST_ROWS), None):
         before, after = (_filled(c if rows is None else c.take(rows)) for c in (old, new))
         if len({*before.tolist(), *after.tolist()}) < len(before) + len(after):
             return False

@@ -129,6 +129,8 @@ class SharedField:
     @property
     def is_running_number(self) -> bool:
         """Whether each vintage is numbered without a gap, as an export numbers its rows."""
+        if self.uniqueness < NEARLY_UNIQUE:
+            return False
         for column in (self.old, self.new):
             if not all(map(str.isdecimal, texts := column.text.values())):
                 return False
