@@ -1,6 +1,5 @@
 """Load many deliveries into a register, which is made if there is none."""
 
-from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -14,6 +13,7 @@ from qgis.core import (
 
 from ..core.vintage.settings.options import ON_OPEN_CASES, ON_RETURN
 from ..core.vintage.settings.rules import PRESETS
+from ..layers.location import Location
 from .common import window_runs
 from .common.base import REGISTER, Algorithm, tr
 from .common.run import ADDED_TO, Run
@@ -131,7 +131,8 @@ class AddVintages(Algorithm):
         settings = given, matching.rules(run), run.text("DATASET_ID"), run.flag("ALLOW_FILTER")
         batch = Batch(path, GdalConnection, run.reprojector, *settings)
         # A wildcard finds the register too, once it lies among the deliveries.
-        sources = {name: s for name, s in run.sources.items() if not _is_at(s.location.path, path)}
+        register = Location.of_file(path)
+        sources = {name: s for name, s in run.sources.items() if not register.overlaps(s.location)}
         inputs = list(sources)
         names = [telling_name(each.name, each.location.path) for each in sources.values()]
         added = 0
@@ -149,7 +150,3 @@ class AddVintages(Algorithm):
         if self.in_window and window_runs.offer_history:
             window_runs.offer_history(str(self._register))
         return {}
-
-
-def _is_at(file: Path | None, path: Path) -> bool:
-    return file is not None and file.resolve() == path.resolve()

@@ -30,7 +30,8 @@ def was_reviewed_without(
     Such a match calls a row of the delivery by its `content_hash`, though it has a value there.
     """
     names = {row.member_id for row in decisions.given_rows if row.side == CURRENT}
-    if not (names := names and names - set(ids.text.distinct)):
+    names.difference_update(ids.text.distinct)
+    if not names:
         return False
     filled = labels("h", row_hashes(current, reprojector)[np.flatnonzero(~ids.text.blank)])
     return bool(among(filled, {name.partition("-")[0] for name in names}).any())

@@ -210,9 +210,11 @@ def voters_for(
 
     @cache
     def around(compared: Coded, field: str) -> Surroundings | None:
+        if not positions:
+            return None
         owners = np.arange(len(table)) if record is None else record
         names = kept.comparison(compared, field, "words_within")
-        return Surroundings(compared, names, positions(), owners) if positions else None
+        return Surroundings(compared, names, positions(), owners)
 
     def voter(vote: Vote, before: Sequence[Vote]) -> Voter:
         earlier = next((other for other in before if other.field == vote.field), None)

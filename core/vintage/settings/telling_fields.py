@@ -42,6 +42,11 @@ class SharedField:
         return self._texts(self.clear.old, is_new=False)
 
     @cached_property
+    def _sample(self) -> Objects:
+        """Enough of the filled values to tell what form they have."""
+        return self._values[self._values != ""][:100]
+
+    @cached_property
     def _by_pair(self) -> tuple[Mask, Mask]:
         """Whether both ends of each clear pair have a value, and whether it is the same one."""
         clear, values = self.clear, self._values
@@ -75,7 +80,7 @@ class SharedField:
     @property
     def holds_uuids(self) -> bool:
         """Nobody cites such a code, and the next export may well make it anew."""
-        return all(map(_UUID.fullmatch, self._values[self._values != ""][:100]))
+        return all(map(_UUID.fullmatch, self._sample))
 
     @cached_property
     def may_be_amount(self) -> bool:
@@ -113,7 +118,7 @@ class SharedField:
     @cached_property
     def is_measured(self) -> bool:
         """Whether it holds coordinates, areas or dates, which follow a feature's edits."""
-        values = self._values[self._values != ""][:100]
+        values = self._sample
         if self.may_be_amount and self.survival < 0.5:
             return True
         if Kind.REAL in (self.old.field.kind, self.new.field.kind):
@@ -123,7 +128,7 @@ class SharedField:
     @property
     def holds_codes(self) -> bool:
         """Whether its values are codes, such as 12-34 or FRA, and not names."""
-        values = self._values[self._values != ""][:100]
+        values = self._sample
         return 2 * sum(map(_is_code, values)) > len(values)
 
     @property
